@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "connector/database_identity.h"
 #include "connector/listed_table.h"
 #include "model/change.h"
 #include "model/problem.h"
@@ -143,6 +144,8 @@ class Source {
 
   // Whether the server can be reached and used at all. Reports failures; does not throw them.
   virtual std::vector<Check> check_connection(Stop stop) = 0;
+  // Of the database that the endpoint reaches now. Changes nothing, and needs no further grant.
+  virtual DatabaseIdentity identify(Stop /*stop*/) { return {}; }
   // Everything else that the calls below need. Changes nothing.
   virtual std::vector<Check> check(const SourceNeeds& needs, Stop stop) = 0;
   // The statements that attach() would run, for the user to read. Changes nothing.

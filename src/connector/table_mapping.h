@@ -47,6 +47,9 @@ struct TableMapping {
   // Where entities share the table: what marks this one's rows. Emptying and scans keep to them.
   std::vector<Constant> scope;
   Settings settings;  // Connector::table_settings.
+  // What create() leaves on a table that it makes, so that the entity knows the table again when
+  // its state is lost. Up to 64 lower-case letters, digits and dots. Empty: it leaves none.
+  std::string signature;
 };
 
 }  // namespace rowtide

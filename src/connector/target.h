@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "connector/database_identity.h"
 #include "connector/listed_table.h"
 #include "connector/table_mapping.h"
 #include "connector/write_clock.h"
@@ -126,6 +127,8 @@ struct TargetTable {
   std::string identity;
   // Absent where the table takes any column.
   std::optional<std::vector<Column>> columns;
+  // The TableMapping::signature that create() made it with. Empty if someone else made it.
+  std::string signature;
 };
 
 // What a target has to say about a mapping before anything is written.
@@ -180,6 +183,8 @@ class Target {
 
   // Whether the server can be reached and used at all. Reports failures; does not throw them.
   virtual std::vector<Check> check_connection(Stop stop) = 0;
+  // Of the database that the endpoint reaches now. Changes nothing, and needs no further grant.
+  virtual DatabaseIdentity identify(Stop /*stop*/) { return {}; }
 
   // Where `source` goes, given the entity's `to`, whose parts are empty where the user gave none.
   virtual TableName place(const TableName& source, const TableName& to) const = 0;
