@@ -1,1 +1,1 @@
-rowtide_module(connector USES model LIBRARIES absl::strings nlohmann_json::nlohmann_json)
+rowtide_module(connector USES model LIBRARIES absl::strings PkgConfig::xxhash nlohmann_json::nlohmann_json)

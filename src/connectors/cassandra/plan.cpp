@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "connector/checks.h"
+#include "connector/signature.h"
 #include "connectors/cassandra/cluster_checks.h"
 #include "connectors/cassandra/statements.h"
 #include "connectors/cassandra/types.h"
@@ -88,7 +89,8 @@ void foresee_renames(const TableMapping& mapping, cql::TableSchema& table) {
 // Whether Rowtide made the table, and nobody has claimed it or built on it since.
 bool is_replaceable(Database& database, const TableName& name, const cql::TableSchema& table,
                     Stop stop) {
-  return table.comment == own_table_comment && table.seconds_to_live == 0 &&
+  return table.comment == own_table_comment(signature_in(table.comment)) &&
+         table.seconds_to_live == 0 &&
          !database.cluster().catalog(stop).has_dependents(name.schema, name.name, stop);
 }
 

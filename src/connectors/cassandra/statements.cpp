@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "connector/signature.h"
+
 namespace rowtide::cassandra {
 namespace {
 
@@ -27,13 +29,18 @@ std::string quote_table(const TableName& table) {
 
 std::string quote_names(std::span<const std::string> names) { return join_names(names, "", ", "); }
 
+std::string own_table_comment(const std::string& signature) {
+  return signature.empty() ? "Made by Rowtide" : signed_comment(signature);
+}
+
 std::string create_statement(const TableMapping& mapping, const PrimaryKey& key) {
   std::string columns;
   for (const MappedColumn& column : mapping.columns) {
     columns += fmt::format("  {} {},\n", cql::quote_name(column.name), column.type.name);
   }
   return fmt::format("CREATE TABLE IF NOT EXISTS {} (\n{}  PRIMARY KEY {}\n) WITH comment = '{}'",
-                     quote_table(mapping.table), columns, to_string(key), own_table_comment);
+                     quote_table(mapping.table), columns, to_string(key),
+                     own_table_comment(mapping.signature));
 }
 
 std::string drop_statement(const TableName& table) {

@@ -12,7 +12,7 @@
 namespace rowtide::cassandra {
 
 // The comment of a table that Rowtide made.
-inline constexpr std::string_view own_table_comment = "Made by Rowtide";
+std::string own_table_comment(const std::string& signature);
 
 std::string quote_table(const TableName& table);
 // "a", "b"

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "connector/signature.h"
 #include "connectors/cassandra/cluster_checks.h"
 #include "connectors/cassandra/plan.h"
 #include "connectors/cassandra/reader.h"
@@ -30,6 +31,16 @@ class CassandraTarget final : public Target {
 
   std::vector<Check> check_connection(Stop stop) override { return check_cluster(database_, stop); }
 
+  // Many clusters have the same name, so one is known by its nodes, of which any may be replaced.
+  DatabaseIdentity identify(Stop stop) override {
+    DatabaseIdentity identity = DatabaseIdentity::named("cassandra", database_.endpoint().database);
+    const auto read = [&] {
+      return cql::read_host_ids(*database_.cluster().connection(stop), stop);
+    };
+    for (const std::string& node : database_.on({}, read)) identity.add_clue("node", node);
+    return identity;
+  }
+
   TableName place(const TableName& source, const TableName& to) const override {
     return {to.schema.empty() ? database_.endpoint().database : to.schema,
             to.name.empty() ? as_table_name(source.name) : to.name};
@@ -47,7 +58,8 @@ class CassandraTarget final : public Target {
   std::optional<TargetTable> describe(const TableName& table, Stop stop) override {
     const auto schema = schema_of(table, stop);
     if (!schema) return std::nullopt;
-    TargetTable described{.columns = std::vector<TargetTable::Column>()};
+    TargetTable described{.columns = std::vector<TargetTable::Column>(),
+                          .signature = signature_in(schema->comment)};
     canonical::write_bytes(described.identity, schema->id);
     for (const cql::ColumnSchema& column : schema->columns) {
       described.columns->push_back(

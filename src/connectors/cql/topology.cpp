@@ -88,6 +88,14 @@ Topology read_topology(const Connection& connection, const std::string& datacent
   return topology;
 }
 
+std::set<std::string> read_host_ids(const Connection& connection, Stop stop) {
+  std::set<std::string> ids{std::string(read_local(connection, "host_id", 1, stop)[0][0].value())};
+  for (const Row peer : connection.select("SELECT host_id FROM system.peers", 1, {}, stop)) {
+    if (peer[0].has_value()) ids.emplace(peer[0].value());
+  }
+  return ids;
+}
+
 std::string read_schema_version(const Connection& connection, Stop stop) {
   return std::string(read_local(connection, "schema_version", 1, stop)[0][0].value());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,9 @@ struct Topology {
 
 // Throws unless the cluster has `datacenter`, or that is empty and the cluster has just one.
 Topology read_topology(const Connection& connection, const std::string& datacenter, Stop stop);
+
+// Of all nodes, in order. A node keeps its id with its data, whatever its address.
+std::set<std::string> read_host_ids(const Connection& connection, Stop stop);
 
 // The same on all nodes once a schema change has reached them.
 std::string read_schema_version(const Connection& connection, Stop stop);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "connector/sql/text.h"
+#include "connectors/mysql/clues.h"
 #include "connectors/mysql_wire/connection.h"
 
 namespace rowtide::mysql {
@@ -70,6 +71,12 @@ class InnoDbDialect final : public mysql_wire::Dialect {
     // Gap locks would make the writers of one table wait for each other.
     connection.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", stop);
     return is_mariadb ? mariadb_dialect() : mysql_dialect();
+  }
+
+  void add_clues(Connection& connection, const std::string& database, DatabaseIdentity& identity,
+                 Stop stop) const override {
+    if (this == &mysql_dialect()) return add_mysql_clues(connection, identity, stop);
+    add_mariadb_clues(connection, database, identity, stop);
   }
 
   sql::TableOptions table_options(const TableMapping& /*mapping*/) const override {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "connector/database_identity.h"
 #include "connector/sql/statements.h"
 #include "connector/table_mapping.h"
 #include "model/stop.h"
@@ -46,6 +47,10 @@ class Dialect {
   // Given a new connection, the dialect that it speaks: this one or a close relative.
   // Throws Error if Rowtide cannot write to that server.
   virtual const Dialect& recognise(Connection& connection, Stop stop) const = 0;
+
+  // Adds what tells this server from others that have a `database` of that name.
+  virtual void add_clues(Connection& connection, const std::string& database,
+                         DatabaseIdentity& identity, Stop stop) const = 0;
 
   // For a table that Rowtide makes. The mapping of a staging table has no key and no settings.
   virtual sql::TableOptions table_options(const TableMapping& mapping) const = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connector/signature.h"
 #include "connector/sql/statements.h"
 #include "connector/sql/text.h"
 #include "connectors/redshift/quoting.h"
@@ -131,8 +132,17 @@ std::string create_table(const TableMapping& mapping) {
   TableMapping table = mapping;
   for (MappedColumn& column : table.columns) column.nullable = true;
   for (const std::size_t column : table.key) table.columns[column].nullable = false;
-  return sql::create_table(quoting(), table,
-                           {.kind = "TABLE IF NOT EXISTS", .suffix = layout_of(mapping.settings)});
+  // A table that someone else has just made must not get the signature.
+  const char* const kind = mapping.signature.empty() ? "TABLE IF NOT EXISTS" : "TABLE";
+  return sql::create_table(quoting(), table, {.kind = kind, .suffix = layout_of(mapping.settings)});
+}
+
+std::vector<std::string> create_signed_table(const TableMapping& mapping) {
+  if (mapping.signature.empty()) return {create_table(mapping)};
+  return {"BEGIN", create_table(mapping),
+          fmt::format("COMMENT ON TABLE {} IS {}", quote_table(mapping.table),
+                      literal(signed_comment(mapping.signature))),
+          "COMMIT"};
 }
 
 PrimaryKey usual_primary_key(const TableMapping& mapping) {

@@ -12,6 +12,8 @@ namespace rowtide::redshift {
 
 std::string create_schema(const std::string& schema);
 std::string create_table(const TableMapping& mapping);
+// The same, and in its transaction the comment that holds the signature, if there is one.
+std::vector<std::string> create_signed_table(const TableMapping& mapping);
 // The one that create_table() declares.
 PrimaryKey usual_primary_key(const TableMapping& mapping);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connector/signature.h"
 #include "connector/sql/text.h"
 #include "connectors/redshift/ddl.h"
 #include "connectors/redshift/destination.h"
@@ -21,6 +22,13 @@ class RedshiftTarget final : public Target {
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_warehouse(warehouse_, stop);
+  }
+
+  // A cluster or workgroup that is restored from a snapshot has a namespace of its own.
+  DatabaseIdentity identify(Stop stop) override {
+    const Warehouse::Lease connection = warehouse_.lease(stop);
+    return DatabaseIdentity::named("redshift:" + connection->select("current_namespace", stop),
+                                   connection->database());
   }
 
   TableName place(const TableName& source, const TableName& to) const override {
@@ -44,11 +52,14 @@ class RedshiftTarget final : public Target {
   }
 
   std::optional<TargetTable> describe(const TableName& name, Stop stop) override {
-    const std::optional<CatalogTable> table = read_table(*warehouse_.lease(stop), name, stop);
+    const Warehouse::Lease connection = warehouse_.lease(stop);
+    const std::optional<CatalogTable> table = read_table(*connection, name, stop);
     if (!table) return std::nullopt;
     const Endpoint& endpoint = warehouse_.endpoint();
     TargetTable described{fmt::format("{}/{}/{}", sql::list(endpoint.hosts, &Host::name),
                                       endpoint.database, table->id)};
+    described.signature = signature_in(
+        connection->select(fmt::format("obj_description({}, 'pg_class')", table->id), stop));
     if (table->columns.empty()) return described;  // plan() names the grant that is missing.
     described.columns.emplace();
     for (const CatalogColumn& column : table->columns) {
@@ -82,9 +93,18 @@ class RedshiftTarget final : public Target {
   void create(const TableMapping& mapping, Stop stop) override {
     // One turn for all tables, which may share a new schema.
     const Warehouse::Turn turn = warehouse_.take_turn({}, stop);
-    const Warehouse::Lease connection = warehouse_.lease(stop);
-    for (const auto& statement : creation_statements(*connection, settings(), mapping, stop)) {
-      connection->run(statement, stop);
+    const auto create_missing = [&] {
+      const Warehouse::Lease connection = warehouse_.lease(stop);
+      for (const auto& statement : creation_statements(*connection, settings(), mapping, stop)) {
+        connection->run(statement, stop);
+      }
+    };
+    try {
+      create_missing();
+    } catch (const ServerError&) {
+      // Another pipeline may have been first.
+      if (!find_table(*warehouse_.lease(stop), mapping.table, stop)) throw;
+      create_missing();
     }
   }
 

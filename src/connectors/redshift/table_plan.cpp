@@ -155,7 +155,8 @@ std::vector<std::string> creation_statements(Connection& connection, const Setti
       statements.push_back(create_schema(schema));
     }
   }
-  if (!find_table(connection, mapping.table, stop)) statements.push_back(create_table(mapping));
+  if (find_table(connection, mapping.table, stop)) return statements;
+  std::ranges::move(create_signed_table(mapping), std::back_inserter(statements));
   return statements;
 }
 

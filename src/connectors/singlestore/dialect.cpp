@@ -9,6 +9,7 @@
 #include "connector/checks.h"
 #include "connector/sql/text.h"
 #include "connectors/mysql_wire/connection.h"
+#include "connectors/mysql_wire/database_identity.h"
 #include "model/nearest.h"
 
 namespace rowtide::singlestore {
@@ -79,6 +80,23 @@ class SingleStoreDialect final : public mysql_wire::Dialect {
           mysql_wire::wrong_server("The server is not SingleStore.",
                                    fmt::format("Its version is {}.", connection.server_version()),
                                    "If it is MySQL or MariaDB, begin the URL with mysql://."));
+    }
+  }
+
+  // A cluster shows no id. Its tables' times are the same on every aggregator, and the aggregator's
+  // name serves once they have all been made again. A database's id is only a small counter, but it
+  // helps to tell a restored backup.
+  void add_clues(mysql_wire::Connection& connection, const std::string& database,
+                 DatabaseIdentity& identity, Stop stop) const override {
+    const auto ask = [&](std::string_view query) {
+      return mysql_wire::value_if_known(connection, query, stop);
+    };
+    identity.add_clue("host", ask("SELECT @@hostname") + ':' + ask("SELECT @@port"));
+    const std::string number = ask(
+        "SELECT DATABASE_ID FROM information_schema.DISTRIBUTED_DATABASES WHERE DATABASE_NAME = " +
+        mysql_wire::literal(database));
+    if (!mysql_wire::add_table_clues(connection, database, number, identity, stop)) {
+      mysql_wire::add_table_clues(connection, "", "", identity, stop);
     }
   }
 

@@ -1,4 +1,4 @@
-"""ALTER TABLE. Each statement takes one action."""
+"""ALTER TABLE and COMMENT. Each statement takes one action."""
 
 from collections.abc import Callable
 from functools import partial
@@ -41,6 +41,18 @@ def alter_table(tokens: Tokens) -> Command:
         resize = partial(_resize, column, column_type(tokens))
         return Command("ALTER TABLE ALTER COLUMN", partial(_apply, name, resize), alone=True)
     return Command("ALTER TABLE", partial(_apply, name, _change(tokens, name)))
+
+
+def comment_on(tokens: Tokens) -> Command:
+    tokens.lack("COLUMN", "CONSTRAINT", "DATABASE", "SCHEMA", "VIEW")
+    _, name, _ = tokens.expect("TABLE"), user_table(tokens), tokens.expect("IS")
+    comment = "" if tokens.accept("NULL") else tokens.string()
+
+    def change(table: Table) -> str:
+        table.comment = comment
+        return ""
+
+    return Command("COMMENT", partial(_apply, name, change))
 
 
 def _change(tokens: Tokens, table: TableName) -> _Change:

@@ -3,6 +3,10 @@
 CREATE FUNCTION standin.version() RETURNS text IMMUTABLE
   RETURN 'PostgreSQL 8.0.2 on i686-pc-linux-gnu, compiled by GCC gcc (GCC) 3.4.2, Redshift 1.0.0';
 CREATE FUNCTION standin.db_collation() RETURNS varchar IMMUTABLE RETURN 'case_sensitive';
+CREATE FUNCTION standin.current_namespace() RETURNS varchar STABLE
+  RETURN (SELECT md5(system_identifier::text)::uuid::varchar FROM pg_control_system());
+CREATE FUNCTION standin.obj_description(oid, name) RETURNS text STABLE
+  RETURN nullif(jsonb_in(obj_description($1, $2)::cstring) ->> 'comment', '');
 CREATE FUNCTION standin.pg_last_copy_count() RETURNS bigint STABLE
   RETURN coalesce(nullif(current_setting('standin.last_copy_count', true), ''), '0')::bigint;
 

@@ -19,6 +19,7 @@ _LEADER_ONLY = {
     "has_schema_privilege": "standin.has_schema_privilege({})",
     "has_table_privilege": "standin.has_table_privilege({})",
     "now": "now({})",
+    "obj_description": "standin.obj_description({})",
     "substr": "substr({})::varchar",
 }
 _FUNCTIONS = {
@@ -100,6 +101,8 @@ class Expressions(ABC):
         tokens = self.tokens
         if tokens.sees_string():
             return literal(tokens.string())
+        if tokens.accept("CURRENT_NAMESPACE"):
+            return "standin.current_namespace()"
         if tokens.sees_number() or tokens.sees(*_CONSTANTS):
             return tokens.take()
         if tokens.peek().startswith("$") and tokens.peek()[1:].isdecimal():

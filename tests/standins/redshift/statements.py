@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from . import controls
-from .alterations import alter_table
+from .alterations import alter_table, comment_on
 from .definitions import CreateTable, drop_table, in_turn
 from .errors import SqlError
 from .loads import Copy
@@ -20,7 +20,7 @@ _UNSUPPORTED = (
     *(f"CREATE {kind}" for kind in ("INDEX", "UNIQUE INDEX", "SEQUENCE", "TYPE", "DOMAIN")),
     *(f"CREATE {kind}" for kind in ("TRIGGER", "EXTENSION", "UNLOGGED")),
 )
-_LACKING = ("UNLOAD", "VACUUM", "EXPLAIN", "PREPARE", "CALL", "COMMENT", "CREATE VIEW")
+_LACKING = ("UNLOAD", "VACUUM", "EXPLAIN", "PREPARE", "CALL", "CREATE VIEW")
 _PRIVILEGES = [
     "SELECT",
     "INSERT",
@@ -204,6 +204,7 @@ _STATEMENTS: dict[str, Callable[[Tokens], Plan]] = {
     "CREATE TABLE": partial(_create_table, False),
     **dict.fromkeys(["CREATE TEMP TABLE", "CREATE TEMPORARY TABLE"], partial(_create_table, True)),
     "ALTER TABLE": alter_table,
+    "COMMENT ON": comment_on,
     "DROP TABLE": drop_table,
     "CREATE SCHEMA": _create_schema,
     "DROP SCHEMA": _drop_schema,

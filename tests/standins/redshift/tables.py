@@ -64,6 +64,7 @@ class Table:
     dist_key: str = ""
     sort_key: list[str] = field(default_factory=list)
     temporary: bool = False
+    comment: str = ""
 
     def column(self, name: str) -> Column:
         for column in self.columns:

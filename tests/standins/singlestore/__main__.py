@@ -72,7 +72,7 @@ def _tls_context(certificate: str, authority: str) -> ssl.SSLContext:
 
 def main() -> int:
     arguments = _parse_arguments()
-    variables = server_defaults()
+    variables = server_defaults() | {"port": arguments.port}
     for name, _, value in (setting.partition("=") for setting in arguments.set):
         variables[name] = type(variables[name])(value)
     tls = _tls_context(*arguments.tls) if arguments.tls else None

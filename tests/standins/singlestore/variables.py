@@ -16,6 +16,7 @@ _READ_ONLY: dict[str, Value] = {
     "local_infile": 1,
     "lower_case_table_names": 0,
     "memsql_version": "8.9.0",
+    "port": 3306,
     "system_time_zone": "UTC",
     "transaction_isolation": "READ-COMMITTED",
     "tx_isolation": "READ-COMMITTED",

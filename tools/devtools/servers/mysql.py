@@ -3,6 +3,7 @@
 import getpass
 import secrets
 import signal
+from collections.abc import Mapping
 from pathlib import Path
 
 import pymysql
@@ -20,10 +21,11 @@ class MySQL(Server):
     offers_tls = True
     stop_signal = signal.SIGTERM
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Mapping[str, object] | None = None) -> None:
         program = install.conda_package("mysql-server", "8.4") / "mysqld"
         super().__init__()
         self._password = secrets.token_hex(8)
+        self._settings = settings or {}
         self._mysqld: list[str | Path] = [
             *(program, "--no-defaults", f"--user={getpass.getuser()}"),
             *(f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"),
@@ -48,6 +50,7 @@ class MySQL(Server):
             *self._mysqld,
             *(f"--bind-address={HOST}", f"--port={self.port}", f"--socket={self.folder}/socket"),
             *("--mysqlx=OFF", "--skip-name-resolve", "--local-infile=ON"),
+            *(f"--{name}={value}" for name, value in self._settings.items()),
         ]
 
     def _is_ready(self) -> bool:

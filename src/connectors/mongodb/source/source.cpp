@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/mongodb/database_identity.h"
 #include "connectors/mongodb/extended_json.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/checks.h"
@@ -23,6 +24,10 @@ class DocumentSource final : public Source {
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_source_connection(deployment_, stop);
+  }
+
+  DatabaseIdentity identify(Stop stop) override {
+    return identify_database(deployment_.database(), stop);
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {

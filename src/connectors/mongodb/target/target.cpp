@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "connector/signature.h"
+#include "connectors/mongodb/database_identity.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/alterations.h"
 #include "connectors/mongodb/target/plan.h"
@@ -24,6 +26,8 @@ class DocumentTarget final : public Target {
   std::vector<Check> check_connection(Stop stop) override {
     return check_database(database_, fence_, marks_writes_, stop);
   }
+
+  DatabaseIdentity identify(Stop stop) override { return identify_database(database_, stop); }
 
   TableName place(const TableName& source, const TableName& to) const override {
     const std::string& name = to.name.empty() ? source.name : to.name;
@@ -48,7 +52,7 @@ class DocumentTarget final : public Target {
   std::optional<TargetTable> describe(const TableName& table, Stop stop) override {
     const Bson listed = database_.collection(table.name, stop);
     if (!listed.view().exists()) return std::nullopt;
-    TargetTable found;
+    TargetTable found{.signature = signature_in(listed["options"]["validator"]["$comment"].text())};
     canonical::write_bytes(found.identity, listed["info"]["uuid"].bytes);
     return found;
   }
@@ -67,8 +71,13 @@ class DocumentTarget final : public Target {
 
   void create(const TableMapping& mapping, Stop stop) override {
     if (describe(mapping.table, stop)) return;
+    // A collection has no comment of its own, and a validator that is only a comment passes all.
+    const Bson validator = mapping.signature.empty()
+                               ? Bson()
+                               : document({{"$comment", signed_comment(mapping.signature)}});
     try {
       database_.run({{"create", mapping.table.name},
+                     {"validator", validator},
                      {"writeConcern", write_concern_of(database_.endpoint().settings)}},
                     stop);
     } catch (const Refusal& refusal) {

@@ -6,7 +6,9 @@
 #include <map>
 #include <mutex>
 
+#include "connector/signature.h"
 #include "connector/sql/text.h"
+#include "connectors/mysql_wire/database_identity.h"
 #include "connectors/mysql_wire/target/alteration.h"
 #include "connectors/mysql_wire/target/column_checks.h"
 #include "connectors/mysql_wire/target/reader.h"
@@ -22,6 +24,10 @@ namespace {
 // The catalog has nothing that outlives an ALTER and not a DROP, so a table that Rowtide makes gets
 // an id in its comment.
 constexpr std::string_view identity_prefix = "rowtide:";
+
+std::string identity_in(const std::string& comment) {
+  return comment.substr(0, comment.find(' ' + std::string(signature_prefix)));
+}
 
 std::vector<TargetTable::Column> described_columns(const CatalogTable& table,
                                                    const Traits& traits) {
@@ -61,6 +67,8 @@ class WireTarget final : public Target {
     }
   }
 
+  DatabaseIdentity identify(Stop stop) override { return identify_database(cluster_, stop); }
+
   TableName place(const TableName& source, const TableName& to) const override {
     return {to.schema.empty() ? cluster_.endpoint().database : to.schema,
             to.name.empty() ? source.name : to.name};
@@ -84,8 +92,10 @@ class WireTarget final : public Target {
     const std::optional<CatalogTable> table = read_table(*cluster_.lease(stop), name, stop);
     if (!table) return std::nullopt;
     const bool is_marked = table->comment.starts_with(identity_prefix);
-    return TargetTable{is_marked ? table->comment : address_of(cluster_.endpoint().hosts.front()),
-                       described_columns(*table, traits())};
+    return TargetTable{.identity = is_marked ? identity_in(table->comment)
+                                             : address_of(cluster_.endpoint().hosts.front()),
+                       .columns = described_columns(*table, traits()),
+                       .signature = signature_in(table->comment)};
   }
 
   TargetType propose_type(const Type& source, Stop /*stop*/) override {
@@ -110,8 +120,9 @@ class WireTarget final : public Target {
   void create(const TableMapping& mapping, Stop stop) override {
     const Cluster::Lease connection = cluster_.lease(stop);
     if (has_table(*connection, mapping.table, stop)) return;
-    const std::string identity = std::string(identity_prefix) + random_id();
-    for (const std::string& statement : creation_statements(*connection, mapping, identity, stop)) {
+    std::string comment = std::string(identity_prefix) + random_id();
+    if (!mapping.signature.empty()) comment += ' ' + signed_comment(mapping.signature);
+    for (const std::string& statement : creation_statements(*connection, mapping, comment, stop)) {
       connection->run(statement, stop);
     }
   }

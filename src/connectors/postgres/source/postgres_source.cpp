@@ -10,6 +10,7 @@
 
 #include "connector/batcher.h"
 #include "connectors/postgres/checks.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/preflight.h"
 #include "connectors/postgres/source/publication.h"
@@ -53,6 +54,10 @@ class PostgresSource final : public Source {
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_connecting(endpoint_, check_source_encoding, stop);
+  }
+
+  DatabaseIdentity identify(Stop stop) override {
+    return identify_database(*catalog_.lease(stop), stop);
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {

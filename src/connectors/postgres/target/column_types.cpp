@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connector/signature.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/target/schema_objects.h"
 
@@ -166,7 +167,11 @@ std::optional<TargetTable> describe_target_table(Connection& connection, const T
                        .has_default = attribute.has_default || attribute.identity != '\0',
                        .computed = attribute.generated != '\0'});
   }
-  return TargetTable{.identity = relation->identity, .columns = std::move(columns)};
+  const Result comment = connection.query("SELECT obj_description($1::text::oid, 'pg_class')",
+                                          {std::to_string(relation->oid)}, stop);
+  return TargetTable{.identity = relation->identity,
+                     .columns = std::move(columns),
+                     .signature = signature_in(comment.front().text(0))};
 }
 
 }  // namespace rowtide::postgres

@@ -7,6 +7,7 @@
 #include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/checks.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
 #include "connectors/postgres/target/column_types.h"
@@ -50,6 +51,10 @@ class PostgresTarget final : public Target {
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_connecting(endpoint_, check_target_session, stop);
+  }
+
+  DatabaseIdentity identify(Stop stop) override {
+    return identify_database(*work_.lease(stop), stop);
   }
 
   TableName place(const TableName& source, const TableName& to) const override {

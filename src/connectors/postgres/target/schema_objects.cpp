@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "connector/signature.h"
 #include "connector/sql/statements.h"
 #include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
@@ -174,6 +175,11 @@ Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop
   }
   if (!read_relation(connection, mapping.table, stop)) {
     planner.create_in(mapping.table.schema, sql::create_table(dialect(), mapping));
+    if (!mapping.signature.empty()) {
+      planner.create_in(mapping.table.schema,
+                        fmt::format("COMMENT ON TABLE {} IS {}", quote(mapping.table),
+                                    literal(signed_comment(mapping.signature))));
+    }
   }
   return planner.finish();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connectors/mysql_wire/cluster.h"
+#include "connectors/mysql_wire/database_identity.h"
 #include "model/schema.h"
 
 namespace rowtide::singlestore {
@@ -19,6 +20,8 @@ class Server {
 
   const Endpoint& endpoint() const { return cluster_.endpoint(); }
   const Settings& settings() const { return endpoint().settings; }
+
+  DatabaseIdentity identify(Stop stop) { return mysql_wire::identify_database(cluster_, stop); }
 
   std::unique_ptr<Connection> connect(Stop stop) { return cluster_.connect(stop); }
   // For a quick query.

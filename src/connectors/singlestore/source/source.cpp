@@ -32,6 +32,8 @@ class SingleStoreSource final : public Source {
     }
   }
 
+  DatabaseIdentity identify(Stop stop) override { return server_.identify(stop); }
+
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {
     return check_source(server_, needs, stop);
   }

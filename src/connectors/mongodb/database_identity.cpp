@@ -1,0 +1,82 @@
+#include "connectors/mongodb/database_identity.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <ranges>
+
+#include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/whole_documents.h"
+
+// A deployment's own id takes a monitoring role to read. But UUIDs are replicated, and mongorestore
+// gives collections new ones.
+
+namespace rowtide::mongodb {
+namespace {
+
+// The reply is missing if the user may not run the command.
+Bson run_if_allowed(Database& database, const std::string& name,
+                    std::initializer_list<BsonField> command, Stop stop) {
+  try {
+    return database.run_on(name, command, stop);
+  } catch (const Refusal& refusal) {
+    if (refusal.problem().retry == Retry::with_backoff) throw;
+    return {};
+  }
+}
+
+// It is made when the deployment first starts.
+bool add_installation(Database& database, DatabaseIdentity& identity, Stop stop) {
+  const Bson reply = run_if_allowed(
+      database, "admin",
+      {{"listCollections", 1}, {"filter", document({{"name", "system.version"}})}}, stop);
+  const BsonView uuid = reply["cursor"]["firstBatch"]["0"]["info"]["uuid"];
+  if (uuid.exists()) identity.add_clue("installation", uuid.bytes);
+  return uuid.exists();
+}
+
+// A replica set or cluster that has logins signs its time, with a new key every three months.
+bool add_signing_key(BsonView reply, DatabaseIdentity& identity) {
+  const BsonView key = reply["$clusterTime"]["signature"]["keyId"];
+  if (key.integer() != 0) identity.add_clue("signing key", key.bytes);
+  return key.integer() != 0;
+}
+
+// Every user may read its own record.
+void add_user(Database& database, BsonView login, DatabaseIdentity& identity, Stop stop) {
+  if (!login.exists()) return;
+  const Bson reply = run_if_allowed(database, "admin", {{"usersInfo", login}}, stop);
+  const BsonView user = reply["users"]["0"];
+  if (!user["userId"].exists()) return;
+  identity.add_clue(fmt::format("user {}", user["_id"].text()), user["userId"].bytes);
+}
+
+void add_collections(Database& database, DatabaseIdentity& identity, Stop stop) {
+  if (database.name().empty()) return;
+  const Bson reply = run_if_allowed(database, database.name(), {{"listCollections", 1}}, stop);
+  std::map<std::string_view, std::string_view> uuids;
+  reply["cursor"]["firstBatch"].for_each([&](BsonView entry) {
+    const BsonView uuid = entry["info"]["uuid"];
+    if (uuid.exists()) uuids.emplace(entry["name"].text(), uuid.bytes);
+  });
+  for (const auto& [name, uuid] : uuids | std::views::take(8)) {
+    identity.add_clue(fmt::format("collection {}", name), uuid);
+  }
+}
+
+}  // namespace
+
+DatabaseIdentity identify_database(Database& database, Stop stop) {
+  DatabaseIdentity identity = DatabaseIdentity::named(system_name, database.name());
+  const Bson status = database.run_as_admin({{"connectionStatus", 1}}, stop);
+  const bool has_installation = add_installation(database, identity, stop);
+  const bool has_key = add_signing_key(status.view(), identity);
+  // This is the last resort, because a dump of a whole server carries its users' ids.
+  if (!has_installation && !has_key) {
+    add_user(database, status["authInfo"]["authenticatedUsers"]["0"], identity, stop);
+  }
+  add_collections(database, identity, stop);
+  return identity;
+}
+
+}  // namespace rowtide::mongodb

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "connector/database_identity.h"
+#include "connectors/mongodb/database.h"
+
+namespace rowtide::mongodb {
+
+// Whether or not the database exists. Every member of a replica set gives the same.
+DatabaseIdentity identify_database(Database& database, Stop stop);
+
+}  // namespace rowtide::mongodb
