@@ -47,6 +47,10 @@ class KafkaTarget final : public EventTarget {
     return checks;
   }
 
+  DatabaseIdentity identify(Stop stop) override {
+    return {.id = "kafka:" + cluster_.overview(stop)->id};
+  }
+
   TableName place(const TableName& source, const TableName& to) const override {
     if (to.name.empty()) {
       return {.name = format_->topics.own_name(
