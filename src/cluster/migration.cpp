@@ -24,7 +24,20 @@ void require_unused(PostgresHubStore& store) {
                .fix = "Name a new database. Start no hub on it until this command has finished."});
 }
 
+void copy_ownership(const OwnershipRecord& record, Store& from, Store& to) {
+  constexpr std::size_t rows_per_page = 10'000;
+  to.save_ownership({.id = record.id});  // An earlier try may have left a list.
+  for (auto page = from.foreign_rows_after(record.id, "", rows_per_page); !page.empty();
+       page = from.foreign_rows_after(record.id, page.back(), rows_per_page)) {
+    to.update_foreign_rows(record.id, page, {});
+  }
+  to.save_ownership(record);
+}
+
 void copy_records(Store& from, Store& to) {
+  for (const std::string& id : from.ownership_ids()) {
+    if (const auto record = from.ownership(id)) copy_ownership(*record, from, to);
+  }
   if (const auto record = from.pipeline()) to.save_pipeline(*record);
   if (from.clock() != 0) to.save_clock(from.clock());
   for (const EntityRecord& record : from.entities()) {

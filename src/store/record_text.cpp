@@ -27,6 +27,23 @@ NLOHMANN_JSON_SERIALIZE_ENUM(EntityRecord::Phase, {{EntityRecord::Phase::startin
                                                    {EntityRecord::Phase::copying, "copying"},
                                                    {EntityRecord::Phase::sweeping, "sweeping"},
                                                    {EntityRecord::Phase::following, "following"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Sweep, {{Sweep::none, "none"},
+                                     {Sweep::filtered, "filtered"},
+                                     {Sweep::source_deleted, "source_deleted"},
+                                     {Sweep::missed, "missed"},
+                                     {Sweep::requested, "requested"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Approval::Step, {{Approval::Step::change_database, "change_database"},
+                                              {Approval::Step::replace_table, "replace_table"},
+                                              {Approval::Step::sweep, "sweep"},
+                                              {Approval::Step::clear_columns, "clear_columns"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Approval::Answer, {{Approval::Answer::none, "none"},
+                                                {Approval::Answer::go_ahead, "go_ahead"},
+                                                {Approval::Answer::keep, "keep"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(OwnershipRecord::Rows,
+                             {{OwnershipRecord::Rows::uncounted, "uncounted"},
+                              {OwnershipRecord::Rows::own, "own"},
+                              {OwnershipRecord::Rows::listed, "listed"},
+                              {OwnershipRecord::Rows::unknown, "unknown"}})
 
 inline void to_json(nlohmann::json& out, Kind kind) { out = to_string(kind); }
 inline void from_json(const nlohmann::json& in, Kind& kind) {
@@ -39,19 +56,24 @@ ROWTIDE_STORED(TableName, schema, name)
 ROWTIDE_STORED(UserType, name, form, parts)
 ROWTIDE_STORED(Type, kind, array, length, precision, scale, padded, system, native, user_types)
 ROWTIDE_STORED(Column, id, name, type, nullable, generated, backfilled, type_tag, default_value,
-               computes_default)
-ROWTIDE_STORED(Revision, identity, lineage, storage, definition)
+               computes_default, revision)
+ROWTIDE_STORED(Revision, identity, lineage, storage, definition, partitions)
 ROWTIDE_STORED(TableSchema, name, columns, key, unique_keys, revision)
 ROWTIDE_STORED(Shape::Written, source_id, name, proposed_name, proposed_type, proposed_nullable,
-               in_key, being_renamed_to)
+               in_key, being_renamed_to, rule_fingerprint)
 ROWTIDE_STORED(Shape::FormerName, name, source_id)
 ROWTIDE_STORED(Shape, source, columns, former_names, ignored, retired, being_altered,
-               rules_fingerprint, target_fingerprint, target_identity, shares_table)
+               rules_fingerprint, filter_fingerprint, target_fingerprint, target_identity,
+               shares_table)
+ROWTIDE_STORED(Databases, source, target)
+ROWTIDE_STORED(Approval, step, subject, problem, answer, databases)
+ROWTIDE_STORED(OwnershipRecord::Column, name, source, mask)
+ROWTIDE_STORED(OwnershipRecord, id, rows, databases, scope, key_form, columns)
 // The checkpoint changes with every batch, so the store keeps it apart.
 ROWTIDE_STORED(EntityRecord, id, target, table, order, phase, resync_reason, target_was_empty,
                chunk_count, history, unsettled_until, copy_overlaps_until, copy_saw, patches_from,
-               shape, altering_to)
-ROWTIDE_STORED(PipelineRecord, wildcards)
+               shape, altering_to, is_first_copy, sweep, databases, approvals, clearing)
+ROWTIDE_STORED(PipelineRecord, wildcards, source_database)
 #undef ROWTIDE_STORED
 // NOLINTEND
 
@@ -75,9 +97,11 @@ Record from_text(std::string_view text) {
 
 template std::string to_text(const PipelineRecord&);
 template std::string to_text(const EntityRecord&);
+template std::string to_text(const OwnershipRecord&);
 template std::string to_text(const Problem&);
 template PipelineRecord from_text(std::string_view);
 template EntityRecord from_text(std::string_view);
+template OwnershipRecord from_text(std::string_view);
 template Problem from_text(std::string_view);
 
 }  // namespace rowtide

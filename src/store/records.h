@@ -15,6 +15,7 @@ namespace rowtide {
 struct PipelineRecord {
   // The wildcards that it has run with. A table that one of them finds later is new.
   std::vector<std::string> wildcards;
+  std::string source_database;  // The one whose log it reads. See Databases.
 };
 
 // The source table and the mapping that a target table's rows were written with.
@@ -28,6 +29,7 @@ struct Shape {
     bool proposed_nullable = true;
     bool in_key = false;
     std::string being_renamed_to;  // The name that it may have on the target by now.
+    std::string rule_fingerprint;  // Of its rule, whatever the column is called.
 
     bool operator==(const Written&) const = default;
   };
@@ -47,9 +49,71 @@ struct Shape {
   // Target columns that may have been added, dropped or retyped since.
   std::vector<std::string> being_altered;
   std::string rules_fingerprint;
+  std::string filter_fingerprint;
   std::string target_fingerprint;
   std::string target_identity;
   bool shares_table = false;  // See MappingRequest.
+};
+
+// The databases at an entity's two ends, each as its DatabaseIdentity::id.
+struct Databases {
+  std::string source;
+  std::string target;
+
+  bool operator==(const Databases&) const = default;
+};
+
+// The deletes that must follow a copy, of the target's rows that the source lacks.
+enum class Sweep : std::uint8_t {
+  none,            // No delete can have been missed.
+  filtered,        // Of own rows that the source still has, but that no longer pass the filter.
+  source_deleted,  // Of own rows, which the source itself truncated or dropped with a partition.
+  missed,          // Of own rows, after a gap or a change of key.
+  requested,       // Of all rows, whoever wrote them, because a user asked for a resync.
+};
+
+// A drastic step that an entity has asked a person about.
+struct Approval {
+  enum class Step : std::uint8_t { change_database, replace_table, sweep, clear_columns };
+  enum class Answer : std::uint8_t { none, go_ahead, keep };
+
+  Step step = Step::sweep;
+  // What the question depended on. An answer does not carry over to another subject.
+  std::string subject;
+  Problem problem;  // As the person saw it.
+  Answer answer = Answer::none;
+  Databases databases;  // For change_database: those that it would change to.
+
+  bool operator==(const Approval&) const = default;
+};
+
+// What Rowtide has written to one target table. It outlives the entity and the pipeline's other
+// state, so that the table is known when it is met again.
+struct OwnershipRecord {
+  enum class Rows : std::uint8_t {
+    uncounted,  // The table has been met, but nothing has been written or found out yet.
+    own,        // It had no rows that the source lacked.
+    listed,     // It had some, and the store lists them as foreign rows.
+    unknown,    // It may have had some, and nothing tells which.
+  };
+
+  // A target column that holds values of a source column.
+  struct Column {
+    std::string name;
+    std::string source;
+    std::string mask;  // A fingerprint. Empty if the values are in the clear.
+
+    bool operator==(const Column&) const = default;
+  };
+
+  std::string id;
+  Rows rows = Rows::uncounted;
+  Databases databases;
+  std::string scope;     // A digest of TableMapping::scope.
+  std::string key_form;  // The list of foreign rows holds only while keys are stored this way.
+  std::vector<Column> columns;
+
+  bool operator==(const OwnershipRecord&) const = default;
 };
 
 struct EntityRecord {
@@ -67,8 +131,12 @@ struct EntityRecord {
   Phase phase = Phase::starting;
   std::string resync_reason;  // Of the latest resync. Empty until there has been one.
   bool target_was_empty = false;
-  std::size_t chunk_count = 0;  // A copy as events has none until it has opened its snapshot.
-  std::string order;            // The id of the last Direction::Order that it carried out.
+  // The copy meets the target table's rows for the first time, even if it has a `resync_reason`.
+  bool is_first_copy = false;
+  Sweep sweep = Sweep::none;  // That it still owes.
+  // A copy that keeps its place in the journal has none until it has opened its snapshot.
+  std::size_t chunk_count = 0;
+  std::string order;  // The id of the last Direction::Order that it carried out.
 
   std::string history;  // The journal's, when the checkpoint was taken.
   std::uint64_t checkpoint = 0;
@@ -85,6 +153,11 @@ struct EntityRecord {
   std::optional<Shape> shape;
   // The source's Revision::definition that the target was last being altered towards.
   std::string altering_to;
+
+  std::optional<Databases> databases;  // Those that it last ran with.
+  std::vector<Approval> approvals;     // At most one for each step.
+  // Target columns that it sets to NULL in every row that it writes, until a refill has ended.
+  std::vector<std::string> clearing;
 };
 
 // A row that the target lacks, or has in an older version.

@@ -39,12 +39,24 @@ constexpr std::array store_migrations{R"(
 )",
                                       R"(
   CREATE TABLE clocks (pipeline TEXT PRIMARY KEY, reached INTEGER NOT NULL);
+)",
+                                      R"(
+  CREATE TABLE ownership (
+    pipeline TEXT NOT NULL,
+    id TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (pipeline, id));
+  CREATE TABLE foreign_rows (
+    pipeline TEXT NOT NULL,
+    id TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    PRIMARY KEY (pipeline, id, digest)) WITHOUT ROWID;
 )"};
 
 constexpr sqlite::Format store_format{
     "store", store_migrations,
     "Restore the state folder from a backup. Or delete the file, and for each pipeline run "
-    "`rowtide drop`, `rowtide run` and `rowtide resync`."};
+    "`rowtide drop` and then `rowtide run`."};
 
 class SqliteStore final : public Store {
  public:
@@ -169,6 +181,70 @@ class SqliteStore final : public Store {
             row.label, to_text(row.problem));
       }
     });
+  }
+
+  std::optional<OwnershipRecord> ownership(const std::string& id) override {
+    const std::lock_guard lock(mutex_);
+    auto row = query("SELECT record FROM ownership WHERE pipeline = ? AND id = ?", id);
+    if (!row.next()) return std::nullopt;
+    return from_text<OwnershipRecord>(row.bytes(0));
+  }
+
+  std::vector<std::string> ownership_ids() override {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> ids;
+    for (auto row = query("SELECT id FROM ownership WHERE pipeline = ?"); row.next();) {
+      ids.emplace_back(row.bytes(0));
+    }
+    return ids;
+  }
+
+  void save_ownership(const OwnershipRecord& record) override {
+    write([&] {
+      run("REPLACE INTO ownership VALUES (?, ?, ?)", record.id, to_text(record));
+      if (record.rows == OwnershipRecord::Rows::listed) return;
+      run("DELETE FROM foreign_rows WHERE pipeline = ? AND id = ?", record.id);
+    });
+  }
+
+  void update_foreign_rows(const std::string& id, std::span<const std::string> added,
+                           std::span<const std::string> removed) override {
+    write([&] {
+      for (const std::string& row : removed) {
+        run("DELETE FROM foreign_rows WHERE pipeline = ? AND id = ? AND digest = ?", id,
+            sqlite::Blob{row});
+      }
+      for (const std::string& row : added) {
+        run("REPLACE INTO foreign_rows VALUES (?, ?, ?)", id, sqlite::Blob{row});
+      }
+    });
+  }
+
+  std::vector<std::string> foreign_rows_among(const std::string& id,
+                                              std::span<const std::string> rows) override {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> listed;
+    for (const std::string& row : rows) {
+      if (query("SELECT 1 FROM foreign_rows WHERE pipeline = ? AND id = ? AND digest = ?", id,
+                sqlite::Blob{row})
+              .next()) {
+        listed.push_back(row);
+      }
+    }
+    return listed;
+  }
+
+  std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
+                                              std::size_t most) override {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> listed;
+    for (auto next = query("SELECT digest FROM foreign_rows "
+                           "WHERE pipeline = ? AND id = ? AND digest > ? ORDER BY digest LIMIT ?",
+                           id, sqlite::Blob{row}, std::uint64_t{most});
+         next.next();) {
+      listed.emplace_back(next.bytes(0));
+    }
+    return listed;
   }
 
   std::uint64_t post_request(const std::string& body) override {

@@ -18,7 +18,7 @@ class Store {
 
   virtual std::optional<PipelineRecord> pipeline() = 0;
   virtual void save_pipeline(const PipelineRecord& record) = 0;
-  // Removes everything.
+  // Removes everything but the ownership records and their foreign rows.
   virtual void remove_pipeline() = 0;
 
   // A time that no write has passed (see WriteClock), or 0.
@@ -39,6 +39,21 @@ class Store {
   virtual std::vector<QuarantinedRow> quarantine(const std::string& entity) = 0;
   virtual void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                                  std::span<const std::string> removed_keys) = 0;
+
+  virtual std::optional<OwnershipRecord> ownership(const std::string& id) = 0;
+  virtual std::vector<std::string> ownership_ids() = 0;
+  // Also forgets its foreign rows, unless the record says that they are listed.
+  virtual void save_ownership(const OwnershipRecord& record) = 0;
+
+  // The foreign rows of an ownership record, each as a short digest. There may be many millions.
+  virtual void update_foreign_rows(const std::string& id, std::span<const std::string> added,
+                                   std::span<const std::string> removed) = 0;
+  // Those of `rows` that are listed, in any order.
+  virtual std::vector<std::string> foreign_rows_among(const std::string& id,
+                                                      std::span<const std::string> rows) = 0;
+  // Up to `most`, in the order of their bytes.
+  virtual std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
+                                                      std::size_t most) = 0;
 
   // A mailbox. take_request() hands each request out once; withdraw_request() ends it.
   virtual std::uint64_t post_request(const std::string& body) = 0;

@@ -23,6 +23,12 @@ EntityRecord entity_in(const postgres::Record& row) {
   return record;
 }
 
+std::vector<std::string> first_column(const postgres::Result& rows) {
+  std::vector<std::string> values;
+  for (const auto row : rows) values.push_back(bytes_in(row, 0));
+  return values;
+}
+
 }  // namespace
 
 PostgresStore::PostgresStore(Database& database, std::string pipeline, std::function<Stamp()> stamp)
@@ -101,13 +107,9 @@ void PostgresStore::remove_entity(const std::string& entity) {
 }
 
 std::vector<std::string> PostgresStore::chunks(const std::string& entity) {
-  std::vector<std::string> left;
-  for (const auto row :
-       database_.ask("SELECT chunk FROM chunks WHERE pipeline = $1 AND entity = $2 ORDER BY place",
-                     {pipeline_, entity})) {
-    left.push_back(bytes_in(row, 0));
-  }
-  return left;
+  return first_column(
+      database_.ask("SELECT chunk FROM chunks WHERE pipeline = $1 AND entity = $2 ORDER BY place",
+                    {pipeline_, entity}));
 }
 
 void PostgresStore::save_chunks(const std::string& entity, std::span<const std::string> chunks) {
@@ -151,6 +153,57 @@ void PostgresStore::update_quarantine(const std::string& entity,
         TextArray::of(rows, [](const auto* row) { return in_hex(row->key); }),
         TextArray::of(rows, [](const auto* row) { return in_hex(row->label); }),
         TextArray::of(rows, [](const auto* row) { return to_text(row->problem); }));
+}
+
+std::optional<OwnershipRecord> PostgresStore::ownership(const std::string& id) {
+  const auto rows = database_.ask("SELECT record FROM ownership WHERE pipeline = $1 AND id = $2",
+                                  {pipeline_, id});
+  if (rows.empty()) return std::nullopt;
+  return from_text<OwnershipRecord>(rows.front().text(0));
+}
+
+std::vector<std::string> PostgresStore::ownership_ids() {
+  std::vector<std::string> ids;
+  for (const auto row :
+       database_.ask("SELECT id FROM ownership WHERE pipeline = $1", {pipeline_})) {
+    ids.push_back(row.text(0));
+  }
+  return ids;
+}
+
+void PostgresStore::save_ownership(const OwnershipRecord& record) {
+  const std::string keeps_list = record.rows == OwnershipRecord::Rows::listed ? "t" : "f";
+  write({"INSERT INTO ownership VALUES ($1, $4, $5) ON CONFLICT (pipeline, id) DO UPDATE SET "
+         "record = $5",
+         "DELETE FROM foreign_rows WHERE pipeline = $1 AND id = $4 AND NOT $6::text::bool"},
+        record.id, to_text(record), keeps_list);
+}
+
+void PostgresStore::update_foreign_rows(const std::string& id, std::span<const std::string> added,
+                                        std::span<const std::string> removed) {
+  write(
+      {R"(DELETE FROM foreign_rows WHERE pipeline = $1 AND id = $4
+              AND digest = ANY (ARRAY(SELECT decode(gone, 'hex') FROM unnest($6::text[]) gone)))",
+       R"(INSERT INTO foreign_rows SELECT $1, $4, decode(added, 'hex') FROM unnest($5::text[]) added
+            ON CONFLICT DO NOTHING)"},
+      id, TextArray::of(added, in_hex), TextArray::of(removed, in_hex));
+}
+
+std::vector<std::string> PostgresStore::foreign_rows_among(const std::string& id,
+                                                           std::span<const std::string> rows) {
+  return first_column(database_.ask(
+      R"(SELECT digest FROM foreign_rows WHERE pipeline = $1 AND id = $2
+           AND digest = ANY (ARRAY(SELECT decode(asked, 'hex') FROM unnest($3::text[]) asked)))",
+      {pipeline_, id, TextArray::of(rows, in_hex)}));
+}
+
+std::vector<std::string> PostgresStore::foreign_rows_after(const std::string& id,
+                                                           const std::string& row,
+                                                           std::size_t most) {
+  return first_column(database_.ask(
+      R"(SELECT digest FROM foreign_rows WHERE pipeline = $1 AND id = $2 AND digest > $3
+         ORDER BY digest LIMIT $4::text::int8)",
+      {pipeline_, id, row, std::to_string(most)}));
 }
 
 std::uint64_t PostgresStore::post_request(const std::string& body) {

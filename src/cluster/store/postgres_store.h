@@ -42,6 +42,16 @@ class PostgresStore final : public Store {
   void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                          std::span<const std::string> removed_keys) override;
 
+  std::optional<OwnershipRecord> ownership(const std::string& id) override;
+  std::vector<std::string> ownership_ids() override;
+  void save_ownership(const OwnershipRecord& record) override;
+  void update_foreign_rows(const std::string& id, std::span<const std::string> added,
+                           std::span<const std::string> removed) override;
+  std::vector<std::string> foreign_rows_among(const std::string& id,
+                                              std::span<const std::string> rows) override;
+  std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
+                                              std::size_t most) override;
+
   std::uint64_t post_request(const std::string& body) override;
   std::optional<Request> take_request() override;
   void answer_request(std::uint64_t id, const std::string& answer) override;

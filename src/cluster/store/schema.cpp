@@ -56,6 +56,11 @@ constexpr std::array schema_migrations{R"(
   CREATE INDEX ON mail (recipient);
   CREATE UNLOGGED TABLE glimpses (
     pipeline text PRIMARY KEY, version int8 NOT NULL, protocol int4 NOT NULL, body bytea NOT NULL);
+)",
+                                       R"(
+  CREATE TABLE ownership (pipeline text, id text, record text NOT NULL, PRIMARY KEY (pipeline, id));
+  CREATE TABLE foreign_rows (
+    pipeline text, id text, digest bytea, PRIMARY KEY (pipeline, id, digest));
 )"};
 
 void require_utf8(const StoreSession& session) {

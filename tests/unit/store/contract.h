@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "store/record_text.h"
@@ -49,16 +50,12 @@ TEST_P(StoreContract, KeepsEveryFieldOfFormatOne) {
   const std::vector<EntityRecord> read = open("shop")->entities();
   ASSERT_EQ(read.size(), 1);
   EXPECT_EQ(read[0].checkpoint, 9);
-  // Later fields have their defaults.
-  std::string expected(stored_entity);
-  expected.insert(expected.find(R"("history")"), R"("copy_overlaps_until":0,"copy_saw":"",)");
-  expected.insert(expected.find(R"("phase")"),
-                  R"("order":"","patches_from":18446744073709551615,)");
-  expected.insert(expected.find(R"("generated")"),
-                  R"("computes_default":false,"default_value":null,)");
-  expected.insert(expected.find(R"("columns")"), R"("being_altered":[],)");
-  expected.insert(expected.find(R"("in_key")"), R"("being_renamed_to":"",)");
-  EXPECT_EQ(to_text(read[0]), expected);
+  // Later fields may have joined them.
+  const auto fields = nlohmann::json::parse(to_text(read[0])).flatten();
+  const auto stored = nlohmann::json::parse(stored_entity).flatten();
+  for (const auto& [path, value] : stored.items()) EXPECT_EQ(fields.at(path), value) << path;
+  EXPECT_EQ(read[0].patches_from, EntityRecord::never);
+  EXPECT_FALSE(read[0].databases);
 }
 
 TEST_P(StoreContract, ChunksKeepTheirOrderUntilFinished) {
@@ -92,6 +89,31 @@ TEST_P(StoreContract, RemovingAPipelineLeavesTheOthers) {
   EXPECT_THAT(other->pipeline().value_or(PipelineRecord{}).wildcards,
               testing::ElementsAre("sales.*"));
   EXPECT_EQ(other->entities().size(), 1);
+}
+
+TEST_P(StoreContract, ForeignRowsAreListedUntilTheirRecordSaysOtherwise) {
+  using testing::ElementsAre;
+  const std::string zero("\0\xff", 2);
+  OwnershipRecord table{
+      .id = "t", .rows = OwnershipRecord::Rows::listed, .columns = {{"c", "s", "m"}}};
+  store_->update_foreign_rows("t", std::to_array<std::string>({"b", zero, "a", "b"}), {});
+  store_->update_foreign_rows("u", std::to_array<std::string>({"c"}), {});
+  store_->save_ownership(table);
+  store_->update_foreign_rows("t", {}, std::to_array<std::string>({"a", "absent"}));
+  store_->remove_pipeline();
+
+  EXPECT_EQ(open("shop")->ownership("t"), table);
+  EXPECT_FALSE(open("other")->ownership("t"));
+  EXPECT_THAT(store_->ownership_ids(), ElementsAre("t"));
+  EXPECT_THAT(store_->foreign_rows_among("t", std::to_array<std::string>({"a", "b", "c"})),
+              ElementsAre("b"));
+  EXPECT_THAT(store_->foreign_rows_after("t", "", 1), ElementsAre(zero));
+  EXPECT_THAT(store_->foreign_rows_after("t", zero, 5), ElementsAre("b"));
+
+  table.rows = OwnershipRecord::Rows::own;
+  store_->save_ownership(table);
+  EXPECT_THAT(store_->foreign_rows_after("t", "", 5), testing::IsEmpty());
+  EXPECT_THAT(store_->foreign_rows_after("u", "", 5), ElementsAre("c"));
 }
 
 TEST_P(StoreContract, ARequestIsTakenOnceAndAnswered) {

@@ -30,17 +30,20 @@ class StoreTest : public testing::Test {
   std::unique_ptr<Store> store_ = open("shop");
 };
 
-TEST_F(StoreTest, FormatOneGainsAClock) {
+TEST_F(StoreTest, FormatOneGainsAClockAndOwnershipRecords) {
   store_->save_entity({.id = "e"});
   store_.reset();
   {
-    sqlite::Database file(folder_.path() / "store.db", {"store", std::array{"", ""}});
+    sqlite::Database file(folder_.path() / "store.db", {"store", std::array{"", "", ""}});
     file.run("DROP TABLE clocks");
+    file.run("DROP TABLE ownership");
+    file.run("DROP TABLE foreign_rows");
     file.run("PRAGMA user_version = 1");
   }
   store_ = open("shop");
   EXPECT_EQ(store_->entities().size(), 1);
   EXPECT_EQ(store_->clock(), 0);
+  EXPECT_FALSE(store_->ownership("t"));
   store_->save_clock(7);
   EXPECT_EQ(open("shop")->clock(), 7);
   EXPECT_EQ(open("other")->clock(), 0);
