@@ -115,6 +115,9 @@ class Parser {
         .add_flag("--repair", arguments_.repair, "Rewrite the rows that differ");
     add(app_, Command::resync, "resync", "Copy again, and delete the rows that the source lacks",
         "resync shop.yaml public.orders");
+    add(app_, Command::approve, "approve", "Let entities take the step that they are waiting on",
+        "approve shop.yaml\n  rowtide approve shop.yaml public.orders --keep")
+        .add_flag("--keep", arguments_.keep, "Keep the rows or values in question for good");
 
     CLI::App& quarantine = *app_.add_subcommand("quarantine", "The rows that a target refused");
     quarantine.require_subcommand(1)->fallthrough()->footer(
@@ -314,7 +317,7 @@ class Parser {
     arguments_.tables.assign(operands_.begin() + 1, operands_.end());
     const Command command = arguments_.command;
     if (!arguments_.tables.empty() && command != Command::verify && command != Command::resync &&
-        command != Command::quarantine) {
+        command != Command::approve && command != Command::quarantine) {
       throw_usage("This command takes one pipeline file, and nothing after it.");
     }
   }

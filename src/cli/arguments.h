@@ -19,6 +19,7 @@ enum class Command : std::uint8_t {
   plan,
   verify,
   resync,
+  approve,
   quarantine,
   drop,
   // Those from here on are given no pipeline.
@@ -49,6 +50,7 @@ struct Arguments {
   Until until = Until::stopped;
   std::optional<std::chrono::duration<double>> timeout;
   bool repair = false;
+  bool keep = false;
   QuarantineAction action = QuarantineAction::list;
   std::string metrics;
   ServeOptions serve;

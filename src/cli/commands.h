@@ -36,6 +36,8 @@ Exit check(const Invocation& invocation, Until until);
 Exit plan(const Invocation& invocation, Until until);
 Exit verify(const Invocation& invocation, bool repair);
 Exit resync(const Invocation& invocation);
+// With `keep`, the rows or values stay, and the entity stops asking about them.
+Exit approve(const Invocation& invocation, bool keep);
 Exit quarantine(const Invocation& invocation, QuarantineAction action);
 Exit drop(const Invocation& invocation);
 Exit convert(const ConvertedConnector& connector, bool json);

@@ -42,6 +42,8 @@ Exit dispatch(const Arguments& arguments, const Invocation& invocation) {
       return verify(invocation, arguments.repair);
     case Command::resync:
       return resync(invocation);
+    case Command::approve:
+      return approve(invocation, arguments.keep);
     case Command::quarantine:
       return quarantine(invocation, arguments.action);
     default:

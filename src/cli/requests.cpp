@@ -69,6 +69,10 @@ std::optional<Json> ask_running_process(const Invocation& invocation, const std:
 std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state) {
   const auto answer = [&](const std::string& action, const auto& tables, Stop stop) {
     const std::vector<const Entity*> entities = choose_entities(pipeline, tables);
+    if (const auto consent = supervisor::consent_of(action)) {
+      const auto questions = list_questions(state.store(), tables, *consent);
+      return supervisor::approve_and_wait(&pipeline, state.store(), questions, *consent, stop);
+    }
     return action == "resync" ? supervisor::resync_and_wait(pipeline, entities, stop)
                               : supervisor::perform(action, pipeline, entities, state, stop);
   };

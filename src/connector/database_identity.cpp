@@ -22,6 +22,15 @@ std::vector<std::string> words_of(const std::string& id) { return absl::StrSplit
 // Empty for a name.
 std::string_view subject_of(std::string_view word) { return word.substr(0, word.find('=') + 1); }
 
+constexpr std::size_t brief_word_size = 6;
+
+std::string brief_word(std::string_view word) { return as_word(word).substr(0, brief_word_size); }
+
+std::vector<std::string> clues_in(std::vector<std::string> words) {
+  std::erase_if(words, [](const std::string& word) { return subject_of(word).empty(); });
+  return words;
+}
+
 }  // namespace
 
 DatabaseIdentity DatabaseIdentity::named(std::string_view system, std::string_view database) {
@@ -53,6 +62,22 @@ bool DatabaseIdentity::continues(const std::string& earlier) const {
     differs |= std::ranges::count(now, subject, subject_of) > 0;
   }
   return !differs;
+}
+
+std::string DatabaseIdentity::brief() const {
+  const std::vector<std::string> words = words_of(id);
+  const std::vector<std::string> clues = clues_in(words);
+  if (clues.empty()) return brief_word(words.front());
+  return brief_word(words.front()) + brief_word(clues.front()) + brief_word(clues.back());
+}
+
+bool DatabaseIdentity::matches_brief(std::string_view earlier) const {
+  const std::vector<std::string> words = words_of(id);
+  if (!earlier.starts_with(brief_word(words.front()))) return false;
+  earlier.remove_prefix(brief_word_size);
+  return earlier.empty() || std::ranges::any_of(clues_in(words), [&](const std::string& clue) {
+           return earlier.starts_with(brief_word(clue)) || earlier.ends_with(brief_word(clue));
+         });
 }
 
 }  // namespace rowtide

@@ -27,6 +27,11 @@ struct DatabaseIdentity {
   // is not known matches any. With clues, it is enough that one still holds, or that none differs.
   bool continues(const std::string& earlier) const;
 
+  // Up to 18 hexadecimal digits, for where there is no room for the id. They keep two clues at
+  // most, so a database may come to lose its match with them.
+  std::string brief() const;
+  bool matches_brief(std::string_view earlier) const;
+
   // Empty where the server gives nothing to tell by.
   std::string id;
   // The primaries that it has replicated, and so may have been promoted to replace. Systems whose

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "connector/events.h"
+#include "engine/cure.h"
 #include "engine/documents.h"
 #include "engine/evolution.h"
 
@@ -19,10 +20,6 @@ Problem shared_without_mark(const Entity& entity) {
                                  "cannot be emptied, resynced or verified.",
                                  to_string(entity.to), entity.stream()),
           .fix = "Give each entity of that table a constant column with a value of its own."};
-}
-
-bool lacks_mark(const Entity& entity, const TableMapping& mapping) {
-  return entity.shares_table && mapping.scope.empty() && !entity.takes_events();
 }
 
 // An entity that has left the pipeline leaves its rows, so the others keep to their marks.
@@ -56,6 +53,12 @@ void keep_target_as_it_is(const Shape& before, const SourceChange& change, Shape
   }
 }
 
+std::string rule_fingerprint(ColumnRule rule) {
+  rule.column.clear();
+  rule.name.reset();
+  return fingerprint({.columns = {std::move(rule)}});
+}
+
 std::vector<Shape::Written> written_columns(const Mapping& mapping, const Mapping& wanted) {
   std::vector<Shape::Written> columns;
   for (std::size_t index = 0; index < wanted.target.columns.size(); ++index) {
@@ -75,17 +78,10 @@ std::vector<Shape::Written> written_columns(const Mapping& mapping, const Mappin
                        .proposed_name = proposed.name,
                        .proposed_type = proposed.type.name,
                        .proposed_nullable = proposed.nullable,
-                       .in_key = std::ranges::count(mapping.target.key, at) > 0});
+                       .in_key = std::ranges::count(mapping.target.key, at) > 0,
+                       .rule_fingerprint = rule_fingerprint(origin->rule)});
   }
   return columns;
-}
-
-std::vector<int> key_ids(const Shape& shape) {
-  std::vector<int> ids;
-  for (const Shape::Written& written : shape.columns) {
-    if (written.in_key) ids.push_back(written.source_id);
-  }
-  return ids;
 }
 
 // Where the target prefers it, rows that changed in place are reported and not sent again.
@@ -105,20 +101,6 @@ Check not_resent(std::string reason) {
                          .fix = "Run `rowtide resync` if consumers need the present rows."});
 }
 
-std::string why_resync(const Shape& before, const Blueprint& blueprint,
-                       const SourceChange& change) {
-  const Shape& now = blueprint.shape;
-  if (now.target_identity != before.target_identity) return "the target table is a new one";
-  if (blueprint.replaces_table) return "its target table cannot be altered, and is made again";
-  if (now.rules_fingerprint != before.rules_fingerprint)
-    return "its key, columns or filter changed";
-  std::string reason = change.unlogged_change(blueprint.mapping.selection.columns);
-  if (!reason.empty()) return reason;
-  if (key_ids(now) != key_ids(before)) return "the table's key changed";
-  if (now.target_fingerprint != before.target_fingerprint) return "its rows are stored differently";
-  return {};
-}
-
 std::vector<Check> entity_checks(const Entity& entity, const Blueprint& blueprint) {
   std::vector<Check> checks;
   if (entity.clash) checks.push_back(Check::failed("the target table is its own", *entity.clash));
@@ -132,7 +114,7 @@ std::vector<Check> entity_checks(const Entity& entity, const Blueprint& blueprin
          .summary = fmt::format("{} would be copied onto itself.", entity.stream()),
          .fix = "Name another database in the target's URL, or another table with `to`."}));
   }
-  if (lacks_mark(entity, blueprint.mapping.target)) {
+  if (shares_table_unmarked(entity, blueprint.mapping.target)) {
     const auto report = entity.config.existing == Existing::empty ? Check::failed : Check::warning;
     checks.push_back(report("its rows can be told apart", shared_without_mark(entity)));
   }
@@ -189,6 +171,7 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
 
   Blueprint blueprint{.shape = {.source = schema,
                                 .rules_fingerprint = fingerprint(config.rules),
+                                .filter_fingerprint = fingerprint({.where = config.rules.where}),
                                 .target_identity = table ? table->identity : "",
                                 .shares_table = shares_table(entity, before)}};
   Shape& shape = blueprint.shape;
@@ -209,6 +192,7 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
     table = altered(*table, evolution.alterations);
   }
   blueprint.mapping = table ? map_onto(table) : wanted;
+  blueprint.table = table;
   blueprint.alterations = std::move(evolution.alterations);
   blueprint.interim = std::move(evolution.interim);
   shape.retired = std::move(evolution.retired);
@@ -223,8 +207,10 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
   }
 
   if (before) {
-    blueprint.resync_reason = why_resync(*before, blueprint, change);
-    if (blueprint.resync_reason.empty()) blueprint.resync_reason = evolution.resync_reason;
+    Cure cure = cure_for(entity, *before, blueprint, change);
+    cure.add({evolution.resync_reason});
+    blueprint.resync_reason = std::move(cure.reason);
+    blueprint.sweep = cure.sweep;
     if (!blueprint.resync_reason.empty() && only_reports(entity, *before, shape)) {
       checks.push_back(not_resent(std::exchange(blueprint.resync_reason, {})));
     }
@@ -250,8 +236,12 @@ Mapping map_source_side(const Entity& entity, const TableSchema& listed,
                          *entity.target);
 }
 
+bool shares_table_unmarked(const Entity& entity, const TableMapping& mapping) {
+  return entity.shares_table && mapping.scope.empty() && !entity.takes_events();
+}
+
 void require_own_rows(const Entity& entity, const TableMapping& mapping) {
-  if (lacks_mark(entity, mapping)) throw Error(shared_without_mark(entity));
+  if (shares_table_unmarked(entity, mapping)) throw Error(shared_without_mark(entity));
 }
 
 }  // namespace rowtide

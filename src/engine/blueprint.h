@@ -12,7 +12,8 @@ namespace rowtide {
 // All that is to be done for an entity, given its two tables as they are now. `check` and `plan`
 // show it and a lane carries it out, so the three cannot disagree.
 struct Blueprint {
-  Mapping mapping;  // As it will be after the alterations.
+  Mapping mapping;                   // As it will be after the alterations.
+  std::optional<TargetTable> table;  // Likewise. Absent if it has yet to be made.
   TablePlan plan;
   std::vector<Alteration> alterations;
   Shape interim;                // See Evolution::interim.
@@ -21,6 +22,7 @@ struct Blueprint {
   Shape shape;                  // To save once the target fits.
 
   std::string resync_reason;  // Empty if the rows on the target stay right.
+  Sweep sweep = Sweep::none;  // That must follow the copy.
   bool source_changed = false;
   bool layout_changed = false;
 
@@ -37,6 +39,8 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
 Mapping map_source_side(const Entity& entity, const TableSchema& listed,
                         const std::optional<Shape>& before, Stop stop);
 
+// Whether other entities write to its table, and no constant marks its own rows.
+bool shares_table_unmarked(const Entity& entity, const TableMapping& mapping);
 // Throws unless emptying, resync and verify can tell the entity's rows from others'.
 void require_own_rows(const Entity& entity, const TableMapping& mapping);
 

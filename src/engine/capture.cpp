@@ -22,9 +22,10 @@ constexpr auto full_journal_grace = 2s;
 
 }  // namespace
 
-Capture::Capture(Source& source, Journal& journal, Retention& retention,
+Capture::Capture(Source& source, SourceGuard& guard, Journal& journal, Retention& retention,
                  PipelineConfig::Journal limits, RetryPolicy retry, Listener& listener)
     : source_(source),
+      guard_(guard),
       journal_(journal),
       retention_(retention),
       limits_(limits),
@@ -44,6 +45,7 @@ std::vector<TableName> Capture::tables() const {
 
 void Capture::publish(Stop stop) {
   const std::lock_guard lock(publishing_);
+  guard_.require(stop);
   source_.publish(tables(), stop);
 }
 
@@ -64,8 +66,9 @@ void Capture::attach(Stop stop) {
 
 void Capture::run(Stop stop) {
   try {
-    for (bool has_gap = false;;) {
+    for (bool has_gap = !journal_.tail();;) {
       try {
+        guard_.await(stop);
         if (has_gap) {
           attach(stop);
           has_gap = false;

@@ -15,6 +15,7 @@
 #include "engine/change_buffer.h"
 #include "engine/feed.h"
 #include "engine/retention.h"
+#include "engine/source_guard.h"
 #include "journal/journal.h"
 
 namespace rowtide {
@@ -43,8 +44,8 @@ class Capture final : public Feed {
     virtual void cut_loose(const std::string& entity) = 0;
   };
 
-  Capture(Source& source, Journal& journal, Retention& retention, PipelineConfig::Journal limits,
-          RetryPolicy retry, Listener& listener);
+  Capture(Source& source, SourceGuard& guard, Journal& journal, Retention& retention,
+          PipelineConfig::Journal limits, RetryPolicy retry, Listener& listener);
 
   // Takes effect before any later ticket passes. Does not publish.
   void add_table(const TableName& table);
@@ -78,6 +79,7 @@ class Capture final : public Feed {
   void set_problem(std::optional<Problem> problem);
 
   Source& source_;
+  SourceGuard& guard_;
   Journal& journal_;
   Retention& retention_;
   const PipelineConfig::Journal limits_;

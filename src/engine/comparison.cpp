@@ -4,7 +4,6 @@
 
 #include "connector/reopen.h"
 #include "engine/blueprint.h"
-#include "engine/copy.h"
 #include "engine/delivery.h"
 #include "engine/ledger.h"
 #include "engine/log.h"
@@ -32,10 +31,10 @@ class Comparison {
   Differences run(Stop stop) {
     when_caught_up_([this](const std::shared_ptr<Route>& route, Stop lane_stop) {
       require_own_rows(route->entity, route->mapping.target);
-      route_ = route;
+      lane_route_ = route;
+      route_ = route->with_exposed_columns ? route->with_exposed_columns : route;
       writes_ = std::make_shared<WriteLog>(open_reader(lane_stop), scratch_);
-      std::erase_if(route->watchers, [](const auto& watcher) { return watcher.expired(); });
-      route->watchers.emplace_back(writes_);
+      route->watch(writes_);
     });
     // The lane may have written a row whose commit still waits for a standby. The scan of the
     // source would miss it, and it would be deleted as an extra one.
@@ -52,13 +51,16 @@ class Comparison {
     ledger.mismatches([&](std::string_view address, std::string_view source_key) {
       if (source_key.empty()) {
         extras_.push_copy(Cell(address));
-      } else if (mode_ != CompareMode::sweep) {
+      } else {
         addresses_.push_copy(Cell(address));
         Unpacker(keys_.arena().keep(source_key)).row(keys_);
       }
       if (extras_.size() + addresses_.size() >= suspects_per_round) settle(stop);
     });
     settle(stop);
+    if (mode_ == CompareMode::repair && lane_route_->ownership.state() != Ownership::State::own) {
+      in_lane([this](Stop) { lane_route_->ownership.settle(Ownership::State::own); });
+    }
     return differences_;
   }
 
@@ -71,41 +73,22 @@ class Comparison {
   void in_lane(const std::function<void(Stop)>& job) {
     bool outdated = false;
     when_caught_up_([&](const std::shared_ptr<Route>& route, Stop lane_stop) {
-      outdated = route != route_ || writes_->was_emptied();
+      outdated = route != lane_route_ || writes_->was_emptied();
       if (!outdated) job(lane_stop);
     });
     if (outdated) throw Outdated{};
   }
 
   void scan(Ledger& ledger, Stop stop) {
-    const bool sweeps = mode_ == CompareMode::sweep;
     const auto snapshot = route_->entity.source->open_snapshot(Consistency::per_chunk, stop);
     ThreadGroup sides(stop);
     sides.start([&](Stop side_stop) {
       open_reader(side_stop)->scan(
-          sweeps ? Reader::Detail::addresses : Reader::Detail::rows,
-          route_->entity.config.copy.batch, [&](const Rows& rows) { ledger.find(rows); },
-          side_stop);
+          Reader::Detail::rows, route_->entity.config.copy.batch,
+          [&](const Rows& rows) { ledger.find(rows); }, side_stop);
     });
-    sides.start([&](Stop side_stop) {
-      if (sweeps) {
-        scan_keys(*snapshot, ledger, side_stop);
-      } else {
-        scan_rows(*snapshot, ledger, side_stop);
-      }
-    });
+    sides.start([&](Stop side_stop) { scan_rows(*snapshot, ledger, side_stop); });
     sides.join();
-  }
-
-  void scan_keys(Snapshot& snapshot, Ledger& ledger, Stop stop) {
-    const auto reader = open_reader(stop);
-    const auto enter = [&](const Rows& keys) {
-      const MappedRows mapped = route_->mapper.map_keys(keys);
-      if (mapped.rows.empty()) return;
-      // A sweep never looks a key up again, so the mapped ones do as well as the source's.
-      ledger.expect(reader->addresses(mapped.rows, stop), mapped.rows);
-    };
-    scan_source_keys(*route_, snapshot, enter, stop);
   }
 
   void scan_rows(Snapshot& snapshot, Ledger& ledger, Stop stop) {
@@ -132,7 +115,7 @@ class Comparison {
     std::vector<std::uint64_t> transactions;
     in_lane([&](Stop) {
       before_look = writes_->now();
-      transactions = route_->recent_transactions;
+      transactions = lane_route_->recent_transactions;
     });
     const std::vector<Finding> findings =
         look_again(*route_, *reader_, addresses_, keys_, transactions, stop);
@@ -171,7 +154,7 @@ class Comparison {
       report({kind, route_->mapper.describe_key(keys_[index]), finding.columns});
     }
     if (mode_ != CompareMode::repair || keys.empty()) return;
-    open_delivery(stop).refresh(keys, route_->recent_transactions, stop);
+    open_delivery(stop).refresh(keys, lane_route_->recent_transactions, stop);
     differences_.repaired += keys.size() - route_->quarantine.count_of(keys);
   }
 
@@ -190,7 +173,8 @@ class Comparison {
   const CompareMode mode_;
   const WhenCaughtUp& when_caught_up_;
   const std::filesystem::path scratch_;
-  std::shared_ptr<Route> route_;
+  std::shared_ptr<Route> lane_route_;
+  std::shared_ptr<Route> route_;  // The same, unless the table has columns that are to be cleared.
   std::shared_ptr<WriteLog> writes_;
   std::unique_ptr<Reader> reader_;
 

@@ -39,11 +39,7 @@ struct Differences {
   std::uint64_t remaining() const { return missing + extra + different - repaired; }
 };
 
-enum class CompareMode : std::uint8_t {
-  report,
-  repair,
-  sweep,  // Looks only at keys, and deletes the target's extra rows.
-};
+enum class CompareMode : std::uint8_t { report, repair };
 
 // Compares an entity's two tables through its mapping, while both may be changing. Starts over if
 // the table is truncated or altered meanwhile, a few times at most.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/approval.h"
 #include "engine/comparison.h"
 
 namespace rowtide {
@@ -17,6 +18,9 @@ class Control {
 
   // See WhenCaughtUp. Throws the entity's problem if it has one.
   virtual void when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) = 0;
+
+  // Answers what the entity has asked, before any later job runs.
+  virtual void approve(const Entity& entity, Consent consent, Stop stop) = 0;
 
   // The entity's quarantine has been changed in the store.
   virtual void reload(const Entity& entity) = 0;

@@ -11,6 +11,7 @@
 #include "engine/event_copy.h"
 #include "engine/failpoint.h"
 #include "engine/handoff.h"
+#include "engine/key_join.h"
 #include "engine/occupancy.h"
 #include "engine/signals.h"
 #include "model/thread_group.h"
@@ -136,13 +137,16 @@ bool prepare_first_copy(Route& route, Snapshot& snapshot, Stop stop) {
   if (route.entity.target->open_reader(route.mapping.target, stop)->is_empty(stop)) return true;
   if (config.existing == Existing::empty) {
     Delivery(route, config.copy.method, config.copy.batch, stop).empty(stop);
+    route.ownership.settle(Ownership::State::own);
     return true;
   }
   // Once the copy has begun, our own rows cannot be told from those that were there.
   if (config.on_duplicate_key == OnDuplicateKey::fail) {
     Occupancy occupancy(route, stop);
-    scan_source_keys(
-        route, snapshot, [&](const Rows& keys) { occupancy.require_free(keys, stop); }, stop);
+    const auto require_free = [&](const Rows& keys, const Rows& /*filtered*/) {
+      occupancy.require_free(keys, stop);
+    };
+    scan_source_keys(route.entity, route.mapping, snapshot, require_free, stop);
   }
   return false;
 }
@@ -164,28 +168,6 @@ void copy_chunks(Route& route, Snapshot& snapshot, const CopyJob& job, MemoryBud
   if (defers_key) route.entity.target->create(route.mapping.target, stop);
   // Afterwards, because writing a key frees it from quarantine.
   if (!route.mapping.key_is_enforced && !stops) refuse_duplicate_keys(route, snapshot, stop);
-}
-
-void scan_source_keys(const Route& route, Snapshot& snapshot,
-                      const std::function<void(const Rows&)>& visit, Stop stop) {
-  const Selection& whole = route.mapping.selection;
-  const bool filters = !route.mapping.where.empty();
-  const auto pass_on = [&](const Rows& rows) {
-    if (!filters) {
-      visit(rows);
-      return;
-    }
-    const std::vector<std::size_t> filtered = route.mapper.map(rows).filtered;
-    Rows keys(whole.key.size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (!std::ranges::binary_search(filtered, row)) keys.append(rows[row], whole.key);
-    }
-    visit(keys);
-  };
-  const Selection selection = filters ? whole : route.key_selection();
-  for (const std::string& chunk : snapshot.split(whole.table, stop)) {
-    snapshot.read(selection, chunk, route.entity.config.copy.batch, pass_on, stop);
-  }
 }
 
 }  // namespace rowtide

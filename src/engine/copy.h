@@ -25,8 +25,4 @@ bool prepare_first_copy(Route& route, Snapshot& snapshot, Stop stop);
 void copy_chunks(Route& route, Snapshot& snapshot, const CopyJob& job, MemoryBudget& budget,
                  Stop stop);
 
-// Reads the source key of each row that passes the entity's filter.
-void scan_source_keys(const Route& route, Snapshot& snapshot,
-                      const std::function<void(const Rows&)>& visit, Stop stop);
-
 }  // namespace rowtide

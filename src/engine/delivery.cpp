@@ -9,6 +9,7 @@
 #include "engine/failpoint.h"
 #include "engine/occupancy.h"
 #include "engine/signals.h"
+#include "engine/spill.h"
 
 namespace rowtide {
 namespace {
@@ -86,7 +87,7 @@ void Delivery::load(const Rows& rows, bool are_new, Stop stop) {
 }
 
 void Delivery::apply(const Folded& changes, Stop stop) {
-  if (changes.truncated) empty(stop);
+  if (changes.truncated) truncate(stop);
   for (const auto& refusal : route_.mapper.map_keys(changes.keyless).refused) {
     refuse(changes.keyless[refusal.row], refusal.problem, stop);
   }
@@ -151,6 +152,37 @@ void Delivery::refresh(const Rows& keys, std::span<const std::uint64_t> transact
 }
 
 void Delivery::empty(Stop stop) {
+  begin_emptying();
+  failpoint::around("empty", route_.entity.id, [&] { writer_->empty(stop); });
+  route_.quarantine.clear();
+}
+
+// The source has deleted its own rows, and nobody else's.
+void Delivery::truncate(Stop stop) {
+  if (route_.ownership.state() == Ownership::State::own) return empty(stop);
+  begin_emptying();
+  if (!route_.ownership.has_foreign_rows()) {
+    throw NeedsResync("the source table was truncated", Sweep::source_deleted);
+  }
+  // Some targets cannot be written to while a scan is open.
+  Spill own(route_.scratch);
+  const auto note = [&](const Rows& addresses) {
+    for (const Row address : route_.ownership.own_among(addresses))
+      own.add({address[0].value(), {}});
+  };
+  reader(stop).scan(Reader::Detail::addresses, limit_, note, stop);
+  own.read_groups(lookup_batch_bytes, [&](const std::vector<Spill::Record>& records) {
+    Rows addresses;
+    for (const Spill::Record& record : records) addresses.push(Cell(record.key));
+    for (std::size_t first = 0; first < addresses.size(); first += keys_per_lookup) {
+      failpoint::around("empty", route_.entity.id,
+                        [&] { erase(overlap(addresses, 0, first, keys_per_lookup), stop); });
+    }
+  });
+  route_.quarantine.clear();
+}
+
+void Delivery::begin_emptying() {
   const Entity& entity = route_.entity;
   if (!entity.may_empty) {
     throw Error({.code = "entity.emptying_forbidden",
@@ -163,8 +195,6 @@ void Delivery::empty(Stop stop) {
   for (const auto& entry : route_.watchers) {
     if (const auto watcher = entry.lock()) watcher->emptying();
   }
-  failpoint::around("empty", entity.id, [&] { writer_->empty(stop); });
-  route_.quarantine.clear();
 }
 
 void Delivery::send(const Parcel& parcel, Stop stop) {
@@ -223,8 +253,8 @@ void Delivery::write(const Parcel& parcel, Stop stop) {
     for (const std::size_t row : upserts.filtered) deletes.append(parcel.upserts[row], key_);
   }
 
-  WriteBatch batch{route_.mapper.map_keys(deletes).rows, std::move(inserts.rows),
-                   std::move(upserts.rows), parcel.is_first_copy};
+  WriteBatch batch{without_foreign_keys(route_.mapper.map_keys(deletes).rows, stop),
+                   std::move(inserts.rows), std::move(upserts.rows), parcel.is_first_copy};
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {
     try {
@@ -236,6 +266,7 @@ void Delivery::write(const Parcel& parcel, Stop stop) {
       batch.inserts = without_unfit(batch.inserts, 0, unfit, parcel.inserts, inserts);
     }
   }
+  claim(batch, stop);
   for (const Problem& warning : writer_->take_warnings()) route_.add_warning(warning);
 
   const auto account = [&](const MappedRows& mapped, const Rows& rows) {
@@ -263,6 +294,33 @@ bool Delivery::patch(const Rows& rows, Stop stop) {
   }
   if (found_all) route_.count_adjustments(route_.mapping.target, mapped);
   return found_all;
+}
+
+// Under a filter, a foreign row may have the key of a source row that was never meant to arrive.
+Rows Delivery::without_foreign_keys(Rows keys, Stop stop) {
+  if (!route_.ownership.has_foreign_rows() || route_.mapping.where.empty() || keys.empty())
+    return keys;
+  const std::vector<bool> foreign =
+      route_.ownership.are_foreign(reader(stop).addresses(keys, stop));
+  Rows own(keys.width());
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    if (!foreign[row]) own.append_copy(keys[row]);
+  }
+  return own;
+}
+
+void Delivery::claim(const WriteBatch& batch, Stop stop) {
+  if (!route_.ownership.has_foreign_rows() || batch.size() == 0) return;
+  const std::vector<std::size_t>& key = route_.mapping.target.key;
+  Rows keys = batch.deletes.slice(0, batch.deletes.size());
+  for (const Row row : batch.inserts) keys.append(row, key);
+  for (const Row row : batch.upserts) keys.append(row, key);
+  route_.ownership.claim(reader(stop).addresses(keys, stop));
+}
+
+Reader& Delivery::reader(Stop stop) {
+  if (!reader_) reader_ = route_.entity.target->open_reader(route_.mapping.target, stop);
+  return *reader_;
 }
 
 void Delivery::tell_watchers(const WriteBatch& batch, Stop stop) {

@@ -30,6 +30,7 @@ class Delivery {
 
   // Deletes target rows by address.
   void erase(const Rows& addresses, Stop stop) { writer_->erase(addresses, stop); }
+  // Deletes all rows within the entity's scope, foreign ones too.
   void empty(Stop stop);
 
  private:
@@ -44,12 +45,17 @@ class Delivery {
     std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
   };
 
+  void truncate(Stop stop);
+  void begin_emptying();
   void send(const Parcel& parcel, Stop stop);
   void isolate(const Parcel& parcel, Stop stop);
   void isolate_part(const Parcel& parcel, std::size_t first, std::size_t count, Stop stop);
   void write(const Parcel& parcel, Stop stop);
   // Returns false if the rows must be looked up after all.
   bool patch(const Rows& rows, Stop stop);
+  Rows without_foreign_keys(Rows keys, Stop stop);
+  void claim(const WriteBatch& batch, Stop stop);
+  Reader& reader(Stop stop);
   void tell_watchers(const WriteBatch& batch, Stop stop);
   void refuse(Row key, const Problem& reason, Stop stop);
   void save_refusals(const Parcel& parcel);
@@ -59,6 +65,7 @@ class Delivery {
   const WriteMethod method_;
   const BatchLimit limit_;
   const std::unique_ptr<Writer> writer_;
+  std::unique_ptr<Reader> reader_;  // Opened only for a table that has foreign rows.
   const Rows no_keys_;
   const Rows no_rows_;
   std::vector<QuarantinedRow> refused_;  // Not yet saved.

@@ -172,7 +172,8 @@ std::optional<EntityRecord> record_of(const Entity& entity, std::span<const Enti
                       .target = found->target,
                       .table = found->table,
                       .resync_reason = "its target table is another",
-                      .order = found->order};
+                      .order = found->order,
+                      .databases = found->databases};
 }
 
 TableSchema describe_source_table(const Entity& entity, Stop stop) {

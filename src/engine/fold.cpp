@@ -80,6 +80,10 @@ void Fold::truncate() {
   cells_.clear();
 }
 
+void Fold::truncate_part(std::string_view what) {
+  throw NeedsResync(std::string(what), Sweep::source_deleted);
+}
+
 void Fold::invalidate(std::string_view reason) { throw NeedsResync(std::string(reason)); }
 
 void Fold::restart() { ++epoch_; }

@@ -50,6 +50,7 @@ class Fold final : public EntryVisitor {
   void transaction(const Transaction& transaction) override;
   void change(const Change& change) override;
   void truncate() override;
+  void truncate_part(std::string_view what) override;
   void invalidate(std::string_view reason) override;
   void restart() override;
 

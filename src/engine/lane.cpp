@@ -1,16 +1,24 @@
 #include "engine/lane.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <chrono>
 
 #include "engine/event_copy.h"
 #include "engine/failpoint.h"
 #include "engine/log.h"
+#include "engine/safeguards.h"
 #include "engine/signals.h"
+#include "engine/sweep.h"
 #include "engine/target_fitting.h"
 
 namespace rowtide {
 
 using State = EntityStatus::State;
+
+// An entity that starts `now` was meant to skip a long read, so its census is cut short.
+constexpr std::chrono::seconds census_patience{30};
 
 constexpr const char* missed_deletes =
     "No event will tell of rows that were deleted meanwhile. Consumers that keep rows should drop "
@@ -67,6 +75,14 @@ void Lane::request_resync() {
   hurry();
 }
 
+void Lane::approve(Consent consent) {
+  {
+    const std::lock_guard lock(consent_mutex_);
+    consent_ = consent;
+  }
+  hurry();
+}
+
 void Lane::warn(const Problem& problem) {
   log::error(entity_.id, problem);
   status_.update([&](EntityStatus& status) { status.warnings.push_back(problem); });
@@ -78,16 +94,20 @@ Task::Next Lane::step(bool long_turn, Stop stop) {
   } catch (const Cancelled&) {
     return {When::on_wake};
   } catch (const NeedsResync& need) {
-    pending_resync_ = need.what();
+    pending_cure_.add({need.what(), need.sweep()});
     has_lost_place_ = true;
   } catch (const SchemaChanged&) {
     log::debug(entity_.id, "The source table has changed.");
+  } catch (const NeedsApproval& wait) {
+    return fail(wait.problem(), State::hold, "approval");
   } catch (const Held& held) {
     return fail(held.problem(), State::hold, "schema change");
   } catch (const std::exception& failure) {
     const Problem problem = problem_of(failure);
     // Whatever takes its name later, the log will have missed some of it.
-    if (problem == table_missing(entity_.config.table)) pending_resync_ = "the table was gone";
+    if (problem == table_missing(entity_.config.table)) {
+      pending_cure_.add({"the table was gone", Sweep::missed});
+    }
     if (!is_dropped(entity_, problem)) return fail(problem, State::error, "");
     context_.retention.release(record_.id);
     return fail(problem, State::hold, "dropped");
@@ -98,52 +118,81 @@ Task::Next Lane::step(bool long_turn, Stop stop) {
 
 Task::Next Lane::advance(bool long_turn, Stop stop) {
   if (!route_) jobs_.admit();
-  if (resync_requested_.exchange(false)) {
-    pending_resync_ = "a user asked for it";
-    accepts_schema_change_ = true;
-    close();
-  }
-  if (reopen_requested_.exchange(false)) close();
+  take_requests();
   if (!route_) open(stop);
-  if (record_.phase == Phase::following) return follow(stop);
+  const auto needs_census = [this] {
+    return route_->ownership.state() == Ownership::State::uncounted;
+  };
+  const bool sweep_waits = record_.phase == Phase::sweeping && sweep_waits_;
+  if ((record_.phase == Phase::following || sweep_waits) && !needs_census()) return follow(stop);
   if (const auto left = time_until_copy(); left.count() > 0) return {When::after_delay, left};
   if (!long_turn) return {When::in_long_turn};
 
   if (record_.phase == Phase::starting) pin(stop);
+  if (needs_census()) {
+    const bool copies = record_.phase != Phase::following;
+    take_census(*route_, copies ? std::nullopt : std::optional(census_patience), stop);
+  }
   if (record_.phase == Phase::copying) copy(stop);
   if (record_.phase == Phase::sweeping) sweep(stop);
   return {When::now};
 }
 
+void Lane::take_requests() {
+  if (resync_requested_.exchange(false)) {
+    pending_cure_ = {"a user asked for it", Sweep::requested};
+    is_requested_ = true;
+    close();
+  }
+  if (reopen_requested_.exchange(false)) close();
+
+  std::unique_lock lock(consent_mutex_);
+  const std::optional<Consent> consent = std::exchange(consent_, std::nullopt);
+  lock.unlock();
+  if (!consent) return;
+  EntityRecord next = record_;
+  const std::optional<Problem> answered = give_consent(next, *consent);
+  if (!answered) return;
+  context_.store.save_entity(next);
+  record_ = std::move(next);
+  log::info(entity_.id, "A person has answered: " + answered->summary);
+  sweep_waits_ &= !consent->covers_sweep;
+  close();
+}
+
+bool Lane::has_requests() {
+  const std::lock_guard lock(consent_mutex_);
+  return resync_requested_ || reopen_requested_ || consent_;
+}
+
 void Lane::open(Stop stop) {
+  Safeguards safeguards(entity_, record_, context_.store, context_.scratch, is_requested_);
+  safeguards.confirm_databases(stop);
   context_.capture.wait_until_sole_reader(stop);
   Blueprint blueprint = draw(stop);
-  const auto resync_reason = [&]() -> std::string {
-    if (!blueprint.resync_reason.empty()) return blueprint.resync_reason;
-    if (!pending_resync_.empty()) return pending_resync_;
-    if (is_half_altered(record_, blueprint)) return "its table changed twice in a short time";
-    return record_.phase == Phase::starting ? "" : find_gap(record_, context_);
-  };
   const bool is_vouched_for = std::exchange(is_vouched_for_, false);
-  if (!is_vouched_for && (record_.phase == Phase::starting || !resync_reason().empty())) {
+  if (!is_vouched_for &&
+      (record_.phase == Phase::starting || !needed_cure(blueprint).reason.empty())) {
     require_passed(entity_.source->check(
         {.selections = {blueprint.mapping.selection}, .owns_log_reader = true}, stop));
     context_.capture.publish(stop);
     blueprint = draw(stop);  // Publishing changes the table's lineage.
   }
-  if (const std::string reason = resync_reason(); !reason.empty()) start_over(reason);
-  fit_target(entity_, blueprint, record_, context_.store, stop);
-  accepts_schema_change_ = false;
-  if (blueprint.source_changed) {
-    status_.update([change = in_words(entity_, blueprint)](EntityStatus& status) {
-      ++status.schema_changes;
-      status.schema_change = change;
-    });
-  }
+  safeguards.confirm_table(blueprint, stop);
+  if (const Cure cure = needed_cure(blueprint); !cure.reason.empty()) start_over(cure);
+  safeguards.plan_copy(blueprint, stop);
+  fit_target(entity_, blueprint, safeguards.signature(blueprint), record_, context_.store, stop);
+  is_requested_ = false;
+  status_.update([&](EntityStatus& status) {
+    status.resync_reason = record_.resync_reason;
+    if (!blueprint.source_changed) return;
+    ++status.schema_changes;
+    status.schema_change = in_words(entity_, blueprint);
+  });
 
-  route_ = std::make_shared<Route>(entity_, blueprint.shape.source, std::move(blueprint.mapping),
-                                   context_.store, status_);
-  route_->has_made_table = blueprint.shape.target_identity.empty();
+  route_ = safeguards.open_route(blueprint, record_.shape.value_or(Shape{}).target_identity,
+                                 status_, stop);
+  route_->has_made_table = !blueprint.table;
   route_->show_warnings(blueprint.checks,
                         record_.phase == Phase::starting || blueprint.source_changed);
   follower_.emplace(*route_, record_, context_, stop);
@@ -152,45 +201,67 @@ void Lane::open(Stop stop) {
 Blueprint Lane::draw(Stop stop) {
   Blueprint blueprint =
       draw_blueprint(entity_, describe_source_table(entity_, stop), record_.shape, stop);
-  if (!accepts_schema_change_) hold_for_schema_change(entity_, blueprint, record_, context_.store);
+  if (!is_requested_) hold_for_schema_change(entity_, blueprint, record_, context_.store);
   require_passed(blueprint.checks);
   return blueprint;
 }
 
-void Lane::start_over(const std::string& reason) {
-  if (entity_.takes_events() && record_.phase != Phase::starting && !has_lost_place_ &&
+Cure Lane::needed_cure(const Blueprint& blueprint) const {
+  Cure cure;
+  cure.add({blueprint.resync_reason, blueprint.sweep});
+  cure.add(pending_cure_);
+  if (is_half_altered(record_, blueprint)) cure.add({"its table changed twice in a short time"});
+  if (record_.phase != Phase::starting) cure.add({find_gap(record_, context_), Sweep::missed});
+  return cure;
+}
+
+void Lane::start_over(const Cure& cure) {
+  const bool has_place = record_.phase != Phase::starting;
+  if (entity_.takes_events() && has_place && !has_lost_place_ &&
       find_gap(record_, context_).empty()) {
-    plan_resend(record_, reason, context_.store);
-    pending_resync_.clear();
-    return;
-  }
-  const bool has_written = record_.phase != Phase::starting || !record_.resync_reason.empty();
-  if (has_written || accepts_schema_change_) {
-    if (record_.phase != Phase::starting) {
+    plan_resend(record_, cure.reason, context_.store);
+  } else if (has_place || !record_.resync_reason.empty() || is_requested_) {
+    EntityRecord next = record_;
+    // A user who asked for a resync did not ask for what a later edit would have it delete.
+    const bool is_edited =
+        record_.shape && record_.shape->rules_fingerprint != fingerprint(entity_.config.rules);
+    if (is_edited) next.sweep = std::min(next.sweep, Sweep::missed);
+    next.sweep = wider(next.sweep, cure.sweep);
+    next.is_first_copy = false;
+    drop_approval(next, Approval::Step::sweep);
+    if (has_place && cure.keeps_place()) {
+      plan_refill(next, cure.reason);
+    } else {
+      next.phase = Phase::starting;
+      next.resync_reason = cure.reason;
+    }
+    if (has_place) {
+      const char* name = next.sweep == Sweep::none ? "refill" : "resync";
       log::warn(entity_.id, {.code = "entity.resync",
-                             .summary = "It is being copied again (resync).",
-                             .cause = reason,
+                             .summary = fmt::format("It is being copied again ({}).", name),
+                             .cause = cure.reason,
                              .fix = entity_.takes_events() ? missed_deletes : ""});
     }
-    EntityRecord fresh = record_;
-    fresh.phase = Phase::starting;
-    fresh.resync_reason = reason;
-    failpoint::around("resync", record_.id, [&] { context_.store.save_entity(fresh); });
-    record_ = std::move(fresh);
-    context_.retention.release(record_.id);
-    status_.update([&](EntityStatus& status) { status.resync_reason = reason; });
+    failpoint::around("resync", record_.id, [&] { context_.store.save_entity(next); });
+    record_ = std::move(next);
+    if (record_.phase == Phase::starting) context_.retention.release(record_.id);
+    status_.update([&](EntityStatus& status) { status.resync_reason = cure.reason; });
   }
-  pending_resync_.clear();
+  pending_cure_ = {};
   has_lost_place_ = false;
+  sweep_waits_ = false;
 }
+
+// A refused row keeps its old values, so the clearing lasts while there are any.
+bool Lane::ends_clearing() const { return !record_.clearing.empty() && route_->quarantine.empty(); }
 
 Task::Next Lane::follow(Stop stop) {
   Follower& follower = *follower_;
-  if (!barrier_ && (!jobs_.empty() || route_->quarantine.has_new_conflicts() ||
+  if (!barrier_ && (!jobs_.empty() || route_->quarantine.has_new_conflicts() || ends_clearing() ||
                     record_.unsettled_until == until_caught_up)) {
     jobs_.admit();
     // A request made before one of those jobs was posted must take effect before it runs.
-    if (resync_requested_ || reopen_requested_) return {When::now};
+    if (has_requests()) return {When::now};
     route_->confirm_schema(stop);  // The log is silent about much DDL.
     is_at_barrier_ = true;
     barrier_ = follower.raise_barrier(stop);
@@ -206,6 +277,11 @@ Task::Next Lane::follow(Stop stop) {
     barrier_.reset();
     is_at_barrier_ = false;
     follower.settle_conflicts(stop);
+    if (ends_clearing()) {
+      finish_clearing(*route_, record_, context_.store);
+      close();
+      return {When::now};
+    }
     show_progress();
     if (!jobs_.run_admitted(route_, stop)) close();
     return {When::now};
@@ -224,8 +300,13 @@ Task::Next Lane::follow(Stop stop) {
 void Lane::enter(Phase phase) {
   EntityRecord next = record_;
   next.phase = phase;
+  if (phase == Phase::following) {
+    next.sweep = Sweep::none;
+    drop_approval(next, Approval::Step::sweep);
+    drop_approval(next, Approval::Step::change_database);
+  }
   failpoint::around("phase", record_.id, [&] { context_.store.save_entity(next); });
-  record_.phase = phase;
+  record_ = std::move(next);
 }
 
 void Lane::close() {
@@ -238,12 +319,15 @@ void Lane::close() {
 
 void Lane::show_progress() {
   backoff_.reset();
+  const std::optional<Problem> question = open_questions(record_);
   State before = State::active;
+  bool is_new_question = false;
   status_.update([&](EntityStatus& status) {
     before = std::exchange(status.state, State::active);
-    status.problem.reset();
+    is_new_question = std::exchange(status.problem, question) != question && question;
   });
   if (before != State::active) log::info(entity_.id, "It is active, and follows changes.");
+  if (question && is_new_question) log::error(entity_.id, *question);
 }
 
 Task::Next Lane::fail(const Problem& problem, State state, const std::string& reason) {

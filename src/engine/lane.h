@@ -3,11 +3,13 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include "engine/approval.h"
 #include "engine/backoff.h"
-#include "engine/blueprint.h"
+#include "engine/cure.h"
 #include "engine/follower.h"
 #include "engine/job_queue.h"
 #include "engine/lane_context.h"
@@ -15,7 +17,7 @@
 
 namespace rowtide {
 
-// Runs one entity: pin, copy, sweep if it is a resync, then follow.
+// Runs one entity: pin, copy, sweep if deletes may have been missed, then follow.
 //
 // Whatever goes wrong, it drops its route and opens a new one from the saved record, just as after
 // a crash. So there is one way to recover, and every start exercises it.
@@ -34,6 +36,8 @@ class Lane : public Task {
   JobQueue::Receipt when_caught_up(RouteJob job, JobQueue::Patience patience);
   void tell(Cue cue);
   void request_resync();
+  // Answers what it has asked so far, before any job that is posted later.
+  void approve(Consent consent);
   void warn(const Problem& problem);
   // Cancels its step, and waits for that. Nobody may tell it anything from then on.
   void withdraw() { context_.scheduler.withdraw(*this); }
@@ -50,14 +54,21 @@ class Lane : public Task {
   Next advance(bool long_turn, Stop stop);
   void open(Stop stop);
   Blueprint draw(Stop stop);
-  void start_over(const std::string& reason);
+  Cure needed_cure(const Blueprint& blueprint) const;
+  void start_over(const Cure& cure);
+  void take_requests();
+  bool has_requests();
   void pin(Stop stop);
+  void mark_place_of_refill(Stop stop);
+  void split_into_chunks(Snapshot& snapshot, Stop stop);
   void wait_for_open_transactions(Stop stop);
   std::unique_ptr<Snapshot> open_event_snapshot(Stop stop);
   void catch_up(Stop stop);
   void copy(Stop stop);
   Offset first_patchable_entry(Stop stop);
   void sweep(Stop stop);
+  void sweep_or_ask(Stop stop);
+  bool ends_clearing() const;
   Next follow(Stop stop);
   std::chrono::milliseconds time_until_copy() const;
   void enter(Phase phase);
@@ -74,13 +85,16 @@ class Lane : public Task {
   std::atomic<bool> resync_requested_ = false;
   std::atomic<bool> reopen_requested_ = false;
   std::atomic<bool> is_at_barrier_ = false;
+  std::mutex consent_mutex_;
+  std::optional<Consent> consent_;
 
   // The rest belongs to step().
   EntityRecord record_;
   bool is_vouched_for_;
-  bool accepts_schema_change_ = false;
-  std::string pending_resync_;   // Its reason, until the record has it.
-  bool has_lost_place_ = false;  // That reason is in the journal, which it cannot get past.
+  bool is_requested_ = false;    // A user has asked for a resync, which approves all that it takes.
+  Cure pending_cure_;            // Until the record has it.
+  bool has_lost_place_ = false;  // Its reason is in the journal, which it cannot get past.
+  bool sweep_waits_ = false;     // For an answer. Changes flow meanwhile.
   Backoff backoff_;
 
   std::shared_ptr<Route> route_;

@@ -9,7 +9,9 @@
 #include "engine/failpoint.h"
 #include "engine/lane.h"
 #include "engine/log.h"
+#include "engine/safeguards.h"
 #include "engine/signals.h"
+#include "engine/sweep.h"
 
 namespace rowtide {
 
@@ -30,8 +32,12 @@ void Lane::pin(Stop stop) {
     enter(Phase::following);
     return;
   }
-  const bool is_resync = !record_.resync_reason.empty();
-  if (is_resync) require_own_rows(entity_, route_->mapping.target);
+  const bool is_resync = !record_.resync_reason.empty() && !record_.is_first_copy;
+  if (is_resync) {
+    require_own_rows(entity_, route_->mapping.target);
+    // The deletes that were waiting at its earlier place in the journal will never be applied.
+    if (record_.sweep <= Sweep::filtered) record_.sweep = Sweep::missed;
+  }
   // Entries from before the table was last described must fall before the pin.
   context_.capture.wait_for(context_.capture.issue_ticket(entity_.config.table, stop), stop);
   record_.history = context_.journal.history();
@@ -40,7 +46,7 @@ void Lane::pin(Stop stop) {
   record_.copy_overlaps_until = 0;
   record_.patches_from = EntityRecord::never;
   route_->quarantine.clear();
-  if (entity_.config.start == Start::now && !is_resync) {
+  if (entity_.config.start == Start::now && record_.resync_reason.empty()) {
     enter(Phase::following);
     return;
   }
@@ -58,10 +64,28 @@ void Lane::pin(Stop stop) {
   record_.target_was_empty =
       is_resync ? entity_.target->open_reader(route_->mapping.target, stop)->is_empty(stop)
                 : prepare_first_copy(*route_, *snapshot, stop);
-  const std::vector<std::string> chunks = snapshot->split(entity_.config.table, stop);
+  split_into_chunks(*snapshot, stop);
+  enter(Phase::copying);
+  if (record_.target_was_empty && route_->ownership.state() != Ownership::State::own) {
+    route_->ownership.settle(Ownership::State::own);
+  }
+}
+
+// The changes that are waiting are older than what the copy will bring, so they only mark keys.
+void Lane::mark_place_of_refill(Stop stop) {
+  context_.capture.wait_for(context_.capture.issue_ticket(entity_.config.table, stop), stop);
+  record_.unsettled_until = context_.journal.range(entity_.stream()).end;
+  record_.patches_from = EntityRecord::never;
+  record_.target_was_empty = false;
+  wait_for_open_transactions(stop);
+  split_into_chunks(*entity_.source->open_snapshot(Consistency::per_chunk, stop), stop);
+  enter(Phase::copying);
+}
+
+void Lane::split_into_chunks(Snapshot& snapshot, Stop stop) {
+  const std::vector<std::string> chunks = snapshot.split(entity_.config.table, stop);
   context_.store.save_chunks(record_.id, chunks);
   record_.chunk_count = chunks.size();
-  enter(Phase::copying);
 }
 
 // What these wrote before the table was published is in neither the log nor, yet, the table.
@@ -106,6 +130,7 @@ void Lane::catch_up(Stop stop) {
 }
 
 void Lane::copy(Stop stop) {
+  if (record_.chunk_count == 0 && !entity_.takes_events()) mark_place_of_refill(stop);
   const auto snapshot = entity_.takes_events()
                             ? open_event_snapshot(stop)
                             : entity_.source->open_snapshot(Consistency::per_chunk, stop);
@@ -119,7 +144,7 @@ void Lane::copy(Stop stop) {
   log::info(entity_.id, fmt::format("Copying, with {} of {} chunks to go.", chunks.size(),
                                     record_.chunk_count));
 
-  const bool is_resync = !record_.resync_reason.empty();
+  const bool is_resync = !record_.resync_reason.empty() && !record_.is_first_copy;
   const auto chunk_done = [this](const std::string& chunk) {
     failpoint::around("chunk_done", record_.id,
                       [&] { context_.store.finish_chunk(record_.id, chunk); });
@@ -138,9 +163,7 @@ void Lane::copy(Stop stop) {
       record_.chunk_count = 0;
       throw SchemaChanged{};
     }
-    const std::vector<std::string> fresh = snapshot->split(entity_.config.table, stop);
-    context_.store.save_chunks(record_.id, fresh);
-    record_.chunk_count = fresh.size();
+    split_into_chunks(*snapshot, stop);
     throw SchemaChanged{};
   }
   // The journal repeats inserts that the copy has brought, which are no duplicates.
@@ -148,7 +171,8 @@ void Lane::copy(Stop stop) {
     record_.unsettled_until = until_caught_up;
   }
   record_.patches_from = first_patchable_entry(stop);
-  const bool sweeps = is_resync && !record_.target_was_empty && !entity_.takes_events();
+  const bool sweeps =
+      record_.sweep != Sweep::none && !record_.target_was_empty && !entity_.takes_events();
   enter(sweeps ? Phase::sweeping : Phase::following);
 }
 
@@ -164,15 +188,41 @@ Offset Lane::first_patchable_entry(Stop stop) {
 }
 
 void Lane::sweep(Stop stop) {
-  const auto when_caught_up = [&](const RouteJob& job) {
-    catch_up(stop);
-    job(route_, stop);
-  };
   if (failpoint::is_planted("resync_skips_sweep")) return enter(Phase::following);
+  try {
+    sweep_or_ask(stop);
+  } catch (const Sweeper::Outdated&) {
+    log::debug(entity_.id, "The table was truncated during its sweep, which starts again.");
+  } catch (const StaleChunks& stale) {
+    log::debug(entity_.id, stale.what());
+  }
+}
+
+void Lane::sweep_or_ask(Stop stop) {
   failpoint::before("sweep", record_.id);
-  const Differences swept = compare(CompareMode::sweep, when_caught_up, context_.scratch, stop);
+  Sweeper sweeper(
+      *route_, record_.sweep, [&] { catch_up(stop); }, stop);
+  const Approval::Answer answer = answer_to(record_, Approval::Step::sweep, "");
+  const bool is_approved = answer != Approval::Answer::none || record_.sweep == Sweep::requested ||
+                           has_approved_databases(record_);
+  const std::uint64_t rows = is_approved ? 0 : sweeper.count();
+  const std::string why = why_sweep_waits(entity_, record_.sweep, route_->ownership.state(), rows,
+                                          sweeper.target_rows());
+  if (!why.empty()) {
+    put_approval(record_,
+                 {.step = Approval::Step::sweep,
+                  .problem = sweep_question(entity_, record_, rows, sweeper.target_rows(), why)});
+    context_.store.save_entity(record_);
+    sweep_waits_ = true;
+    return;
+  }
+  if (answer == Approval::Answer::keep) {
+    log::info(entity_.id, fmt::format("Kept {} rows that the source lacks.", sweeper.keep()));
+  } else {
+    log::info(entity_.id,
+              fmt::format("Deleted {} rows that the source lacks.", sweeper.erase(stop)));
+  }
   failpoint::after("sweep", record_.id);
-  log::info(entity_.id, fmt::format("Deleted {} rows that the source lacks.", swept.repaired));
   enter(Phase::following);
 }
 

@@ -21,7 +21,7 @@ class Ledger {
 
   explicit Ledger(std::filesystem::path scratch) : spill_(std::move(scratch)) {}
 
-  // `stored` is in stored form, or holds only addresses. `source_keys` has a key for each row.
+  // `stored` is in stored form. `source_keys` has a key for each row.
   void expect(const Rows& stored, const Rows& source_keys);
   void find(const Rows& stored);
 

@@ -6,6 +6,7 @@
 
 #include "engine/delivery.h"
 #include "engine/event_sender.h"
+#include "engine/recognition.h"
 #include "engine/release.h"
 
 namespace rowtide {
@@ -54,7 +55,13 @@ std::vector<Verification> verify(Control& control, std::span<const Entity* const
       control.when_caught_up(*entity, job, stop);
     };
     try {
-      results.push_back({entity, compare(mode, when_caught_up, scratch, stop)});
+      const bool repairs = mode == CompareMode::repair;
+      if (repairs) control.approve(*entity, {.covers_sweep = false}, stop);
+      const Differences found = compare(mode, when_caught_up, scratch, stop);
+      if (repairs) control.approve(*entity, {}, stop);
+      // A sweep that was waiting has nothing left to delete, and ends before this job runs.
+      if (repairs && found.extra > 0) when_caught_up([](const auto&, Stop) {});
+      results.push_back({entity, found});
     } catch (const Cancelled&) {
       throw;
     } catch (const std::exception& failure) {
@@ -63,6 +70,30 @@ std::vector<Verification> verify(Control& control, std::span<const Entity* const
     }
   }
   return results;
+}
+
+std::vector<Answered> list_questions(Store& store, std::span<const TableName> tables,
+                                     Consent consent) {
+  std::vector<EntityRecord> records = store.entities();
+  require_known(tables, records, [](const EntityRecord& record) { return record.table; });
+  std::vector<Answered> questions;
+  for (EntityRecord& record : records) {
+    if (!is_chosen(tables, record.table)) continue;
+    if (auto question = give_consent(record, consent)) {
+      questions.push_back({{record.table, record.target}, std::move(*question)});
+    }
+  }
+  return questions;
+}
+
+void answer_in_store(Store& store, std::span<const Answered> questions, Consent consent) {
+  for (EntityRecord& record : store.entities()) {
+    const EntityKey key{record.table, record.target};
+    if (std::ranges::count(questions, key, &Answered::entity) > 0 &&
+        give_consent(record, consent)) {
+      store.save_entity(record);
+    }
+  }
 }
 
 std::vector<ParkedRow> list_quarantine(Store& store, std::span<const TableName> tables) {
@@ -117,6 +148,7 @@ std::vector<std::string> drop_pipeline(const PipelineConfig& config, PipelineSta
   const bool has_run = state.has_store() && state.store().pipeline();
   std::vector<std::string> removed;
   if (has_run || !systems.source().takes_over()) removed = systems.source().release(stop);
+  if (!has_run && !removed.empty()) note_lost_state(state.store(), true);
   if (state.has_store()) {
     const auto on_targets = release_targets(config, systems, state.store().entities(), stop);
     removed.insert(removed.end(), on_targets.begin(), on_targets.end());

@@ -27,6 +27,18 @@ struct Verification {
 std::vector<Verification> verify(Control& control, std::span<const Entity* const> entities,
                                  CompareMode mode, const std::filesystem::path& scratch, Stop stop);
 
+// A question of an entity's that has been answered.
+struct Answered {
+  EntityKey entity;
+  Problem question;
+};
+
+// The open questions of these source tables that would take `consent`. Needs no server.
+std::vector<Answered> list_questions(Store& store, std::span<const TableName> tables,
+                                     Consent consent);
+// Answers them in the store, for entities that have no lane. They act on it when they next run.
+void answer_in_store(Store& store, std::span<const Answered> questions, Consent consent);
+
 struct ParkedRow {
   TableName table;
   std::string target;

@@ -3,15 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 
 #include "connector/checks.h"
+#include "engine/forecast.h"
 #include "model/thread_group.h"
 
 namespace rowtide {
 namespace {
 
 constexpr std::size_t checking_threads = 4;
+// For counting the rows of all entities. The forecasts that come later have no figures.
+constexpr std::chrono::seconds counting_time{10};
 
 bool all_passed(const std::vector<Check>& checks) {
   return std::ranges::count(checks, Check::Outcome::failed, &Check::outcome) == 0;
@@ -66,6 +70,32 @@ class Checker {
     }
     std::ranges::move(source.check(needs_, stop), std::back_inserter(source_checks()));
     result_.needs = needs_;
+  }
+
+  void add_forecasts(PipelineState& state, Stop stop) {
+    Store* store = state.has_store() ? &state.store() : nullptr;
+    const auto records = store != nullptr ? store->entities() : std::vector<EntityRecord>{};
+    std::vector<Entity> entities;
+    for (const auto& plan : result_.entities) entities.push_back(plan.entity);
+    const auto until = std::chrono::steady_clock::now() + counting_time;
+    const auto add_one = [&](std::size_t index, Stop thread_stop) {
+      Preflight::EntityPlan& plan = result_.entities[index];
+      if (!plan.blueprint) return;
+      const RowCounter counter(
+          std::filesystem::temp_directory_path(),
+          std::chrono::ceil<std::chrono::milliseconds>(until - std::chrono::steady_clock::now()));
+      const EntityRecord record =
+          record_of(plan.entity, entities, records).value_or(EntityRecord{});
+      const bool follows = needs_.follows_changes || plan.entity.is_held();
+      try {
+        std::ranges::move(
+            forecast(plan.entity, *plan.blueprint, record, follows, store, counter, thread_stop),
+            std::back_inserter(plan.checks));
+      } catch (const Error& error) {
+        plan.checks.push_back(Check::warning("its rows can be counted", error.problem()));
+      }
+    };
+    for_each_in_parallel(entities.size(), checking_threads, add_one, stop);
   }
 
   Preflight result() && { return std::move(result_); }
@@ -129,7 +159,7 @@ std::vector<Problem> Preflight::failures() const {
 }
 
 Preflight run_preflight(const PipelineConfig& config, const Systems& systems, PipelineState& state,
-                        Purpose purpose, Stop stop) {
+                        Purpose purpose, Stop stop, Forecasts forecasts) {
   const bool has_run = state.has_store() && state.store().pipeline();
   const auto records = has_run ? state.store().entities() : std::vector<EntityRecord>{};
   Checker checker(records,
@@ -152,11 +182,12 @@ Preflight run_preflight(const PipelineConfig& config, const Systems& systems, Pi
     });
     std::ranges::move(more, std::back_inserter(checker.source_checks()));
   }
+  if (forecasts == Forecasts::made) checker.add_forecasts(state, stop);
   return std::move(checker).result();
 }
 
 Preflight check_entities(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
-                         Stop stop) {
+                         Stop stop, Forecasts forecasts) {
   if (entities.empty()) return {};
   const std::vector<EntityRecord> records = state.store().entities();
   Checker checker(records, {.follows_changes = purpose == Purpose::follow,
@@ -164,6 +195,7 @@ Preflight check_entities(const std::vector<Entity>& entities, PipelineState& sta
   Source& source = *entities.front().source;
   checker.source_checks() = source.check_connection(stop);
   if (all_passed(checker.source_checks())) checker.check_entities(entities, source, stop);
+  if (forecasts == Forecasts::made) checker.add_forecasts(state, stop);
   return std::move(checker).result();
 }
 

@@ -11,6 +11,8 @@
 namespace rowtide {
 
 enum class Purpose : std::uint8_t { follow, copy_only };
+// Whether to warn of what will be copied, overwritten and deleted, which takes counting rows.
+enum class Forecasts : std::uint8_t { made, left_out };
 
 // Everything that can be known about a pipeline before it runs.
 struct Preflight {
@@ -36,11 +38,11 @@ struct Preflight {
 // Makes every check that can be made, whichever others fail. Changes nothing. Leaves out the
 // entities that are on hold.
 Preflight run_preflight(const PipelineConfig& config, const Systems& systems, PipelineState& state,
-                        Purpose purpose, Stop stop);
+                        Purpose purpose, Stop stop, Forecasts forecasts = Forecasts::made);
 
 // The same for some entities, and only their targets.
 Preflight check_entities(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
-                         Stop stop);
+                         Stop stop, Forecasts forecasts = Forecasts::made);
 
 // The same for new entities of a pipeline that has run before.
 Preflight check_additions(const std::vector<Entity>& entities, Stop stop);

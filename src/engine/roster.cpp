@@ -74,8 +74,15 @@ std::unique_ptr<PlacedLane> Roster::make_lane(Arrival arrival, EntityRecord reco
   const auto& order = entity.direction.order;
   if (order && order->id != record.order && !order->is_resync) {
     record.order = order->id;
-    record.phase = EntityRecord::Phase::starting;
-    record.resync_reason.clear();
+    // A copy over the rows that are there still needs the deletes that wait in the journal.
+    const bool refills = record.phase != EntityRecord::Phase::starting && !entity.takes_events() &&
+                         order->start == Start::full_copy && order->existing == Existing::merge;
+    if (refills) {
+      plan_refill(record, "");
+    } else {
+      record.phase = EntityRecord::Phase::starting;
+      record.resync_reason.clear();
+    }
     store_.save_entity(record);
   }
   if (record.phase == EntityRecord::Phase::starting) retention_.release(record.id);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/documents.h"
+#include "engine/key_join.h"
 #include "engine/log.h"
 #include "engine/signals.h"
 
@@ -43,14 +44,12 @@ void Route::log_parked(std::span<const QuarantinedRow> rows) const {
   log::warn(entity.id, first);
 }
 
-Selection Route::key_selection() const {
-  Selection keys{.table = mapping.selection.table};
-  for (const std::size_t column : mapping.selection.key) {
-    keys.key.push_back(keys.columns.size());
-    keys.columns.push_back(mapping.selection.columns[column]);
-  }
-  return keys;
+void Route::watch(const std::shared_ptr<WriteWatcher>& watcher) {
+  std::erase_if(watchers, [](const auto& earlier) { return earlier.expired(); });
+  watchers.emplace_back(watcher);
 }
+
+Selection Route::key_selection() const { return rowtide::key_selection(mapping); }
 
 void Route::show_warnings(std::span<const Check> checks, bool logs) {
   std::vector<Problem> warnings = problems_with(Check::Outcome::warning, checks);

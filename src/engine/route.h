@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "engine/entity.h"
+#include "engine/ownership.h"
 #include "engine/quarantine.h"
 #include "engine/status.h"
 #include "mapping/row_mapper.h"
@@ -42,6 +44,9 @@ struct Route {
   void count_adjustments(const TableMapping& target, const MappedRows& mapped);
   void log_parked(std::span<const QuarantinedRow> rows) const;
 
+  // Tells it of every write from now on, for as long as it lives.
+  void watch(const std::shared_ptr<WriteWatcher>& watcher);
+
   // The mapping's selection, reduced to the key.
   Selection key_selection() const;
 
@@ -54,6 +59,11 @@ struct Route {
   const RowMapper mapper;
   SharedStatus& status;
   Quarantine quarantine;
+  Ownership ownership;
+  std::filesystem::path scratch;
+  // Set while the clearing of columns waits for approval: the route as it would be afterwards,
+  // which is what a comparison expects.
+  std::shared_ptr<Route> with_exposed_columns;
   bool has_made_table = false;  // Opening it did, and no copy has begun since.
 
   // These belong to the thread that applies changes.

@@ -8,6 +8,7 @@
 #include "connector/events.h"
 #include "engine/log.h"
 #include "engine/preflight.h"
+#include "engine/recognition.h"
 #include "engine/release.h"
 
 namespace rowtide {
@@ -74,7 +75,9 @@ RunningPipeline::RunningPipeline(PipelineConfig config, PipelineState& state)
       retention_(*journal_),
       placement_(state.open_placement(*journal_, retention_, capture_)),
       roster_(config_, store_, *journal_, retention_, capture_, *placement_, state.scratch()),
-      capture_(systems_.source(), *journal_, retention_, config_.journal, config_.retry, roster_),
+      source_guard_(systems_.source(), store_),
+      capture_(systems_.source(), source_guard_, *journal_, retention_, config_.journal,
+               config_.retry, roster_),
       source_watch_(systems_.source()) {}
 
 RunningPipeline::~RunningPipeline() {
@@ -102,6 +105,7 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
 
   threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
     throw_if_stopped(chore_stop);
+    if (source_guard_.problem()) return;
     adopt_new_tables(chore_stop);
     if (captures_) poll_catalog(chore_stop);
   }));
@@ -135,7 +139,7 @@ void RunningPipeline::start_heartbeats() {
     const auto beat = [this, events, name = target.name,
                        shown = std::optional<Problem>()](Stop stop) mutable {
       throw_if_stopped(stop);
-      if (capture_.problem()) return;
+      if (capture_.problem() || source_guard_.problem()) return;
       try {
         const std::string query = events->heartbeat().query;
         events->send_heartbeat(stop);
@@ -163,7 +167,8 @@ bool RunningPipeline::has_work(const PipelineConfig& config,
 }
 
 void RunningPipeline::start_first_time(Stop stop) {
-  Preflight preflight = run_preflight(config_, systems_, state_, Purpose::follow, stop);
+  Preflight preflight =
+      run_preflight(config_, systems_, state_, Purpose::follow, stop, Forecasts::left_out);
   if (auto failures = preflight.failures(); !failures.empty()) {
     if (store_.entities().empty()) state_.remove();
     throw Error(std::move(failures));
@@ -197,7 +202,7 @@ void RunningPipeline::start_first_time(Stop stop) {
     arrival.is_vouched_for = true;
     roster_.add(std::move(arrival));
   }
-  store_.save_pipeline({wildcards_of(config_)});
+  save_wildcards();
 }
 
 void RunningPipeline::start_again(const PipelineRecord& record, Starter starter, Stop stop) {
@@ -205,6 +210,7 @@ void RunningPipeline::start_again(const PipelineRecord& record, Starter starter,
     starter == Starter::hub ? work() : wait_for_source(work, config_.retry, stop);
   };
   const std::vector<EntityRecord> records = store_.entities();
+  if (!records.empty()) note_lost_state(store_, false);
   std::vector<Entity> entities;
   persist([&] { entities = resolve_entities(config_, systems_, records, stop); });
 
@@ -221,11 +227,12 @@ void RunningPipeline::start_again(const PipelineRecord& record, Starter starter,
 
   for (Roster::Arrival& arrival : arrivals) roster_.add(std::move(arrival));
   forget_removed(entities, records, stop);
-  store_.save_pipeline({wildcards_of(config_)});
+  save_wildcards();
 }
 
 void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop stop) {
   require_passed(systems_.source().check_connection(stop));
+  if (!source_guard_.admits(stop)) return;
   std::vector<Problem> failures = check_additions(additions, stop).failures();
   std::erase_if(failures, [](const Problem& one) { return one.retry == Retry::with_backoff; });
   if (!failures.empty()) throw Error(std::move(failures));
@@ -257,6 +264,12 @@ std::vector<std::string> RunningPipeline::wildcards_of(const PipelineConfig& con
     if (entry.is_wildcard()) names.push_back(wildcard_name(entry, systems_.source()));
   }
   return names;
+}
+
+void RunningPipeline::save_wildcards() {
+  PipelineRecord record = store_.pipeline().value_or(PipelineRecord{});
+  record.wildcards = wildcards_of(config_);
+  store_.save_pipeline(record);
 }
 
 void RunningPipeline::forget_removed(std::span<const Entity> entities,
@@ -383,6 +396,7 @@ PipelineStatus RunningPipeline::status() const {
                         .slot_bytes = source_watch_.held_log(),
                         .position = tail ? std::optional(tail->position) : std::nullopt,
                         .entities = roster_.statuses()};
+  if (!status.problem) status.problem = source_guard_.problem();
   if (!status.problem) status.problem = source_watch_.silence();
   if (!status.problem) return status;
   // A lane finds out only when it next has nothing to apply.
@@ -410,11 +424,12 @@ bool RunningPipeline::catch_up(std::span<const Entity* const> chosen, Stop stop)
   for (std::size_t index = 0; index < receipts.size(); ++index) {
     try {
       receipts[index].wait(stop);
+      all_caught_up &= !is_approval_problem(lanes[index]->status().problem);
     } catch (const Error& error) {
       all_caught_up &= is_dropped(*chosen[index], error.problem());
     }
   }
-  return all_caught_up;
+  return all_caught_up && !source_guard_.problem();
 }
 
 }  // namespace rowtide

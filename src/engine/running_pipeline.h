@@ -43,7 +43,7 @@ class RunningPipeline final : public Control {
   EntityStatus status(const Entity& entity) const { return roster_.lane_of(entity).status(); }
 
   // Waits until these entities have all that was committed before the call, or need a person.
-  // Returns whether they all have it.
+  // Returns whether they all have it, with no step that waits for approval.
   bool catch_up(std::span<const Entity* const> chosen, Stop stop);
   // See Capture.
   Problem wait_until_given_up(Stop stop) { return capture_.wait_until_given_up(stop); }
@@ -56,6 +56,9 @@ class RunningPipeline final : public Control {
   // Leaves out those that are on hold.
   std::vector<const Entity*> entities() const override { return roster_.running(); }
   void when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) override;
+  void approve(const Entity& entity, Consent consent, Stop stop) override {
+    fetch(entity, stop)->approve(consent);
+  }
   void reload(const Entity& entity) override { roster_.lane_of(entity).tell(Cue::reopen); }
 
  private:
@@ -69,6 +72,7 @@ class RunningPipeline final : public Control {
   std::vector<Roster::Arrival> arrivals_of(const std::vector<Entity>& entities,
                                            std::span<const EntityRecord> records);
   std::vector<std::string> wildcards_of(const PipelineConfig& config) const;
+  void save_wildcards();
   void forget_removed(std::span<const Entity> entities, std::span<const EntityRecord> records,
                       Stop stop);
   bool publish_for(std::span<const Roster::Arrival> arrivals, Stop stop);
@@ -88,6 +92,7 @@ class RunningPipeline final : public Control {
   Retention retention_;
   const std::unique_ptr<Placement> placement_;
   Roster roster_;
+  SourceGuard source_guard_;
   Capture capture_;
   SourceWatch source_watch_;
   std::map<TableName, TableSchema> catalog_;  // As of the last poll.

@@ -2,6 +2,7 @@
 
 #include "connector/reopen.h"
 #include "model/problem.h"
+#include "store/records.h"
 
 // What ends a lane's step early, besides a failure.
 
@@ -13,7 +14,13 @@ class LayoutChanged : public SchemaChanged {};
 // Only copying again can make the target right. what() is the reason, for the user.
 class NeedsResync : public Reopen {
  public:
-  using Reopen::Reopen;
+  explicit NeedsResync(const std::string& reason, Sweep sweep = Sweep::missed)
+      : Reopen(reason), sweep_(sweep) {}
+
+  Sweep sweep() const noexcept { return sweep_; }
+
+ private:
+  Sweep sweep_;
 };
 
 // A row stops its entity, under `on_bad_row: stop`.

@@ -7,22 +7,25 @@
 #include "connector/reopen.h"
 #include "engine/copy.h"
 #include "engine/event_copy.h"
+#include "engine/exposure.h"
 #include "engine/log.h"
 #include "engine/preflight.h"
 #include "engine/signals.h"
+#include "engine/sweep.h"
+#include "engine/target_fitting.h"
 #include "model/thread_group.h"
 
 namespace rowtide {
 namespace {
 
 constexpr std::size_t tables_copied_at_once = 3;
-constexpr const char* copied_alone = "it was copied alone, with no changes captured";
 
 }  // namespace
 
-StoppedPipeline::Member::Member(Entity its_entity, std::optional<EntityRecord> its_record)
+StoppedPipeline::Member::Member(Entity its_entity, const std::optional<EntityRecord>& its_record)
     : entity(std::move(its_entity)),
-      record(std::move(its_record)),
+      record(its_record.value_or(EntityRecord{
+          .id = entity.id, .target = entity.config.target, .table = entity.config.table})),
       status({.table = entity.config.table, .target = entity.config.target, .to = entity.to}) {}
 
 StoppedPipeline::StoppedPipeline(const PipelineConfig& config, PipelineState& state)
@@ -53,38 +56,53 @@ std::vector<EntityStatus> StoppedPipeline::statuses() const {
   return all;
 }
 
+StoppedPipeline::Member& StoppedPipeline::member_of(const Entity& entity) {
+  return *std::ranges::find(members_, &entity, [](const Member& one) { return &one.entity; });
+}
+
+Safeguards StoppedPipeline::safeguards_of(Member& member, bool is_requested) {
+  return {member.entity, member.record, state_.store(), state_.scratch(), is_requested};
+}
+
 void StoppedPipeline::when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) {
-  Member& member =
-      *std::ranges::find(members_, &entity, [](const Member& one) { return &one.entity; });
+  Member& member = member_of(entity);
   if (!member.route) open(member, IfMissing::fail, stop);
   job(member.route, stop);
 }
 
+void StoppedPipeline::approve(const Entity& entity, Consent consent, Stop stop) {
+  Member& member = member_of(entity);
+  if (give_consent(member.record, consent)) state_.store().save_entity(member.record);
+  safeguards_of(member, /*is_requested=*/true).confirm_databases(stop);
+}
+
 void StoppedPipeline::open(Member& member, IfMissing if_missing, Stop stop) {
   const Entity& entity = member.entity;
-  Blueprint blueprint = draw_blueprint(entity, describe_source_table(entity, stop),
-                                       member.record ? member.record->shape : std::nullopt, stop);
+  const bool copies = if_missing == IfMissing::create;
+  Safeguards safeguards = safeguards_of(member, /*is_requested=*/false);
+  safeguards.confirm_databases(stop);
+  Blueprint blueprint =
+      draw_blueprint(entity, describe_source_table(entity, stop), member.record.shape, stop);
   require_passed(blueprint.checks);
-  const bool is_missing = blueprint.shape.target_identity.empty();
-  if (!blueprint.alterations.empty() || blueprint.replaces_table ||
-      (is_missing && if_missing == IfMissing::fail)) {
+  if (!blueprint.alterations.empty() || blueprint.replaces_table || (!blueprint.table && !copies)) {
     throw Error({.code = "entity.target_not_ready",
                  .summary = fmt::format(
                      "The target table {} {}.", to_string(entity.to),
-                     is_missing ? "does not exist" : "has yet to follow a schema change"),
+                     blueprint.table ? "has yet to follow a schema change" : "does not exist"),
                  .fix = "Run the pipeline first."});
   }
+  safeguards.confirm_table(blueprint, stop);
   entity.target->fence(blueprint.mapping.target, stop);
-  if (if_missing == IfMissing::create) entity.target->create(blueprint.mapping.target, stop);
-  follow_blueprint(member, std::move(blueprint), if_missing == IfMissing::create);
-  member.route->has_made_table = is_missing;
-}
-
-void StoppedPipeline::follow_blueprint(Member& member, Blueprint blueprint, bool logs_warnings) {
-  member.route =
-      std::make_shared<Route>(member.entity, blueprint.shape.source, std::move(blueprint.mapping),
-                              state_.store(), member.status);
-  member.route->show_warnings(blueprint.checks, logs_warnings);
+  if (copies) {
+    safeguards.plan_copy_alone(blueprint);
+    create_target(entity, blueprint, safeguards.signature(blueprint), stop);
+    member.route = safeguards.open_route(blueprint, identity_of_target(entity, blueprint, stop),
+                                         member.status, stop);
+  } else {
+    member.route = safeguards.open_route_to_compare(blueprint, member.status, stop);
+  }
+  member.route->show_warnings(blueprint.checks, copies);
+  member.route->has_made_table = !blueprint.table;
   member.shape = std::move(blueprint.shape);
 }
 
@@ -101,7 +119,15 @@ void StoppedPipeline::add_new_columns(Member& member, Stop stop) {
   for (const Alteration& alteration : blueprint.alterations) {
     entity.target->alter(blueprint.mapping.target, alteration, stop);
   }
-  follow_blueprint(member, std::move(blueprint), /*logs_warnings=*/true);
+  const std::shared_ptr<Route> earlier = member.route;
+  member.route = std::make_shared<Route>(
+      entity, blueprint.shape.source,
+      with_null_columns(blueprint.mapping, member.record.clearing, blueprint, *entity.target, stop),
+      state_.store(), member.status);
+  member.route->ownership = earlier->ownership;
+  member.route->scratch = earlier->scratch;
+  member.route->show_warnings(blueprint.checks, /*logs=*/true);
+  member.shape = std::move(blueprint.shape);
 }
 
 void StoppedPipeline::copy_rows(Member& member, Snapshot& snapshot, bool was_empty,
@@ -129,7 +155,9 @@ bool StoppedPipeline::copy_once(Stop stop) {
     log::info("pipeline", "It has taken its one snapshot. After `rowtide drop` it takes another.");
     return true;
   }
-  auto failures = run_preflight(config_, systems_, state_, Purpose::copy_only, stop).failures();
+  auto failures =
+      run_preflight(config_, systems_, state_, Purpose::copy_only, stop, Forecasts::left_out)
+          .failures();
   if (!failures.empty()) throw Error(std::move(failures));
   resolve(stop);
   for (const Member& member : members_) note_copy(member.entity, EventTarget::CopyStage::expected);
@@ -145,6 +173,13 @@ bool StoppedPipeline::copy_once(Stop stop) {
       copy_member(member, *snapshot, budget, thread_stop);
     } catch (const Cancelled&) {
       throw;
+    } catch (const NeedsApproval& wait) {
+      log::error(member.entity.id, wait.problem());
+      member.status.update([&](EntityStatus& status) {
+        status.state = EntityStatus::State::hold;
+        status.reason = "approval";
+        status.problem = wait.problem();
+      });
     } catch (const std::exception& failure) {
       log::error(member.entity.id, problem_of(failure));
       member.status.update([&](EntityStatus& status) {
@@ -165,22 +200,20 @@ void StoppedPipeline::copy_member(Member& member, Snapshot& snapshot, MemoryBudg
   const Entity& entity = member.entity;
   open(member, IfMissing::create, stop);
   Route& route = *member.route;
-  const bool has_followed = member.record && member.record->shape;
+  EntityRecord& record = member.record;
+  const bool has_followed = record.shape.has_value();
   if (has_followed && entity.config.existing == Existing::empty) {
     // Its checkpoint says nothing of a table that has been emptied.
-    member.record->phase = EntityRecord::Phase::starting;
-    member.record->resync_reason = copied_alone;
-    state_.store().save_entity(*member.record);
+    record.phase = EntityRecord::Phase::starting;
+    record.resync_reason = copied_alone;
+    state_.store().save_entity(record);
   }
-  // Quarantine is listed by record. Rows that are all ours must not outlive the source's, so an
-  // entity that goes on to follow changes begins with a resync.
   const bool was_empty = prepare_first_copy(route, snapshot, stop);
-  if (!member.record || (!has_followed && was_empty)) {
-    state_.store().save_entity({.id = entity.id,
-                                .target = entity.config.target,
-                                .table = entity.config.table,
-                                .resync_reason = was_empty ? copied_alone : ""});
-  }
+  if (route.ownership.state() == Ownership::State::uncounted)
+    take_census(route, std::nullopt, stop);
+  // No delete is captured from here on, so an entity that goes on to follow begins with a resync.
+  if (!has_followed && was_empty) record.resync_reason = copied_alone;
+  state_.store().save_entity(record);  // Quarantine is listed by record.
   if (!has_followed) route.quarantine.clear();
   member.status.update([&](EntityStatus& status) {
     status.state = EntityStatus::State::copying;
@@ -192,6 +225,10 @@ void StoppedPipeline::copy_member(Member& member, Snapshot& snapshot, MemoryBudg
   if (conflict && entity.config.on_bad_row == OnBadRow::stop) throw RowRefused(*conflict);
 
   log::info(entity.id, fmt::format("Copied {} rows.", member.status.read().rows_copied));
+  if (!record.clearing.empty() && member.route->quarantine.empty()) {
+    finish_clearing(*member.route, record, state_.store());
+  }
+  if (const auto question = open_questions(record)) throw NeedsApproval(*question);
   member.status.update([](EntityStatus& status) {
     status.state = EntityStatus::State::hold;
     status.reason = "copied";

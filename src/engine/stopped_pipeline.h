@@ -10,6 +10,7 @@
 #include "engine/control.h"
 #include "engine/memory_budget.h"
 #include "engine/pipeline_state.h"
+#include "engine/safeguards.h"
 
 namespace rowtide {
 
@@ -30,14 +31,16 @@ class StoppedPipeline final : public Control {
   std::vector<const Entity*> entities() const override;
   // Only one thread at a time may use an entity.
   void when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) override;
+  // Approves another database even if the entity has yet to ask about it, as a repair does.
+  void approve(const Entity& entity, Consent consent, Stop stop) override;
   void reload(const Entity& /*entity*/) override {}
 
  private:
   struct Member {
-    Member(Entity its_entity, std::optional<EntityRecord> its_record);
+    Member(Entity its_entity, const std::optional<EntityRecord>& its_record);
 
     const Entity entity;
-    std::optional<EntityRecord> record;
+    EntityRecord record;
     SharedStatus status;
     std::shared_ptr<Route> route;
     Shape shape;  // That of the route.
@@ -45,8 +48,9 @@ class StoppedPipeline final : public Control {
 
   enum class IfMissing : std::uint8_t { fail, create };
 
+  Member& member_of(const Entity& entity);
+  Safeguards safeguards_of(Member& member, bool is_requested);
   void open(Member& member, IfMissing if_missing, Stop stop);
-  void follow_blueprint(Member& member, Blueprint blueprint, bool logs_warnings);
   void add_new_columns(Member& member, Stop stop);
   void copy_rows(Member& member, Snapshot& snapshot, bool was_empty, MemoryBudget& budget,
                  Stop stop);

@@ -70,23 +70,30 @@ void hold_for_schema_change(const Entity& entity, const Blueprint& blueprint, En
               .fix = std::move(fix)});
 }
 
-void fit_target(const Entity& entity, const Blueprint& blueprint, EntityRecord& record,
-                Store& store, Stop stop) {
+void create_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+                   Stop stop) {
+  TableMapping table = blueprint.mapping.target;
+  table.signature = signature;
+  failpoint::around("create", entity.id, [&] { entity.target->create(table, stop); });
+}
+
+std::string identity_of_target(const Entity& entity, const Blueprint& blueprint, Stop stop) {
+  if (blueprint.table && !blueprint.replaces_table) return blueprint.table->identity;
+  return entity.target->describe(entity.to, stop).value_or(TargetTable{}).identity;
+}
+
+void fit_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+                EntityRecord& record, Store& store, Stop stop) {
   // A write from before must not land in columns that have been given another meaning.
   if (!failpoint::is_planted("no_fence")) entity.target->fence(blueprint.mapping.target, stop);
   if (!blueprint.alterations.empty()) record.shape = blueprint.interim;
   note_altering(blueprint, record, store);
   if (blueprint.replaces_table) entity.target->discard(blueprint.mapping.target, stop);
-  failpoint::around("create", entity.id,
-                    [&] { entity.target->create(blueprint.mapping.target, stop); });
+  create_target(entity, blueprint, signature, stop);
   alter_target(entity, blueprint, stop);
 
   Shape shape = blueprint.shape;
-  if (shape.target_identity.empty() || blueprint.replaces_table) {
-    if (const auto made = entity.target->describe(entity.to, stop)) {
-      shape.target_identity = made->identity;
-    }
-  }
+  shape.target_identity = identity_of_target(entity, blueprint, stop);
   // Changes from before a key became unique may be about two rows with that key.
   const bool has_other_keys =
       record.shape && record.shape->source.unique_keys != shape.source.unique_keys;

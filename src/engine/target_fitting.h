@@ -13,8 +13,14 @@ void hold_for_schema_change(const Entity& entity, const Blueprint& blueprint, En
 
 // Creates or alters the target table and saves the new shape in `record`. Safe to repeat after a
 // crash. Throws Held, with the statements to run, for a step that the target refuses.
-void fit_target(const Entity& entity, const Blueprint& blueprint, EntityRecord& record,
-                Store& store, Stop stop);
+void fit_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+                EntityRecord& record, Store& store, Stop stop);
+
+// Makes the target table if it is missing, with that signature.
+void create_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+                   Stop stop);
+// Of the blueprint's table, once it exists.
+std::string identity_of_target(const Entity& entity, const Blueprint& blueprint, Stop stop);
 
 // Whether the source changed again while the target was half altered for an earlier change, so
 // that the saved shape no longer describes it.

@@ -16,7 +16,8 @@ namespace rowtide {
 struct Mapping {
   // Where a target column's values come from.
   struct Origin {
-    std::optional<std::size_t> input;  // Index into `selection.columns`; absent for a constant.
+    std::optional<std::size_t>
+        input;  // Index into `selection.columns`; absent for a constant or NULL.
     ColumnRule rule;
   };
 

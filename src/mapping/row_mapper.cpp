@@ -90,6 +90,7 @@ class Projection {
                   std::size_t place) {
     const MappedColumn& column = mapping.target.columns[index];
     const auto& [input, rule] = mapping.origins[index];
+    if (!input && !rule.constant) return;  // It is NULL in every row.
     const bool is_key = std::ranges::count(mapping.target.key, index) > 0;
     const Type source = input ? mapping.selection.columns[*input].type : Type{};
     std::optional<Conversion> conversion =

@@ -26,6 +26,8 @@ struct Column {
   bool computes_default = false;             // A function gives it, as for a serial.
   bool inferred =
       false;  // Its type is a guess from a sample, so it may hold strays (model/stray.h).
+  // Differs once the column has been altered, as a rewrite that changes its values must do.
+  std::string revision;
 
   bool operator==(const Column&) const = default;
 };
@@ -40,6 +42,8 @@ struct Revision {
   // A rewrite may have changed values when both of these differ. Either alone is harmless.
   std::string storage;
   std::string definition;
+  // Differs when the partitions are others. Empty where the source has none.
+  std::string partitions;
 
   bool operator==(const Revision&) const = default;
 };

@@ -34,13 +34,21 @@ std::vector<const Entity*> JobScope::entities() const {
 }
 
 void JobScope::when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) {
+  fetched_owner_of(entity, stop).when_caught_up(entity, job, stop);
+}
+
+void JobScope::approve(const Entity& entity, Consent consent, Stop stop) {
+  fetched_owner_of(entity, stop).approve(entity, consent, stop);
+}
+
+Control& JobScope::fetched_owner_of(const Entity& entity, Stop stop) {
   Control& owner = owner_of(entity);
   if (&owner == running_) {
     std::shared_ptr<Lane> lane = running_->fetch(entity, stop);
     const std::lock_guard lock(mutex_);
     fetched_.try_emplace(&entity, std::move(lane));
   }
-  owner.when_caught_up(entity, job, stop);
+  return owner;
 }
 
 Control& JobScope::owner_of(const Entity& entity) {

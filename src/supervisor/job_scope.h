@@ -28,10 +28,13 @@ class JobScope final : public Control {
 
   std::vector<const Entity*> entities() const override;
   void when_caught_up(const Entity& entity, const RouteJob& job, Stop stop) override;
+  void approve(const Entity& entity, Consent consent, Stop stop) override;
   void reload(const Entity& entity) override { owner_of(entity).reload(entity); }
 
  private:
   Control& owner_of(const Entity& entity);
+  // The same, and keeps its lane in this process for as long as the scope lasts.
+  Control& fetched_owner_of(const Entity& entity, Stop stop);
 
   RunningPipeline* const running_;
   std::vector<const Entity*> in_lanes_;

@@ -47,8 +47,14 @@ Job ManagedPipeline::start_job(const std::string& action, const Selectors& selec
   auto scope = std::make_shared<JobScope>(now, job.entities, pipeline, state_);
 
   std::erase_if(entities, [](const Entity& entity) { return !entity.is_held(); });
+  const std::set<EntityKey> keys = job.entities;
   return jobs_.start(std::move(job), [=, this](Stop job_stop) {
     if (action == "resync") return resync_and_wait(*pipeline, scope->entities(), job_stop);
+    if (const auto consent = consent_of(action)) {
+      std::vector<Answered> questions = list_questions(state_.store(), {}, *consent);
+      std::erase_if(questions, [&](const Answered& one) { return !keys.contains(one.entity); });
+      return approve_and_wait(pipeline, state_.store(), questions, *consent, job_stop);
+    }
     scope->resolve(job_stop);
     Json result = perform(action, *scope, scope->entities(), state_, job_stop);
     count_quarantine(entities);
@@ -71,7 +77,7 @@ Job ManagedPipeline::start_copy(const Selectors& selectors, const Edit& prepare,
   now.direct(orders);
   const std::vector<Entity> entities = now.entities_in(keys);
   require_hold(entities, true);
-  require_fit(check_entities(entities, state_, Purpose::copy_only, stop));
+  require_fit(check_entities(entities, state_, Purpose::copy_only, stop, Forecasts::left_out));
   if (emptying == Emptying::unconfirmed) require_no_emptying(emptied);
   return launch_copy(now, std::move(keys));
 }

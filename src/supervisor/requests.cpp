@@ -66,6 +66,38 @@ Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> e
   return answer;
 }
 
+std::optional<Consent> consent_of(const std::string& action) {
+  if (action == "approve") return Consent{};
+  if (action == "keep") return Consent{.answer = Approval::Answer::keep};
+  return std::nullopt;
+}
+
+Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const Answered> questions,
+                      Consent consent, Stop stop) {
+  Json answer = {{"ok", true}, {"approved", Json::array()}, {"entities", Json::array()}};
+  const auto running = pipeline == nullptr ? std::vector<const Entity*>() : pipeline->entities();
+  std::vector<const Entity*> in_lanes;
+  std::vector<std::shared_ptr<Lane>> fetched;
+  std::vector<Answered> resting;
+  for (const Answered& one : questions) {
+    answer["approved"].push_back({{"table", to_string(one.entity.table)},
+                                  {"target", one.entity.target},
+                                  {"summary", one.question.summary}});
+    const auto found = std::ranges::find(running, one.entity, &Entity::key);
+    if (found == running.end()) {
+      resting.push_back(one);
+      continue;
+    }
+    in_lanes.push_back(*found);
+    fetched.emplace_back(pipeline->fetch(**found, stop))->approve(consent);
+  }
+  answer_in_store(store, resting, consent);
+  if (pipeline == nullptr || in_lanes.empty()) return answer;
+  answer["ok"] = pipeline->catch_up(in_lanes, stop);
+  for (const Entity* entity : in_lanes) answer["entities"].push_back(pipeline->status(*entity));
+  return answer;
+}
+
 std::jthread serve_requests(Store& store, Answerer answer) {
   return std::jthread([&store, answerer = std::move(answer)](Stop stop) {
     while (sleep_unless_stopped(mailbox_interval, stop)) {

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "engine/operations.h"
 #include "engine/running_pipeline.h"
 #include "hub/json.h"
 
@@ -20,6 +21,14 @@ Json perform(const std::string& action, Control& control, std::span<const Entity
 
 // Resyncs the entities, waits until they have caught up, and returns their statuses.
 Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> entities, Stop stop);
+
+// The consent of the actions "approve" and "keep", and nothing for any other.
+std::optional<Consent> consent_of(const std::string& action);
+
+// Answers the questions, and waits until those entities that have lanes have caught up. Returns
+// what was approved, and the statuses of these. `pipeline` is null if none has a lane.
+Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const Answered> questions,
+                      Consent consent, Stop stop);
 
 using Answerer =
     std::function<Json(const std::string& action, const std::vector<TableName>& tables, Stop)>;

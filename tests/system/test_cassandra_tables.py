@@ -203,6 +203,12 @@ def test_its_own_table_is_made_again_for_a_new_type(small_table, new_pipeline, s
     assert cassandra.count("t") == 3
 
     pipeline.set(on_schema_change="follow")
+    waiting = pipeline.catch_up(expect=1)
+    assert (waiting.codes, waiting.entity()["reason"]) == (["entity.needs_approval"], "approval")
+    assert "dropped, with 3 rows and its grants" in waiting.complaint
+    assert cassandra.column_types("t") == {"id": "int", "n": "int", "v": "text"}
+
+    pipeline.command("approve")
     pipeline.sync()
     assert cassandra.column_types("t") == {"id": "int", "n": "bigint", "w": "text"}
 

@@ -29,7 +29,8 @@ Revision revision_of(const Relation& table, const Publication& publication, int 
           fmt::format("{};{}{}", digest(table.leaves, attachment), publication.membership(table),
                       logging_problem(table, {}, server_version) ? ";unpublishable" : ""),
       .storage = digest(table.leaves, [](const Leaf& leaf) { return std::to_string(leaf.file); }),
-      .definition = digest(table.attributes, &Attribute::version)};
+      .definition = digest(table.attributes, &Attribute::version),
+      .partitions = table.partitioned ? digest(table.leaves, attachment) : ""};
 }
 
 bool is_unique_key(const Relation& table, const UniqueIndex& index) {
@@ -73,7 +74,8 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types) {
          .nullable = !attribute.not_null,
          .generated = generated,
          .backfilled = attribute.fills_old_rows || generated || attribute.identity != '\0',
-         .type_tag = to_tag(attribute.type)});
+         .type_tag = to_tag(attribute.type),
+         .revision = attribute.version});
     read_default(attribute.default_expression, schema.columns.back());
   }
   for (const UniqueIndex& index : table.indexes) {

@@ -1,0 +1,102 @@
+#include "engine/exposure.h"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/evolution.h"
+
+namespace rowtide {
+namespace {
+
+WrittenColumns written_now(const Blueprint& blueprint) {
+  const Mapping& mapping = blueprint.mapping;
+  WrittenColumns columns;
+  for (std::size_t index = 0; index < mapping.origins.size(); ++index) {
+    const Column* source = source_column(mapping, index);
+    if (source == nullptr) continue;
+    const std::optional<Mask>& mask = mapping.origins[index].rule.mask;
+    columns.push_back({mapping.target.columns[index].name, source->name,
+                       mask ? fingerprint({.columns = {{.mask = mask}}}) : ""});
+  }
+  return columns;
+}
+
+// Null for a table that takes any column.
+const std::vector<TargetTable::Column>* listed_columns(const Blueprint& blueprint) {
+  return blueprint.table && blueprint.table->columns ? &*blueprint.table->columns : nullptr;
+}
+
+const TargetTable::Column* listed_column(const Blueprint& blueprint, const std::string& name) {
+  const auto* columns = listed_columns(blueprint);
+  if (columns == nullptr) return nullptr;
+  const auto found = std::ranges::find(*columns, name, &TargetTable::Column::name);
+  return found == columns->end() ? nullptr : &*found;
+}
+
+bool is_or_was_called(const Column& column, const std::string& name, const Shape& shape) {
+  return absl::EqualsIgnoreCase(column.name, name) ||
+         std::ranges::any_of(shape.former_names, [&](const Shape::FormerName& former) {
+           return former.source_id == column.id && absl::EqualsIgnoreCase(former.name, name);
+         });
+}
+
+}  // namespace
+
+void note_written_columns(WrittenColumns& written, const Blueprint& blueprint) {
+  WrittenColumns all = written_now(blueprint);
+  for (OwnershipRecord::Column& earlier : written) {
+    const bool is_gone =
+        listed_columns(blueprint) != nullptr && listed_column(blueprint, earlier.name) == nullptr;
+    if (is_gone || std::ranges::count(all, earlier.name, &OwnershipRecord::Column::name) > 0)
+      continue;
+    all.push_back(std::move(earlier));
+  }
+  written = std::move(all);
+}
+
+bool has_new_mask(const WrittenColumns& written, const Blueprint& blueprint) {
+  return std::ranges::any_of(written_now(blueprint), [&](const OwnershipRecord::Column& now) {
+    return !now.mask.empty() && std::ranges::count(written, now) == 0;
+  });
+}
+
+std::vector<std::string> exposed_columns(const WrittenColumns& written,
+                                         const Blueprint& blueprint) {
+  const WrittenColumns now = written_now(blueprint);
+  const bool lists_columns = listed_columns(blueprint) != nullptr;
+  const auto is_exposed = [&](const OwnershipRecord::Column& earlier) {
+    const auto& mapped = blueprint.mapping.target.columns;
+    if (std::ranges::count(mapped, earlier.name, &MappedColumn::name) > 0) return false;
+    const TargetTable::Column* stored = listed_column(blueprint, earlier.name);
+    if (lists_columns && (stored == nullptr || stored->computed)) return false;
+
+    return std::ranges::any_of(blueprint.shape.source.columns, [&](const Column& source) {
+      if (!is_or_was_called(source, earlier.source, blueprint.shape)) return false;
+      const auto goes_to = std::ranges::find(now, source.name, &OwnershipRecord::Column::source);
+      if (goes_to == now.end()) return true;
+      // Where any column will do, the refill for a new mask replaces each row whole.
+      return lists_columns && !goes_to->mask.empty() && goes_to->mask != earlier.mask;
+    });
+  };
+  std::vector<std::string> names;
+  for (const OwnershipRecord::Column& earlier : written) {
+    if (is_exposed(earlier)) names.push_back(earlier.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Mapping with_null_columns(Mapping mapping, std::span<const std::string> names,
+                          const Blueprint& blueprint, Target& target, Stop stop) {
+  for (const std::string& name : names) {
+    const TargetTable::Column* stored = listed_column(blueprint, name);
+    const TargetType type = stored != nullptr ? stored->type : target.propose_type({}, stop);
+    mapping.target.columns.push_back({.name = name, .value_type = type.holds, .type = type});
+    mapping.origins.push_back({.rule = {.column = name, .skip = true}});
+  }
+  return mapping;
+}
+
+}  // namespace rowtide

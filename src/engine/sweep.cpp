@@ -1,0 +1,128 @@
+#include "engine/sweep.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "engine/blueprint.h"
+#include "engine/delivery.h"
+#include "engine/impact.h"
+#include "engine/log.h"
+#include "model/deadline.h"
+
+namespace rowtide {
+namespace {
+
+std::uint64_t list_foreign_rows(Route& route, Stop stop) {
+  while (true) {
+    try {
+      std::uint64_t found = 0;
+      const KeyJoin join(route.entity, route.mapping, route.scratch, stop);
+      route.ownership.settle(Ownership::State::uncounted);  // A crash may have left part of a list.
+      join.visit(KeyJoin::Extras::all, [&](const Rows& addresses) {
+        throw_if_stopped(stop);
+        route.ownership.disown(addresses);
+        found += addresses.size();
+      });
+      return found;
+    } catch (const StaleChunks& stale) {
+      log::debug(route.entity.id, stale.what());
+    }
+  }
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Route& route, Sweep sweep, std::function<void()> catch_up, Stop stop)
+    : route_(route), sweep_(sweep), catch_up_(std::move(catch_up)) {
+  const Entity& entity = route.entity;
+  require_own_rows(entity, route.mapping.target);
+  catch_up_();
+  writes_ = std::make_shared<WriteLog>(entity.target->open_reader(route.mapping.target, stop),
+                                       route.scratch);
+  route.watch(writes_);
+  // The lane may have written a row whose commit still waits for a standby. The scan of the source
+  // would miss it, and it would be deleted as an extra one.
+  entity.source->wait_for_open_transactions(
+      [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+  join_.emplace(entity, route.mapping, route.scratch, stop);
+}
+
+KeyJoin::Extras Sweeper::extras() const {
+  return sweep_ == Sweep::filtered ? KeyJoin::Extras::filtered : KeyJoin::Extras::all;
+}
+
+// A row that the lane has written since the scans began has had a change of its own, which is
+// right.
+std::uint64_t Sweeper::visit(KeyJoin::Extras which, const KeyJoin::Visitor& visitor) {
+  std::uint64_t total = 0;
+  join_->visit(which, [&](const Rows& addresses) {
+    catch_up_();
+    if (writes_->was_emptied()) throw Outdated{};
+    const std::vector<bool> written = writes_->written(addresses, 0);
+    const std::vector<bool> spared = sweep_ == Sweep::requested
+                                         ? std::vector<bool>(addresses.size())
+                                         : route_.ownership.are_foreign(addresses);
+    Rows stale;
+    for (std::size_t row = 0; row < addresses.size(); ++row) {
+      if (!written[row] && !spared[row]) stale.append(addresses[row]);
+    }
+    if (!stale.empty()) visitor(stale);
+    total += stale.size();
+  });
+  return total;
+}
+
+std::uint64_t Sweeper::count() {
+  return visit(extras(), [](const Rows& /*addresses*/) {});
+}
+
+std::uint64_t Sweeper::erase(Stop stop) {
+  const EntityConfig& config = route_.entity.config;
+  Delivery delivery(route_, config.changes.method, config.copy.batch, stop);
+  const std::uint64_t erased =
+      visit(extras(), [&](const Rows& addresses) { delivery.erase(addresses, stop); });
+  // Whatever is left is in the source too.
+  const bool has_spared_none = sweep_ == Sweep::requested || !route_.ownership.has_foreign_rows();
+  if (has_spared_none && sweep_ != Sweep::filtered &&
+      route_.ownership.state() != Ownership::State::own) {
+    route_.ownership.settle(Ownership::State::own);
+  }
+  return erased;
+}
+
+std::uint64_t Sweeper::keep() {
+  Ownership& ownership = route_.ownership;
+  const bool lists_all = ownership.state() == Ownership::State::unknown;
+  const std::uint64_t kept = visit(lists_all ? KeyJoin::Extras::all : extras(),
+                                   [&](const Rows& addresses) { ownership.disown(addresses); });
+  ownership.settle(Ownership::State::listed);
+  return kept;
+}
+
+void take_census(Route& route, std::optional<std::chrono::milliseconds> patience, Stop stop) {
+  const Entity& entity = route.entity;
+  Ownership& ownership = route.ownership;
+  if (entity.target->open_reader(route.mapping.target, stop)->is_empty(stop)) {
+    return ownership.settle(Ownership::State::own);
+  }
+  if (shares_table_unmarked(entity, route.mapping.target)) {
+    return ownership.settle(Ownership::State::unknown);
+  }
+  std::optional<Deadline> deadline;
+  if (patience) deadline.emplace(*patience, stop);
+  try {
+    const std::uint64_t found = list_foreign_rows(route, deadline ? deadline->token() : stop);
+    ownership.settle(found == 0 ? Ownership::State::own : Ownership::State::listed);
+    if (found == 0) return;
+    route.add_warning({.code = "entity.target_has_rows",
+                       .summary = fmt::format("{} has {} that the source lacks. They stay.",
+                                              table_in_words(entity), rows_in_words(found)),
+                       .fix = "If the table is to equal its source, run `rowtide resync`."});
+  } catch (const Cancelled&) {
+    throw_if_stopped(stop);
+    ownership.settle(Ownership::State::unknown);
+  }
+}
+
+}  // namespace rowtide
