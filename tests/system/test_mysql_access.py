@@ -242,11 +242,10 @@ def test_a_mode_that_demands_tls_refuses_a_server_without_it(
     issue_certificates(tmp_path, client_name="unused")
     pipeline = new_pipeline(mariadb, "t")
     for grants in ([], [f"{ROW_GRANTS} ON {mariadb.name}.*"]):
-        user, url = mariadb.create_user(*grants)
+        _, url = mariadb.create_user(*grants)
         for mode in ("trust", "verify-ca", "verify-host"):
             with Relay(url) as relay:
                 pipeline.set_target(url=relay.url, tls=mode, tls_ca_file=str(tmp_path / "ca.pem"))
                 assert pipeline.command("check", expect=1).codes == ["mysql.tls"]
-                assert b"SELECT" not in relay.sent
-                if mode == "verify-host":
-                    assert user.encode() not in relay.sent
+                assert relay.connections > 0
+                assert relay.sent == b""

@@ -50,6 +50,11 @@ std::optional<Problem> connection_problem(Fault fault, const Endpoint& endpoint)
       return lasting("tls_failed", fmt::format("No TLS connection could be made to {}.", url),
                      "Check that the nodes use TLS, `tls_ca_file`, `tls_certificate_file`, and "
                      "that each node's certificate has its name or address.");
+    case Fault::password_in_clear:
+      return lasting(
+          "password_in_clear",
+          fmt::format("Rowtide will not send the password to {} in the clear.", url),
+          "Set `tls: true`. If the nodes have no TLS and the network is safe, set `tls: false`.");
     case Fault::login:
       return lasting("login_failed", fmt::format("Cannot log in to {}.", url),
                      "Check the user and the password, and that the role has LOGIN = true.");

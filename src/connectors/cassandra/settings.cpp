@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "connectors/tls/loopback.h"
+
 namespace rowtide::cassandra {
 namespace {
 
@@ -34,7 +36,8 @@ std::vector<SettingSpec> tls_settings() {
   return {
       {.name = "tls",
        .type = boolean,
-       .help = "Encrypt connections. On by itself when a TLS file is given.",
+       .help = "Encrypt connections. On by itself when a TLS file is given. Only `false` lets a "
+               "password go to another machine in the clear.",
        .aliases = {"ssl"},
        .label = "Use TLS",
        .section = Section::security},
@@ -184,6 +187,7 @@ cql::ClusterOptions cluster_options(const Endpoint& endpoint) {
                               .tls = tls_options(settings),
                               .connect_timeout = settings.duration("connect_timeout"),
                               .timeout = settings.duration("timeout")};
+  if (!settings.has("tls")) options.takes_clear_password = tls::is_loopback;
   for (const Host& host : endpoint.hosts) {
     options.contacts.push_back({host.name, host.port.value_or(cql::usual_port)});
   }

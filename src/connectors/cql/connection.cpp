@@ -37,6 +37,11 @@ void Connection::log_in(const ClusterOptions& options, Stop stop) const {
   if (options.user.empty() && !has_certificate) {
     throw Failure(Fault::login, "The node asks for a user and a password.");
   }
+  if (!options.tls && options.takes_clear_password &&
+      !options.takes_clear_password(address_.host)) {
+    throw Failure(Fault::password_in_clear,
+                  fmt::format("{} asks for it, and `tls` is not set.", to_string(address_)));
+  }
   const Request login = login_request(options.user, options.password);
   if (call(login, options.connect_timeout, stop).opcode != Opcode::auth_success) {
     throw Failure(Fault::login, "The node asks for more than a user and a password.");

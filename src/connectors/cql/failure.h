@@ -11,6 +11,7 @@ enum class Fault : std::uint8_t {
   bad_tls_file,
   cannot_connect,
   tls,
+  password_in_clear,
   connection_lost,
   no_answer,
   malformed,

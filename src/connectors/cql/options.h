@@ -3,6 +3,7 @@
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct ClusterOptions {
   bool discovers_nodes = true;     // If not, requests go to `contacts` alone.
   std::optional<Version> version;  // Absent: the highest that the first node has.
   std::optional<TlsOptions> tls;
+  // Whether a node may be sent the password without TLS. Empty: any may.
+  std::function<bool(const std::string& host)> takes_clear_password;
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
 };

@@ -7,10 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/socket.h"
+#include "connectors/tls/loopback.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -66,6 +68,21 @@ void require_whole_login(const Endpoint& endpoint) {
   }
 }
 
+// Of the mechanisms, only PLAIN sends the password itself.
+void refuse_clear_password(const Endpoint& endpoint) {
+  if (endpoint.settings.text("auth_mechanism") != "PLAIN" || endpoint.settings.has("tls") ||
+      std::ranges::all_of(endpoint.hosts, tls::is_loopback, &Host::name)) {
+    return;
+  }
+  throw Error(
+      {.code = "mongodb.password_in_clear",
+       .summary = fmt::format("Rowtide will not send the password to {} in the clear.",
+                              to_string(endpoint)),
+       .cause = "`auth_mechanism: PLAIN` sends the password itself, and `tls` is not set.",
+       .fix =
+           "Set `tls: true`. If the server has no TLS and the network is safe, set `tls: false`."});
+}
+
 Uri make_uri(const Endpoint& endpoint) {
   require_whole_login(endpoint);
   Uri uri = uri_of_hosts(endpoint);
@@ -106,6 +123,7 @@ Uri make_uri(const Endpoint& endpoint) {
              settings.flag("tls_allow_invalid_certificates")) {
     mongoc_uri_set_option_as_bool(uri.get(), MONGOC_URI_TLS, true);
   }
+  if (!mongoc_uri_get_tls(uri.get())) refuse_clear_password(endpoint);
   return uri;
 }
 

@@ -74,7 +74,11 @@ bool apply_tls(MYSQL* handle, const Settings& settings, const tls::PemFiles& fil
   pass_on(files.key(), MYSQL_OPT_SSL_KEY);
   // Even if it is empty, or OpenSSL would ask at the terminal.
   mysql_options(handle, MARIADB_OPT_TLS_PASSPHRASE, settings.text("tls_key_password").c_str());
-  return mode != "prefer";
+  if (mode == "prefer") return false;
+  // MYSQL_OPT_SSL_ENFORCE alone lets the driver log in to a server that offers no TLS. Once it has
+  // a fingerprint it hangs up first, and an empty one is never compared.
+  mysql_options(handle, MARIADB_OPT_TLS_PEER_FP, "");
+  return true;
 }
 
 // Whether a server has greeted us, and offered none.

@@ -30,7 +30,9 @@ struct Flavour {
   using Explainer = Problem (*)(std::string_view message, std::string_view server);
 
   std::optional<std::uint16_t> usual_port;  // Absent: libpq's own.
-  Explainer connect_problem = nullptr;      // From libpq's verbose message.
+  // Whether an unset sslmode means verify-full for another machine, and require for this one.
+  bool verifies_by_default = false;
+  Explainer connect_problem = nullptr;  // From libpq's verbose message.
   Explainer connection_lost = nullptr;
   Explainer went_silent = nullptr;
   // Throws the Error of a statement that failed.
@@ -93,7 +95,8 @@ class Session {
   [[noreturn]] void throw_failure(const Result& result) const;
 
  private:
-  void connect(const Options& options, Stop stop);
+  void connect(const Options& options, bool guards_password, Stop stop);
+  void refuse_clear_password(Clock::time_point deadline, Stop stop) const;
   bool poll_socket(short events, Clock::time_point deadline, Stop stop) const;
 
   Flavour flavour_;

@@ -1,8 +1,10 @@
 // Opening and closing a Session.
 
 #include <fmt/core.h>
+#include <openssl/x509.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -14,6 +16,7 @@
 #include <vector>
 
 #include "connectors/pg_wire/session.h"
+#include "connectors/tls/loopback.h"
 #include "connectors/tls/pem_files.h"
 
 namespace rowtide::pg_wire {
@@ -40,25 +43,48 @@ void shut_out_the_machine(const Endpoint& endpoint,
   options.insert(options.end(), {{"gssencmode", "disable"}, {"krbsrvname", "none"}});
 }
 
+bool has_variable(const Settings& settings, const char* name) {
+  return !settings.is_confined() && std::getenv(name) != nullptr;
+}
+
 // Under its own default, `prefer`, libpq goes on in the clear when a certificate fails its check.
-std::string ssl_mode(const Settings& settings) {
-  std::string chosen = settings.text("sslmode");
-  const bool is_in_variable = !settings.is_confined() && std::getenv("PGSSLMODE") != nullptr;
-  const bool is_open = chosen.empty() && !is_in_variable;
-  return is_open && !settings.text("sslrootcert").empty() ? "verify-ca" : chosen;
+std::string ssl_mode(const Settings& settings, const Host& host, const Flavour& flavour) {
+  if (std::string chosen = settings.text("sslmode"); !chosen.empty()) return chosen;
+  if (flavour.verifies_by_default) return tls::is_loopback(host.name) ? "require" : "verify-full";
+  const bool is_open = !has_variable(settings, "PGSSLMODE");
+  return is_open && !settings.text("sslrootcert").empty() ? "verify-ca" : "";
+}
+
+// Whether the user has given libpq authorities in one of its own ways.
+bool libpq_has_authorities(const Settings& settings) {
+  if (has_variable(settings, "PGSSLROOTCERT")) return true;
+  return has_variable(settings, "HOME") &&
+         access(fmt::format("{}/.postgresql/root.crt", std::getenv("HOME")).c_str(), F_OK) == 0;
+}
+
+// Before version 16, libpq knows the system's authorities only if it is given their file.
+std::string authorities_for(const Settings& settings, const std::string& mode,
+                            const Flavour& flavour, const tls::PemFiles& files) {
+  if (!files.authorities().empty() || !flavour.verifies_by_default || mode != "verify-full" ||
+      libpq_has_authorities(settings)) {
+    return files.authorities();
+  }
+  const char* const chosen = std::getenv(X509_get_default_cert_file_env());
+  return chosen != nullptr ? chosen : X509_get_default_cert_file();
 }
 
 auto options_for(const Endpoint& endpoint, const Host& host, const Flavour& flavour,
                  const tls::PemFiles& files) {
   const std::optional<std::uint16_t> port = host.port ? host.port : flavour.usual_port;
+  const std::string mode = ssl_mode(endpoint.settings, host, flavour);
   std::vector<std::pair<const char*, std::string>> options{
       {"host", host.name},
       {"port", port ? std::to_string(*port) : ""},
       {"user", endpoint.user},
       {"password", endpoint.password},
       {"dbname", endpoint.database},
-      {"sslmode", ssl_mode(endpoint.settings)},
-      {"sslrootcert", files.authorities()},
+      {"sslmode", mode},
+      {"sslrootcert", authorities_for(endpoint.settings, mode, flavour, files)},
       {"sslcert", files.certificate()},
       {"sslkey", files.key()},
       {"client_encoding", "UTF8"},
@@ -102,11 +128,13 @@ Session::Session(const Endpoint& endpoint, const Flavour& flavour, const Options
                              .certificate = settings.text("sslcert"),
                              .key = settings.text("sslkey"),
                              .key_password = settings.text("sslpassword")});
+  const bool guards_password =
+      settings.text("sslmode").empty() && !has_variable(settings, "PGSSLMODE");
   for (const Host& host : hosts) {
     Options all = options_for(endpoint, host, flavour, files);
     all.insert(all.end(), options.begin(), options.end());
     try {
-      connect(all, stop);
+      connect(all, guards_password, stop);
       break;
     } catch (const Error& error) {
       if (&host == &hosts.back() || error.problem().retry != Retry::with_backoff) throw;
@@ -127,7 +155,7 @@ Session::~Session() {
   }
 }
 
-void Session::connect(const Options& options, Stop stop) {
+void Session::connect(const Options& options, bool guards_password, Stop stop) {
   std::vector<const char*> names(options.size() + 1);
   std::vector<const char*> values(options.size() + 1);
   for (std::size_t i = 0; i < options.size(); ++i) {
@@ -151,6 +179,7 @@ void Session::connect(const Options& options, Stop stop) {
       throw Error(flavour_.connect_problem(PQerrorMessage(handle()), server_));
     }
     if (poll_socket(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline, stop)) {
+      if (guards_password && state == PGRES_POLLING_READING) refuse_clear_password(deadline, stop);
       state = PQconnectPoll(handle());
     } else if (Clock::now() >= deadline) {
       if (PQstatus(handle()) != CONNECTION_STARTED) throw no_answer();
@@ -163,6 +192,34 @@ void Session::connect(const Options& options, Stop stop) {
   }
   PQsetErrorVerbosity(handle(), PQERRORS_TERSE);
   require(PQsetnonblocking(handle(), 1) == 0 ? 1 : 0);
+}
+
+// Before version 16, libpq answers whatever login the server asks for. So this looks at the request
+// before libpq reads it.
+void Session::refuse_clear_password(Clock::time_point deadline, Stop stop) const {
+  using namespace std::string_view_literals;
+  constexpr std::string_view request =
+      "R\0\0\0\x08\0\0\0\x03"sv;                     // AuthenticationCleartextPassword
+  const std::string address = PQhostaddr(handle());  // Empty for a socket file.
+  if (PQstatus(handle()) != CONNECTION_AWAITING_RESPONSE || PQsslInUse(handle()) != 0 ||
+      address.empty() || tls::is_loopback(address)) {
+    return;
+  }
+  std::array<char, request.size()> bytes{};
+  for (std::size_t size = 0; size < request.size() && Clock::now() < deadline;) {
+    throw_if_stopped(stop);
+    if (size > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const ssize_t peeked = recv(socket(), bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT);
+    if (peeked <= 0) return;
+    size = static_cast<std::size_t>(peeked);
+    if (!request.starts_with(std::string_view(bytes.data(), size))) return;
+  }
+  throw Error(
+      {.code = "postgres.password_in_clear",
+       .summary = fmt::format("Rowtide will not send the password to {} in the clear.", server_),
+       .cause = "The server asks for the password itself, on a connection without TLS.",
+       .fix = "Turn on TLS on the server, or use scram-sha-256 in pg_hba.conf. If the network "
+              "is safe, set `sslmode: disable`."});
 }
 
 bool Session::reusable() {

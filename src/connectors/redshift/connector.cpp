@@ -28,14 +28,14 @@ std::vector<SettingSpec> connection_settings() {
   return {
       {.name = "sslmode",
        .type = SettingType::choice,
-       .help = "Whether to use TLS, and what to verify.",
-       .default_value = "require",
+       .help = "Whether to use TLS, and what to verify. Unset, it is verify-full, or require on "
+               "loopback.",
        .choices = {"disable", "prefer", "require", "verify-ca", "verify-full"},
        .label = "TLS mode",
        .section = Section::security},
       {.name = "sslrootcert",
        .type = SettingType::path,
-       .help = "The certificate authorities to trust.",
+       .help = "The certificate authorities to trust, in place of the system's.",
        .label = "Certificate authorities",
        .section = Section::security,
        .holds = Holds::certificate},

@@ -21,7 +21,9 @@ constexpr Advice unreachable{
     "Check the host and port, that it is not paused, and that its security group admits this host.",
     Retry::with_backoff};
 constexpr Advice bad_tls{"redshift.tls_failed", "cannot be reached over TLS.",
-                         "Check sslmode and sslrootcert."};
+                         "Use a host name that its certificate has, and name any private authority "
+                         "in sslrootcert. `sslmode: require` checks no certificate, so an impostor "
+                         "could get the password and AWS keys."};
 constexpr Advice denied{"redshift.permission_denied", "denied a permission.",
                         "Grant it to Rowtide's user. `rowtide plan` prints the statements."};
 constexpr Advice lost{"redshift.connection_lost", "ended the connection.",
@@ -116,6 +118,7 @@ ServerError::ServerError(const Diagnostics& diagnostics, std::string_view server
 const pg_wire::Flavour& flavour() {
   static const pg_wire::Flavour instance{
       .usual_port = 5439,
+      .verifies_by_default = true,
       .connect_problem = connect_problem,
       .connection_lost = advised<lost>,
       .went_silent = advised<silent>,
