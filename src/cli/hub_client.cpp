@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "config/report.h"
+#include "connectors/tls/loopback.h"
 #include "model/handle.h"
 
 namespace rowtide::cli {
@@ -25,17 +26,29 @@ int is_interrupted(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
 }
 
+std::string host_of_url(const std::string& url) {
+  const std::string rest = url.substr(url.find("://") + 3);
+  if (rest.starts_with('[')) return rest.substr(1, rest.find(']') - 1);
+  return rest.substr(0, rest.find_first_of(":/"));
+}
+
 }  // namespace
 
 HubClient::HubClient(Options options, std::stop_token stop)
     : options_(std::move(options)), stop_(std::move(stop)) {
   std::string& url = options_.url;
   absl::StripAsciiWhitespace(&url);
-  if (!url.contains("://")) url.insert(0, "http://");
+  const bool has_scheme = url.contains("://");
+  if (!has_scheme) url.insert(0, "http://");
   while (url.ends_with('/')) url.pop_back();
   if (url.find_first_of("@?#") != std::string::npos) {
     refuse_config("config.usage", "The hub's URL has a user, a query or a fragment.",
                   "Give --hub https://host:port, and put a token in ROWTIDE_TOKEN.");
+  }
+  if (!has_scheme && !tls::is_loopback(host_of_url(url))) {
+    refuse_config("config.usage",
+                  "The hub's URL has no scheme, so the token would go in the clear.",
+                  "Begin it with https://, or with http:// if the network is safe.");
   }
   absl::StripAsciiWhitespace(&options_.token);
   if (options_.token.empty() || !std::ranges::all_of(options_.token, absl::ascii_isgraph)) {

@@ -11,7 +11,7 @@ import pytest
 
 from devtools.servers.certificates import issue_certificates
 from harness.database import change_url
-from harness.program import text_of
+from harness.program import rowtide, text_of
 from harness.relay import Relay
 
 SECRET = "not-for-the-wire"
@@ -160,3 +160,17 @@ def test_mongodb_gets_no_clear_password_from_afar(pipeline, mongodb):
         assert relay.sent == b""
         problems(pipeline, afar(relay.url), auth_mechanism="PLAIN", tls=False)
         assert base64.b64encode(f"\0ada\0{SECRET}".encode()) in relay.sent
+
+
+def test_a_token_goes_afar_in_the_clear_only_if_the_url_says_http(hub):
+    def status(url):
+        return rowtide("status", "--hub", url, "--json", env={"ROWTIDE_TOKEN": SECRET}, expect=None)
+
+    with Relay(hub.url) as relay:
+        place = relay.url.removeprefix("http://")
+        assert_refused(status(afar(place)).problems, "config.usage", "http://")
+        assert relay.sent == b""
+        for url in (place, afar(relay.url)):
+            before = relay.sent.count(SECRET.encode())
+            status(url)
+            assert relay.sent.count(SECRET.encode()) > before
