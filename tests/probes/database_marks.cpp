@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -48,7 +49,11 @@ void run(const std::vector<std::string>& arguments) {
                     ->identify(stop));
   }
   const auto target = connector.make_target(endpoint_of(url, connector.target_settings));
-  if (arguments.front() == "identify") return show(target->identify(stop));
+  if (arguments.front() == "identify") {
+    const DatabaseIdentity identity = target->identify(stop);
+    if (target->identify(stop).id != identity.id) throw std::logic_error("It changed its mind.");
+    return show(identity);
+  }
 
   const TableName table = target->place({.name = arguments.at(3)}, {});
   if (arguments.front() == "create") {

@@ -74,6 +74,16 @@ def test_a_new_server_with_only_the_schema_is_another(name):
             assert marks.continues(change_url(old_least, port=old.port), earlier)
 
 
+@pytest.mark.parametrize("name", ["mariadb", "singlestore", "mongodb"])
+def test_an_identity_does_not_grow_with_the_tables(request, name):
+    url = request.getfixturevalue(name).url
+    sizes = []
+    for number in range(10):
+        marks.create(url, f"t{number}")
+        sizes.append(len(marks.identify(url)))
+    assert sizes[6] < sizes[7] == sizes[9]
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["mariadb", "mysql8"])
 def test_a_promoted_replica_continues_its_primary(name):

@@ -4,6 +4,8 @@
 
 #include <map>
 #include <ranges>
+#include <set>
+#include <vector>
 
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/whole_documents.h"
@@ -53,15 +55,24 @@ void add_user(Database& database, BsonView login, DatabaseIdentity& identity, St
 
 void add_collections(Database& database, DatabaseIdentity& identity, Stop stop) {
   if (database.name().empty()) return;
-  const Bson reply = run_if_allowed(database, database.name(), {{"listCollections", 1}}, stop);
+  // Names alone are cheap to list, however many there are.
+  const Bson all = run_if_allowed(
+      database, database.name(),
+      {{"listCollections", 1}, {"nameOnly", true}, {"filter", document({{"type", "collection"}})}},
+      stop);
+  std::set<std::string_view> names;
+  all["cursor"]["firstBatch"].for_each([&](BsonView entry) { names.insert(entry["name"].text()); });
+  if (names.empty()) return;
+  std::vector<Bson> first;
+  for (const std::string_view name : names | std::views::take(8)) first.emplace_back(name);
+
+  const Bson filter = document({{"name", document({{"$in", array_of(first)}})}});
+  const Bson reply = database.run({{"listCollections", 1}, {"filter", filter}}, stop);
   std::map<std::string_view, std::string_view> uuids;
-  reply["cursor"]["firstBatch"].for_each([&](BsonView entry) {
-    const BsonView uuid = entry["info"]["uuid"];
-    if (uuid.exists()) uuids.emplace(entry["name"].text(), uuid.bytes);
-  });
-  for (const auto& [name, uuid] : uuids | std::views::take(8)) {
+  reply["cursor"]["firstBatch"].for_each(
+      [&](BsonView entry) { uuids.emplace(entry["name"].text(), entry["info"]["uuid"].bytes); });
+  for (const auto& [name, uuid] : uuids)
     identity.add_clue(fmt::format("collection {}", name), uuid);
-  }
 }
 
 }  // namespace

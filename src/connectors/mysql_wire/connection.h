@@ -55,6 +55,8 @@ class Connection {
   const std::string& account() const { return account_; }
   // The size of the largest statement that the server takes.
   std::size_t largest_statement() const { return largest_statement_; }
+  // Where add_table_clues() keeps the names that it found, for its next call.
+  std::vector<std::string>& oldest_tables() { return oldest_tables_; }
 
   Outcome run(std::string_view statement, Stop stop);
   Rows query(std::string_view statement, Stop stop);
@@ -97,6 +99,7 @@ class Connection {
   const Dialect* dialect_ = nullptr;
   std::string account_;
   std::size_t largest_statement_ = 0;
+  std::vector<std::string> oldest_tables_;
   bool abandoned_ = false;
 };
 

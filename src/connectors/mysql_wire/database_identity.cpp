@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connector/sql/text.h"
 #include "connectors/mysql_wire/dialect.h"
 
 namespace rowtide::mysql_wire {
@@ -33,13 +34,23 @@ bool add_table_clues(Connection& connection, const std::string& database, std::s
   const std::string among = database.empty() ? "NOT IN ('information_schema', 'mysql', "
                                                "'performance_schema', 'sys', 'memsql', 'cluster')"
                                              : "= " + literal(database);
-  const Rows tables = connection.query(
-      fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, CREATE_TIME FROM information_schema.TABLES "
-                  "WHERE TABLE_SCHEMA {} AND CREATE_TIME IS NOT NULL "
-                  "ORDER BY CREATE_TIME, TABLE_SCHEMA, TABLE_NAME LIMIT 8",
-                  among),
-      stop);
+  constexpr std::size_t most = 8;
+  const auto read_oldest = [&](std::string_view condition) {
+    return connection.query(
+        fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, CREATE_TIME FROM information_schema.TABLES "
+                    "WHERE TABLE_SCHEMA {}{} AND CREATE_TIME IS NOT NULL "
+                    "ORDER BY CREATE_TIME, TABLE_SCHEMA, TABLE_NAME LIMIT {}",
+                    among, condition, most),
+        stop);
+  };
+  // MariaDB opens each table whose time it gives, and every entity asks.
+  std::vector<std::string>& known = connection.oldest_tables();
+  Rows tables = read_oldest(
+      known.size() < most ? "" : fmt::format(" AND TABLE_NAME IN ({})", sql::list(known, literal)));
+  if (known.size() == most && tables.size() < most) tables = read_oldest("");
+  if (!tables.empty()) known.clear();
   for (const Row table : tables) {
+    known.emplace_back(table[1].value());
     identity.add_clue(fmt::format("table {}.{}", table[0].value(), table[1].value()),
                       fmt::format("{} {}", table[2].value(), storage));
   }
