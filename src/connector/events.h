@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "connector/concealment.h"
 #include "connector/target.h"
 #include "model/change.h"
 
@@ -37,6 +38,7 @@ class EventWriter {
   struct Refill {
     bool unchanged = false;
     bool null = false;
+    bool is_left_out = false;  // No event shows the column, so nothing is gained by reading it.
   };
 
   virtual ~EventWriter() = default;
@@ -85,6 +87,10 @@ class EventTarget : public Target {
   virtual void note_copy(const std::string& owner, const TableName& table, CopyStage stage) = 0;
   // Whether a table whose rows changed without being logged is sent again, or only reported.
   virtual bool resends_unlogged_changes() const = 0;
+
+  // Empty if the target's own settings hide no column. Its writers must not mask a cell again that
+  // is_masked().
+  virtual Concealer concealer() const { return {}; }
 
   virtual Heartbeat heartbeat() const = 0;
   virtual void send_heartbeat(Stop stop) = 0;

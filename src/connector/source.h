@@ -205,7 +205,7 @@ class Source {
                       std::span<const std::uint64_t> transactions, BatchLimit limit,
                       const RowSink& sink, Stop stop) = 0;
 
-  // These two serve only tables that hold documents, for targets that do not take them whole.
+  // These three serve only tables that hold documents, for targets that do not take them whole.
 
   // The key's column, and one for each field. They are `known`, or else those of a sample; then
   // those that reads have met since, and those of `wanted` that some document has. Asks the server
@@ -220,6 +220,15 @@ class Source {
   // the log left out gives cells that are `unchanged`. Throws NewColumns.
   virtual Rows split_documents(const Selection& /*selection*/, const Rows& logged) {
     return logged.slice(0, logged.size());
+  }
+
+  // Returns a logged document without the fields that `fields` name, and sets one of `values` for
+  // each that it had: the cell of that inferred column, or a stray if the column is not one.
+  // Returns nothing if it has one of them in another letter case, which may be as secret.
+  virtual std::optional<std::string> cut_fields(
+      std::string_view /*document*/, std::span<const Column> /*fields*/,
+      std::span<std::optional<std::string>> /*values*/) const {
+    return std::nullopt;
   }
 
   // The rest serves only targets that take events.

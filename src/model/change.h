@@ -29,10 +29,20 @@ struct Transaction {
   bool operator==(const Transaction&) const = default;
 };
 
+// What capture has done to a column's values, to keep them out of the journal.
+enum class Redaction : std::uint8_t {
+  none,
+  left_out,
+  masked,          // The layout has the column once for each of its masks.
+  without_fields,  // A document. The columns after it are the fields that were taken out.
+};
+
 struct LayoutColumn {
   std::string name;
   std::string type_tag;      // See Column::type_tag.
   bool in_identity = false;  // The log gives its old value when it changes or the row is deleted.
+  Redaction redaction = Redaction::none;  // A source leaves these two alone.
+  std::string mask;                       // See Concealment::mask.
 
   bool operator==(const LayoutColumn&) const = default;
 };

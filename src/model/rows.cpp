@@ -26,7 +26,7 @@ void Rows::append_copy(Row row) {
   for (const Cell cell : row) {
     const char* const copy = free;
     free = std::ranges::copy(cell.value(), free).out;
-    push(copy == free ? (cell.has_value() ? Cell("") : cell) : Cell({copy, free}));
+    push(copy == free ? (cell.has_value() ? cell.at("") : cell) : cell.at({copy, free}));
   }
 }
 

@@ -26,12 +26,22 @@ class Cell {
     cell.state_ = State::unchanged;
     return cell;
   }
+  // A value from the journal that has had its column's mask already.
+  static constexpr Cell masked(std::string_view value) {
+    Cell cell(value);
+    cell.is_masked_ = true;
+    return cell;
+  }
 
   constexpr bool has_value() const { return state_ == State::value; }
   constexpr bool is_null() const { return state_ == State::null; }
   constexpr bool is_unchanged() const { return state_ == State::unchanged; }
+  constexpr bool is_masked() const { return is_masked_; }
   // Empty unless has_value().
   constexpr std::string_view value() const { return {data_, size_}; }
+
+  // The same cell, with its value in another place.
+  constexpr Cell at(std::string_view copy) const { return is_masked_ ? masked(copy) : Cell(copy); }
 
   constexpr bool operator==(const Cell& other) const {
     return state_ == other.state_ && value() == other.value();
@@ -43,6 +53,7 @@ class Cell {
   const char* data_ = "";
   std::uint32_t size_ = 0;
   State state_ = State::null;
+  bool is_masked_ = false;
 };
 
 using Row = std::span<const Cell>;
@@ -105,7 +116,7 @@ class Rows {
   // Adds the next cell of the row being built, borrowing its value.
   void push(Cell cell) { cells_.push_back(cell); }
   // The same, with a copy of the value.
-  void push_copy(Cell cell) { push(cell.has_value() ? Cell(arena_.keep(cell.value())) : cell); }
+  void push_copy(Cell cell) { push(cell.has_value() ? cell.at(arena_.keep(cell.value())) : cell); }
   // Adds a whole row, borrowing its values.
   void append(Row row) { cells_.insert(cells_.end(), row.begin(), row.end()); }
   void append_copy(Row row);

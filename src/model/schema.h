@@ -65,6 +65,8 @@ struct TableSchema {
   // Each row is a document with fields of its own. The catalog and the log then have two columns,
   // the key and the whole document in the system's own bytes. See Source::infer_columns().
   bool holds_documents = false;
+  // The log then has each partition's rows in that partition's own order of columns.
+  bool is_partitioned = false;
 
   // Equal but for the estimate.
   bool same_as(const TableSchema& other) const;

@@ -109,6 +109,12 @@ class DocumentSource final : public Source {
     return rows;
   }
 
+  std::optional<std::string> cut_fields(
+      std::string_view document, std::span<const Column> fields,
+      std::span<std::optional<std::string>> values) const override {
+    return without_fields({BsonType::document, document}, fields, values);
+  }
+
  private:
   Deployment deployment_;
   Catalog catalog_{deployment_};

@@ -64,7 +64,7 @@ void read_default(std::string_view expression, Column& column) {
 }
 
 TableSchema schema_of(const Relation& table, const TypeCatalog& types) {
-  TableSchema schema{.name = table.name};
+  TableSchema schema{.name = table.name, .is_partitioned = table.partitioned};
   for (const Attribute& attribute : table.attributes) {
     const bool generated = attribute.generated != '\0';
     schema.columns.push_back(
