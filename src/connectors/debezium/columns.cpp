@@ -133,6 +133,42 @@ TableFields Columns::fields_of(const TableMapping& mapping) const {
   return fields;
 }
 
+bool Columns::may_conceal() const {
+  return !included_.empty() || !excluded_.empty() || !truncations_.all().empty() ||
+         !masks_.all().empty() || !hashes_.all().empty();
+}
+
+std::optional<Concealment> Columns::concealment_of(const NamedColumn& named) const {
+  const Column& column = named.column;
+  const MappedColumn mapped{named.field, column.type, {.holds = column.type}, true, column};
+  const TableName& table = named.table;
+  const std::string label = fmt::format("{}.{}.{}", table.schema, table.name, named.field);
+  if (is_internal_id(mapped)) return std::nullopt;
+  if (excluded_.matches(label) || !(included_.empty() || included_.matches(label))) {
+    return Concealment{};
+  }
+  std::optional<Draft> part = draft({.source_table = table, .columns = {mapped}}, 0, value_modes_);
+  if (!part || !is_text(part->type)) return std::nullopt;
+  const auto asterisks = masks_.argument_for(part->label);
+  const auto hash = hashes_.argument_for(part->label);
+  const auto length = truncations_.argument_for(part->label);
+  if (asterisks) {
+    return Concealment{"asterisks " + *asterisks,
+                       [text = std::string(std::stoul(*asterisks), '*')](
+                           std::string_view, std::string&) { return std::string_view(text); }};
+  }
+  if (!hash && !length) return std::nullopt;
+  part->field.codec.write = [](std::string& out, std::string_view value) { out = value; };
+  hide(*part);
+  return Concealment{
+      fmt::format("length {} of {} hash {}", length.value_or(""), column.type.length.value_or(-1),
+                  hash.value_or("")),
+      [write = part->field.codec.write](std::string_view value, std::string& buffer) {
+        write(buffer, value);
+        return std::string_view(buffer);
+      }};
+}
+
 std::optional<Columns::Draft> Columns::draft(const TableMapping& mapping, std::size_t column,
                                              const Modes& modes) const {
   const MappedColumn& mapped = mapping.columns[column];
@@ -208,6 +244,7 @@ void Columns::replace_zero_dates(Draft& draft) const {
 bool Columns::hide(Draft& draft) const {
   Field& field = draft.field;
   const Kind kind = draft.type.kind;
+  if (!masks_.argument_for(draft.label)) field.write_masked = field.codec.write;
   if (const auto argument = truncations_.argument_for(draft.label)) {
     const int length = std::stoi(*argument);
     if (!draft.source.length || *draft.source.length > length) {

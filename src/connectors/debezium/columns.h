@@ -29,6 +29,10 @@ class Columns {
 
   TableFields fields_of(const TableMapping& mapping) const;
 
+  // Whether any setting leaves out, masks or truncates a column, and what they do to this one.
+  bool may_conceal() const;
+  std::optional<Concealment> concealment_of(const NamedColumn& named) const;
+
  private:
   // A column on its way to becoming a field.
   struct Draft {

@@ -105,7 +105,7 @@ Schema Encoder::value_schema(const Variant& variant) const {
 
 EventWriter::Refill Encoder::refill(std::size_t column) const {
   const auto field = std::ranges::find(row_.fields(), column, &Field::column);
-  return field == row_.fields().end() ? EventWriter::Refill{} : field->refill;
+  return field == row_.fields().end() ? EventWriter::Refill{.is_left_out = true} : field->refill;
 }
 
 std::span<const Record> Encoder::encode(const Event& event, std::string_view snapshot) {

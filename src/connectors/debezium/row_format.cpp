@@ -57,12 +57,14 @@ void RowFormat::write(std::string& out, Row row, Age age, Variant& variant) cons
 
 void RowFormat::write_field(std::string& out, std::size_t index, Cell cell, Age age,
                             Variant& variant) const {
-  const auto& [column, codec, null_json, refill] = fields_[index];
+  const auto& [column, codec, null_json, refill, write_masked] = fields_[index];
   const auto depart = [&](char letter) {
     variant.resize(fields_.size(), usual);
     variant[index] = letter;
   };
-  if (cell.has_value()) {
+  if (cell.is_masked() && write_masked) {
+    write_masked(out, cell.value());
+  } else if (cell.has_value()) {
     codec.write(out, cell.value());
     if (codec.wider && canonical::read_number<std::uint64_t>(cell.value()) >= codec.wider->from) {
       depart(made_wider);

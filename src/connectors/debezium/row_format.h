@@ -17,6 +17,8 @@ struct Field {
   Codec codec;            // Its schema has the field's name, default and parameters.
   std::string null_json;  // What NULL becomes, where that is not null.
   EventWriter::Refill refill;
+  // The codec's own, where masks have since replaced it. For a cell that is_masked().
+  decltype(Codec::write) write_masked;
 };
 
 // How a record's schema departs from the usual one, so that it holds the record's values: a letter

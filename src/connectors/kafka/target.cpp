@@ -120,6 +120,15 @@ class KafkaTarget final : public EventTarget {
     return settings_.text("unlogged_changes") == "resend";
   }
 
+  Concealer concealer() const override {
+    if (!format_->columns.may_conceal()) return {};
+    return [this](const NamedColumn& named) {
+      const bool names_topic =
+          format_->flattening && format_->flattening->topic_column == named.field;
+      return names_topic ? std::nullopt : format_->columns.concealment_of(named);
+    };
+  }
+
   Heartbeat heartbeat() const override {
     return {settings_.duration("heartbeat.interval"), settings_.text("heartbeat.query")};
   }
