@@ -26,7 +26,7 @@ enum class OnDuplicateKey : std::uint8_t { upsert, skip, fail };
 enum class OnBadRow : std::uint8_t { stop, quarantine };
 enum class OnSchemaChange : std::uint8_t { follow, hold, ignore };
 enum class OnDroppedColumn : std::uint8_t { keep, drop };
-enum class OnJournalFull : std::uint8_t { resync, wait };
+enum class OnJournalFull : std::uint8_t { resync_tables, resync, wait };
 
 // One entry of `entities`, for one target, with the pipeline's `defaults` applied.
 struct EntityConfig {
@@ -131,7 +131,7 @@ struct ScheduleConfig {
 struct PipelineConfig {
   struct Journal {
     std::uint64_t max_size = std::uint64_t{10} << 30;
-    OnJournalFull on_full = OnJournalFull::resync;
+    OnJournalFull on_full = OnJournalFull::resync_tables;
     std::chrono::milliseconds gather{20};
   };
 

@@ -50,9 +50,10 @@ std::span<const SettingSpec> pipeline_settings() {
        .help = "The most disk space for changes that some entity has yet to apply.",
        .default_value = "10GB",
        .min = 64 * kilobyte},
-      one_of("journal.on_full", {"resync", "wait"},
+      one_of("journal.on_full", {"resync_tables", "resync", "wait"},
              "`resync` cuts loose the entity that is furthest behind and copies it again later. "
-             "`wait` stops capture, so the source keeps its log."),
+             "`wait` stops capture, so the source keeps its log. `resync_tables` does the first "
+             "for a table, and the second for a target that takes events."),
       {.name = "journal.gather",
        .type = duration,
        .help = "The longest that a change waits for others, to enter the journal with them.",
