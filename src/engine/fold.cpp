@@ -45,10 +45,17 @@ void Fold::layout(const Layout& layout) {
 }
 
 std::size_t Fold::find_in_layout(const Layout& layout, const Column& column) const {
-  auto found = std::ranges::find(layout, column.name, &LayoutColumn::name);
+  const auto find = [&](const std::string& name) {
+    return std::ranges::find_if(layout, [&](const LayoutColumn& logged) {
+      return logged.name == name && logged.redaction != Redaction::left_out;
+    });
+  };
+  auto found = find(column.name);
+  // Only a key is read from a layout that has other names.
+  if (mode_ != Mode::any_layout && found == layout.end()) return absent;
   for (const Shape::FormerName& former : shape_.former_names) {
     if (found == layout.end() && former.source_id == column.id) {
-      found = std::ranges::find(layout, former.name, &LayoutColumn::name);
+      found = find(former.name);
     }
   }
   return found == layout.end() ? absent : static_cast<std::size_t>(found - layout.begin());
