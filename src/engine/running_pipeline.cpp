@@ -76,7 +76,7 @@ RunningPipeline::RunningPipeline(PipelineConfig config, PipelineState& state)
       placement_(state.open_placement(*journal_, retention_, capture_)),
       roster_(config_, store_, *journal_, retention_, capture_, *placement_, state.scratch()),
       source_guard_(systems_.source(), store_),
-      capture_(systems_.source(), source_guard_, *journal_, retention_, config_.journal,
+      capture_(systems_.source(), store_, source_guard_, *journal_, retention_, config_.journal,
                config_.retry, roster_),
       source_watch_(systems_.source()) {}
 
@@ -253,7 +253,7 @@ std::vector<Roster::Arrival> RunningPipeline::arrivals_of(const std::vector<Enti
   std::vector<Roster::Arrival> arrivals;
   for (const Entity& entity : entities) {
     arrivals.push_back({entity, record_of(entity, entities, records)});
-    if (arrivals.back().needs_changes()) capture_.add_table(entity.config.table);
+    capture_.serve(entity, arrivals.back().record, arrivals.back().needs_changes());
   }
   return arrivals;
 }
@@ -348,6 +348,7 @@ void RunningPipeline::poll_catalog(Stop stop) {
   for (TableSchema& schema : systems_.source().describe(tables, stop)) {
     now.emplace(TableName(schema.name), std::move(schema));
   }
+  capture_.observe(now);
   std::set<TableName> changed;
   for (const TableName& table : tables) {
     const auto before = catalog_.find(table);
@@ -381,7 +382,7 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
     log::info(entity.id, "It is a new table under a wildcard.");
     Roster::Arrival arrival{entity, record_of(entity, all, records)};
     arrival.is_new_table = true;
-    if (arrival.needs_changes()) capture_.add_table(entity.config.table);
+    capture_.serve(entity, arrival.record, arrival.needs_changes());
     roster_.add(std::move(arrival));
   }
   roster_.wake_new();
