@@ -98,6 +98,11 @@ void Lane::wait_for_open_transactions(Stop stop) {
 // Any later try reads a later moment, and some changes then repeat what it has shown.
 std::unique_ptr<Snapshot> Lane::open_event_snapshot(Stop stop) {
   const bool is_first = record_.copy_overlaps_until == until_caught_up;
+  // It has sent nothing and cannot begin without capture, which may be waiting for its very pin.
+  if (const auto problem = context_.capture.problem(); problem && is_first) {
+    enter(Phase::starting);
+    throw Error(*problem);
+  }
   if (record_.chunk_count == 0) {
     wait_for_open_transactions(stop);
     if (!is_first) catch_up(stop);
