@@ -7,6 +7,7 @@
 
 #include "engine/failpoint.h"
 #include "engine/log.h"
+#include "engine/redacting_sink.h"
 #include "model/random_id.h"
 
 namespace rowtide {
@@ -22,8 +23,9 @@ constexpr auto full_journal_grace = 2s;
 
 }  // namespace
 
-Capture::Capture(Source& source, SourceGuard& guard, Journal& journal, Retention& retention,
-                 PipelineConfig::Journal limits, RetryPolicy retry, Listener& listener)
+Capture::Capture(Source& source, Store& store, SourceGuard& guard, Journal& journal,
+                 Retention& retention, PipelineConfig::Journal limits, RetryPolicy retry,
+                 Listener& listener)
     : source_(source),
       guard_(guard),
       journal_(journal),
@@ -31,9 +33,18 @@ Capture::Capture(Source& source, SourceGuard& guard, Journal& journal, Retention
       limits_(limits),
       listener_(listener),
       token_prefix_(random_id() + ':'),
-      backoff_(retry) {}
+      backoff_(retry),
+      redactor_(source, store) {}
 
-void Capture::add_table(const TableName& table) {
+void Capture::serve(const Entity& entity, const std::optional<EntityRecord>& record,
+                    bool needs_changes) {
+  redactor_.set_entity(entity, record ? record->shape : std::nullopt, needs_changes);
+  // A copy makes good what a table has missed, but nothing brings back an event.
+  if (entity.takes_events() && limits_.on_full != OnJournalFull::resync) {
+    retention_.protect(entity.id);
+  }
+  if (!needs_changes) return;
+  const TableName& table = entity.config.table;
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(tables_, table) == tables_.end()) tables_.push_back(table);
 }
@@ -137,6 +148,7 @@ void Capture::follow(Stop stop) {
   listener_.passed_ticket();  // Lanes in other processes hear of it so.
   ChangeBuffer buffer(followed.size());
   if (tail.unfinished) buffer.restart();
+  RedactingSink sink(redactor_, source_, followed, buffer, stop);
 
   const auto has_same_tables = [&] {
     const std::lock_guard lock(mutex_);
@@ -144,7 +156,7 @@ void Capture::follow(Stop stop) {
   };
   auto appended_at = Clock::now();
   while (true) {
-    const bool more = stream->read(buffer, buffer.has_committed() ? 0ms : idle_wait, stop);
+    const bool more = stream->read(sink, buffer.has_committed() ? 0ms : idle_wait, stop);
     // A marker that was read just now must not pass without a table that was added before it.
     if (!has_same_tables()) return;
     const auto waited = Clock::now() - appended_at;
@@ -175,6 +187,12 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
     journal_.append(appends, tail);
     for (const auto& [table, entry] : taken.entries) listener_.appended(followed[table]);
   }
+  // An open transaction may still have changes from before the new rules.
+  if (!buffer.has_open() && !tail.unfinished) {
+    for (const TableName& table : redactor_.take_newly_hidden()) {
+      retention_.wipe_when_trimmed(to_string(table));
+    }
+  }
   set_problem(std::nullopt);
   // Before anything else can fail, because a journalled marker does not come again.
   for (const std::string& token : taken.markers) {
@@ -195,16 +213,25 @@ void Capture::make_room(Stop stop) {
     if (!is_full()) return;
     if (std::chrono::steady_clock::now() < give_up_at) {
       sleep_for(20ms, stop);
-    } else if (limits_.on_full == OnJournalFull::wait) {
-      throw Error({.code = "journal.full",
-                   .summary = "The journal is full, so capture waits and the source keeps its log.",
-                   .cause = fmt::format("It holds {} bytes.", journal_.size()),
-                   .fix = "Mend the entity that is behind, or raise journal.max_size.",
-                   .retry = Retry::with_backoff});
+    } else if (limits_.on_full == OnJournalFull::wait ||
+               retention_.protected_bytes() >= limits_.max_size) {
+      throw Error(journal_full());
     } else if (const auto entity = retention_.release_furthest_behind()) {
       listener_.cut_loose(*entity);
     }
   }
+}
+
+Problem Capture::journal_full() const {
+  std::string cause = fmt::format("It holds {} bytes.", journal_.size());
+  if (const auto entity = retention_.furthest_protected()) {
+    cause += fmt::format(" {} has yet to send its events.", *entity);
+  }
+  return {.code = "journal.full",
+          .summary = "The journal is full, so capture waits and the source keeps its log.",
+          .cause = std::move(cause),
+          .fix = "Mend, resume or remove the entity that is behind, or raise journal.max_size.",
+          .retry = Retry::with_backoff};
 }
 
 Capture::Ticket Capture::issue_ticket(const TableName& table, Stop stop) {

@@ -14,6 +14,7 @@
 #include "engine/backoff.h"
 #include "engine/change_buffer.h"
 #include "engine/feed.h"
+#include "engine/redactor.h"
 #include "engine/retention.h"
 #include "engine/source_guard.h"
 #include "journal/journal.h"
@@ -44,11 +45,14 @@ class Capture final : public Feed {
     virtual void cut_loose(const std::string& entity) = 0;
   };
 
-  Capture(Source& source, SourceGuard& guard, Journal& journal, Retention& retention,
+  Capture(Source& source, Store& store, SourceGuard& guard, Journal& journal, Retention& retention,
           PipelineConfig::Journal limits, RetryPolicy retry, Listener& listener);
 
+  // Adds or revises an entity, before its lane runs. If it `needs_changes`, its table is followed.
   // Takes effect before any later ticket passes. Does not publish.
-  void add_table(const TableName& table);
+  void serve(const Entity& entity, const std::optional<EntityRecord>& record, bool needs_changes);
+  // See Redactor.
+  void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
   std::vector<TableName> tables() const;
   void publish(Stop stop) override;
   // Publishes, and starts a new history from now.
@@ -73,6 +77,7 @@ class Capture final : public Feed {
   void append(ChangeBuffer& buffer, ChangeStream& stream, std::span<const TableName> followed,
               Stop stop);
   void make_room(Stop stop);
+  Problem journal_full() const;
   // Returns false if it gives up.
   bool wait_to_retry(const Problem& problem, Stop stop);
   void pass(Ticket ticket);
@@ -86,6 +91,7 @@ class Capture final : public Feed {
   Listener& listener_;
   const std::string token_prefix_;  // Tells our markers from those of earlier processes.
   Backoff backoff_;
+  Redactor redactor_;
 
   std::mutex publishing_;
   mutable std::mutex mutex_;

@@ -39,6 +39,7 @@ class ChangeBuffer final : public ChangeSink {
 
   bool is_full() const { return committed_bytes_ + open_bytes_ >= full_at; }
   bool has_committed() const { return committed_bytes_ > 0 || !markers_.empty(); }
+  bool has_open() const { return open_bytes_ > 0; }
   Taken take();
 
  private:

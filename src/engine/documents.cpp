@@ -6,33 +6,41 @@
 #include <functional>
 #include <utility>
 
+#include "engine/redacted_rows.h"
 #include "mapping/names.h"
 
 namespace rowtide {
 namespace {
 
-// Passes each change's row through a function, and the rest of an entry as it is.
-class RowReplacer final : public EntryVisitor {
+// Passes each layout and each change's row through a function, and the rest of an entry as it is.
+class EntryRewriter final : public EntryVisitor {
  public:
-  // With no `next`, only the function sees anything.
-  RowReplacer(std::function<Row(Row)> replace, const Layout& layout, EntryVisitor* next)
-      : replace_(std::move(replace)), layout_(layout), next_(next) {}
+  // With no `next`, only the functions see anything. With no `replace_row`, rows stay as they are.
+  EntryRewriter(std::function<Layout(const Layout&)> replace_layout,
+                std::function<Row(Row)> replace_row, EntryVisitor* next)
+      : replace_layout_(std::move(replace_layout)),
+        replace_row_(std::move(replace_row)),
+        next_(next) {}
 
-  void layout(const Layout& /*logged*/) override {
-    if (next_ != nullptr) next_->layout(layout_);
+  void layout(const Layout& logged) override {
+    const Layout replaced = replace_layout_(logged);
+    if (next_ != nullptr) next_->layout(replaced);
   }
   void transaction(const Transaction& transaction) override {
     if (next_ != nullptr) next_->transaction(transaction);
   }
-  // A document's key never changes, so no change has two rows.
   void change(const Change& change) override {
     Change replaced = change;
+    // A document's key never changes, so no change of one has two rows.
     Row& row = change.operation == Operation::remove ? replaced.before : replaced.after;
-    row = replace_(row);
+    if (replace_row_) row = replace_row_(row);
     if (next_ != nullptr) next_->change(replaced);
   }
   void truncate() override {
     if (next_ != nullptr) next_->truncate();
+  }
+  void truncate_part(std::string_view what) override {
+    if (next_ != nullptr) next_->truncate_part(what);
   }
   void invalidate(std::string_view reason) override {
     if (next_ != nullptr) next_->invalidate(reason);
@@ -42,8 +50,8 @@ class RowReplacer final : public EntryVisitor {
   }
 
  private:
-  std::function<Row(Row)> replace_;
-  const Layout& layout_;
+  std::function<Layout(const Layout&)> replace_layout_;
+  std::function<Row(Row)> replace_row_;
   EntryVisitor* next_;
 };
 
@@ -126,28 +134,35 @@ Rows read_as_columns(std::span<const std::string_view> entries, const Route& rou
                      EntryVisitor& visitor) {
   const Selection& selection = route.mapping.selection;
   if (!selection.unselected) {
-    for (const std::string_view entry : entries) read_entry(entry, visitor);
+    EntryRewriter chooser([&](const Layout& logged) { return usable_layout(logged, route); }, {},
+                          &visitor);
+    for (const std::string_view entry : entries) read_entry(entry, chooser);
     return {};
   }
-  const Layout layout = layout_of_columns(route);
+  Layout layout = layout_of_columns(route);
   Rows logged(2);
   const auto collect = [&](Row row) {
-    logged.append(row);
+    logged.append(row.first(2));
     return row;
   };
-  RowReplacer collector(collect, layout, nullptr);
+  EntryRewriter collector([](const Layout&) { return Layout(); }, collect, nullptr);
   for (const std::string_view entry : entries) read_entry(entry, collector);
 
   Rows split = route.entity.source->split_documents(selection, logged);
   std::vector<Cell> cells;
   std::size_t next = 0;
+  std::optional<CutFields> cut;
+  const auto next_layout = [&](const Layout& stored) {
+    cut.emplace(stored, route);
+    return layout;
+  };
   const auto next_row = [&](Row row) -> Row {
     const Row columns = split[next++];
     cells.assign(columns.begin(), columns.end());
-    cells.push_back(row.back());
+    cells.push_back(cut->restore(row, cells) ? row[1] : Cell::unchanged());
     return cells;
   };
-  RowReplacer replacer(next_row, layout, &visitor);
+  EntryRewriter replacer(next_layout, next_row, &visitor);
   for (const std::string_view entry : entries) read_entry(entry, replacer);
   return split;
 }

@@ -8,9 +8,10 @@
 #include "engine/entry.h"
 #include "engine/route.h"
 
-// Tables that hold documents. The journal has each document whole, once for all of its entities.
-// An entity's target either takes it so, or gets a column for each field. Those columns are the
-// entity's own, and its saved shape is what keeps them from one run to the next.
+// Tables that hold documents. The journal has each document once for all of its entities, without
+// the fields that they all hide. An entity's target either takes it whole, or gets a column for
+// each field. Those columns are the entity's own, and its saved shape is what keeps them from one
+// run to the next.
 
 namespace rowtide {
 
@@ -27,6 +28,7 @@ std::vector<Check> check_document_rules(const Entity& entity, const TableSchema&
 
 // Reads entries as if the log had the route's columns. For inferred ones, each row is the selection
 // and then the whole document. Returns what their cells point into, besides the entries.
+// A redacted layout shows as left out whatever is of no use to this route.
 // Throws NewColumns before it has visited anything.
 Rows read_as_columns(std::span<const std::string_view> entries, const Route& route,
                      EntryVisitor& visitor);

@@ -1,5 +1,6 @@
 #include "engine/entry.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -8,6 +9,7 @@ namespace {
 
 enum class Tag : char {
   layout = 'L',
+  redacted_layout = 'H',
   transaction = 'T',
   origin = 'O',
   place = 'P',
@@ -24,19 +26,30 @@ enum class Tag : char {
 void pack_tag(std::string& out, Tag tag) { out.push_back(static_cast<char>(tag)); }
 
 void pack_layout(std::string& out, const Layout& layout) {
-  pack_tag(out, Tag::layout);
+  const bool has_redactions = is_redacted(layout);
+  pack_tag(out, has_redactions ? Tag::redacted_layout : Tag::layout);
   pack_number(out, layout.size());
   for (const LayoutColumn& column : layout) {
     pack_string(out, column.name);
     pack_string(out, column.type_tag);
     pack_number(out, column.in_identity ? 1 : 0);
+    if (!has_redactions) continue;
+    pack_number(out, std::to_underlying(column.redaction));
+    pack_string(out, column.mask);
   }
 }
 
-Layout unpack_layout(Unpacker& in) {
+Layout unpack_layout(Unpacker& in, Tag tag) {
   Layout layout;
   for (std::uint64_t left = in.number(); left > 0; --left) {
     layout.push_back({std::string(in.string()), std::string(in.string()), in.number() != 0});
+    if (tag == Tag::layout) continue;
+    const std::uint64_t redaction = in.number();
+    if (redaction > std::to_underlying(Redaction::without_fields)) {
+      throw std::out_of_range("a journal entry has an unknown redaction");
+    }
+    layout.back().redaction = static_cast<Redaction>(redaction);
+    layout.back().mask = in.string();
   }
   return layout;
 }
@@ -75,12 +88,35 @@ Tag tag_of(const Change& change) {
 
 EntryHeader unpack_header(Unpacker& in) { return {in.number(), in.number(), in.number() != 0}; }
 
-Row unpack_cells(Unpacker& in, std::vector<Cell>& cells) {
-  for (Cell& cell : cells) cell = in.cell();
-  return cells;
-}
+// Reads rows of one layout into the same cells.
+class RowUnpacker {
+ public:
+  RowUnpacker() = default;
+  explicit RowUnpacker(const Layout& layout) : cells_(layout.size()) {
+    for (std::size_t place = 0; place < layout.size(); ++place) {
+      if (layout[place].redaction == Redaction::masked) masked_.push_back(place);
+    }
+  }
+
+  Row next(Unpacker& in) {
+    for (Cell& cell : cells_) cell = in.cell();
+    for (const std::size_t place : masked_) {
+      if (cells_[place].has_value()) cells_[place] = Cell::masked(cells_[place].value());
+    }
+    return cells_;
+  }
+
+ private:
+  std::vector<Cell> cells_;
+  std::vector<std::size_t> masked_;
+};
 
 }  // namespace
+
+bool is_redacted(const Layout& layout) {
+  return std::ranges::any_of(
+      layout, [](const LayoutColumn& column) { return column.redaction != Redaction::none; });
+}
 
 void EntryWriter::change(const Transaction& transaction,
                          const std::shared_ptr<const Layout>& layout, const Change& change) {
@@ -165,8 +201,8 @@ EntryHeader read_entry_header(std::string_view entry) {
 void read_entry(std::string_view entry, EntryVisitor& visitor) {
   Unpacker in(entry);
   unpack_header(in);
-  std::vector<Cell> before;
-  std::vector<Cell> after;
+  RowUnpacker before;
+  RowUnpacker after;
   Transaction origin;
   std::string_view place;
   bool has_layout = false;
@@ -175,11 +211,11 @@ void read_entry(std::string_view entry, EntryVisitor& visitor) {
     visitor.change({operation, old_row, new_row, std::exchange(place, {})});
   };
   while (!in.done()) {
-    switch (static_cast<Tag>(in.number())) {
-      case Tag::layout: {
-        const Layout layout = unpack_layout(in);
-        before.resize(layout.size());
-        after.resize(layout.size());
+    switch (const auto tag = static_cast<Tag>(in.number())) {
+      case Tag::layout:
+      case Tag::redacted_layout: {
+        const Layout layout = unpack_layout(in, tag);
+        before = after = RowUnpacker(layout);
         has_layout = true;
         visitor.layout(layout);
         break;
@@ -194,17 +230,18 @@ void read_entry(std::string_view entry, EntryVisitor& visitor) {
         place = in.string();
         break;
       case Tag::insert:
-        visit(Operation::insert, {}, unpack_cells(in, after));
+        visit(Operation::insert, {}, after.next(in));
         break;
       case Tag::update:
-        visit(Operation::update, {}, unpack_cells(in, after));
+        visit(Operation::update, {}, after.next(in));
         break;
-      case Tag::update_with_before:
-        unpack_cells(in, before);
-        visit(Operation::update, before, unpack_cells(in, after));
+      case Tag::update_with_before: {
+        const Row old_row = before.next(in);
+        visit(Operation::update, old_row, after.next(in));
         break;
+      }
       case Tag::remove:
-        visit(Operation::remove, unpack_cells(in, before), {});
+        visit(Operation::remove, before.next(in), {});
         break;
       case Tag::truncate:
         visitor.truncate();

@@ -16,6 +16,8 @@
 
 namespace rowtide {
 
+bool is_redacted(const Layout& layout);
+
 // Gathers one table's changes into entries.
 class EntryWriter {
  public:
@@ -60,7 +62,7 @@ class EntryVisitor {
   virtual void layout(const Layout& layout) = 0;
   virtual void transaction(const Transaction& transaction) = 0;
 
-  // The cells point into the entry.
+  // The cells point into the entry. The values of a masked column are Cell::masked().
   virtual void change(const Change& change) = 0;
   virtual void truncate() = 0;
   virtual void truncate_part(std::string_view what) { invalidate(what); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/concealments.h"
 #include "engine/earlier_mapping.h"
 #include "engine/fold.h"
 #include "engine/signals.h"
@@ -52,17 +53,25 @@ EventRelay::Outcome EventRelay::relay(std::span<const std::string_view> entries,
 
 void EventRelay::prepare(const Layout& layout, Stop stop) {
   const bool is_settled = record_.checkpoint >= record_.unsettled_until;
-  if (is_settled && !describes(layout, route_.schema)) throw LayoutChanged{};
+  const Layout logged = source_layout(layout);
+  if (is_settled && !describes(logged, route_.schema)) throw LayoutChanged{};
   if (std::ranges::find(projections_, layout, &Projection::layout) != projections_.end()) return;
 
-  const std::vector<Column> columns = logged_columns(layout, route_, record_.shape.value(), stop);
+  const Shape& shape = record_.shape.value();
+  const std::vector<Column> columns = logged_columns(logged, route_, shape, stop);
   Era& era = era_of(columns, stop);
   const Selection& selection = era.mapping.selection;
   Projection made{.layout = layout, .selection = &selection, .sender = &era.sender.value()};
-  for (const Column& column : selection.columns) {
-    const auto found = std::ranges::find(columns, column.name, &Column::name);
-    made.places.push_back(
-        found == columns.end() ? absent : static_cast<std::size_t>(found - columns.begin()));
+  for (std::size_t input = 0; input < selection.columns.size(); ++input) {
+    const auto found = std::ranges::find(columns, selection.columns[input].name, &Column::name);
+    std::optional<std::size_t> place;
+    if (found != columns.end()) {
+      place =
+          place_of_values(layout, logged[static_cast<std::size_t>(found - columns.begin())].name,
+                          mask_of_input(route_.entity, era.mapping, input, shape.former_names));
+    }
+    made.places.push_back(place.value_or(absent));
+    made.is_withheld.push_back(found != columns.end() && !place);
   }
   for (const std::size_t part : selection.key) {
     if (made.places[part] == absent || !layout[made.places[part]].in_identity) {
@@ -138,7 +147,8 @@ Rows EventRelay::refill() {
   for (std::size_t column = 0; column < after_.size(); ++column) {
     if (after_[column].has_value()) continue;
     const EventWriter::Refill asked = sender_->refill(column);
-    if (!(after_[column].is_null() ? asked.null : asked.unchanged)) continue;
+    const bool is_owed = projection_->is_withheld[column] && !asked.is_left_out;
+    if (!is_owed && !(after_[column].is_null() ? asked.null : asked.unchanged)) continue;
     const Column* present = route_.schema.column(selection.columns[column].name);
     if (present != nullptr && *present == selection.columns[column]) wanted.push_back(column);
   }

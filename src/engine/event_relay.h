@@ -36,6 +36,7 @@ class EventRelay final : private EntryVisitor {
   struct Projection {
     Layout layout;
     std::vector<std::size_t> places;  // Of each selected column in the layout, or `absent`.
+    std::vector<bool> is_withheld;    // The source logged it, but the journal has not kept it.
     const Selection* selection = nullptr;
     EventSender* sender = nullptr;
   };

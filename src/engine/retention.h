@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "journal/journal.h"
@@ -35,8 +36,17 @@ class Retention final : public Pins {
   // A stream that no entity holds is trimmed to its end, so every lane must have been made.
   void trim();
 
-  // Releases the entity that holds the most bytes, and returns its id. It finds out when it next
-  // looks for its checkpoint in the journal.
+  // Has a trim wipe the journal's file, once all that the stream holds now is gone.
+  void wipe_when_trimmed(const std::string& stream);
+
+  // The entity is never cut loose.
+  void protect(const std::string& entity);
+  // What the journal would hold for such entities alone, and the one that holds the most of it.
+  std::uint64_t protected_bytes() const;
+  std::optional<std::string> furthest_protected() const;
+
+  // Releases the entity that holds the most bytes beyond those, and returns its id. It finds out
+  // when it next looks for its checkpoint in the journal.
   std::optional<std::string> release_furthest_behind();
 
  private:
@@ -45,9 +55,15 @@ class Retention final : public Pins {
     Offset offset = 0;
   };
 
+  // Of each stream that a protected entity holds. The caller has the lock.
+  Journal::Floors protected_floors() const;
+  void wipe_if_due();
+
   Journal& journal_;
   mutable std::mutex mutex_;
   std::map<std::string, Hold> holds_;
+  std::set<std::string> protected_;
+  Journal::Floors wipe_before_;
 };
 
 }  // namespace rowtide

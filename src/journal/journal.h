@@ -78,6 +78,10 @@ class Journal : public JournalReader {
   // Drops what comes before each stream's floor.
   virtual void trim(const Floors& floors) = 0;
 
+  // Wipes what trimmed entries have left on the disk, where that is the journal's to do. Returns
+  // false if it holds too much to do so quickly.
+  virtual bool wipe_trimmed() { return true; }
+
   // The bytes of the entries that it holds: in all, and in one stream from an offset on.
   virtual std::uint64_t size() const = 0;
   virtual std::uint64_t size(std::string_view stream, Offset from) = 0;

@@ -15,6 +15,7 @@
 namespace rowtide {
 namespace {
 
+// The second changes no table. It keeps earlier releases from entries with redacted layouts.
 constexpr std::array journal_migrations{R"(
   CREATE TABLE tail (
     only_row INTEGER PRIMARY KEY CHECK (only_row = 1),
@@ -28,13 +29,16 @@ constexpr std::array journal_migrations{R"(
     checksum INTEGER NOT NULL,
     entry BLOB NOT NULL,
     UNIQUE (stream, offset));
-)"};
+)",
+                                        ""};
 constexpr sqlite::Format journal_format{
     "journal", journal_migrations,
     "Check the disk. Rowtide empties the journal, and resyncs the tables."};
 
 // Free pages are kept for reuse up to this many, and beyond it given back to the file system.
 constexpr std::uint64_t spare_pages = 8192;
+// Wiping writes every entry anew, and holds up capture meanwhile.
+constexpr std::uint64_t most_bytes_to_wipe = std::uint64_t{32} << 20;
 
 std::uint64_t checksum(std::string_view entry) { return XXH3_64bits(entry.data(), entry.size()); }
 
@@ -136,6 +140,13 @@ class SqliteJournal final : public Journal {
 
   void trim(const Floors& floors) override {
     for (const auto& [stream, floor] : floors) trim_stream(stream, floor);
+  }
+
+  bool wipe_trimmed() override {
+    const auto writing = lock_for_writing();
+    if (size() > most_bytes_to_wipe) return false;
+    const std::lock_guard reading(reader_mutex_);
+    return writer_.wipe_deleted();
   }
 
  private:

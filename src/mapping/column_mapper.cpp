@@ -24,8 +24,9 @@ ColumnMapper::Result ColumnMapper::map(Cell cell, Buffers& buffers, Arena& arena
   if (cell.is_null())
     return {.refusal = nullable_ ? "" : "is NULL, which is not allowed in this column of"};
 
-  const std::string_view value =
-      rule_.mask ? apply_mask(*rule_.mask, cell.value(), buffers.masked) : cell.value();
+  const std::string_view value = rule_.mask && !cell.is_masked()
+                                     ? apply_mask(*rule_.mask, cell.value(), buffers.masked)
+                                     : cell.value();
   const Converted converted = convert(value, conversion_, rule_.if_unfit, buffers.conversion);
   if (!converted.usable()) {
     if (rule_.if_unfit == IfUnfit::null) return {.cell = Cell::null(), .adjusted = true};
@@ -35,7 +36,9 @@ ColumnMapper::Result ColumnMapper::map(Cell cell, Buffers& buffers, Arena& arena
     return {.refusal = "is part of the key, and would be spelled another way as"};
   }
   const bool borrowed = converted.value.data() == cell.value().data();
-  return {.cell = Cell(borrowed ? converted.value : arena.keep(converted.value)),
+  const std::string_view kept = borrowed ? converted.value : arena.keep(converted.value);
+  // A cell that has had the target's own mask must still say so when it gets there.
+  return {.cell = rule_.mask ? Cell(kept) : cell.at(kept),
           .adjusted = converted.fit == Fit::adjusted};
 }
 

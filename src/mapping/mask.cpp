@@ -1,5 +1,6 @@
 #include "mapping/mask.h"
 
+#include <fmt/core.h>
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 
@@ -35,6 +36,17 @@ std::string_view apply_mask(const Mask& mask, std::string_view value, std::strin
   }
   write_hash(buffer, mask.text, value);
   return buffer;
+}
+
+std::string mask_digest(std::string_view description) {
+  std::string digest;
+  write_hash(digest, "mask ", description);
+  return digest.substr(0, hash_length / 4);
+}
+
+std::string mask_name(const Mask& mask) {
+  return mask_digest(
+      fmt::format("{} {} {}", static_cast<int>(mask.method), mask.length, mask.text));
 }
 
 Type masked_type(const Mask& mask) {

@@ -103,6 +103,12 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
+bool Database::wipe_deleted() {
+  run_script("VACUUM");
+  Query checkpoint = query("PRAGMA wal_checkpoint(TRUNCATE)");
+  return checkpoint.next() && checkpoint.number(0) == 0;
+}
+
 void Database::reset() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_RESET_DATABASE, 1, nullptr);
   const int status = sqlite3_exec(connection_.get(), "VACUUM", nullptr, nullptr, nullptr);

@@ -77,6 +77,10 @@ class Database {
   // Commits all that `work` does, or none of it.
   void transaction(const std::function<void()>& work);
 
+  // Writes the file anew and empties its WAL, so that neither holds anything that was deleted.
+  // Returns false if another connection's read has kept it from finishing.
+  bool wipe_deleted();
+
   // Makes the file as new, however damaged its pages are. No connection may be reading it.
   void reset();
 

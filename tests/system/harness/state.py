@@ -9,6 +9,12 @@ def _execute(pipeline, statement, *parameters):
         return store.execute(statement, parameters).fetchall()
 
 
+def files_with(pipeline, text):
+    """The names of the state's files that have this text anywhere in their bytes."""
+    files = [file for file in pipeline.state.rglob("*") if file.is_file()]
+    return sorted(file.name for file in files if text.encode() in file.read_bytes())
+
+
 def checkpoints(pipeline):
     return _execute(pipeline, "SELECT checkpoint, entity FROM entities")
 

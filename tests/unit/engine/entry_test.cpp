@@ -69,6 +69,17 @@ TEST(Entry, FormatOneStaysAsItIs) {
             "I\0032\0U\0032\0B\0031\1\0032\0D\0031\1XV\3whyR"s);
 }
 
+TEST(Entry, ARedactedLayoutOfFormatTwoStaysAsItIs) {
+  EntryWriter writer;
+  const auto layout = std::make_shared<const Layout>(
+      Layout{{"k", "t", true}, {"v", "t", false, Redaction::masked, "m"}});
+  writer.change({}, layout, {Operation::insert, {}, std::array{Cell("1"), Cell("*")}});
+
+  using namespace std::string_literals;
+  EXPECT_EQ(writer.take_all(), "\1\2\0H\2\1k\1t\1\0\0\1v\1t\0\2\1mT\0\0I\0031\3*"s);
+  EXPECT_THROW(Transcript().read("\0\0\1H\1\1k\1t\1\4\0"s), std::out_of_range);
+}
+
 TEST(Entry, BytesThatEndEarlyAreRefused) {
   using namespace std::string_literals;
   EXPECT_THROW(Transcript().read("\1\2\1L\1\1k\1x\1I\77short"s), std::out_of_range);

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "journal/contract.h"
 #include "scratch_folder.h"
@@ -46,6 +47,33 @@ TEST_F(JournalTest, NoticesAnEntryThatHasChanged) {
 TEST_F(JournalTest, RefusesAFileOfALaterRelease) {
   tamper("PRAGMA user_version = 999");
   EXPECT_EQ(code_of([&] { reopen(); }), "journal.too_new");
+}
+
+TEST_F(JournalTest, OpensAFileOfFormatOneWhole) {
+  append("a", "one");
+  const std::string history = journal_->history();
+  tamper("PRAGMA user_version = 1");
+  reopen();
+  EXPECT_EQ(journal_->history(), history);
+  EXPECT_THAT(read("a", 0), ElementsAre("one"));
+}
+
+TEST_F(JournalTest, AWipeLeavesNothingOfTrimmedEntries) {
+  const auto bytes_on_disk = [&] {
+    std::ostringstream all;
+    for (const auto& each : std::filesystem::directory_iterator(path())) {
+      if (each.file_size() > 0) all << std::ifstream(each.path()).rdbuf();
+    }
+    return all.str();
+  };
+  append("a", std::string(50'000, 'x') + "SECRET");
+  append("a", "SECRET");
+  append("a", "kept");
+  journal_->trim({{"a", 2}});
+  ASSERT_TRUE(bytes_on_disk().contains("SECRET"));
+  EXPECT_TRUE(journal_->wipe_trimmed());
+  EXPECT_FALSE(bytes_on_disk().contains("SECRET"));
+  EXPECT_THAT(read("a", 2), ElementsAre("kept"));
 }
 
 TEST_F(JournalTest, RefusesAFileThatIsNoJournal) {

@@ -1,10 +1,13 @@
 #include "connectors/mongodb/source/splitter.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "connector/reopen.h"
 #include "connectors/mongodb/extended_json.h"
 #include "connectors/mongodb/whole_documents.h"
+#include "model/stray.h"
 
 namespace rowtide::mongodb {
 
@@ -67,6 +70,34 @@ void Splitter::require_no_new_fields() {
   if (!new_fields_) return;
   met_.add(selection_.table, *new_fields_);
   throw NewColumns{};
+}
+
+std::optional<std::string> without_fields(BsonView whole, std::span<const Column> fields,
+                                          std::span<std::optional<std::string>> values) {
+  std::string rest;
+  rest.reserve(whole.bytes.size());
+  const std::size_t start = begin_document(rest);
+  bool has_other_spelling = false;
+  whole.for_each_field([&](std::string_view name, BsonView value) {
+    bool is_cut = false;
+    for (std::size_t index = 0; index < fields.size(); ++index) {
+      if (fields[index].name != name) continue;
+      is_cut = true;
+      if (value.type == BsonType::null) continue;
+      std::string& text = values[index].emplace();
+      const std::optional<Form> form = form_of(fields[index]);
+      if (form) write_cell(text, *form, value);
+      if (!form) text = stray_mark;
+    }
+    if (is_cut) return;
+    has_other_spelling |= std::ranges::any_of(fields, [&](const Column& field) {
+      return absl::EqualsIgnoreCase(field.name, {name.data(), name.size()});
+    });
+    append_field(rest, name, value);
+  });
+  if (has_other_spelling) return std::nullopt;
+  end_document(rest, start);
+  return rest;
 }
 
 }  // namespace rowtide::mongodb

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,5 +46,9 @@ class Splitter {
   std::vector<Cell> cells_;
   std::string text_;
 };
+
+// See Source::cut_fields().
+std::optional<std::string> without_fields(BsonView whole, std::span<const Column> fields,
+                                          std::span<std::optional<std::string>> values);
 
 }  // namespace rowtide::mongodb
