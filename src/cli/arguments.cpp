@@ -180,6 +180,11 @@ class Parser {
                   "migrate --store postgres://rowtide@db/hubs --journal kafka://broker1");
     add_store(migrate)->required();
     add_journal(migrate)->required();
+    migrate
+        .add_option("--key-file", options.key_file,
+                    "The hub's key, which encrypts the journals (default: STATE/hub.key)")
+        ->envname("ROWTIDE_KEY_FILE")
+        ->type_name("FILE");
     add_plain(Command::backup, "backup", "Copy the state into a new folder",
               "backup /backups/monday")
         .add_option("folder", arguments_.backup)

@@ -62,7 +62,7 @@ Exit serve(const std::filesystem::path& state, const ServeOptions& options,
            const LoadContext& context, bool json);
 Exit setup_link(const std::filesystem::path& state, const ClusterOptions& cluster,
                 const LoadContext& context, bool json);
-Exit migrate(const std::filesystem::path& state, const ClusterOptions& cluster,
+Exit migrate(const std::filesystem::path& state, const ServeOptions& options,
              const LoadContext& context, bool json);
 Exit backup(const std::filesystem::path& state, const std::filesystem::path& folder, bool json);
 Exit restore(const std::filesystem::path& state, const std::filesystem::path& folder, bool json);

@@ -105,7 +105,7 @@ Exit execute(const std::vector<std::string>& words) {
     case Command::setup_link:
       return setup_link(state_folder(arguments), arguments.serve.cluster, context, arguments.json);
     case Command::migrate:
-      return migrate(state_folder(arguments), arguments.serve.cluster, context, arguments.json);
+      return migrate(state_folder(arguments), arguments.serve, context, arguments.json);
     case Command::backup:
       return backup(state_folder(arguments), arguments.backup, arguments.json);
     case Command::restore:

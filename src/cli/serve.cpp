@@ -151,15 +151,17 @@ Exit setup_link(const fs::path& state, const ClusterOptions& cluster, const Load
   return Exit::done;
 }
 
-Exit migrate(const fs::path& state, const ClusterOptions& cluster, const LoadContext& context,
+Exit migrate(const fs::path& state, const ServeOptions& options, const LoadContext& context,
              bool json) {
+  const ClusterOptions& cluster = options.cluster;
   const Endpoint store = cluster::read_store_url(cluster.store, context);
   const Endpoint brokers = cluster::read_journal_url(cluster.journal, context);
   require_hub_state(state);
   const Interruption interruption(std::nullopt);
   std::vector<std::string> moved;
   try {
-    moved = cluster::migrate(state, store, brokers, interruption.token());
+    moved =
+        cluster::migrate(state, key_file_of(state, options), store, brokers, interruption.token());
   } catch (const Cancelled&) {
     throw Error(interruption.problem());
   }

@@ -75,26 +75,35 @@ void Vault::take_key(const std::filesystem::path& key_file, HubStore& store) {
 
 Vault::~Vault() { sodium_memzero(key_.data(), key_.size()); }
 
-std::string Vault::seal(std::string_view secret, std::string_view owner) const {
+std::string Vault::seal_bytes(std::string_view secret, std::string_view owner) const {
   std::string box(nonce_size + secret.size() + tag_size, '\0');
   randombytes_buf(box.data(), nonce_size);
   crypto_aead_xchacha20poly1305_ietf_encrypt(bytes_of(box) + nonce_size, nullptr, bytes_of(secret),
                                              secret.size(), bytes_of(owner), owner.size(), nullptr,
                                              bytes_of(box), key_.data());
-  return std::string(sealed_prefix) + absl::Base64Escape(box);
+  return box;
+}
+
+std::optional<std::string> Vault::open_bytes(std::string_view box, std::string_view owner) const {
+  if (box.size() < nonce_size + tag_size) return std::nullopt;
+  std::string secret(box.size() - nonce_size - tag_size, '\0');
+  if (crypto_aead_xchacha20poly1305_ietf_decrypt(
+          bytes_of(secret), nullptr, nullptr, bytes_of(box) + nonce_size, box.size() - nonce_size,
+          bytes_of(owner), owner.size(), bytes_of(box), key_.data()) != 0) {
+    return std::nullopt;
+  }
+  return secret;
+}
+
+std::string Vault::seal(std::string_view secret, std::string_view owner) const {
+  return std::string(sealed_prefix) + absl::Base64Escape(seal_bytes(secret, owner));
 }
 
 std::string Vault::open(std::string_view sealed, std::string_view owner) const {
   std::string box;
   if (sealed.starts_with(sealed_prefix) &&
-      absl::Base64Unescape(std::string(sealed.substr(sealed_prefix.size())), &box) &&
-      box.size() >= nonce_size + tag_size) {
-    std::string secret(box.size() - nonce_size - tag_size, '\0');
-    if (crypto_aead_xchacha20poly1305_ietf_decrypt(
-            bytes_of(secret), nullptr, nullptr, bytes_of(box) + nonce_size, box.size() - nonce_size,
-            bytes_of(owner), owner.size(), bytes_of(box), key_.data()) == 0) {
-      return secret;
-    }
+      absl::Base64Unescape(std::string(sealed.substr(sealed_prefix.size())), &box)) {
+    if (std::optional<std::string> secret = open_bytes(box, owner)) return *std::move(secret);
   }
   throw Error({.code = "vault.damaged",
                .summary = fmt::format("The stored secrets of {} cannot be decrypted.", owner),

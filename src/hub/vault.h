@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,10 @@ class Vault {
   std::string seal(std::string_view secret, std::string_view owner) const;
   // Throws Error "vault.damaged".
   std::string open(std::string_view sealed, std::string_view owner) const;
+
+  // The same as bytes, for bulk. Nothing opens if it was changed, or sealed for another owner.
+  std::string seal_bytes(std::string_view secret, std::string_view owner) const;
+  std::optional<std::string> open_bytes(std::string_view box, std::string_view owner) const;
 
  private:
   void take_key(const std::filesystem::path& key_file, HubStore& store);
