@@ -82,7 +82,7 @@ bool ClusterState::was_seized() const { return held()->claim->was_seized(); }
 
 std::unique_ptr<Journal> ClusterState::open_journal() {
   return std::make_unique<KafkaJournal>(
-      held()->term->brokers, journal_topic(database_, store_, pipeline_),
+      held()->term->brokers, journal_topic(database_, store_, pipeline_), held()->term->vault,
       [this] { confirm_lock(); }, interrupted_.get_token());
 }
 

@@ -48,7 +48,7 @@ void copy_records(Store& from, Store& to) {
 }
 
 void copy_pipeline(StateFolder& from, const std::string& name, Lease& lease,
-                   const Endpoint& brokers, Stop stop) {
+                   const Endpoint& brokers, const hub::Vault& vault, Stop stop) {
   Database& database = lease.database();
   Returns returns(database);
   std::unique_ptr<Claim> claim;
@@ -65,7 +65,7 @@ void copy_pipeline(StateFolder& from, const std::string& name, Lease& lease,
   const std::unique_ptr<Journal> journal = from.open_journal();
   log::info(name, fmt::format("Moving it, with {} bytes of journal.", journal->size()));
   KafkaJournal(
-      brokers, journal_topic(database, store, name), [&] { claim->confirm(); }, stop)
+      brokers, journal_topic(database, store, name), vault, [&] { claim->confirm(); }, stop)
       .copy(*journal);
 }
 
@@ -82,7 +82,8 @@ void copy_hub_store(hub::HubStore& from, PostgresHubStore& to) {
 
 }  // namespace
 
-std::vector<std::string> migrate(const std::filesystem::path& state, const Endpoint& store,
+std::vector<std::string> migrate(const std::filesystem::path& state,
+                                 const std::filesystem::path& key_file, const Endpoint& store,
                                  const Endpoint& brokers, Stop stop) {
   std::list<StateFolder> folders;
   if (!folders.emplace_back(state, hub::keeper).try_lock()) {
@@ -91,6 +92,7 @@ std::vector<std::string> migrate(const std::filesystem::path& state, const Endpo
                  .fix = "Stop it first."});
   }
   const std::unique_ptr<hub::HubStore> from = hub::open_sqlite_hub_store(state);
+  const hub::Vault vault(key_file, *from);
   Database database(store, stop);
   PostgresHubStore to(database);
   require_unused(to);
@@ -102,7 +104,7 @@ std::vector<std::string> migrate(const std::filesystem::path& state, const Endpo
   for (const auto& [name, recipe] : from->list("pipelines")) {
     StateFolder& folder = folders.emplace_back(state, name);
     folder.lock();
-    copy_pipeline(folder, name, lease, brokers, stop);
+    copy_pipeline(folder, name, lease, brokers, vault, stop);
     names.push_back(name);
   }
   // Hubs find nothing to run until this commits.

@@ -9,14 +9,16 @@ namespace rowtide::cluster {
 // and ends with it.
 struct Term {
   Term(Database& database, Returns& all_returns, Endpoint journal, const Identity& identity,
-       const hub::Vault& vault, Stop stop)
+       const hub::Vault& hubs_vault, Stop stop)
       : returns(all_returns),
         brokers(std::move(journal)),
+        vault(hubs_vault),
         lease(database, identity, stop),
         switchboard(lease, vault, stop) {}
 
   Returns& returns;
   const Endpoint brokers;
+  const hub::Vault& vault;
   Lease lease;
   Switchboard switchboard;
 };

@@ -15,7 +15,7 @@
 namespace rowtide::cluster {
 
 // Hubs refuse to join others that have another. Raise it with any change to a struct that is sent.
-inline constexpr int protocol = 1;
+inline constexpr int protocol = 2;
 
 template <typename T>
 concept Scalar = std::integral<T> || std::is_enum_v<T>;

@@ -1,10 +1,14 @@
 #include "cluster/journal/client.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <span>
 #include <utility>
+
+#include "engine/log.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -19,6 +23,19 @@ constexpr std::array<std::pair<const char*, const char*>, 5> topic_settings{{
     {"segment.bytes", "67108864"},
     {"max.message.bytes", "2097152"},
 }};
+
+// With this many, a write needs two of them, so one broker can be lost and the rest go on.
+constexpr int safe_replicas = 3;
+
+Problem few_replicas(const std::string& topic, int has, int wanted) {
+  return {.code = "cluster.few_replicas",
+          .summary = fmt::format("The topic {} has a replication factor of {}, and not {}.", topic,
+                                 has, wanted),
+          .cause = "It was made by an earlier release, or while fewer brokers were up.",
+          .fix =
+              "Add replicas with kafka-reassign-partitions.sh. With three, also set the topic's "
+              "min.insync.replicas to 2."};
+}
 
 kafka::Failure failure_in(const char* words, rd_kafka_resp_err_t code) {
   return {code, words == nullptr ? "" : words};
@@ -109,6 +126,10 @@ std::string KafkaClient::brokers_id() {
 }
 
 std::optional<int> KafkaClient::count_partitions(const std::string& name, Stop stop) {
+  return survey(name, stop).partitions;
+}
+
+KafkaClient::Survey KafkaClient::survey(const std::string& name, Stop stop) {
   const TopicHandle asked = topic(name);
   const auto deadline = Clock::now() + patience;
   const rd_kafka_metadata_t* answer = nullptr;
@@ -120,15 +141,27 @@ std::optional<int> KafkaClient::count_partitions(const std::string& name, Stop s
   }
   const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
   const rd_kafka_metadata_topic_t& found = *metadata->topics;
-  if (found.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return std::nullopt;
+  if (found.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return {metadata->broker_cnt};
   if (found.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) fail({found.err});
-  return found.partition_cnt;
+  return {metadata->broker_cnt, found.partition_cnt,
+          found.partition_cnt > 0 ? found.partitions->replica_cnt : 0};
+}
+
+int KafkaClient::replicas_for(const Survey& found) const {
+  constexpr std::string_view chosen = "new_topics.replication_factor";
+  if (settings_.has(chosen)) return static_cast<int>(settings_.integer(chosen));
+  return std::clamp(found.brokers, 1, safe_replicas);
 }
 
 int KafkaClient::ensure_topic(const std::string& name, int partitions, Stop stop) {
-  std::optional<int> count = count_partitions(name, stop);
+  const Survey found = survey(name, stop);
+  const int replicas = replicas_for(found);
+  if (found.replicas > 0 && found.replicas < replicas) {
+    log::warn("cluster", few_replicas(name, found.replicas, replicas));
+  }
+  std::optional<int> count = found.partitions;
   if (!count) {
-    create_topic(name, partitions, stop);
+    create_topic(name, partitions, replicas, stop);
   } else if (*count > 0 && *count < partitions) {
     add_partitions(name, partitions, stop);
   }
@@ -165,13 +198,12 @@ void KafkaClient::require_done(const rd_kafka_topic_result_t* const* results,
   if (failure && failure.code != harmless) fail(failure);
 }
 
-void KafkaClient::create_topic(const std::string& name, int partitions, Stop stop) {
-  constexpr std::string_view copies = "new_topics.replication_factor";
-  const Handle<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted(rd_kafka_NewTopic_new(
-      name.c_str(), partitions,
-      settings_.has(copies) ? static_cast<int>(settings_.integer(copies)) : -1, nullptr, 0));
+void KafkaClient::create_topic(const std::string& name, int partitions, int replicas, Stop stop) {
+  const Handle<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted(
+      rd_kafka_NewTopic_new(name.c_str(), partitions, replicas, nullptr, 0));
   auto config = kafka::read_properties(settings_, "new_topics.config");
   std::map<std::string, std::string> merged(config.begin(), config.end());
+  merged.try_emplace("min.insync.replicas", replicas >= safe_replicas ? "2" : "1");
   for (const auto& [key, value] : topic_settings) merged[key] = value;
   for (const auto& [key, value] : merged) {
     rd_kafka_NewTopic_set_config(wanted.get(), key.c_str(), value.c_str());

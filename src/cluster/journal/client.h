@@ -49,7 +49,7 @@ class KafkaClient {
   // Names the brokers as a whole, once they have answered another call.
   std::string brokers_id();
   // Makes the topic if it is missing, and returns once this client knows of that many partitions.
-  // Returns how many there are.
+  // Returns how many there are. Warns of a topic that has fewer replicas than a new one would.
   int ensure_topic(const std::string& name, int partitions, Stop stop);
   // Absent if the topic does not exist.
   std::optional<int> count_partitions(const std::string& name, Stop stop);
@@ -66,9 +66,18 @@ class KafkaClient {
     void operator()(rd_kafka_t* client) const noexcept;
   };
 
+  // What the brokers say of themselves and of one topic.
+  struct Survey {
+    int brokers = 0;
+    std::optional<int> partitions;  // Absent if the topic does not exist.
+    int replicas = 0;               // Of its first partition.
+  };
+
+  Survey survey(const std::string& name, Stop stop);
+  int replicas_for(const Survey& found) const;
   Answer order(const Order& send, Stop stop);
   void require_done(const rd_kafka_topic_result_t* const* results, rd_kafka_resp_err_t harmless);
-  void create_topic(const std::string& name, int partitions, Stop stop);
+  void create_topic(const std::string& name, int partitions, int replicas, Stop stop);
   void add_partitions(const std::string& name, int partitions, Stop stop);
 
   const Settings settings_;

@@ -18,13 +18,14 @@ std::uint64_t bytes_of(const Outline::Stream& stream) {
 
 }  // namespace
 
-KafkaJournal::KafkaJournal(Endpoint brokers, std::string topic, std::function<void()> confirm_owner,
-                           std::stop_token stop)
+KafkaJournal::KafkaJournal(Endpoint brokers, std::string topic, const hub::Vault& vault,
+                           std::function<void()> confirm_owner, std::stop_token stop)
     : brokers_(std::move(brokers)),
       topic_(std::move(topic)),
+      vault_(vault),
       confirm_owner_(std::move(confirm_owner)),
       stop_(std::move(stop)),
-      reader_(brokers_, topic_, stop_),
+      reader_(brokers_, topic_, vault, stop_),
       deleter_(RD_KAFKA_CONSUMER, brokers_, {}) {
   take_writer();
   has_moved_unseen_ = false;
@@ -96,7 +97,7 @@ KafkaJournal::Writing KafkaJournal::take_writer() {
 
 void KafkaJournal::take_over() {
   confirm_owner_();
-  writer_.emplace(brokers_, topic_, stop_);
+  writer_.emplace(brokers_, topic_, vault_, stop_);
   // The claim may have moved on meanwhile. Its new owner will then fence this writer in turn.
   confirm_owner_();
   const Outline stored = reader_.read_outline(writer_->commit_blanks());

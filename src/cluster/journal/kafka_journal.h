@@ -15,9 +15,10 @@ namespace rowtide::cluster {
 class KafkaJournal final : public Journal {
  public:
   // `confirm_owner` throws unless this process is the one that may write, and is called before any
-  // other writer would be fenced. Calls throw Cancelled after `stop`.
-  KafkaJournal(Endpoint brokers, std::string topic, std::function<void()> confirm_owner,
-               std::stop_token stop);
+  // other writer would be fenced. Calls throw Cancelled after `stop`. It borrows the vault, whose
+  // key encrypts every record.
+  KafkaJournal(Endpoint brokers, std::string topic, const hub::Vault& vault,
+               std::function<void()> confirm_owner, std::stop_token stop);
 
   std::string history() const override;
   std::optional<Tail> tail() const override;
@@ -53,6 +54,7 @@ class KafkaJournal final : public Journal {
 
   const Endpoint brokers_;
   const std::string topic_;
+  const hub::Vault& vault_;
   const std::function<void()> confirm_owner_;
   const std::stop_token stop_;
   TopicReader reader_;

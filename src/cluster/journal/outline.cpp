@@ -8,8 +8,6 @@
 namespace rowtide::cluster {
 namespace {
 
-constexpr std::uint64_t topic_format = 1;
-
 enum class TailKind : std::uint8_t { none, finished, unfinished };
 
 void pack_mark(std::string& out, const Mark& mark) {
@@ -79,12 +77,13 @@ std::string pack_key(const PieceKey& key) {
   for (const std::uint64_t number : {key.entry, key.bytes_before, key.size, key.begin}) {
     pack_number(out, number);
   }
+  if (key.is_sealed) pack_number(out, topic_format);
   return out;
 }
 
 PieceKey unpack_key(std::string_view bytes) {
   Unpacker in(bytes);
-  return {in.number(), in.number(), in.number(), in.number()};
+  return {in.number(), in.number(), in.number(), in.number(), !in.done()};
 }
 
 }  // namespace rowtide::cluster

@@ -12,6 +12,9 @@
 
 namespace rowtide::cluster {
 
+// Format 1 has its records in the clear. A topic may begin with those and go on in format 2.
+inline constexpr std::uint64_t topic_format = 2;
+
 // The place just before one entry of a stream. Kafka's offsets have gaps, where ours have none.
 struct Mark {
   Offset entry = 0;
@@ -57,6 +60,7 @@ struct PieceKey {
   std::uint64_t bytes_before = 0;  // See Mark::bytes.
   std::uint64_t size = 0;          // Of the whole entry.
   std::uint64_t begin = 0;         // Of this piece, within it.
+  bool is_sealed = false;
 
   bool operator==(const PieceKey&) const = default;
 };

@@ -133,9 +133,11 @@ class TopicReader::Fetch {
   kafka::Failure failure_{RD_KAFKA_RESP_ERR__TIMED_OUT};
 };
 
-TopicReader::TopicReader(const Endpoint& brokers, std::string topic, std::stop_token stop)
+TopicReader::TopicReader(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+                         std::stop_token stop)
     : client_(RD_KAFKA_CONSUMER, brokers, reader_properties()),
       name_(std::move(topic)),
+      cipher_(vault, name_),
       topic_(client_.topic(name_)),
       stop_(std::move(stop)) {}
 
@@ -156,7 +158,8 @@ Outline TopicReader::read_outline(std::int64_t end) {
   Outline outline;
   Fetch fetch(*this, outline_partition, RD_KAFKA_OFFSET_BEGINNING);
   for (KafkaMessage message = fetch.next(); message->offset < end; message = fetch.next()) {
-    if (!is_blank(message)) outline.merge(unpack_outline(bytes_at(message->payload, message->len)));
+    if (!is_blank(message))
+      outline.merge(cipher_.open_outline(bytes_at(message->payload, message->len)));
   }
   return outline;
 }
@@ -216,9 +219,15 @@ void TopicReader::read(std::string_view name, const Outline::Stream& stream, Off
     if (!piece || piece->key.entry != next || piece->key.begin != joined.size()) {
       throw_lost(name, next);
     }
-    const bool is_whole = piece->bytes.size() == piece->key.size;
-    if (!is_whole && joined.append(piece->bytes).size() < piece->key.size) continue;
-    const bool wants_more = visit(is_whole ? piece->bytes : std::string_view(joined));
+    std::optional<std::string> opened;
+    if (piece->key.is_sealed) {
+      opened = cipher_.open_piece(stream.partition, pack_key(piece->key), piece->bytes);
+      if (!opened) throw_lost(name, next);
+    }
+    const std::string_view bytes = opened ? std::string_view(*opened) : piece->bytes;
+    const bool is_whole = bytes.size() == piece->key.size;
+    if (!is_whole && joined.append(bytes).size() < piece->key.size) continue;
+    const bool wants_more = visit(is_whole ? bytes : std::string_view(joined));
     joined.clear();
     if (++next < stream.end.entry && wants_more) continue;
     remember(stream.partition,

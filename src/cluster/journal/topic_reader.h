@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "cluster/journal/client.h"
-#include "cluster/journal/outline.h"
+#include "cluster/journal/record_cipher.h"
 
 namespace rowtide::cluster {
 
@@ -16,7 +16,8 @@ namespace rowtide::cluster {
 class TopicReader {
  public:
   // Its calls throw Cancelled after `stop`.
-  TopicReader(const Endpoint& brokers, std::string topic, std::stop_token stop);
+  TopicReader(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+              std::stop_token stop);
 
   // From all of its changes before the committed record at `end`.
   Outline read_outline(std::int64_t end);
@@ -43,6 +44,7 @@ class TopicReader {
 
   KafkaClient client_;
   const std::string name_;
+  const RecordCipher cipher_;
   const TopicHandle topic_;
   const std::stop_token stop_;
 

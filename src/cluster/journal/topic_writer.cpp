@@ -14,8 +14,10 @@ constexpr std::size_t streams_per_record = 500;
 
 }  // namespace
 
-TopicWriter::TopicWriter(const Endpoint& brokers, std::string topic, std::stop_token stop)
+TopicWriter::TopicWriter(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+                         std::stop_token stop)
     : name_(std::move(topic)),
+      cipher_(vault, name_),
       stop_(std::move(stop)),
       client_(RD_KAFKA_PRODUCER, brokers,
               {{"transactional.id", name_},
@@ -66,8 +68,8 @@ void TopicWriter::send(int partition, std::string_view key, std::string_view val
 void TopicWriter::send_entry(int partition, const Mark& before, std::string_view entry) {
   std::size_t begin = 0;
   while (true) {
-    send(partition, pack_key({before.entry, before.bytes, entry.size(), begin}),
-         entry.substr(begin, largest_piece));
+    const std::string key = pack_key({before.entry, before.bytes, entry.size(), begin, true});
+    send(partition, key, cipher_.seal_piece(partition, key, entry.substr(begin, largest_piece)));
     begin += largest_piece;
     if (begin >= entry.size()) return;
   }
@@ -77,12 +79,12 @@ void TopicWriter::send_outline(const Outline& changes) {
   Outline part{changes.serial, changes.history, changes.tail};
   for (const auto& stream : changes.streams) {
     if (part.streams.size() == streams_per_record) {
-      send(outline_partition, {}, pack_outline(part));
+      send(outline_partition, {}, cipher_.seal_outline(part));
       part.streams.clear();
     }
     part.streams.insert(stream);
   }
-  send(outline_partition, {}, pack_outline(part));
+  send(outline_partition, {}, cipher_.seal_outline(part));
 }
 
 std::map<int, TopicWriter::Span> TopicWriter::commit() {

@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "cluster/journal/client.h"
-#include "cluster/journal/outline.h"
+#include "cluster/journal/record_cipher.h"
 
 namespace rowtide::cluster {
 
@@ -20,7 +20,8 @@ class TopicWriter {
   };
 
   // Makes the topic if it is missing. Its calls throw Cancelled after `stop`.
-  TopicWriter(const Endpoint& brokers, std::string topic, std::stop_token stop);
+  TopicWriter(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+              std::stop_token stop);
 
   // Commits a blank record to each partition, and returns the offset of the outline's. A broker
   // that restarts in the middle of a commit can finish it without marking the partitions, and its
@@ -40,6 +41,7 @@ class TopicWriter {
   void send(int partition, std::string_view key, std::string_view value);
 
   const std::string name_;
+  const RecordCipher cipher_;
   const std::stop_token stop_;
   std::map<int, Span> delivered_;
   KafkaClient client_;

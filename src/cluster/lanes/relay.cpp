@@ -11,7 +11,7 @@ Relay::Relay(Term& term, const Briefing& first, std::stop_token stop)
     : term_(term),
       lead_(first.lead),
       run_(first.run),
-      reader_(term.brokers, first.topic, std::move(stop)) {}
+      reader_(term.brokers, first.topic, term.vault, std::move(stop)) {}
 
 Relay::News Relay::take(const Briefing& briefing) {
   const Outline changes = unpack_outline(briefing.outline);

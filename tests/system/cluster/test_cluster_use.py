@@ -14,6 +14,7 @@ from harness.load import create_busy_table
 from harness.program import rowtide
 from harness.receivers import WebhookReceiver
 from harness.servers import loopback_port
+from harness.topics import Topics
 from harness.waiting import eventually, wait_until
 
 TABLES = ["a", "b", "c", "d"]
@@ -177,7 +178,7 @@ def test_one_command_moves_a_hub_into_a_cluster_with_no_new_copy(
         pipeline = HubPipeline(alone, local).run()
         postgres.forbid_negative("b", "n")
         pipeline.post("pause", only("a"))
-        source.execute("UPDATE a SET n = 1", "UPDATE b SET n = -1 WHERE id = 1")
+        source.execute("UPDATE a SET n = 1234567891", "UPDATE b SET n = -1 WHERE id = 1")
         pipeline.wait_for("b", quarantined="1")
         source.wait_until_slot_passes_now()
         postgres.insert("c", id=-1, n=0)  # A resync would remove it.
@@ -187,7 +188,12 @@ def test_one_command_moves_a_hub_into_a_cluster_with_no_new_copy(
         alone.stop()
     source.execute("UPDATE d SET n = 2")
 
+    assert rowtide(*command, expect=1).codes == ["vault.bad_key"]
+    command += ["--key-file", cluster.key_file]
     assert rowtide(*command)["pipelines"] == [pipeline.local.name]
+    stored = Topics(cluster.brokers).stored(f"rowtide-*.journal.{local.name}")
+    assert len(stored) > 500 * len("1234567891")
+    assert b"1234567891" not in stored
     assert rowtide(*command, expect=1).codes == ["state.moved"]
     assert rowtide("serve", "--json", "--listen", "0", "--state", alone.state, expect=1).codes == [
         "state.moved"

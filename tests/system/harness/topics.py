@@ -60,6 +60,15 @@ class Topics:
         described = self._described().get(topic)
         return len(described.partitions) if described else 0
 
+    def replicas(self, topic):
+        """The numbers of replicas that its partitions have."""
+        return {len(each.replicas) for each in self._described()[topic].partitions.values()}
+
+    def stored(self, prefix):
+        """The bytes of the broker's own files, for the topics that start so."""
+        segments = self.server.folder.glob(f"data/{prefix}*/*.log")
+        return b"".join(segment.read_bytes() for segment in segments)
+
     def settings(self, topic):
         (reply,) = self._admin.describe_configs([ConfigResource("topic", topic)]).values()
         return {name: entry.value for name, entry in reply.result(PATIENCE).items()}

@@ -22,7 +22,7 @@ TEST(Outline, ComesBackAsItWasPacked) {
       outline.streams[name] = {partition, {entry, bytes, at}, {bytes, entry, at}};
     }
     RC_ASSERT(unpack_outline(pack_outline(outline)) == outline);
-    const PieceKey key{serial, text.size(), streams.size(), ~serial};
+    const PieceKey key{serial, text.size(), streams.size(), ~serial, has_tail};
     RC_ASSERT(unpack_key(pack_key(key)) == key);
   }));
 }
@@ -30,7 +30,7 @@ TEST(Outline, ComesBackAsItWasPacked) {
 TEST(Outline, OfFormatOneReadsTheSameForEver) {
   const Outline expected{9, "h", Journal::Tail{{"p"}, true}, {{"t", {3, {1, 2, 4}, {5, 6, 7}}}}};
   EXPECT_EQ(unpack_outline("\1\11\1h\2\1p\1t\3\1\2\4\5\6\7"), expected);
-  EXPECT_EQ(code_thrown_by([] { unpack_outline("\2"); }), "journal.too_new");
+  EXPECT_EQ(code_thrown_by([] { unpack_outline("\3"); }), "journal.too_new");
 }
 
 TEST(Wire, CarriesEveryKindOfField) {
@@ -58,7 +58,7 @@ TEST(Wire, HasTheFieldsOfItsProtocol) {
                           to_wire(supervisor::ManagedPipeline::Glimpse{}).size(),
                           to_wire(supervisor::EntityFigures{}).size(),
                           to_wire(supervisor::Job{}).size()};
-  EXPECT_EQ(protocol, 1);
+  EXPECT_EQ(protocol, 2);
   EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 26, 7, 15, 8, 10, 26, 8));
 }
 

@@ -1,5 +1,6 @@
 #include "cluster/journal/kafka_journal.h"
 #include "cluster/real_servers.h"
+#include "hub/sqlite_hub_store.h"
 #include "journal/contract.h"
 #include "journal/sqlite_journal.h"
 #include "model/random_id.h"
@@ -11,10 +12,21 @@ namespace {
 using cluster::KafkaJournal;
 using testing::ElementsAre;
 
+struct KeyedStore {
+  ScratchFolder folder;
+  std::unique_ptr<hub::HubStore> store = hub::open_sqlite_hub_store(folder.path());
+  hub::Vault vault{folder.path() / "hub.key", *store};
+};
+
+const hub::Vault& hubs_vault() {
+  static const KeyedStore keyed;
+  return keyed.vault;
+}
+
 std::unique_ptr<KafkaJournal> open_topic(
     const std::string& topic, std::function<void()> confirm = [] {}) {
-  return std::make_unique<KafkaJournal>(cluster::test_brokers(), topic, std::move(confirm),
-                                        std::stop_token());
+  return std::make_unique<KafkaJournal>(cluster::test_brokers(), topic, hubs_vault(),
+                                        std::move(confirm), std::stop_token());
 }
 
 JournalOpener kafka_journals() {
@@ -85,7 +97,7 @@ TEST_F(KafkaJournalTest, ATrimDeletesRecordsInPartitionsThatWereAddedLater) {
 TEST_F(KafkaJournalTest, WritesItsOutlineWholeNowAndThenAndDeletesTheOlderChanges) {
   append("quiet", "kept");
   {
-    cluster::TopicWriter aging(cluster::test_brokers(), topic(), {});
+    cluster::TopicWriter aging(cluster::test_brokers(), topic(), hubs_vault(), {});
     aging.begin();
     aging.send_outline({5000, journal_->history(), journal_->tail()});
     aging.commit();
@@ -114,6 +126,39 @@ TEST_F(KafkaJournalTest, BeginsAnotherHistoryIfItsOutlineIsLost) {
   append("a", "two");
   EXPECT_NE(journal_->history(), history);
   EXPECT_THAT(read("a", 1), ElementsAre("two"));
+}
+
+TEST_F(KafkaJournalTest, GoesOnFromATopicOfFormatOne) {
+  using namespace std::string_literals;
+  const std::string name = random_id();
+  cluster::KafkaClient client(RD_KAFKA_PRODUCER, cluster::test_brokers(), {});
+  client.ensure_topic(name, 4, {});
+  const auto send = [&](int partition, const std::string& key, std::string value) {
+    rd_kafka_produce(client.topic(name).get(), partition, RD_KAFKA_MSG_F_COPY, value.data(),
+                     value.size(), key.data(), key.size(), nullptr);
+  };
+  send(1, "\0\0\3\0"s, "old");
+  send(0, "", "\1\1\1h\1\1p\1a\1\0\0\0\1\3\0"s);
+  ASSERT_EQ(rd_kafka_flush(client.get(), 10'000), RD_KAFKA_RESP_ERR_NO_ERROR);
+
+  journal_ = open_topic(name);
+  append("a", "new");
+  journal_ = open_topic(name);
+  EXPECT_EQ(journal_->history(), "h");
+  EXPECT_THAT(read("a", 0), ElementsAre("old", "new"));
+}
+
+TEST(RecordCipher, OpensOnlyWhatItSealedWhereItSealedIt) {
+  const cluster::RecordCipher cipher(hubs_vault(), "topic");
+  const std::string sealed = cipher.seal_piece(1, "key", "piece");
+  EXPECT_EQ(cipher.open_piece(1, "key", sealed), "piece");
+  EXPECT_FALSE(cipher.open_piece(2, "key", sealed));
+  EXPECT_FALSE(cipher.open_piece(1, "other", sealed));
+  EXPECT_FALSE(cipher.open_piece(1, "key", sealed.substr(1)));
+  const KeyedStore other;
+  const std::string foreign = cluster::RecordCipher(other.vault, "topic").seal_outline({});
+  EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline(foreign); }), "journal.damaged");
+  EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline("\3"); }), "journal.too_new");
 }
 
 TEST_F(KafkaJournalTest, ACopyHasTheOriginalsHistoryAndOffsets) {

@@ -17,7 +17,6 @@ USER = "rowtide"
 
 _SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
 _ONE_NODE: dict[str, object] = {
-    "process.roles": "broker,controller",
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "offsets.topic.replication.factor": 1,
@@ -40,6 +39,7 @@ class Kafka(Server):
     It has a port for each security protocol, in `ports`; `url` names the one with none. TLS demands
     `client_cert`, unless with SASL. SASL takes USER and `password`, by PLAIN or either SCRAM.
     `advertised_port` is that of a proxy, to which it then sends the clients of `url`.
+    `joins` makes it a further broker of that node's cluster, with a `node.id` from `settings`.
     """
 
     stop_signal = signal.SIGTERM
@@ -49,16 +49,20 @@ class Kafka(Server):
         settings: Mapping[str, object] | None = None,
         quick: bool = True,
         advertised_port: int | None = None,
+        joins: "Kafka | None" = None,
     ) -> None:
         jars = install.maven_jars(f"org.apache.kafka:kafka_2.13:{VERSION}", java.LOGGER)
         self._java = java.command(jars, quick)
         super().__init__()
-        self.password = secrets.token_hex(8)
+        self.password: str = joins.password if joins else secrets.token_hex(8)
         secured = {protocol: free_port() for protocol in ("SSL", "SASL_PLAINTEXT", "SASL_SSL")}
         self.ports = {"PLAINTEXT": self.port, **secured}
         self._properties = self.folder / "server.properties"
         self._settings = settings or {}
         self._advertised_port = advertised_port or self.port
+        self._is_controller = joins is None
+        self._controller: str = joins._controller if joins else f"{HOST}:{free_port()}"
+        self._cluster_id: str = joins._cluster_id if joins else secrets.token_hex(11)
 
     @property
     def address(self) -> str:
@@ -73,7 +77,7 @@ class Kafka(Server):
         settings = {**_ONE_NODE, **self._listeners(), **self._security(), **self._settings}
         java.write_properties(self._properties, {"log.dirs": self.folder / "data", **settings})
         logins = [f"--add-scram={kind}=[name={USER},password={self.password}]" for kind in _SCRAM]
-        cluster = ["--config", str(self._properties), "--cluster-id", secrets.token_hex(11)]
+        cluster = ["--config", str(self._properties), "--cluster-id", self._cluster_id]
         output(*self._java, "kafka.tools.StorageTool", "format", *cluster, *logins)
         self.start()
 
@@ -81,13 +85,15 @@ class Kafka(Server):
         # The broker calls itself to end a transaction, which must not go by the proxy.
         ports = self.ports | {"BROKER": free_port()}
         advertised = ports | {"PLAINTEXT": self._advertised_port}
-        controller = f"{HOST}:{free_port()}"
         listeners = [f"{protocol}://{HOST}:{port}" for protocol, port in ports.items()]
         protocols = [f"{protocol}:{protocol}" for protocol in self.ports]
         protocols += ["BROKER:PLAINTEXT", "CONTROLLER:PLAINTEXT"]
+        if self._is_controller:
+            listeners.append(f"CONTROLLER://{self._controller}")
         return {
-            "controller.quorum.voters": f"1@{controller}",
-            "listeners": ",".join([*listeners, f"CONTROLLER://{controller}"]),
+            "process.roles": "broker,controller" if self._is_controller else "broker",
+            "controller.quorum.voters": f"1@{self._controller}",
+            "listeners": ",".join(listeners),
             "advertised.listeners": ",".join(f"{p}://{HOST}:{n}" for p, n in advertised.items()),
             "listener.security.protocol.map": ",".join(protocols),
             "inter.broker.listener.name": "BROKER",
