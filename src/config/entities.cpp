@@ -34,6 +34,7 @@ EntityConfig entity_from(const Settings& settings) {
     return static_cast<std::size_t>(settings.integer(name));
   };
   return {.rules = {.key = settings.list("key"), .where = settings.text("where")},
+          .inherits_rules = settings.flag("inherit_rules"),
           .start = chosen<Start>(settings, specs, "start"),
           .existing = chosen<Existing>(settings, specs, "existing"),
           .on_duplicate_key = chosen<OnDuplicateKey>(settings, specs, "on_duplicate_key"),

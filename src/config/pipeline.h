@@ -52,6 +52,7 @@ struct EntityConfig {
   TableFilter filter;  // Of a wildcard.
   std::string target;  // One of PipelineConfig::targets.
   MappingRules rules;
+  bool inherits_rules = true;
 
   Start start = Start::full_copy;
   Existing existing = Existing::merge;

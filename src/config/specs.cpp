@@ -133,6 +133,11 @@ std::span<const SettingSpec> entity_settings() {
              "What a copied or inserted row does to a target row with the same key."),
       one_of("on_bad_row", {"stop", "quarantine"},
              "Whether a refused row stops the entity, or is parked while the others flow."),
+      {.name = "inherit_rules",
+       .type = boolean,
+       .help = "Whether the table keeps the masks, skips and filters that its data had under "
+               "another name, or as a part of another table.",
+       .default_value = "true"},
       one_of("on_schema_change", {"follow", "hold", "ignore"},
              "What the entity does when its source table changes."),
       one_of("on_dropped_column", {"keep", "drop"},

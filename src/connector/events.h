@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -75,10 +76,17 @@ class EventTarget : public Target {
     std::string query;                     // To run on the source with each.
   };
 
+  // Picks, among the names of a source table's columns, those that are masked or left out.
+  using HiddenColumns = std::function<std::vector<std::string>(
+      const TableName& table, const std::vector<std::string>& columns)>;
+
   EventTarget* events() final { return this; }
 
   // Called first of all.
   virtual void use_origin(const Origin& origin) = 0;
+
+  // Null unless its own settings hide columns by their names. See MappedColumn::aliases.
+  virtual HiddenColumns hidden_columns() const { return nullptr; }
 
   // The mapping's key may be empty.
   virtual std::unique_ptr<EventWriter> open_event_writer(const TableMapping& mapping,

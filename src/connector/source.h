@@ -14,6 +14,7 @@
 
 #include "connector/database_identity.h"
 #include "connector/listed_table.h"
+#include "connector/table_outline.h"
 #include "model/change.h"
 #include "model/problem.h"
 #include "model/rows.h"
@@ -163,6 +164,14 @@ class Source {
   }
   // Leaves out the tables that do not exist. Cheap enough to poll for a thousand tables.
   virtual std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) = 0;
+  // Those of `tables` that exist, with all that they are parts of and all of their own parts, once
+  // each. Cheap enough to ask before each batch.
+  virtual std::vector<TableOutline> outline(std::span<const TableName> tables,
+                                            TableOutline::Detail /*detail*/, Stop stop) {
+    std::vector<TableOutline> outlines;
+    for (const TableSchema& table : describe(tables, stop)) outlines.push_back(outline_of(table));
+    return outlines;
+  }
 
   // Makes the log carry these tables and, where Rowtide decides that, no others.
   // Safe to repeat. A table that is missing, or that could not be logged without harm to the

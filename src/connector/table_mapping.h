@@ -29,6 +29,9 @@ struct MappedColumn {
   TargetType type;
   bool nullable = true;
   std::optional<Column> source;  // Absent for a constant.
+  bool is_masked = false;        // By the entity's rules.
+  // Names that its values have had on the source, under which the target's settings hid them.
+  std::vector<ColumnName> aliases;
 };
 
 // All that a target needs to know about one entity.

@@ -50,6 +50,11 @@ class DocumentSource final : public Source {
     return catalog_.describe(tables, stop);
   }
 
+  std::vector<TableOutline> outline(std::span<const TableName> tables,
+                                    TableOutline::Detail /*detail*/, Stop stop) override {
+    return catalog_.outline(tables, stop);
+  }
+
   // The oplog carries every collection, and waits for no reader.
   void publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override {}
 

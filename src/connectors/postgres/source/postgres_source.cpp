@@ -88,6 +88,11 @@ class PostgresSource final : public Source {
     return read_schemas(*catalog_.lease(stop), names_, tables, stop);
   }
 
+  std::vector<TableOutline> outline(std::span<const TableName> tables, TableOutline::Detail detail,
+                                    Stop stop) override {
+    return read_outlines(*catalog_.lease(stop), tables, detail, stop);
+  }
+
   void publish(std::span<const TableName> tables, Stop stop) override {
     const std::lock_guard one_at_a_time(publishing_);
     const auto connection = catalog_.lease(stop);
