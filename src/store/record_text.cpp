@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "store/known_tables.h"
+
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) {
@@ -44,6 +46,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(OwnershipRecord::Rows,
                               {OwnershipRecord::Rows::own, "own"},
                               {OwnershipRecord::Rows::listed, "listed"},
                               {OwnershipRecord::Rows::unknown, "unknown"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Restriction::Kind,
+                             {{Restriction::Kind::column, "column"},
+                              {Restriction::Kind::target_column, "target_column"},
+                              {Restriction::Kind::filter, "filter"},
+                              {Restriction::Kind::exclusion, "exclusion"}})
 
 inline void to_json(nlohmann::json& out, Kind kind) { out = to_string(kind); }
 inline void from_json(const nlohmann::json& in, Kind& kind) {
@@ -53,6 +60,8 @@ inline void from_json(const nlohmann::json& in, Kind& kind) {
 #define ROWTIDE_STORED NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 ROWTIDE_STORED(Problem, code, summary, cause, fix, retry, column, conflict)
 ROWTIDE_STORED(TableName, schema, name)
+ROWTIDE_STORED(Restriction, kind, origin, target, rule, column_id, column, is_of_partition)
+ROWTIDE_STORED(KnownTable, identity, name, columns, restrictions, holds_documents, is_gone)
 ROWTIDE_STORED(UserType, name, form, parts)
 ROWTIDE_STORED(Type, kind, array, length, precision, scale, padded, system, native, user_types)
 ROWTIDE_STORED(Column, id, name, type, nullable, generated, backfilled, type_tag, default_value,
@@ -103,5 +112,7 @@ template PipelineRecord from_text(std::string_view);
 template EntityRecord from_text(std::string_view);
 template OwnershipRecord from_text(std::string_view);
 template Problem from_text(std::string_view);
+template std::string to_text(const std::vector<KnownTable>&);
+template std::vector<KnownTable> from_text(std::string_view);
 
 }  // namespace rowtide
