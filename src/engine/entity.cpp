@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "connector/events.h"
+#include "engine/rule_keeper.h"
 
 namespace rowtide {
 namespace {
@@ -17,7 +18,10 @@ TableName whole_name(TableName table, const Source& source) {
 }
 
 Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityConfig entry) {
-  Entity entity{.source = &systems.source(), .target = &systems.target(entry.target)};
+  Entity entity{.inheritance = {entry.rules},
+                .source = &systems.source(),
+                .target = &systems.target(entry.target),
+                .rule_keeper = &systems.rules()};
   entity.to = entity.target->place(entry.table, entry.rules.to);
   entity.id =
       fmt::format("{} -> {}:{}", to_string(entry.table), entry.target, to_string(entity.to));
@@ -74,6 +78,7 @@ void mark_shared_tables(std::vector<Entity>& entities, std::span<const EntityRec
 Systems::Systems(const PipelineConfig& config)
     : source_(config.source.connector->make_source(config.source.endpoint, config.name)) {
   StreamUse use{.skips_marked_writes = config.recursion_protection};
+  std::vector<EventTarget::HiddenColumns> hidden_by_targets;
   for (const TargetConfig& target : config.targets) {
     targets_[target.name] = target.connector->make_target(target.endpoint);
     if (config.recursion_protection) targets_[target.name]->mark_writes(config.name);
@@ -81,10 +86,14 @@ Systems::Systems(const PipelineConfig& config)
       events->use_origin({config.name, std::string(config.source.connector->name),
                           config.source.endpoint.database});
       use.feeds_events = true;
+      if (auto hidden = events->hidden_columns()) hidden_by_targets.push_back(std::move(hidden));
     }
   }
   source_->use_for(use);
+  rules_ = std::make_unique<RuleKeeper>(*source_, std::move(hidden_by_targets));
 }
+
+Systems::~Systems() = default;
 
 Systems::Systems(const PipelineConfig& config, WriteClock& clock) : Systems(config) {
   for (const auto& [name, target] : targets_) target->use_clock(clock);
@@ -114,7 +123,10 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
   if (std::ranges::any_of(config.entities, &EntityConfig::is_wildcard)) {
     tables = systems.source().list_tables(stop);
   }
-  return resolve_entities(config, systems, records, std::set(tables.begin(), tables.end()));
+  const std::set listed(tables.begin(), tables.end());
+  systems.rules().use_entries(config);
+  systems.rules().survey(listed, records, stop);
+  return resolve_entities(config, systems, records, listed);
 }
 
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
@@ -156,6 +168,8 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
   }
   mark_shared_tables(entities, records);
   for (Entity& entity : entities) give_direction(config, entity);
+  systems.rules().use_entries(config);
+  systems.rules().bequeath(entities, records);
   return entities;
 }
 

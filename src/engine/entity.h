@@ -11,9 +11,12 @@
 #include "config/pipeline.h"
 #include "connector/source.h"
 #include "connector/target.h"
+#include "store/known_tables.h"
 #include "store/records.h"
 
 namespace rowtide {
+
+class RuleKeeper;
 
 // A pipeline's source and targets.
 class Systems {
@@ -22,20 +25,37 @@ class Systems {
   explicit Systems(const PipelineConfig& config);
   // For writing too.
   Systems(const PipelineConfig& config, WriteClock& clock);
+  ~Systems();
 
   Source& source() const { return *source_; }
   Target& target(const std::string& name) const { return *targets_.at(name); }
+  RuleKeeper& rules() const { return *rules_; }
 
  private:
   std::unique_ptr<Source> source_;
   std::map<std::string, std::unique_ptr<Target>> targets_;
+  std::unique_ptr<RuleKeeper> rules_;
+};
+
+// How an entity's rules came to differ from those of its entry. See RuleKeeper.
+struct Inheritance {
+  MappingRules own_rules;
+  std::vector<std::string> taken;  // Each inherited rule, in words.
+  std::vector<Problem> faults;     // Rules that cannot be applied, so nothing may be sent.
+  // What RuleKeeper::settle() saw.
+  std::vector<Restriction> restrictions;
+  std::string family;
+
+  bool operator==(const Inheritance&) const = default;
 };
 
 // One source table going to one target table.
 struct Entity {
-  std::string id;       // The same in every run, and fit to show: public.orders -> mirror:orders
-  std::string owner;    // See TableMapping::owner.
-  EntityConfig config;  // Its table is a whole name, never a wildcard.
+  std::string id;     // The same in every run, and fit to show: public.orders -> mirror:orders
+  std::string owner;  // See TableMapping::owner.
+  // Its table is a whole name, never a wildcard. Its rules include those that it inherits.
+  EntityConfig config;
+  Inheritance inheritance;
   TableName to;
   std::string wildcard;  // That which brought it in, if one did.
   bool shares_table = false;
@@ -45,6 +65,7 @@ struct Entity {
 
   Source* source = nullptr;
   Target* target = nullptr;
+  RuleKeeper* rule_keeper = nullptr;
 
   bool takes_events() const { return target->events() != nullptr; }
   std::string stream() const { return to_string(config.table); }
@@ -63,9 +84,10 @@ bool covers(const EntityConfig& entry, const TableName& table, const Source& sou
 
 // The pipeline's entities as of now: a wildcard becomes the tables that it matches, except where
 // an entry of their own overrides it. Of two that clash, one with a record keeps the table.
+// `config` becomes that of the systems' RuleKeeper, which surveys the source.
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
                                      std::span<const EntityRecord> records, Stop stop);
-// The same with no server, if the source has `tables`.
+// The same with no server, if the source has `tables`, and is as it was last surveyed.
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
                                      std::span<const EntityRecord> records,
                                      const std::set<TableName>& tables);

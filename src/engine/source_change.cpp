@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "mapping/hiding.h"
 #include "mapping/mapping.h"
 
 namespace rowtide {
@@ -123,11 +124,14 @@ MappingRules follow_renames(MappingRules rules, const TableSchema& schema,
     if (!is_reused) std::ranges::replace_if(rules.key, names_it, column->name);
 
     const auto rule = std::ranges::find_if(typed, names_it, &ColumnRule::column);
-    const bool has_own_rule = std::ranges::any_of(rules.columns, [&](const ColumnRule& other) {
-      return absl::EqualsIgnoreCase(other.column, column->name);
+    if (rule == typed.end() || rule->constant) continue;
+    const auto own = std::ranges::find_if(rules.columns, [&](const ColumnRule& other) {
+      return !other.constant && absl::EqualsIgnoreCase(other.column, column->name);
     });
-    if (rule != typed.end() && !rule->constant && !has_own_rule) {
+    if (own == rules.columns.end()) {
       rules.columns.emplace_back(*rule).column = column->name;
+    } else {
+      hide_as_much(*own, *rule);
     }
   }
   return rules;

@@ -1,5 +1,6 @@
 #include "mapping/mapping.h"
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "mapping/column_checks.h"
 #include "mapping/column_mapper.h"
 #include "mapping/filter.h"
+#include "mapping/hiding.h"
 #include "mapping/names.h"
 
 namespace rowtide {
@@ -90,6 +92,12 @@ class MappingBuilder {
         continue;
       }
       const std::optional<std::size_t> index = match_name(rule.column, names);
+      // A field with the rule's very spelling could come later, and take its place from another.
+      if (has_fields() &&
+          (!index || (names[*index] != rule.column && !rule.column.starts_with('"')))) {
+        await_field(rule, names);
+        continue;
+      }
       if (!index) {
         fail(unknown_column(rule.column, "columns", source_.name, names));
         continue;
@@ -103,9 +111,40 @@ class MappingBuilder {
       candidate.rule = rule;
       candidate.rule.column = names[*index];
     }
+    if (has_fields()) hide_other_spellings();
     // By name, so that the order of a file's lines cannot change a key.
     std::ranges::sort(candidates_.begin() + std::ssize(names), candidates_.end(), {},
                       [](const Candidate& constant) { return constant.rule.column; });
+  }
+
+  bool has_fields() const { return std::ranges::any_of(source_.columns, &Column::inferred); }
+
+  // A rule may be for a field that no document has yet. A path would never apply, though.
+  void await_field(const ColumnRule& rule, const std::vector<std::string>& names) {
+    if (rule.column.contains('.') && !rule.column.starts_with('"')) {
+      Problem problem = unknown_column(rule.column, "columns", source_.name, names);
+      problem.fix =
+          "A rule takes a whole top-level field, so name that. If the field's own name has a dot, "
+          "write it in double quotes.";
+      fail(std::move(problem));
+    } else if (!is_hiding(rule) || std::ranges::none_of(names, [&](const std::string& name) {
+                 return absl::EqualsIgnoreCase(name, rule.column);
+               })) {
+      warn(absent_field(rule.column, source_.name, names));
+    }
+  }
+
+  // Documents may spell one field in several letter cases, and each becomes a column.
+  void hide_other_spellings() {
+    for (const ColumnRule& rule : request_.rules.columns) {
+      if (!is_hiding(rule)) continue;
+      for (Candidate& candidate : candidates_) {
+        if (candidate.source != nullptr && !is_hiding(candidate.rule) &&
+            absl::EqualsIgnoreCase(candidate.source->name, rule.column)) {
+          hide_as_much(candidate.rule, rule);
+        }
+      }
+    }
   }
 
   void add_to_key(Candidate& candidate) {
@@ -198,7 +237,7 @@ class MappingBuilder {
       candidate.input = mapping_.selection.columns.size();
       mapping_.selection.columns.push_back(source_.columns[index]);
     }
-    if (std::ranges::none_of(source_.columns, &Column::inferred)) return;
+    if (!has_fields()) return;
     std::vector<std::string>& unselected = mapping_.selection.unselected.emplace();
     for (const Candidate& candidate : candidates_) {
       if (candidate.source != nullptr && !candidate.input) {
@@ -246,7 +285,9 @@ class MappingBuilder {
         (source != nullptr && source->nullable) || rule.if_unfit == IfUnfit::null;
     MappedColumn column{.name = target_.place_column(candidate.wanted_name()),
                         .type = target_type(candidate),
-                        .nullable = may_be_null && !candidate.is_key};
+                        .nullable = may_be_null && !candidate.is_key,
+                        .is_masked = rule.mask.has_value(),
+                        .aliases = rule.aliases};
     if (source != nullptr) column.source = *source;
     if (candidate.existing != nullptr) {
       column.name = candidate.existing->name;

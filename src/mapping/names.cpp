@@ -50,4 +50,13 @@ Problem unknown_column(std::string_view typed, std::string_view used_in, const T
           .fix = fmt::format("Did you mean `{}`?", nearest(typed, names))};
 }
 
+Problem absent_field(std::string_view typed, const TableName& table,
+                     std::span<const std::string> names) {
+  return {.code = "mapping.absent_field",
+          .summary = fmt::format("`columns` names the field `{}`, which has not been seen in {}. "
+                                 "The rule applies once a document has it.",
+                                 typed, to_string(table)),
+          .fix = fmt::format("Check its spelling. The nearest is `{}`.", nearest(typed, names))};
+}
+
 }  // namespace rowtide

@@ -21,5 +21,8 @@ std::vector<std::string> column_names(const std::vector<Column>& columns);
 // For a name in the setting `used_in` that match_name() did not find.
 Problem unknown_column(std::string_view typed, std::string_view used_in, const TableName& table,
                        std::span<const std::string> names);
+// For a rule whose field no document has shown yet.
+Problem absent_field(std::string_view typed, const TableName& table,
+                     std::span<const std::string> names);
 
 }  // namespace rowtide

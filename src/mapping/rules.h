@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "connector/settings.h"
-#include "model/table_name.h"
+#include "model/schema.h"
 
 namespace rowtide {
 
@@ -15,6 +15,7 @@ enum class IfUnfit : std::uint8_t { refuse, null, clamp, cut };
 
 // NULL stays NULL under every mask.
 struct Mask {
+  // From the one that shows least.
   enum class Method : std::uint8_t { fixed, hash, truncate };
 
   Method method = Method::fixed;
@@ -33,6 +34,7 @@ struct ColumnRule {
   std::optional<std::string> constant;
   std::optional<Mask> mask;
   IfUnfit if_unfit = IfUnfit::refuse;
+  std::vector<ColumnName> aliases;  // See MappedColumn. No user writes these.
 
   bool operator==(const ColumnRule&) const = default;
 };

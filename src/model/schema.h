@@ -11,6 +11,14 @@
 
 namespace rowtide {
 
+// A source column, by exact names.
+struct ColumnName {
+  TableName table;
+  std::string column;
+
+  bool operator==(const ColumnName&) const = default;
+};
+
 struct Column {
   int id = 0;  // Survives a rename and is never reused within the table.
   std::string name;

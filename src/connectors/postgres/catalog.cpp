@@ -1,5 +1,6 @@
 #include "connectors/postgres/catalog.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,6 +26,31 @@ constexpr const char* tables_query = R"(
     JOIN pg_namespace n ON n.nspname = w.schema
     JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name AND c.relkind IN ('r', 'p')
   ORDER BY w.place)";
+
+// A row for each column if $3 says so, or else for each table. Identities are as in tables_query.
+constexpr const char* outlines_query = R"(
+  WITH RECURSIVE named(oid) AS (
+      SELECT c.oid FROM unnest($1::text[], $2::text[]) AS w(schema, name)
+        JOIN pg_namespace n ON n.nspname = w.schema
+        JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name
+          AND c.relkind IN ('r', 'p')),
+    above(oid) AS (
+      TABLE named UNION SELECT inhparent FROM above JOIN pg_inherits ON inhrelid = above.oid),
+    below(oid) AS (
+      TABLE named UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid),
+    here(prefix) AS MATERIALIZED (
+      SELECT concat(system_identifier, '/', d.oid, '/')
+      FROM pg_control_system(), pg_database d WHERE d.datname = current_database()),
+    family AS MATERIALIZED (
+      SELECT c.oid, n.nspname, c.relname, concat(prefix, c.oid) AS identity, c.relispartition,
+        array_to_string(ARRAY(SELECT concat(prefix, inhparent) FROM pg_inherits
+                              WHERE inhrelid = c.oid ORDER BY inhseqno), ' ') AS parents
+      FROM here, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.oid = ANY(ARRAY(TABLE above UNION TABLE below)))
+  SELECT f.nspname, f.relname, f.identity, f.parents, f.relispartition, a.attnum, a.attname
+  FROM family f LEFT JOIN pg_attribute a
+    ON $3::text::bool AND a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
+  ORDER BY f.oid, a.attnum)";
 
 // Its parameter says whether a partitioned table counts as one.
 constexpr const char* user_tables_query = R"(
@@ -201,6 +227,26 @@ std::optional<Relation> read_relation(Connection& connection, const TableName& n
   std::vector<Relation> found = read_relations(connection, {&name, 1}, stop);
   if (found.empty()) return std::nullopt;
   return std::move(found.front());
+}
+
+std::vector<TableOutline> read_outlines(Connection& connection, std::span<const TableName> names,
+                                        TableOutline::Detail detail, Stop stop) {
+  const std::string with_columns = detail == TableOutline::Detail::columns ? "true" : "false";
+  std::vector<TableOutline> outlines;
+  for (const Record row : connection.query(outlines_query,
+                                           {TextArray::of(names, &TableName::schema),
+                                            TextArray::of(names, &TableName::name), with_columns},
+                                           stop)) {
+    if (outlines.empty() || outlines.back().identity != row.text(2)) {
+      outlines.push_back({.name = row.name(0),
+                          .identity = row.text(2),
+                          .parents = absl::StrSplit(row.text(3), ' ', absl::SkipEmpty()),
+                          .is_partition = row.flag(4)});
+    }
+    if (!row.cell(5).has_value()) continue;
+    outlines.back().columns.push_back({.id = row.number<int>(5), .name = row.text(6)});
+  }
+  return outlines;
 }
 
 std::vector<TableName> read_table_names(Connection& connection, Partitions partitions, Stop stop) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connector/listed_table.h"
+#include "connector/table_outline.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/types.h"
 
@@ -87,6 +88,10 @@ inline constexpr const char* begin_consistent_read =
 std::vector<Relation> read_relations(Connection& connection, std::span<const TableName> names,
                                      Stop stop);
 std::optional<Relation> read_relation(Connection& connection, const TableName& name, Stop stop);
+
+// See Source::outline(). One statement, which locks no table.
+std::vector<TableOutline> read_outlines(Connection& connection, std::span<const TableName> names,
+                                        TableOutline::Detail detail, Stop stop);
 
 enum class Partitions : std::uint8_t { as_one, each };
 

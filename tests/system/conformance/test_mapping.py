@@ -187,3 +187,22 @@ def test_two_tables_never_meet_in_one_by_accident(new_pipeline, source, target):
         assert all(name in checked.complaint for name in ("east.t", "west.t"))
     else:
         pipeline.sync()
+
+
+def test_rules_stay_with_a_renamed_table_and_reach_its_children(new_pipeline, source, target):
+    source.execute(
+        """CREATE TABLE t (id int PRIMARY KEY, card text, pin text);
+           INSERT INTO t VALUES (1, '4111-card', 'hunter2')"""
+    )
+    columns = {"card": {"mask": {"fixed": "***"}}, "pin": {"skip": True}}
+    pipeline = new_pipeline(target, "public.*", {"table": "t", "columns": columns})
+    pipeline.catch_up()
+    source.execute(
+        """ALTER TABLE t RENAME TO former; CREATE TABLE t (LIKE former INCLUDING ALL);
+           CREATE TABLE child (PRIMARY KEY (id)) INHERITS (former);
+           INSERT INTO child VALUES (1, '4111-card', 'hunter2')"""
+    )
+    pipeline.catch_up()
+    for table in ("former", "child"):
+        assert target.rows(table, "id", "card") == [(1, "***")]
+        assert "hunter2" not in str(target.read(table))

@@ -157,6 +157,20 @@ def test_rules_and_filters_apply_to_columns(from_documents, things, postgres):
     assert sorted(row["key"] for row in pipeline.quarantined()) == ["_id=4", "_id=5"]
 
 
+def test_a_rule_waits_for_its_field(from_documents, things, postgres):
+    columns = {"ssn": {"mask": {"fixed": "***"}}, "pin": {"skip": True}, "later": {"name": "came"}}
+    pipeline = from_documents(postgres, {"table": "t", "columns": columns})
+    assert [each["code"] for each in pipeline.catch_up().warnings] == ["mapping.absent_field"] * 3
+    things.insert_one({"_id": 4, "SSN": "secret", "Pin": "secret"})
+    pipeline.catch_up()
+    things.insert_one({"_id": 5, "ssn": "secret", "SSN": "secret", "pin": "secret", "later": 1})
+    assert pipeline.catch_up().warnings == []
+    assert [pipeline.rows("t")[key] for key in (4, 5)] == [
+        {"_id": 4, "SSN": "***"},
+        {"_id": 5, "SSN": "***", "ssn": "***", "came": 1},
+    ]
+
+
 def test_rules_that_cannot_apply_are_refused_by_name(from_documents, things, both):
     mask = {"mask": {"fixed": "x"}}
     things.insert_one({"_id": 4, "address": {"zip": "1"}})
@@ -167,7 +181,6 @@ def test_rules_that_cannot_apply_are_refused_by_name(from_documents, things, bot
         ("mirror", {"document_key": {"prefix": "p"}}, "mapping.whole_documents"),
         ("tables", {"key": ["n"]}, "mapping.document_key"),
         ("tables", {"columns": {"address.zip": mask}}, "mapping.unknown_column"),
-        ("tables", {"columns": {"V": mask}}, "mapping.unknown_column"),
     ]:
         pipeline = from_documents(both[target], {"table": "t", **rules})
         assert pipeline.catch_up(expect=1).codes == [code]

@@ -163,6 +163,15 @@ TEST_F(SchemaChangeTest, AMaskStaysWithARenamedColumnAndWithItsName) {
   EXPECT_TRUE(rules.columns.back().mask);
 }
 
+TEST_F(SchemaChangeTest, AMaskStaysWithAColumnThatTakesANameWithARuleOfItsOwn) {
+  const TableSchema now{.columns = {text_column(1, "b"), text_column(2, "a")}};
+  const MappingRules typed{
+      .columns = {{.column = "a", .mask = Mask{}}, {.column = "b", .type = "text"}}};
+  const MappingRules rules =
+      follow_renames(typed, now, SourceChange(before_.source, now).former_names({}));
+  EXPECT_THAT(rules.columns, testing::Each(testing::Field(&ColumnRule::mask, Mask{})));
+}
+
 TEST(SourceChange, ARenamedLabelChangesValuesAndAnAddedOneDoesNot) {
   const auto with_labels = [](std::vector<std::string> labels) {
     TableSchema schema{.columns = {text_column(1, "mood")}};

@@ -50,6 +50,29 @@ std::vector<TableName> Catalog::list_tables(Stop stop) {
 }
 
 std::vector<TableSchema> Catalog::describe(std::span<const TableName> tables, Stop stop) {
+  std::vector<TableSchema> schemas = read_collections(tables, stop);
+  for (TableSchema& schema : schemas) schema.estimated_rows = recent_count(schema.name, stop);
+  return schemas;
+}
+
+// It is also asked about databases that the pipeline excludes, where the user may have no rights.
+std::vector<TableOutline> Catalog::outline(std::span<const TableName> tables, Stop stop) {
+  std::map<std::string, std::vector<TableName>> by_database;
+  for (const TableName& table : tables) by_database[table.schema].push_back(table);
+  std::vector<TableOutline> outlines;
+  for (const auto& [database, wanted] : by_database) {
+    try {
+      for (const TableSchema& table : read_collections(wanted, stop)) {
+        outlines.push_back(outline_of(table));
+      }
+    } catch (const Error& error) {
+      if (error.problem().retry == Retry::with_backoff) throw;
+    }
+  }
+  return outlines;
+}
+
+std::vector<TableSchema> Catalog::read_collections(std::span<const TableName> tables, Stop stop) {
   std::map<std::string, std::vector<Bson>> names;
   for (const TableName& table : tables) names[table.schema].emplace_back(table.name);
   names.erase("");
@@ -69,7 +92,6 @@ std::vector<TableSchema> Catalog::describe(std::span<const TableName> tables, St
     const Bson filter = document({{"name", document({{"$in", array_of(wanted)}})}});
     deployment_.read_all(database, {{"listCollections", 1}, {"filter", filter}}, add, stop);
   }
-  for (TableSchema& schema : schemas) schema.estimated_rows = recent_count(schema.name, stop);
   return schemas;
 }
 
@@ -102,7 +124,7 @@ std::vector<Column> Catalog::infer_columns(const TableSchema& table, std::span<c
   Fields fields = is_known ? Fields(known) : sample(table.name, stop);
   fields.adopt(deployment_.met_fields().of(table));
   for (const std::string& name : wanted) {
-    if (!fields.has(name)) look_for(name, table.name, fields, stop);
+    if (!fields.has(name)) look_for(name, table, fields, stop);
   }
   if (fields.is_overfull()) throw Error(too_many_fields(table.name));
 
@@ -131,13 +153,23 @@ Fields Catalog::sample(const TableName& table, Stop stop) {
   return fields;
 }
 
-void Catalog::look_for(const std::string& field, const TableName& table, Fields& fields,
+// A field may stay absent for good, so the search is bounded and made once. One that it misses gets
+// its column when a read meets it.
+void Catalog::look_for(const std::string& field, const TableSchema& table, Fields& fields,
                        Stop stop) {
+  constexpr std::int64_t most_searched = 100'000;
   if (field.starts_with('$') || field.contains('.')) return;  // No query can name it.
+  const std::pair search(table.revision.identity, field);
+  if (const std::lock_guard lock(mutex_); not_found_.contains(search)) return;
   const Bson has_value = document({{field, document({{"$ne", nullptr}})}});
+  const std::vector<Bson> stages{document({{"$limit", most_searched}}),
+                                 document({{"$match", has_value}}), document({{"$limit", 1}})};
   deployment_.read_all(
-      table.schema, {{"find", table.name}, {"filter", has_value}, {"limit", 1}},
+      table.name.schema,
+      {{"aggregate", table.name.name}, {"pipeline", array_of(stages)}, {"cursor", document({})}},
       [&](BsonView found) { fields.note(field, found[field]); }, stop);
+  const std::lock_guard lock(mutex_);
+  if (!fields.has(field)) not_found_.insert(search);
 }
 
 }  // namespace rowtide::mongodb

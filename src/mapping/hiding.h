@@ -1,0 +1,13 @@
+#pragma once
+
+#include "mapping/rules.h"
+
+namespace rowtide {
+
+inline bool is_hiding(const ColumnRule& rule) { return !rule.constant && (rule.skip || rule.mask); }
+
+// Makes `rule` hide at least as much as `other` does, and changes nothing else about it. From most
+// to least, that is: skip, a fixed mask, a hash, a shorter truncation, a longer one.
+void hide_as_much(ColumnRule& rule, const ColumnRule& other);
+
+}  // namespace rowtide
