@@ -109,23 +109,11 @@ std::vector<Check> check_document_rules(const Entity& entity, const TableSchema&
                        entity.stream(), table.key.front()),
            "Remove `key`.");
   }
-  if (travels_whole(entity, table)) {
-    if (rules.columns.empty() && rules.where.empty()) return checks;
+  if (travels_whole(entity, table) && !(rules.columns.empty() && rules.where.empty())) {
     refuse("mapping.whole_documents",
            fmt::format("The documents of {} go to {} whole, so `{}` cannot apply.", entity.stream(),
                        entity.config.target, rules.columns.empty() ? "where" : "columns"),
            "Remove it. Masks, filters and other rules need a target that keeps tables.");
-    return checks;
-  }
-  // A field with the rule's very spelling could come later, and take its mask from this one.
-  const std::vector<std::string> names = column_names(table.columns);
-  for (const ColumnRule& rule : rules.columns) {
-    const auto index = rule.constant ? std::nullopt : match_name(rule.column, names);
-    if (!index || names[*index] == rule.column || rule.column.starts_with('"')) continue;
-    refuse("mapping.unknown_column",
-           fmt::format("`columns` names the field `{}`, which {} has only in another letter case.",
-                       rule.column, entity.stream()),
-           fmt::format("Did you mean `{}`?", names[*index]));
   }
   return checks;
 }

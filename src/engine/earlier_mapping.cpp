@@ -43,7 +43,8 @@ ColumnRule rule_of_lost_column(const Column& lost, const std::vector<Column>& co
       rule.column = lost.name;
       return rule;
     }
-    misses_hidden_column |= (rule.mask || rule.skip) && std::ranges::none_of(columns, is_ruled);
+    misses_hidden_column |= (rule.mask || rule.skip || !rule.aliases.empty()) &&
+                            std::ranges::none_of(columns, is_ruled);
   }
   return {.column = lost.name, .skip = misses_hidden_column};
 }
