@@ -10,6 +10,7 @@
 #include "engine/cure.h"
 #include "engine/documents.h"
 #include "engine/evolution.h"
+#include "engine/inherited_rules.h"
 
 namespace rowtide {
 namespace {
@@ -120,8 +121,9 @@ std::vector<Check> entity_checks(const Entity& entity, const Blueprint& blueprin
   }
   // Of rules that cannot apply at all, the mapping's own complaints would only mislead.
   const std::vector<Check> refusals = check_document_rules(entity, source);
-  std::ranges::copy(refusals.empty() ? blueprint.mapping.checks : refusals,
-                    std::back_inserter(checks));
+  std::ranges::copy(
+      with_inheritance(entity, refusals.empty() ? blueprint.mapping.checks : refusals),
+      std::back_inserter(checks));
   return checks;
 }
 

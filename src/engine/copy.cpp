@@ -55,6 +55,7 @@ class ChunkCopier {
     if (failpoint::is_planted("chunk_done_before_write")) job_.chunk_done(job_.chunks[chunk]);
     ++unfinished_[chunk];
     const auto pass_on = [&](Rows rows) {
+      route_.confirm_rules(stop);
       ++unfinished_[chunk];
       batches_.put({chunk, std::move(rows)}, stop);
     };

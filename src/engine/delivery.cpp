@@ -144,6 +144,7 @@ void Delivery::refresh(const Rows& keys, std::span<const std::uint64_t> transact
 
   // A row that goes between the two lookups has a change of its own in the journal.
   const auto put = [&](const Rows& rows) {
+    route_.confirm_rules(stop);
     send({gone, no_rows_, rows}, stop);
     gone.truncate(0);
   };

@@ -27,6 +27,7 @@ class EventCopier {
     BatchLimit limit = route_.entity.config.copy.batch;
     limit.bytes = std::min(limit.bytes, most_batch_bytes);
     const auto take = [&](Rows rows) {
+      route_.confirm_rules(stop);
       send_held(false, job, stop);
       for (std::size_t row = 0; row + 1 < rows.size(); ++row) send(rows[row], false, stop);
       held_ = std::move(rows);

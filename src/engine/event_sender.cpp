@@ -142,6 +142,7 @@ void EventSender::refresh(const Rows& keys, Stop stop) {
   const Transaction now = read_now();
   std::set<std::string> found;
   const auto send_rows = [&](const Rows& rows) {
+    route_.confirm_rules(stop);
     for (const Row key : rows.project(selection.key)) found.insert(packed(key));
     for (const Row row : rows) send({.after = row, .transaction = now}, Mode::send, stop);
   };

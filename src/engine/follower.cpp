@@ -58,6 +58,7 @@ bool Follower::apply_batch(Stop stop) {
   auto grant =
       context_.budget.reserve(route_.entity.config.changes.batch.bytes * copies_of_a_batch, stop);
   const Batch batch = read_batch(grant.bytes() / copies_of_a_batch);
+  route_.confirm_rules(stop);
   const Offset batch_end = record_.checkpoint + batch.entries.size();
   if (failpoint::is_planted("checkpoint_before_write")) {
     context_.store.save_checkpoint(record_.id, batch_end);

@@ -8,6 +8,7 @@
 #include "engine/event_copy.h"
 #include "engine/failpoint.h"
 #include "engine/log.h"
+#include "engine/rule_keeper.h"
 #include "engine/safeguards.h"
 #include "engine/signals.h"
 #include "engine/sweep.h"
@@ -199,8 +200,9 @@ void Lane::open(Stop stop) {
 }
 
 Blueprint Lane::draw(Stop stop) {
-  Blueprint blueprint =
-      draw_blueprint(entity_, describe_source_table(entity_, stop), record_.shape, stop);
+  const TableSchema table =
+      entity_.rule_keeper->settle(entity_, record_.shape, context_.store, stop);
+  Blueprint blueprint = draw_blueprint(entity_, table, record_.shape, stop);
   if (!is_requested_) hold_for_schema_change(entity_, blueprint, record_, context_.store);
   require_passed(blueprint.checks);
   return blueprint;

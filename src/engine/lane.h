@@ -77,7 +77,7 @@ class Lane : public Task {
   void show_progress();
   Next fail(const Problem& problem, EntityStatus::State state, const std::string& reason);
 
-  const Entity entity_;
+  Entity entity_;  // Only its inherited rules change, when the lane opens.
   const LaneContext context_;
   const std::chrono::steady_clock::time_point made_at_ = std::chrono::steady_clock::now();
   SharedStatus status_;

@@ -8,6 +8,7 @@
 
 #include "connector/checks.h"
 #include "engine/forecast.h"
+#include "engine/rule_keeper.h"
 #include "model/thread_group.h"
 
 namespace rowtide {
@@ -162,6 +163,7 @@ Preflight run_preflight(const PipelineConfig& config, const Systems& systems, Pi
                         Purpose purpose, Stop stop, Forecasts forecasts) {
   const bool has_run = state.has_store() && state.store().pipeline();
   const auto records = has_run ? state.store().entities() : std::vector<EntityRecord>{};
+  if (state.has_store()) systems.rules().recall(state.store());
   Checker checker(records,
                   {.follows_changes = purpose == Purpose::follow, .owns_log_reader = has_run});
   Source& source = systems.source();
@@ -194,7 +196,10 @@ Preflight check_entities(const std::vector<Entity>& entities, PipelineState& sta
                             .owns_log_reader = state.store().pipeline().has_value()});
   Source& source = *entities.front().source;
   checker.source_checks() = source.check_connection(stop);
-  if (all_passed(checker.source_checks())) checker.check_entities(entities, source, stop);
+  if (all_passed(checker.source_checks())) {
+    checker.check_entities(with_inherited_rules(entities, records, state.store(), stop), source,
+                           stop);
+  }
   if (forecasts == Forecasts::made) checker.add_forecasts(state, stop);
   return std::move(checker).result();
 }

@@ -7,6 +7,7 @@
 #include "engine/documents.h"
 #include "engine/key_join.h"
 #include "engine/log.h"
+#include "engine/rule_keeper.h"
 #include "engine/signals.h"
 
 namespace rowtide {
@@ -16,6 +17,8 @@ void Route::confirm_schema(Stop stop) const {
       with_entity_columns(entity, describe_source_table(entity, stop), &schema, stop);
   if (!now.same_as(schema)) throw SchemaChanged{};
 }
+
+void Route::confirm_rules(Stop stop) const { entity.rule_keeper->confirm(entity, schema, stop); }
 
 void Route::add_warning(const Problem& warning) {
   bool is_new = false;

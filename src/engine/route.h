@@ -37,6 +37,8 @@ struct Route {
 
   // Throws SchemaChanged if the source table is no longer `schema`.
   void confirm_schema(Stop stop) const;
+  // To call between reading rows and sending them. See RuleKeeper::confirm().
+  void confirm_rules(Stop stop) const;
 
   // Shows and logs a warning, unless the entity has it already.
   void add_warning(const Problem& warning);

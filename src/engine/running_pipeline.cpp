@@ -10,6 +10,7 @@
 #include "engine/preflight.h"
 #include "engine/recognition.h"
 #include "engine/release.h"
+#include "engine/rule_keeper.h"
 
 namespace rowtide {
 namespace {
@@ -78,7 +79,9 @@ RunningPipeline::RunningPipeline(PipelineConfig config, PipelineState& state)
       source_guard_(systems_.source(), store_),
       capture_(systems_.source(), store_, source_guard_, *journal_, retention_, config_.journal,
                config_.retry, roster_),
-      source_watch_(systems_.source()) {}
+      source_watch_(systems_.source()) {
+  systems_.rules().keep_in(store_);
+}
 
 RunningPipeline::~RunningPipeline() {
   for (std::jthread& thread : threads_) thread.request_stop();
@@ -301,6 +304,11 @@ bool RunningPipeline::revise(const PipelineConfig& revised,
     present.emplace(entity->id, entity);
     tables.insert(entity->config.table);
   }
+  try {
+    if (systems_.rules().use_entries(revised)) systems_.rules().survey(tables, {}, stop);
+  } catch (const Error& error) {
+    log::debug("source", error.what());  // The next poll does it.
+  }
   const std::vector<Entity> entities =
       resolve_entities(revised, systems_, store_.entities(), tables);
   // Only a start unpublishes a table, or attaches to the source.
@@ -366,10 +374,13 @@ void RunningPipeline::poll_catalog(Stop stop) {
 
 void RunningPipeline::adopt_new_tables(Stop stop) {
   std::unique_lock lock(revising_);
-  if (wildcards_of(config_).empty()) return;
+  const bool has_wildcards = !wildcards_of(config_).empty();
   lock.unlock();
-  const std::vector<TableName> listed = systems_.source().list_tables(stop);
+  const auto listed =
+      has_wildcards ? systems_.source().list_tables(stop) : std::vector<TableName>();
   std::set<TableName> tables(listed.begin(), listed.end());
+  const std::set<TableName> reruled = systems_.rules().survey(tables, {}, stop);
+  roster_.reopen([&](const TableName& table) { return reruled.contains(table); });
   lock.lock();
   if (tables == listed_) return;
 

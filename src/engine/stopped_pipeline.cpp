@@ -10,6 +10,7 @@
 #include "engine/exposure.h"
 #include "engine/log.h"
 #include "engine/preflight.h"
+#include "engine/rule_keeper.h"
 #include "engine/signals.h"
 #include "engine/sweep.h"
 #include "engine/target_fitting.h"
@@ -31,6 +32,7 @@ StoppedPipeline::Member::Member(Entity its_entity, const std::optional<EntityRec
 StoppedPipeline::StoppedPipeline(const PipelineConfig& config, PipelineState& state)
     : config_(config), state_(state), systems_(config, state.clock()) {
   state_.lock();
+  systems_.rules().keep_in(state_.store());
 }
 
 void StoppedPipeline::resolve(Stop stop) {
@@ -81,8 +83,9 @@ void StoppedPipeline::open(Member& member, IfMissing if_missing, Stop stop) {
   const bool copies = if_missing == IfMissing::create;
   Safeguards safeguards = safeguards_of(member, /*is_requested=*/false);
   safeguards.confirm_databases(stop);
-  Blueprint blueprint =
-      draw_blueprint(entity, describe_source_table(entity, stop), member.record.shape, stop);
+  const TableSchema table =
+      systems_.rules().settle(member.entity, member.record.shape, state_.store(), stop);
+  Blueprint blueprint = draw_blueprint(entity, table, member.record.shape, stop);
   require_passed(blueprint.checks);
   if (!blueprint.alterations.empty() || blueprint.replaces_table || (!blueprint.table && !copies)) {
     throw Error({.code = "entity.target_not_ready",
@@ -112,8 +115,9 @@ void StoppedPipeline::add_new_columns(Member& member, Stop stop) {
   if (const auto made = entity.target->describe(entity.to, stop)) {
     member.shape.target_identity = made->identity;
   }
-  Blueprint blueprint =
-      draw_blueprint(entity, describe_source_table(entity, stop), member.shape, stop);
+  const TableSchema table =
+      systems_.rules().settle(member.entity, member.shape, state_.store(), stop);
+  Blueprint blueprint = draw_blueprint(entity, table, member.shape, stop);
   require_passed(blueprint.checks);
   entity.target->fence(blueprint.mapping.target, stop);
   for (const Alteration& alteration : blueprint.alterations) {

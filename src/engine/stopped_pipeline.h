@@ -39,7 +39,7 @@ class StoppedPipeline final : public Control {
   struct Member {
     Member(Entity its_entity, const std::optional<EntityRecord>& its_record);
 
-    const Entity entity;
+    Entity entity;  // Only its inherited rules change, when it is opened.
     EntityRecord record;
     SharedStatus status;
     std::shared_ptr<Route> route;
