@@ -56,6 +56,9 @@ def test_the_defaults_are_the_connectors(convert):
                 "compression": "none",
                 "topic_prefix": "shop",
                 "unlogged_changes": "warn",
+                "skip": "t",
+                "truncates": "keyless",
+                "types": {"unknown": "omit"},
             }
         },
         "retry": {"wait": "10s"},
@@ -105,6 +108,15 @@ def test_secrets_become_variables(convert, tmp_path):
     assert pipeline["source"]["password"] == "${MINE}"
     assert kafka["columns"]["hash"] == ["a => v1 MD5 ${SALT}", "b => v2 SHA-256 ${SALT_2}"]
     assert kafka["heartbeat"]["query"] == "SELECT '$${MINE}'"
+
+
+def test_a_login_with_no_tls_is_as_the_connector_asked(convert):
+    login = {
+        "producer.override.security.protocol": "SASL_PLAINTEXT",
+        "producer.override.sasl.mechanism": "PLAIN",
+        "producer.override.sasl.jaas.config": "PlainLoginModule required username=a password=b;",
+    }
+    assert pipeline_in(convert(POSTGRES | login))["targets"]["kafka"]["tls"] is False
 
 
 def test_a_short_poll_interval_shortens_the_waits(convert):

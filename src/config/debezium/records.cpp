@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/debezium/defaults.h"
 #include "config/debezium/parts.h"
 #include "model/pattern.h"
 
@@ -166,6 +167,8 @@ void translate_records(Translator& translator, System system) {
   translate_columns(translator);
   translate_events(translator);
   translate_signals(translator);
+  add_debezium_defaults(translator.result().document, translator.worker().kafka,
+                        translator.take("producer.override.security.protocol").value);
 }
 
 }  // namespace rowtide::translation

@@ -104,7 +104,8 @@ Modes read_modes(const Settings& settings, const std::string& side) {
           .interval_as_string = settings.text("types.interval") == "string",
           .hstore_as_map = settings.text("types.hstore") == "map",
           .geography_as_string = settings.text("types.geography") == "string",
-          .unknown_as_bytes = settings.text("types.unknown") == "bytes",
+          .unknown =
+              mode_named<Modes::Unknown>(settings.text("types.unknown"), {"text", "omit", "bytes"}),
           .unavailable = settings.text("unavailable_value")};
 }
 

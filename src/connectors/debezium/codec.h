@@ -25,6 +25,7 @@ struct Modes {
   enum class Binary : std::uint8_t { bytes, base64, base64_url_safe, hex };
   enum class Time : std::uint8_t { adaptive, adaptive_time_microseconds, connect };
   enum class Vector : std::uint8_t { string, binary, array };
+  enum class Unknown : std::uint8_t { text, omit, bytes };
 
   Decimal decimal = Decimal::precise;
   bool numeric_decimals = false;
@@ -34,7 +35,7 @@ struct Modes {
   bool interval_as_string = false;
   bool hstore_as_map = false;
   bool geography_as_string = false;
-  bool unknown_as_bytes = false;
+  Unknown unknown = Unknown::text;
   std::string unavailable;
 };
 

@@ -11,6 +11,8 @@
 namespace rowtide::debezium {
 namespace {
 
+constexpr const char* hiding_check = "its masks apply";
+
 bool is_internal_id(const MappedColumn& column) {
   return column.source && column.source->type.native == "internal id";
 }
@@ -48,16 +50,72 @@ std::string json_of(const Codec& codec, const std::string& value) {
 }
 
 Problem unknown_type(const std::string& label, const Type& type) {
-  return {.code = "kafka.unknown_type",
-          .summary = fmt::format("{} is left out, because Debezium's format has no type for {}.",
-                                 label, to_string(type)),
-          .fix = "Set `types.unknown: bytes`, or give the column `type: text`."};
+  return {
+      .code = "kafka.unknown_type",
+      .summary = fmt::format("{} is left out, because Debezium's format has no type for {}.", label,
+                             to_string(type)),
+      .fix = "Set `types.unknown: text`, or in a connector file include.unknown.datatypes=true."};
 }
 
-Problem unmasked(const std::string& label, std::string_view why) {
-  return {.code = "kafka.unmasked",
-          .summary = fmt::format("A mask matches {}, but {}.", label, why),
-          .fix = "To hide it, give the column a `mask` or `skip` in its entity."};
+Check unmasked(const std::string& label, std::string_view what, std::string_view fix) {
+  return Check::failed(hiding_check,
+                       {.code = "kafka.unmasked",
+                        .summary = fmt::format("A pattern hides {}, but {}.", label, what),
+                        .fix = fmt::format("Narrow the pattern. {}", fix)});
+}
+
+Check hidden_as_before(const std::string& label, const std::string& former_label) {
+  return Check::warning(
+      hiding_check,
+      {.code = "kafka.inherited_rules",
+       .summary =
+           fmt::format("{} has the values of {}, and is hidden as that is.", label, former_label),
+       .fix = fmt::format("To send it, have the patterns let {} pass.", former_label)});
+}
+
+Check masked_as_text(const std::string& label, const Type& type) {
+  return Check::warning(
+      hiding_check,
+      {.code = "kafka.masked_as_text",
+       .summary = fmt::format("{} ({}) is sent as a string, since it is masked or truncated.",
+                              label, to_string(type)),
+       .fix = "Narrow the pattern if it was meant only for text."});
+}
+
+// Whether no value's text is longer than this, so that truncating it would change nothing.
+bool is_never_longer(const Type& type, std::size_t length) {
+  if (type.array) return false;
+  const auto at_most = [&](int longest) { return std::cmp_less_equal(longest, length); };
+  switch (type.kind) {
+    case Kind::text:
+    case Kind::bytes:
+      return type.length && at_most(*type.length);
+    case Kind::boolean:
+      return at_most(1);
+    case Kind::int16:
+      return at_most(6);
+    case Kind::int32:
+      return at_most(11);
+    case Kind::int64:
+      return at_most(20);
+    case Kind::decimal:
+      return type.precision && at_most(*type.precision + 3);
+    case Kind::date:
+    case Kind::time:
+      return at_most(16);
+    case Kind::float32:
+    case Kind::float64:
+    case Kind::timestamp:
+    case Kind::timestamptz:
+    case Kind::uuid:
+      return at_most(36);
+    default:
+      return false;
+  }
+}
+
+bool changes_values(const Hidden& hidden, const Type& type) {
+  return hidden.is_masked() || (hidden.length && !is_never_longer(type, *hidden.length));
 }
 
 }  // namespace
@@ -65,29 +123,20 @@ Problem unmasked(const std::string& label, std::string_view why) {
 Columns::Columns(const Settings& settings)
     : key_modes_(read_modes(settings, "key")),
       value_modes_(read_modes(settings, "value")),
-      included_(settings.list("columns.include")),
-      excluded_(settings.list("columns.exclude")),
+      hiding_(settings),
+      has_clear_keys_(settings.flag("columns.clear_keys")),
+      topic_column_(settings.flag("flatten.enabled") ? settings.text("flatten.topic_column") : ""),
       described_(settings.list("columns.describe")),
       described_types_(settings.list("columns.describe_types")),
-      truncations_(settings, "columns.truncate"),
-      masks_(settings, "columns.mask"),
-      hashes_(settings, "columns.hash"),
       casts_(settings, "columns.cast"),
       zero_dates_(settings, "columns.zero_dates"),
       shows_internal_id_(settings.flag("columns.internal_id")),
       reselects_{settings.flag("reselect.unavailable"), settings.flag("reselect.nulls")},
       reselected_(settings.list("reselect.include")),
       not_reselected_(settings.list("reselect.exclude")) {
-  truncations_.require(R"(\d{1,9})", "a number");
-  masks_.require(R"(\d{1,5})", "a number below 100,000");
-  hashes_.require(R"((?s)v[12] \S+ .+)", "v1 or v2, an algorithm and a salt");
   casts_.require("boolean-if-tinyint1?|int16|float|double|string", "a form from the manual");
   zero_dates_.require(R"((date|datetime|timestamp) (null|\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?))",
                       "date, datetime or timestamp, and then null or 1970-01-01 00:00:00");
-  for (const Rules::Rule& rule : hashes_.all()) {
-    Field trial;
-    mask_with_hash(trial, rule.argument, 0);
-  }
 }
 
 TableFields Columns::fields_of(const TableMapping& mapping) const {
@@ -106,13 +155,11 @@ TableFields Columns::fields_of(const TableMapping& mapping) const {
   for (std::size_t column = 0; column < mapping.columns.size(); ++column) {
     const MappedColumn& mapped = mapping.columns[column];
     const TableName& table = mapping.source_table;
-    const std::string label = fmt::format("{}.{}.{}", table.schema, table.name, mapped.name);
+    const std::string label = label_of(table, mapped.name);
     const bool is_key = std::ranges::count(mapping.key, column) > 0;
-    if (is_internal_id(mapped)
-            ? is_key && !shows_internal_id_
-            : excluded_.matches(label) || !(included_.empty() || included_.matches(label))) {
-      continue;
-    }
+    const Hidden hidden = is_internal_id(mapped) ? Hidden{} : hiding_.of(mapping, mapped);
+    check_hidden(mapping, column, hidden, fields.checks);
+    if (is_internal_id(mapped) ? is_key && !shows_internal_id_ : hidden.is_left_out()) continue;
     std::optional<Draft> part = draft(mapping, column, value_modes_);
     if (!part) {
       fields.checks.push_back(Check::warning(check, unknown_type(label, mapped.type.holds)));
@@ -121,11 +168,8 @@ TableFields Columns::fields_of(const TableMapping& mapping) const {
     if (is_internal_id(mapped)) {
       fields.row_has_internal_id = true;
     } else {
-      if (hide(*part) && (is_key || !is_text(part->type))) {
-        fields.checks.push_back(Check::warning(
-            check, unmasked(label, is_key ? "keys are never masked" : "only text is masked")));
-      }
-      describe(*part, table);
+      if (hide(*part, hidden)) fields.checks.push_back(masked_as_text(label, part->type));
+      if (!hidden.length && !hidden.asterisks) describe(*part, table);
       part->field.refill = refill_for(*part);
     }
     fields.row.push_back(std::move(part->field));
@@ -133,36 +177,27 @@ TableFields Columns::fields_of(const TableMapping& mapping) const {
   return fields;
 }
 
-bool Columns::may_conceal() const {
-  return !included_.empty() || !excluded_.empty() || !truncations_.all().empty() ||
-         !masks_.all().empty() || !hashes_.all().empty();
-}
-
 std::optional<Concealment> Columns::concealment_of(const NamedColumn& named) const {
   const Column& column = named.column;
-  const MappedColumn mapped{named.field, column.type, {.holds = column.type}, true, column};
-  const TableName& table = named.table;
-  const std::string label = fmt::format("{}.{}.{}", table.schema, table.name, named.field);
+  MappedColumn mapped{named.field, column.type, {.holds = column.type}, true, column};
   if (is_internal_id(mapped)) return std::nullopt;
-  if (excluded_.matches(label) || !(included_.empty() || included_.matches(label))) {
-    return Concealment{};
-  }
-  std::optional<Draft> part = draft({.source_table = table, .columns = {mapped}}, 0, value_modes_);
+  mapped.aliases.assign(named.aliases.begin(), named.aliases.end());
+  const TableMapping mapping{.source_table = named.table, .columns = {mapped}};
+  const Hidden hidden = hiding_.of(mapping, mapped);
+  if (hidden.is_left_out()) return Concealment{};
+  std::optional<Draft> part = draft(mapping, 0, value_modes_);
   if (!part || !is_text(part->type)) return std::nullopt;
-  const auto asterisks = masks_.argument_for(part->label);
-  const auto hash = hashes_.argument_for(part->label);
-  const auto length = truncations_.argument_for(part->label);
-  if (asterisks) {
-    return Concealment{"asterisks " + *asterisks,
-                       [text = std::string(std::stoul(*asterisks), '*')](
+  if (hidden.asterisks) {
+    return Concealment{fmt::format("asterisks {}", *hidden.asterisks),
+                       [text = std::string(*hidden.asterisks, '*')](
                            std::string_view, std::string&) { return std::string_view(text); }};
   }
-  if (!hash && !length) return std::nullopt;
+  if (!hidden.hash && !hidden.length) return std::nullopt;
   part->field.codec.write = [](std::string& out, std::string_view value) { out = value; };
-  hide(*part);
+  hide(*part, hidden);
   return Concealment{
-      fmt::format("length {} of {} hash {}", length.value_or(""), column.type.length.value_or(-1),
-                  hash.value_or("")),
+      fmt::format("length {} of {} hash {}", hidden.length ? std::to_string(*hidden.length) : "",
+                  column.type.length.value_or(-1), hidden.hash.value_or("")),
       [write = part->field.codec.write](std::string_view value, std::string& buffer) {
         write(buffer, value);
         return std::string_view(buffer);
@@ -173,12 +208,13 @@ std::optional<Columns::Draft> Columns::draft(const TableMapping& mapping, std::s
                                              const Modes& modes) const {
   const MappedColumn& mapped = mapping.columns[column];
   const TableName& table = mapping.source_table;
-  Draft made{.label = fmt::format("{}.{}.{}", table.schema, table.name,
-                                  mapped.source ? mapped.source->name : mapped.name),
+  Draft made{.label = label_of(table, mapped.source ? mapped.source->name : mapped.name),
              .type = mapped.type.holds,
              .source = source_type_of(mapped, modes)};
-  if (!made.source.codec && !modes.unknown_as_bytes) return std::nullopt;
-  made.field = {column, made.source.codec.value_or(text_as_bytes(modes))};
+  if (!made.source.codec && modes.unknown == Modes::Unknown::omit) return std::nullopt;
+  const bool is_bytes = modes.unknown == Modes::Unknown::bytes;
+  made.field = {column,
+                made.source.codec.value_or(is_bytes ? text_as_bytes(modes) : string_codec(modes))};
   cast(made, modes);
 
   Schema& schema = made.field.codec.schema;
@@ -240,31 +276,59 @@ void Columns::replace_zero_dates(Draft& draft) const {
   };
 }
 
+// A key, or a topic's name, would show what the field hides.
+void Columns::check_hidden(const TableMapping& mapping, std::size_t column, const Hidden& hidden,
+                           std::vector<Check>& checks) const {
+  const MappedColumn& mapped = mapping.columns[column];
+  const std::string label = label_of(mapping.source_table, mapped.name);
+  if (!hidden.former_label.empty()) checks.push_back(hidden_as_before(label, hidden.former_label));
+  if (mapped.is_masked || !mapped.source) return;
+  const bool is_changed = changes_values(hidden, mapped.type.holds);
+  if ((is_changed || hidden.is_excluded) && !has_clear_keys_ &&
+      std::ranges::count(mapping.key, column) > 0) {
+    checks.push_back(unmasked(
+        label, "it is in the key of each record",
+        "Or choose another key, with `key` or message.key.columns, or give the column a hash "
+        "`mask` in its entity. To send keys as they are, set `columns.clear_keys: true` on the "
+        "target, or add ?columns.clear_keys=true to Kafka's URL."));
+  }
+  if (is_changed && !hidden.is_left_out() && mapped.name == topic_column_) {
+    checks.push_back(
+        unmasked(label, "its values name topics", "Or choose another `flatten.topic_column`."));
+  }
+}
+
 // Debezium applies only the first rule that matches, so that any other switches a mask off.
-bool Columns::hide(Draft& draft) const {
+bool Columns::hide(Draft& draft, const Hidden& hidden) const {
   Field& field = draft.field;
-  const Kind kind = draft.type.kind;
-  if (!masks_.argument_for(draft.label)) field.write_masked = field.codec.write;
-  if (const auto argument = truncations_.argument_for(draft.label)) {
-    const int length = std::stoi(*argument);
-    if (!draft.source.length || *draft.source.length > length) {
-      field.codec.schema.parameters.emplace_back("truncateLength", *argument);
-      if (!draft.type.array && (kind == Kind::text || kind == Kind::json || kind == Kind::bytes)) {
-        truncate_to(field, static_cast<std::size_t>(length), kind == Kind::bytes);
-      }
-    }
+  const Type& type = draft.type;
+  // SingleStore's connector takes JSON for text.
+  const bool is_string = is_text(type) || (type.kind == Kind::json && type.system == "singlestore");
+  const bool can_cut =
+      !type.array && (is_text(type) || type.kind == Kind::json || type.kind == Kind::bytes);
+  const bool cuts = hidden.length && !is_never_longer(type, *hidden.length);
+  const bool becomes_string = (hidden.is_masked() && !is_string) || (cuts && !can_cut);
+  if (becomes_string) {
+    Codec text = string_codec(value_modes_);
+    text.schema.field = field.codec.schema.field;
+    text.schema.optional = field.codec.schema.optional;
+    field.codec = std::move(text);
   }
-  const auto asterisks = masks_.argument_for(draft.label);
-  const auto hash = hashes_.argument_for(draft.label);
-  if (!asterisks && !hash) return false;
-  field.codec.schema.parameters.emplace_back("masked", "true");
-  if (!is_text(draft.type)) return true;
-  if (asterisks) {
-    mask_with_asterisks(field, std::stoul(*asterisks));
-  } else {
-    mask_with_hash(field, *hash, static_cast<std::size_t>(draft.type.length.value_or(-1)));
+  if (!hidden.asterisks) field.write_masked = field.codec.write;
+  auto& parameters = field.codec.schema.parameters;
+  const std::optional<int>& declared = draft.source.length;
+  if (cuts || (hidden.length && (!declared || std::cmp_greater(*declared, *hidden.length)))) {
+    parameters.emplace_back("truncateLength", std::to_string(*hidden.length));
   }
-  return true;
+  if (cuts) truncate_to(field, *hidden.length, type.kind == Kind::bytes && !becomes_string);
+  if (hidden.is_masked()) parameters.emplace_back("masked", "true");
+  if (hidden.asterisks) {
+    mask_with_asterisks(field, *hidden.asterisks);
+  } else if (hidden.hash) {
+    const int longest = becomes_string ? -1 : type.length.value_or(-1);
+    mask_with_hash(field, *hidden.hash, static_cast<std::size_t>(longest));
+  }
+  return becomes_string;
 }
 
 void Columns::describe(Draft& draft, const TableName& table) const {
@@ -272,9 +336,7 @@ void Columns::describe(Draft& draft, const TableName& table) const {
   const bool is_wanted =
       described_.matches(draft.label) ||
       described_types_.matches(fmt::format("{}.{}.{}", table.schema, table.name, source.name));
-  if (!is_wanted || truncations_.argument_for(draft.label) || masks_.argument_for(draft.label)) {
-    return;
-  }
+  if (!is_wanted) return;
   Schema& schema = draft.field.codec.schema;
   const auto add = [&](std::string_view name, std::string value) {
     schema.parameters.emplace_back(fmt::format("__debezium.source.column.{}", name),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connector/table_mapping.h"
+#include "connectors/debezium/hiding.h"
 #include "connectors/debezium/row_format.h"
 #include "connectors/debezium/rules.h"
 #include "connectors/debezium/source_type.h"
@@ -28,15 +29,15 @@ class Columns {
   explicit Columns(const Settings& settings);
 
   TableFields fields_of(const TableMapping& mapping) const;
+  const Hiding& hiding() const { return hiding_; }
 
-  // Whether any setting leaves out, masks or truncates a column, and what they do to this one.
-  bool may_conceal() const;
+  // What the settings that hide columns do to this one.
   std::optional<Concealment> concealment_of(const NamedColumn& named) const;
 
  private:
   // A column on its way to becoming a field.
   struct Draft {
-    std::string label;  // schema.table.column, which patterns are matched against.
+    std::string label;  // See label_of().
     Type type;
     SourceType source;
     Field field;
@@ -46,20 +47,20 @@ class Columns {
                              const Modes& modes) const;
   void cast(Draft& draft, const Modes& modes) const;
   void replace_zero_dates(Draft& draft) const;
-  // Returns whether a rule asked for a mask.
-  bool hide(Draft& draft) const;
+  // Returns whether the field had to become a string for it.
+  bool hide(Draft& draft, const Hidden& hidden) const;
+  void check_hidden(const TableMapping& mapping, std::size_t column, const Hidden& hidden,
+                    std::vector<Check>& checks) const;
   void describe(Draft& draft, const TableName& table) const;
   EventWriter::Refill refill_for(const Draft& draft) const;
 
   Modes key_modes_;
   Modes value_modes_;
-  PatternList included_;
-  PatternList excluded_;
+  Hiding hiding_;
+  bool has_clear_keys_;
+  std::string topic_column_;
   PatternList described_;
   PatternList described_types_;
-  Rules truncations_;
-  Rules masks_;
-  Rules hashes_;
   Rules casts_;
   Rules zero_dates_;
   bool shows_internal_id_;

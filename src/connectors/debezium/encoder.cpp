@@ -22,6 +22,15 @@ std::string key_mark_of(const Format& format, const TableMapping& mapping) {
                      json_string(format.topics.key_mark(mapping.table.name)));
 }
 
+// A struct of one field of text.
+std::string struct_with(const std::string& name, const std::string& field, const std::string& text,
+                        bool has_schema) {
+  const Schema schema{
+      .type = "struct", .members = {required_field(field, {"string"})}, .name = name};
+  const std::string payload = fmt::format("{{{}:{}}}", json_string(field), json_string(text));
+  return has_schema ? payload_prefix(schema) + payload + '}' : payload;
+}
+
 // Connect's header converter writes a string with no quotes.
 std::string header_text(const std::string& json) {
   if (!json.starts_with('"')) return json;
@@ -48,6 +57,9 @@ Encoder::Encoder(const Format& format, const TableMapping& mapping, TableFields 
       name_(format.topics.renamed(mapping.table.name)),
       topic_(format.topics.routed(name_)),
       key_mark_(key_mark_of(format, mapping)),
+      truncate_key_(struct_with(name_ + ".TruncateKey", "__truncated",
+                                to_string(mapping.source_table), format.key_schemas)),
+      flat_truncate_(struct_with(name_ + ".Truncate", "__op", "t", format.value_schemas)),
       key_is_named_(!fields.key_is_internal_id),
       row_is_named_(!fields.row_has_internal_id),
       key_(std::move(fields.key)),
@@ -122,6 +134,8 @@ std::span<const Record> Encoder::encode(const Event& event, std::string_view sna
     start_.key = new_key;
     start_.headers = {{"__debezium.oldkey", first.key.payload()}};
     add_change('c', {}, event.after, second);
+  } else if (event.action == Event::Action::truncate && format_.broadcasts_truncates) {
+    add_truncate(first);
   } else {
     constexpr std::string_view letters = "rcudt";
     start_.key = write_key(event.after.empty() ? event.before : event.after, first.key);
@@ -156,6 +170,17 @@ void Encoder::add_change(char operation, Row before, Row after, Buffers& buffers
   add_record().value =
       write_envelope(format_.is_singlestore() ? Row() : before, after, buffers.value);
   if (operation == 'd' && format_.tombstones) add_record();
+}
+
+// A compacted topic refuses a record with no key, and a consumer may read only some partitions.
+void Encoder::add_truncate(Buffers& buffers) {
+  if (format_.skipped.contains('t')) return;
+  metadata_.set_operation('t');
+  Record& record = add_record();
+  record.key = truncate_key_;
+  record.value =
+      format_.flattening ? std::string_view(flat_truncate_) : write_envelope({}, {}, buffers.value);
+  record.is_for_all_partitions = true;
 }
 
 std::string_view Encoder::write_envelope(Row before, Row after, Document& value) const {

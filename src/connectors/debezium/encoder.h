@@ -50,6 +50,7 @@ class Encoder {
   bool changes_key(const Event& event) const;
   std::optional<std::string_view> write_key(Row row, Document& key) const;
   void add_change(char operation, Row before, Row after, Buffers& buffers);
+  void add_truncate(Buffers& buffers);
   std::string_view write_envelope(Row before, Row after, Document& value) const;
   void add_flattened(Row before, Row after, Buffers& buffers);
   std::string_view write_flat_row(Row row, bool is_deleted, Document& value) const;
@@ -59,6 +60,8 @@ class Encoder {
   const std::string name_;  // Starts the names of its schemas.
   const std::string topic_;
   const std::string key_mark_;  // ,"field":"value", for `naming.key_field`.
+  const std::string truncate_key_;
+  const std::string flat_truncate_;  // The value of a truncate, where there is no envelope.
   const bool key_is_named_;
   const bool row_is_named_;
   const RowFormat key_;

@@ -71,6 +71,7 @@ Format::Format(const Settings& settings, EventTarget::Origin its_origin)
       key_schemas(settings.flag("key.schemas")),
       value_schemas(settings.flag("value.schemas")),
       tombstones(settings.flag("tombstones")),
+      broadcasts_truncates(settings.text("truncates") == "each-partition"),
       skipped(skipped_letters(settings)),
       key_field(settings.text("naming.key_field")),
       flattening(read_flattening(settings, origin)) {

@@ -40,6 +40,7 @@ struct Format {
   bool key_schemas;
   bool value_schemas;
   bool tombstones;
+  bool broadcasts_truncates;
   std::string skipped;  // The letters of operations.
   std::string key_field;
   std::vector<std::pair<std::string, std::string>> headers;  // Of every record.

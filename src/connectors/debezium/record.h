@@ -18,6 +18,7 @@ struct Record {
   std::optional<std::string_view> value;  // Absent for a tombstone.
   std::vector<Header> headers;
   std::optional<int> partition;  // Absent: that of the key.
+  bool is_for_all_partitions = false;
 };
 
 }  // namespace rowtide::debezium

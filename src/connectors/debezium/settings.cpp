@@ -67,9 +67,9 @@ Specs value_settings() {
                      "The form of SingleStore's geography: WKB or WKT."),
       choice_setting("types.vector", {"string", "binary", "array"},
                      "The form of SingleStore's vectors."),
-      choice_setting("types.unknown", {"omit", "bytes"},
-                     "Whether a column of a type that Debezium does not know is left out, with a "
-                     "warning, or sent as the bytes of its text."),
+      choice_setting("types.unknown", {"text", "omit", "bytes"},
+                     "Whether a column of a type that Debezium does not know is sent as text, left "
+                     "out with a warning, or sent as the bytes of its text."),
       text_setting("unavailable_value", "Stands for a large value that an update left unchanged.",
                    "__debezium_unavailable_value"),
   };
@@ -78,14 +78,17 @@ Specs value_settings() {
 Specs column_settings() {
   SettingSpec hash = list_setting("columns.hash",
                                   "PATTERN => VERSION ALGORITHM SALT, as in `.*email => v2 SHA-256 "
-                                  "pepper`: replaces text with its digest.");
+                                  "pepper`: replaces a value with its digest.");
   hash.secret = true;
   return {
       list_setting("columns.include", "Patterns of schema.table.column: the only ones to send."),
       list_setting("columns.exclude", "Patterns of the columns to leave out."),
       list_setting("columns.truncate", "PATTERN => N: keeps the first N characters or bytes."),
-      list_setting("columns.mask", "PATTERN => N: replaces text with N asterisks."),
+      list_setting("columns.mask", "PATTERN => N: replaces a value with N asterisks."),
       std::move(hash),
+      flag_setting("columns.clear_keys", false,
+                   "Whether a key goes out whole though it is excluded, truncated or masked, as in "
+                   "Debezium. If not, its entity fails."),
       list_setting("columns.describe", "Patterns of columns whose schemas name the source type."),
       list_setting("columns.describe_types", "The same, by patterns of schema.table.TYPE."),
       list_setting("columns.cast",
@@ -107,7 +110,10 @@ Specs column_settings() {
 Specs event_settings() {
   return {
       flag_setting("tombstones", true, "Whether a record with no value follows each delete."),
-      list_setting("skip", "The operations to leave out: c, u, d, t, or none.", "t"),
+      list_setting("skip", "The operations to leave out: c, u, d, t, or none.", "none"),
+      choice_setting("truncates", {"each-partition", "keyless"},
+                     "Whether a truncate goes to each partition, with a key of its own, or as in "
+                     "Debezium to one, with none."),
       flag_setting("context_headers", true,
                    "Whether records from PostgreSQL have the __debezium.context headers."),
       flag_setting("flatten.enabled", false, "Sends the new row in place of the envelope."),

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/kafka/clear_password.h"
 #include "model/pattern.h"
 #include "model/problem.h"
 
@@ -99,30 +100,7 @@ bool weakens_delivery(const std::string& name, const std::string& value) {
   return name == "transactional.id" || name == "delivery.report.only.error";
 }
 
-}  // namespace
-
-std::pair<std::string, std::string> read_property(const std::string& item,
-                                                  std::string_view setting) {
-  if (!item.contains('=')) {
-    refuse_property(fmt::format("An item of `{}` has no value.", setting), "Write name=value.");
-  }
-  std::pair<std::string, std::string> property = absl::StrSplit(item, absl::MaxSplits('=', 1));
-  absl::StripAsciiWhitespace(&property.first);
-  absl::StripAsciiWhitespace(&property.second);
-  return property;
-}
-
-std::vector<std::pair<std::string, std::string>> read_properties(const Settings& settings,
-                                                                 std::string_view setting) {
-  std::vector<std::pair<std::string, std::string>> properties;
-  for (const std::string& item : settings.list(setting)) {
-    properties.push_back(read_property(item, setting));
-  }
-  return properties;
-}
-
-ClientConfig make_client_config(const Endpoint& endpoint, const tls::PemFiles& files,
-                                const Properties& overrides) {
+ClientConfig configure_client(const Endpoint& endpoint, const tls::PemFiles& files) {
   ClientConfig config(rd_kafka_conf_new());
   for (const auto& [name, value] : own_properties(endpoint, files))
     set_property(*config, name, value);
@@ -145,6 +123,39 @@ ClientConfig make_client_config(const Endpoint& endpoint, const tls::PemFiles& f
       set_property(*config, name, value);
     }
   }
+  return config;
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> read_property(const std::string& item,
+                                                  std::string_view setting) {
+  if (!item.contains('=')) {
+    refuse_property(fmt::format("An item of `{}` has no value.", setting), "Write name=value.");
+  }
+  std::pair<std::string, std::string> property = absl::StrSplit(item, absl::MaxSplits('=', 1));
+  absl::StripAsciiWhitespace(&property.first);
+  absl::StripAsciiWhitespace(&property.second);
+  return property;
+}
+
+std::vector<std::pair<std::string, std::string>> read_properties(const Settings& settings,
+                                                                 std::string_view setting) {
+  std::vector<std::pair<std::string, std::string>> properties;
+  for (const std::string& item : settings.list(setting)) {
+    properties.push_back(read_property(item, setting));
+  }
+  return properties;
+}
+
+void require_valid_producer(const Endpoint& endpoint) {
+  configure_client(endpoint, tls::PemFiles(tls::Files{}));
+}
+
+ClientConfig make_client_config(const Endpoint& endpoint, const tls::PemFiles& files,
+                                const Properties& overrides) {
+  ClientConfig config = configure_client(endpoint, files);
+  keep_password_on_loopback(*config, endpoint);
   // librdkafka spins while a record is past its linger and an earlier batch is unanswered. No
   // record waits this long, because a Flight flushes as soon as it has nothing to add.
   set_property(*config, "linger.ms", "500");

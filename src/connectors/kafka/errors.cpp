@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connectors/kafka/clear_password.h"
 #include "connectors/tls/interruption.h"
 
 namespace rowtide::kafka {
@@ -52,8 +53,8 @@ Problem classify(rd_kafka_resp_err_t code, const std::string& topic) {
       return {.code = "kafka.invalid_record",
               .summary = fmt::format("The topic {} refuses a record.", topic),
               .fix =
-                  "A compacted topic needs a key in each record: give the entity a `key`, and "
-                  "keep t in `skip`."};
+                  "A compacted topic needs a key in each record: give the entity a `key`. With "
+                  "`truncates: keyless`, also put t in `skip`."};
     case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
     case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
     case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
@@ -77,11 +78,13 @@ Problem classify(rd_kafka_resp_err_t code, const std::string& topic) {
 }  // namespace
 
 bool Failure::is_rejection() const {
-  return code == RD_KAFKA_RESP_ERR__AUTHENTICATION || true_code(*this) == RD_KAFKA_RESP_ERR__SSL;
+  return code == RD_KAFKA_RESP_ERR__AUTHENTICATION || true_code(*this) == RD_KAFKA_RESP_ERR__SSL ||
+         is_refused_off_loopback(words);
 }
 
 Problem problem_of(const Failure& failure, const std::string& topic) {
-  Problem problem = classify(true_code(failure), topic);
+  Problem problem = is_refused_off_loopback(failure.words) ? clear_password()
+                                                           : classify(true_code(failure), topic);
   problem.cause = steady_words(failure);
   // It repeats its nonce, which brokers before Kafka 4 let pass.
   constexpr int first_with_strict_scram = 0x0206'0100;

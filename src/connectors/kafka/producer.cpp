@@ -88,6 +88,16 @@ void Producer::Flight::send(const debezium::Record& record, Stop stop) {
   queued_ += size_of(record.key) + size_of(record.value) + record_overhead;
 }
 
+void Producer::Flight::broadcast(debezium::Record record, Stop stop) {
+  land(stop);  // Those records may be what makes the topic.
+  const int count = producer_->count_partitions(std::string(record.topic));
+  if (count == 0) send(record, stop);
+  for (int partition = 0; partition < count; ++partition) {
+    record.partition = partition;
+    send(record, stop);
+  }
+}
+
 // Full batches leave by themselves. The others must be flushed, at the end or once answers cease.
 void Producer::Flight::wait_until_below(std::size_t bytes, Stop stop) {
   bool flushes = bytes == 0;
@@ -154,6 +164,20 @@ rd_kafka_topic_t* Producer::topic_named(const std::string& name) {
   if (!topic) topic.reset(rd_kafka_topic_new(client_.get(), name.c_str(), nullptr));
   if (!topic) throw Error(problem_of({rd_kafka_last_error()}, name));
   return topic.get();
+}
+
+// 0 for a topic that does not exist yet.
+int Producer::count_partitions(const std::string& topic) {
+  const rd_kafka_metadata_t* read = nullptr;
+  const Failure failure{rd_kafka_metadata(client_.get(), 0, topic_named(topic), &read, 2000)};
+  if (failure) throw Error(problem_of(failure, topic));
+  const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(read);
+  if (metadata->topic_cnt == 0) return 0;
+  const Failure of_topic{metadata->topics->err};
+  if (of_topic && of_topic.code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+    throw Error(problem_of(of_topic, topic));
+  }
+  return metadata->topics->partition_cnt;
 }
 
 Failure Producer::enqueue(const debezium::Record& record, rd_kafka_topic_t* topic,

@@ -41,6 +41,8 @@ class Producer {
     void require_fit(const debezium::Record& record) const;
     // Waits while too much is unanswered.
     void send(const debezium::Record& record, Stop stop);
+    // Sends it to each partition of its topic, after all that came before.
+    void broadcast(debezium::Record record, Stop stop);
     void land(Stop stop) { wait_until_below(0, stop); }
 
    private:
@@ -76,6 +78,7 @@ class Producer {
   void flush_briefly() const;
   std::uintptr_t add_flight();
   rd_kafka_topic_t* topic_named(const std::string& name);
+  int count_partitions(const std::string& topic);
   Failure enqueue(const debezium::Record& record, rd_kafka_topic_t* topic, std::uintptr_t flight);
   void serve_events(Stop stop);
   void take_reports(rd_kafka_event_t& event);

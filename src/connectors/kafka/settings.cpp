@@ -15,7 +15,8 @@ std::vector<SettingSpec> connection_settings() {
       {.name = "tls",
        .type = choice,
        .help = "trust encrypts, verify-ca also checks the certificate, and verify-host also checks "
-               "the name in it. Unset, it is verify-host if a TLS file is named, or else off.",
+               "the name in it. Unset, it is verify-host if a TLS file is named, or else off. "
+               "A plain login at another machine needs it set.",
        .choices = {"off", "trust", "verify-ca", "verify-host"},
        .label = "TLS mode",
        .section = Section::security},

@@ -23,7 +23,7 @@ class KafkaTarget final : public EventTarget {
  public:
   explicit KafkaTarget(const Endpoint& endpoint)
       : settings_(endpoint.settings), cluster_(endpoint), write_probe_(endpoint) {
-    make_client_config(endpoint, tls::PemFiles(tls::Files{}));
+    require_valid_producer(endpoint);
     read_properties(settings_, "new_topics.config");
     use_origin({.pipeline = "rowtide"});
   }
@@ -105,6 +105,13 @@ class KafkaTarget final : public EventTarget {
     }
   }
 
+  HiddenColumns hidden_columns() const override {
+    if (!format_->columns.hiding().hides_any()) return nullptr;
+    return [this](const TableName& table, const std::vector<std::string>& columns) {
+      return format_->columns.hiding().hidden_among(table, columns);
+    };
+  }
+
   std::unique_ptr<EventWriter> open_event_writer(const TableMapping& mapping,
                                                  Stop /*stop*/) override {
     return make_writer(cluster_.producer(), *format_, round_, mapping);
@@ -121,7 +128,7 @@ class KafkaTarget final : public EventTarget {
   }
 
   Concealer concealer() const override {
-    if (!format_->columns.may_conceal()) return {};
+    if (!format_->columns.hiding().hides_any()) return {};
     return [this](const NamedColumn& named) {
       const bool names_topic =
           format_->flattening && format_->flattening->topic_column == named.field;

@@ -22,7 +22,9 @@ class TopicWriter final : public EventWriter {
   Refill refill(std::size_t column) const override { return encoder_.refill(column); }
 
   void send(const Event& event, Stop stop) override {
-    for (const auto& record : encode(event, round_.mark(owner_, event))) flight_.send(record, stop);
+    for (const debezium::Record& record : encode(event, round_.mark(owner_, event))) {
+      record.is_for_all_partitions ? flight_.broadcast(record, stop) : flight_.send(record, stop);
+    }
   }
 
   void rehearse(const Event& event) override { encode(event, "false"); }

@@ -155,17 +155,45 @@ def test_null_stays_null_and_no_rule_switches_a_mask_off(to_kafka, source):
     rules = {
         "describe": [".*"],
         "truncate": [r".*\.b => 8"],
-        "hash": [r".*\.(a|b|n|id) => v1 SHA-256 salt"],
+        "hash": [r".*\.(a|b|n) => v1 SHA-256 salt"],
     }
     pipeline = to_kafka("t", columns=rules)
     warnings = pipeline.catch_up().warnings
     digest = "af5843a0f0e728ab0332c8888b6e1190bfb79e584f0d40538de8f10df6ef29c6"
     (after,) = pipeline.last_rows()
     assert (after["n"], after["a"], after["b"]) == (None, digest, digest[:8])
-    assert [warning["summary"] for warning in warnings] == [
-        "A mask matches public.t.id, but keys are never masked.",
-        "A mask matches public.t.n, but only text is masked.",
-    ]
+    assert [warning["code"] for warning in warnings] == ["kafka.masked_as_text"]
+
+
+@pytest.mark.parametrize("flattens", [False, True])
+def test_a_truncate_reaches_each_partition_of_a_compacted_topic(
+    to_kafka, source, small_table, flattens
+):
+    new_topics = {"partitions": 3, "config": ["cleanup.policy=compact"]}
+    pipeline = to_kafka("t", new_topics=new_topics, flatten={"enabled": flattens})
+    pipeline.catch_up()
+    source.execute("TRUNCATE t", "INSERT INTO t VALUES (1, 0, 'after')")
+    pipeline.catch_up()
+    records = pipeline.records()
+    truncates = [record for record in records if record.key == {"__truncated": "public.t"}]
+    assert sorted(record.partition for record in truncates) == [0, 1, 2]
+    assert {record.value["__op" if flattens else "op"] for record in truncates} == {"t"}
+    (_, again) = [record for record in records if record.key == {"id": 1}]
+    *_, truncate, last = [record for record in records if record.partition == again.partition]
+    assert (truncate in truncates, last) == (True, again)
+
+
+def test_an_unknown_type_travels_as_text(to_kafka, new_connector, source):
+    source.execute(
+        """CREATE TYPE pair AS (a int, b text);
+           CREATE TABLE t (id int PRIMARY KEY, p pair);
+           INSERT INTO t VALUES (1, (1, 'x'))"""
+    )
+    pipeline, connector = to_kafka("t"), new_connector(source)
+    assert pipeline.catch_up().warnings == []
+    assert pipeline.last_rows()[0]["p"] == "(1,x)"
+    connector.catch_up()
+    assert "p" not in connector.rows()[0]
 
 
 def test_a_value_with_no_form_stops_the_entity_and_repeats_nothing(to_kafka, source):
