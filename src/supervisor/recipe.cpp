@@ -1,5 +1,6 @@
 #include "supervisor/recipe.h"
 
+#include "config/debezium/defaults.h"
 #include "supervisor/tree.h"
 
 namespace rowtide::supervisor {
@@ -17,6 +18,18 @@ Direction::Order order_in(const Json& stored) {
           .is_resync = stored.at("resync"),
           .start = stored.at("now") ? Start::now : Start::full_copy,
           .existing = stored.at("empty") ? Existing::empty : Existing::merge};
+}
+
+// The first release left out of a connector's document what were then a pipeline's defaults too.
+void keep_debezium_defaults(Recipe& recipe) {
+  Element& document = recipe.definition.document;
+  if (recipe.connector.is_null() || tree::find(document, "targets.kafka") == nullptr ||
+      tree::find(document, "targets.kafka.truncates") != nullptr) {
+    return;
+  }
+  const Json& properties = recipe.connector.at("properties");
+  translation::add_debezium_defaults(document, "",
+                                     properties.value("producer.override.security.protocol", ""));
 }
 
 }  // namespace
@@ -45,6 +58,7 @@ Recipe recipe_of(const hub::SavedPipeline& saved) {
                 .definition = {tree::from_json(definition.at("document")),
                                definition.at("secrets").get<Variables>()}};
   recipe.connector = definition.at("connector");
+  keep_debezium_defaults(recipe);
   for (const Json& stored : saved.state.at("directions")) {
     const TableName table{stored.at("schema"), stored.at("table")};
     Direction& direction = recipe.directions[{table, stored.at("target")}];
