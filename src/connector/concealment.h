@@ -23,8 +23,8 @@ struct Concealment {
 struct NamedColumn {
   const TableName& table;
   const Column& column;
-  const std::string& field;  // Its name on the target.
-  std::span<const std::string> former_names;
+  const std::string& field;             // Its name on the target.
+  std::span<const ColumnName> aliases;  // See MappedColumn.
 };
 
 // Gives nothing for a column whose values the target needs as they are.

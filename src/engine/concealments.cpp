@@ -28,9 +28,9 @@ std::optional<Concealment> concealment_of(const Entity& entity, const Column& co
   if (rule.skip) return Concealment{};
   std::optional<Concealment> by_target;
   if (const Concealer concealer = concealer_of(entity)) {
-    std::vector<std::string> names;
+    std::vector<ColumnName> names = rule.aliases;
     for (const Shape::FormerName& former : former_names) {
-      if (former.source_id == column.id) names.push_back(former.name);
+      if (former.source_id == column.id) names.push_back({entity.config.table, former.name});
     }
     by_target = concealer({entity.config.table, column, rule.name.value_or(column.name), names});
   }

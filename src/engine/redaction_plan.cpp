@@ -10,6 +10,7 @@
 
 #include "engine/concealments.h"
 #include "engine/source_change.h"
+#include "mapping/hiding.h"
 #include "mapping/names.h"
 
 namespace rowtide {
@@ -17,8 +18,6 @@ namespace {
 
 // What a reader needs of one column. Nothing stands for the values as they are.
 using Need = std::optional<Concealment>;
-
-bool is_hiding(const ColumnRule& rule) { return !rule.constant && (rule.skip || rule.mask); }
 
 bool is_in_log(const Column& column, const Layout& layout) {
   return !column.generated || std::ranges::count(layout, column.name, &LayoutColumn::name) > 0;

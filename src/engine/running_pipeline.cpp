@@ -382,18 +382,19 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
   const std::set<TableName> reruled = systems_.rules().survey(tables, {}, stop);
   roster_.reopen([&](const TableName& table) { return reruled.contains(table); });
   lock.lock();
-  if (tables == listed_) return;
+  if (tables == listed_ && reruled.empty()) return;
 
   std::set<std::string> present;
   for (const Entity* entity : roster_.members()) present.insert(entity->id);
   const std::vector<EntityRecord> records = store_.entities();
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, tables);
   for (const Entity& entity : all) {
-    if (present.contains(entity.id)) continue;
-    log::info(entity.id, "It is a new table under a wildcard.");
+    if (present.contains(entity.id) && !reruled.contains(entity.config.table)) continue;
     Roster::Arrival arrival{entity, record_of(entity, all, records)};
     arrival.is_new_table = true;
     capture_.serve(entity, arrival.record, arrival.needs_changes());
+    if (present.contains(entity.id)) continue;
+    log::info(entity.id, "It is a new table under a wildcard.");
     roster_.add(std::move(arrival));
   }
   roster_.wake_new();
