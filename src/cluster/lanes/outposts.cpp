@@ -9,6 +9,7 @@
 #include "cluster/lanes/relay.h"
 #include "cluster/wire.h"
 #include "engine/log.h"
+#include "engine/rule_keeper.h"
 #include "hub/route.h"
 
 namespace rowtide::cluster {
@@ -63,6 +64,7 @@ class Outposts::Outpost {
     crew_.tell(Cue::appended,
                [&](const std::string& stream) { return news.appended.contains(stream); });
 
+    if (briefing.wants_reports) follow_rules();
     if (briefing.duties) duties_ = *briefing.duties;
     if (briefing.duties || briefing.wants_reports) crew_.follow(duties_);
     briefed_at_ = Clock::now();
@@ -77,6 +79,14 @@ class Outposts::Outpost {
     const std::optional<hub::SavedPipeline> saved = all_.hub_.pipelines.find(pipeline_);
     if (!saved) throw hub::not_found("pipeline", pipeline_);
     return {supervisor::recipe_of(*saved), all_.supervisor_.machine(), {}, {}};
+  }
+
+  // A lane may inherit the rules of an entity that runs on another hub.
+  void follow_rules() {
+    const std::optional<hub::SavedPipeline> saved = all_.hub_.pipelines.find(pipeline_);
+    if (!saved || saved->definition == definition_) return;
+    systems_.rules().use_entries(load_draft().config());
+    definition_ = saved->definition;
   }
 
   // The lead saves a change before it gives the duties that follow from it.
@@ -118,6 +128,7 @@ class Outposts::Outpost {
   std::atomic<Clock::time_point> briefed_at_ = Clock::now();
 
   std::mutex mutex_;
+  std::string definition_;  // That of the pipeline, when its rules were last read.
   Duties duties_;
   std::map<std::string, Entity> entities_;
   std::map<std::string, std::uint64_t> resolved_for_;  // The duty that each was last resolved for.

@@ -33,6 +33,20 @@ def pair(cluster, source, postgres, new_pipeline):
     return cluster.pipeline(pipeline.local, other)
 
 
+def test_a_lane_inherits_a_mask_from_one_on_another_hub(pair, source, postgres):
+    masked = {"table": "a", "columns": {"n": {"mask": {"fixed": "***"}}}}
+    pair.local.config["entities"][0] = masked
+    pair.save()
+
+    def are_masked(*tables):
+        for table in tables:
+            assert set(postgres.rows(table, "n")) == {("***",)}
+
+    eventually(lambda: are_masked("a"))
+    source.execute(*(f"ALTER TABLE {table} INHERIT a" for table in TABLES[1:]))
+    eventually(lambda: are_masked(*TABLES))
+
+
 def test_any_hub_steers_a_pipeline_whose_lanes_are_on_both(pair, cluster, source, postgres):
     placement = cluster.placement()
     pair.post("pause", only())
