@@ -177,24 +177,20 @@ void RuleKeeper::follow_copied_collections(std::vector<KnownTable>& known) const
 std::set<TableName> RuleKeeper::update(std::vector<KnownTable> known) {
   std::vector<KnownTable> now = follow_restrictions(known, look_, rules_, Lapsed::lift);
 
-  std::map<TableName, const KnownTable*> before;
-  for (const KnownTable& table : known_) {
-    if (!table.is_gone) before[table.name] = &table;
-  }
   std::set<TableName> changed;
   std::set<std::string> restricted;
+  std::map<TableName, std::vector<Restriction>> surveyed;
   for (const KnownTable& table : now) {
-    const auto earlier = before.find(table.name);
-    if (earlier == before.end() ? !table.restrictions.empty()
-                                : earlier->second->restrictions != table.restrictions) {
-      changed.insert(table.name);
-    }
-    if (!table.restrictions.empty()) restricted.insert(table.identity);
+    if (surveyed_[table.name] != table.restrictions) changed.insert(table.name);
+    if (table.restrictions.empty()) continue;
+    restricted.insert(table.identity);
+    surveyed[table.name] = table.restrictions;
   }
   // A table that shares its identity with a restricted one is kept, to be told from it later.
   std::erase_if(now, [&](const KnownTable& table) { return !restricted.contains(table.identity); });
   std::ranges::move(gone_tables(std::move(known), look_), std::back_inserter(now));
   remember(std::move(now));
+  surveyed_ = std::move(surveyed);
   return changed;
 }
 

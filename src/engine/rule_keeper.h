@@ -76,6 +76,7 @@ class RuleKeeper {
   std::set<TableName> restricted_;  // The names of those that have restrictions, and are not gone.
   std::vector<TableOutline> look_;  // That of the last survey.
   std::set<std::string> seen_;      // The identities in the one before, or else in the records.
+  std::map<TableName, std::vector<Restriction>> surveyed_;  // What it found. Lanes may know more.
 };
 
 // For entities of one pipeline that were resolved with no server: the same, with the rules that

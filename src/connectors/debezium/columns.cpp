@@ -183,10 +183,15 @@ std::optional<Concealment> Columns::concealment_of(const NamedColumn& named) con
   if (is_internal_id(mapped)) return std::nullopt;
   mapped.aliases.assign(named.aliases.begin(), named.aliases.end());
   const TableMapping mapping{.source_table = named.table, .columns = {mapped}};
-  const Hidden hidden = hiding_.of(mapping, mapped);
+  Hidden hidden = hiding_.of(mapping, mapped);
   if (hidden.is_left_out()) return Concealment{};
   std::optional<Draft> part = draft(mapping, 0, value_modes_);
-  if (!part || !is_text(part->type)) return std::nullopt;
+  if (!part) return std::nullopt;
+  if (!is_text(column.type)) {
+    if (!hidden.is_masked()) return std::nullopt;
+    if (hidden.length && is_never_longer(column.type, *hidden.length)) hidden.length.reset();
+    part->type = {};  // What is masked is its text.
+  }
   if (hidden.asterisks) {
     return Concealment{fmt::format("asterisks {}", *hidden.asterisks),
                        [text = std::string(*hidden.asterisks, '*')](
@@ -197,7 +202,7 @@ std::optional<Concealment> Columns::concealment_of(const NamedColumn& named) con
   hide(*part, hidden);
   return Concealment{
       fmt::format("length {} of {} hash {}", hidden.length ? std::to_string(*hidden.length) : "",
-                  column.type.length.value_or(-1), hidden.hash.value_or("")),
+                  part->type.length.value_or(-1), hidden.hash.value_or("")),
       [write = part->field.codec.write](std::string_view value, std::string& buffer) {
         write(buffer, value);
         return std::string_view(buffer);

@@ -47,6 +47,14 @@ bool has_chosen_protocol(const Settings& settings) {
          std::ranges::any_of(read_properties(settings, "producer_secrets"), is_protocol);
 }
 
+int connect_to_loopback(int socket, const sockaddr* address, int size, const char* /*broker*/,
+                        void* /*opaque*/) {
+  if (const int refusal = refusal_of(*address)) return refusal;
+  const bool has_begun =
+      connect(socket, address, static_cast<socklen_t>(size)) == 0 || errno == EINPROGRESS;
+  return has_begun ? 0 : errno;
+}
+
 }  // namespace
 
 void keep_password_on_loopback(rd_kafka_conf_t& config, const Endpoint& endpoint) {
@@ -58,15 +66,11 @@ void keep_password_on_loopback(rd_kafka_conf_t& config, const Endpoint& endpoint
   rd_kafka_conf_set_connect_cb(&config, connect_to_loopback);
 }
 
-int connect_to_loopback(int socket, const sockaddr* address, int size, const char* /*broker*/,
-                        void* /*opaque*/) {
-  const bool is_near = address->sa_family == AF_INET
-                           ? is_loopback(reinterpret_cast<const sockaddr_in*>(address)->sin_addr)
-                           : is_loopback(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
-  if (!is_near) return refused_off_loopback;
-  const bool has_begun =
-      connect(socket, address, static_cast<socklen_t>(size)) == 0 || errno == EINPROGRESS;
-  return has_begun ? 0 : errno;
+int refusal_of(const sockaddr& address) {
+  const bool is_near = address.sa_family == AF_INET
+                           ? is_loopback(reinterpret_cast<const sockaddr_in&>(address).sin_addr)
+                           : is_loopback(reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
+  return is_near ? 0 : refused_off_loopback;
 }
 
 bool is_refused_off_loopback(std::string_view words) {

@@ -17,9 +17,8 @@ namespace rowtide::kafka {
 // If not, it still refuses any other address that a broker advertises.
 void keep_password_on_loopback(rd_kafka_conf_t& config, const Endpoint& endpoint);
 
-// librdkafka's connect callback for that. Returns an errno.
-int connect_to_loopback(int socket, const sockaddr* address, int size, const char* broker,
-                        void* opaque);
+// The errno with which such a client refuses an address, or 0.
+int refusal_of(const sockaddr& address);
 // Whether a client's words for a failed connection tell of that refusal.
 bool is_refused_off_loopback(std::string_view words);
 

@@ -110,8 +110,10 @@ def test_they_apply_to_every_type(to_kafka, source):
     }
     pipeline = to_kafka("t", columns=columns)
     pipeline.catch_up()
+    source.execute("UPDATE t SET wide = 7")
+    pipeline.catch_up()
     digest = hashlib.md5(b"salt2000-01-02").hexdigest()
-    assert values(pipeline) == [["**", "**", "**", digest, "41", "{s", 7]]
+    assert values(pipeline) == [["**", "**", "**", digest, "41", "{s", 7]] * 2
 
 
 def test_singlestores_json_and_a_column_that_is_renamed_and_moved(new_connector, observed):

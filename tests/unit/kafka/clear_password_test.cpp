@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <map>
 #include <system_error>
 
@@ -51,18 +50,15 @@ TEST(KafkaPassword, GoesWhereASettingSays) {
   }
 }
 
-// With no socket, so that nothing could be contacted.
 TEST(KafkaPassword, DoesNotFollowABrokerToAnotherMachine) {
-  const auto connect_to = [](const char* host) {
+  const auto refusal = [](const char* host) {
     sockaddr_in address{.sin_family = AF_INET};
     inet_pton(AF_INET, host, &address.sin_addr);
-    return connect_to_loopback(-1, reinterpret_cast<sockaddr*>(&address), sizeof address, "",
-                               nullptr);
+    return refusal_of(reinterpret_cast<const sockaddr&>(address));
   };
-  EXPECT_EQ(connect_to("127.0.0.1"), EBADF);
-  const Failure failure{
-      RD_KAFKA_RESP_ERR__TRANSPORT,
-      "Failed to connect: " + std::generic_category().message(connect_to("192.0.2.1"))};
+  EXPECT_EQ(refusal("127.0.0.1"), 0);
+  const Failure failure{RD_KAFKA_RESP_ERR__TRANSPORT,
+                        "Failed: " + std::generic_category().message(refusal("192.0.2.1"))};
   EXPECT_TRUE(failure.is_rejection());
   EXPECT_EQ(problem_of(failure).code, "kafka.clear_password");
 }
