@@ -122,6 +122,16 @@ std::string delete_by_key(const Dialect& dialect, const Table& table, Input inpu
                      key_matches(dialect, table, input));
 }
 
+std::string take_out(const Dialect& dialect, const Table& table,
+                     std::span<const std::string> columns) {
+  const std::size_t width = table.key.size() + 1;
+  const auto of_row = [&](const std::string& name) { return "t." + dialect.identifier(name); };
+  return fmt::format("DELETE FROM {} AS t USING {} WHERE {} RETURNING {}, {}",
+                     dialect.own_rows(table), dialect.staged_rows(width),
+                     key_matches(dialect, table, Input::staged),
+                     input_cell(dialect, Input::staged, width), list(columns, of_row));
+}
+
 std::string select_by_key(const Dialect& dialect, const Table& table) {
   return fmt::format("SELECT {} FROM {} AS t WHERE EXISTS (SELECT 1 FROM {} WHERE {})",
                      column_names(dialect, table), dialect.own_rows(table),

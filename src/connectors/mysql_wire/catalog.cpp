@@ -32,6 +32,8 @@ std::optional<std::string> default_as_sql(Cell given, const CatalogColumn& colum
   return column.extra.contains("default_generated") ? '(' + text + ')' : literal(text);
 }
 
+}  // namespace
+
 std::vector<CatalogColumn> read_columns(Connection& connection, const TableName& name, Stop stop) {
   const std::string_view selection =
       "COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE, CHARACTER_SET_NAME, COLLATION_NAME, EXTRA, "
@@ -53,8 +55,6 @@ std::vector<CatalogColumn> read_columns(Connection& connection, const TableName&
   }
   return columns;
 }
-
-}  // namespace
 
 bool CatalogColumn::is_computed() const {
   return extra.contains(" generated") || extra.contains("computed");

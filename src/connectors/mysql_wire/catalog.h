@@ -49,6 +49,7 @@ struct CatalogTable {
 bool has_database(Connection& connection, const std::string& name, Stop stop);
 bool has_table(Connection& connection, const TableName& name, Stop stop);
 std::optional<CatalogTable> read_table(Connection& connection, const TableName& name, Stop stop);
+std::vector<CatalogColumn> read_columns(Connection& connection, const TableName& name, Stop stop);
 std::vector<Index> read_indexes(Connection& connection, const TableName& name, Stop stop);
 
 }  // namespace rowtide::mysql_wire

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "connector/sql/text.h"
 #include "connectors/redshift/quoting.h"
 
@@ -25,6 +27,16 @@ std::string equality(const Field& field, const std::string& column, const std::s
                      const std::string& other_length) {
   if (!field.type.is_varchar()) return fmt::format("{} = {}", column, other);
   return fmt::format("{0} = {1} AND OCTET_LENGTH({0}) = {2}", column, other, other_length);
+}
+
+std::string keys_match(const Destination& table, const Staging& staging) {
+  const auto matches = [&](std::size_t column) {
+    const Field& field = table.fields[column];
+    const std::string staged = quote(staging.name.name) + '.' + quote(field.name);
+    return equality(field, quote(table.name.name) + '.' + quote(field.name), staged,
+                    fmt::format("OCTET_LENGTH({})", staged));
+  };
+  return sql::list(table.key, matches, " AND ");
 }
 
 // A value that the column could not hold is written as NULL, which equals nothing.
@@ -76,14 +88,30 @@ std::string copy_into(const Staging& staging, const CopySource& source, const Se
 
 // The table that a DELETE is about takes no alias.
 std::string delete_staged_keys(const Destination& table, const Staging& staging) {
-  const auto matches = [&](std::size_t column) {
-    const Field& field = table.fields[column];
-    const std::string staged = quote(staging.name.name) + '.' + quote(field.name);
-    return equality(field, quote(table.name.name) + '.' + quote(field.name), staged,
-                    fmt::format("OCTET_LENGTH({})", staged));
-  };
   return fmt::format("DELETE FROM {} USING {} WHERE {}", quote_table(table.name),
-                     quote_table(staging.name), sql::list(table.key, matches, " AND "));
+                     quote_table(staging.name), keys_match(table, staging));
+}
+
+std::vector<std::string> update_in_place(const Destination& table, const Staging& staging) {
+  const std::string staged = quote(staging.name.name) + '.';
+  std::vector<std::string> statements;
+  if (staging.marks_deletes) {
+    statements.push_back(delete_staged_keys(table, staging) + " AND " + staged +
+                         delete_mark(staging));
+  }
+  std::vector<std::string> assignments;
+  for (std::size_t column = 0; column < table.fields.size(); ++column) {
+    if (std::ranges::count(table.key, column) > 0) continue;
+    assignments.push_back(fmt::format("{0} = {1}{0}", quote(table.fields[column].name), staged));
+  }
+  if (!assignments.empty()) {
+    statements.push_back(fmt::format("UPDATE {} SET {} FROM {} WHERE {}", quote_table(table.name),
+                                     sql::list(assignments), quote_table(staging.name),
+                                     keys_match(table, staging)));
+  }
+  statements.push_back(fmt::format("DELETE FROM {} USING {} WHERE {}", quote_table(staging.name),
+                                   quote_table(table.name), keys_match(table, staging)));
+  return statements;
 }
 
 std::string insert_staged_rows(const Destination& table, const Staging& staging) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "connectors/redshift/destination.h"
 #include "connectors/s3/credentials.h"
@@ -25,6 +26,9 @@ struct CopySource {
 std::string copy_into(const Staging& staging, const CopySource& source, const Settings& settings);
 
 std::string delete_staged_keys(const Destination& table, const Staging& staging);
+// For a table that has columns of its own. These delete the staged deletes, update the rows that
+// exist, and leave only the other rows in `staging`.
+std::vector<std::string> update_in_place(const Destination& table, const Staging& staging);
 std::string insert_staged_rows(const Destination& table, const Staging& staging);
 
 // "FROM table", narrowed to the entity's rows.

@@ -30,16 +30,17 @@ std::size_t bytes_in(const WriteBatch& batch) {
   return bytes;
 }
 
-// Stages each batch, then deletes its keys and inserts its rows, all in one transaction.
+// Stages each batch, then deletes its keys and inserts its rows, all in one transaction. Where that
+// would reset columns that are not mapped, it updates the rows that exist.
 class StagingWriter final : public Writer {
  public:
-  StagingWriter(Warehouse& warehouse, const TableMapping& mapping, bool may_append)
+  StagingWriter(Warehouse& warehouse, const TableMapping& mapping)
       : warehouse_(warehouse),
         settings_(warehouse.settings()),
         table_(mapping),
         owner_(mapping.owner),
         folder_(entity_folder(mapping)),
-        may_append_(may_append) {}
+        may_append_(settings_.flag("alter_table_append")) {}
 
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
     Load load = encode_load(table_, batch, files_for(batch, method));
@@ -49,11 +50,15 @@ class StagingWriter final : public Writer {
       if (type.kind != Kind::text || load.longest[column] <= type.bytes) continue;
       warn(widen(warehouse_, table_, column, load.longest[column], batch, stop));
     }
+    // Nothing tells a writer that the table has gained a column, so it looks each time.
+    keeps_columns_ = load.has_puts && has_unmapped_columns(stop);
     if (load.files.empty()) {
       load.staging.name = {.name = staging_name(owner_)};
       transact([&](Connection& connection) { merge(connection, load, nullptr, stop); }, stop);
     } else {
-      write_through_s3(load, may_append_ && batch.inserts.size() == batch.size(), stop);
+      // In an append, a column that is not mapped would lose its default.
+      const bool appends = may_append_ && !keeps_columns_ && batch.inserts.size() == batch.size();
+      write_through_s3(load, appends, stop);
     }
   }
 
@@ -75,6 +80,11 @@ class StagingWriter final : public Writer {
  private:
   void warn(std::optional<Problem> warning) {
     if (warning) warnings_.push_back(std::move(*warning));
+  }
+
+  bool has_unmapped_columns(Stop stop) const {
+    const auto table = read_table(*warehouse_.lease(stop), table_.name, stop);
+    return table && table->columns.size() > table_.fields.size();
   }
 
   // None for a standard write.
@@ -147,7 +157,11 @@ class StagingWriter final : public Writer {
     connection.run(create_staging(load.staging), stop);
     fill_staging(connection, load, upload, stop);
     LockWatch watch(warehouse_.endpoint(), connection, table_.name);
-    watch.run(delete_staged_keys(table_, load.staging), stop);
+    if (keeps_columns_) {
+      for (const std::string& step : update_in_place(table_, load.staging)) watch.run(step, stop);
+    } else {
+      watch.run(delete_staged_keys(table_, load.staging), stop);
+    }
     insert_and_commit(watch, load, stop);
   }
 
@@ -205,21 +219,15 @@ class StagingWriter final : public Writer {
   std::string owner_;
   std::string folder_;
   bool may_append_;
+  bool keeps_columns_ = false;  // In the present write.
   std::vector<Problem> warnings_;
   Clock::time_point quiet_until_;
 };
 
-// A column that is not mapped would lose its default on the way.
-bool may_append(Warehouse& warehouse, const TableMapping& mapping, Stop stop) {
-  if (!warehouse.settings().flag("alter_table_append")) return false;
-  const auto table = read_table(*warehouse.lease(stop), mapping.table, stop);
-  return table && table->columns.size() == mapping.columns.size();
-}
-
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Warehouse& warehouse, const TableMapping& mapping, Stop stop) {
-  return std::make_unique<StagingWriter>(warehouse, mapping, may_append(warehouse, mapping, stop));
+std::unique_ptr<Writer> make_writer(Warehouse& warehouse, const TableMapping& mapping, Stop /*stop*/) {
+  return std::make_unique<StagingWriter>(warehouse, mapping);
 }
 
 }  // namespace rowtide::redshift

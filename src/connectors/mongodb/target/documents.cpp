@@ -14,7 +14,7 @@ DocumentShape::Update update_method(const TableMapping& mapping) {
   const auto any_name = [&](auto test) {
     return std::ranges::any_of(mapping.columns, test, &MappedColumn::name);
   };
-  if (mapping.settings.text("update") == "set") {
+  if (!travels_whole(mapping) && mapping.settings.text("update") != "replace") {
     return any_name([](const std::string& name) { return !is_plain_name(name); }) ? set_by_pipeline
                                                                                   : set;
   }

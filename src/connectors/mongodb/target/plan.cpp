@@ -90,8 +90,8 @@ std::optional<Problem> field_name_problem(const std::string& name, const TableMa
                                           const Server& server) {
   std::string_view cause;
   if (!server.has_free_field_names && !is_plain_name(name)) {
-    if (mapping.settings.text("update") == "set") {
-      cause = "Before MongoDB 5.0, `update: set` cannot reach a name with a dot.";
+    if (mapping.settings.text("update") != "replace") {
+      cause = "Before MongoDB 5.0, only `update: replace` can write a name with a dot.";
     }
     if (name.starts_with('$')) cause = "Before MongoDB 5.0, a name cannot start with $.";
   }
@@ -148,7 +148,7 @@ void plan_whole_documents(TablePlan& plan, const TableMapping& mapping) {
   const Settings& settings = mapping.settings;
   const bool reshapes =
       settings.has("document_key.prefix") || settings.has("document_key.suffix") ||
-      settings.has("document_key.fields") || settings.text("update") != "replace" ||
+      settings.has("document_key.fields") || settings.text("update") == "set" ||
       settings.text("document_key.separator") != "::";
   if (!reshapes) return;
   plan.checks.push_back(Check::failed(

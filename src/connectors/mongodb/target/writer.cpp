@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "model/random_id.h"
+
 namespace rowtide::mongodb {
 namespace {
 
@@ -88,13 +90,22 @@ void CollectionWriter::exchange_unique_values(std::span<const Row> rows, Documen
     return found == old.end() ? BsonView() : found->second.view();
   };
 
-  // Fields that others added are now only in this process, so it does not stop halfway.
-  const std::stop_token to_the_end = shape_.keeps_other_fields() ? std::stop_token() : stop;
-  collection_.remove(addresses, to_the_end);
-  const auto append_new = [&](std::string& out, std::size_t index) {
+  std::vector<std::pair<BsonView, Bson>> changes;
+  bool has_other_fields = false;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const BsonView whole = encoder.document_of(rows[index]);
     const BsonView kept = shape_.keeps_other_fields() ? old_document(index) : BsonView();
-    append_upsert(out, with_other_fields(encoder.document_of(rows[index]), kept).view(),
-                  shape_.update);
+    changes.emplace_back(old_document(index), with_other_fields(whole, kept));
+    has_other_fields |= changes.back().second.view().bytes.size() > whole.bytes.size();
+  }
+
+  // Fields that others added may now be only in this process, so it does not stop halfway.
+  const std::stop_token to_the_end = has_other_fields ? std::stop_token() : stop;
+  const bool are_set_aside = has_other_fields && set_aside(changes, to_the_end);
+  if (!are_set_aside) collection_.remove(addresses, to_the_end);
+  const auto append_new = [&](std::string& out, std::size_t index) {
+    if (are_set_aside) return append_upsert(out, encoder.document_of(rows[index]), shape_.update);
+    append_upsert(out, changes[index].second.view(), shape_.update);
   };
   const Collection::Conflicts refused =
       collection_.write(Collection::Verb::update, rows.size(), append_new, to_the_end);
@@ -105,10 +116,39 @@ void CollectionWriter::exchange_unique_values(std::span<const Row> rows, Documen
   for (const std::size_t index : refused.statements) {
     if (old_document(index).exists()) restored.push_back(old_document(index));
   }
-  collection_.write(
-      Collection::Verb::insert, restored.size(),
-      [&](std::string& out, std::size_t index) { out += restored[index].bytes; }, to_the_end);
+  const auto append_old = [&](std::string& out, std::size_t index) {
+    append_upsert(out, restored[index], shape_.update);
+  };
+  collection_.write(Collection::Verb::update, restored.size(), append_old, to_the_end);
   throw Error(refused.first);
+}
+
+// The documents stay, so a crash costs them no field. The batch then comes again, and overwrites
+// the placeholders.
+bool CollectionWriter::set_aside(std::span<const std::pair<BsonView, Bson>> changes, Stop stop) {
+  std::vector<Bson> placeholders;
+  for (const auto& change : changes) {
+    const BsonView old = change.first;
+    if (!old.exists()) continue;
+    const std::string placeholder = "rowtide:" + random_id();
+    DocumentBuilder changed;
+    changed.add({{"_id", old["_id"]}});
+    change.second.view().for_each_field([&](std::string_view name, BsonView value) {
+      if (value != old[name]) changed.add({{name, placeholder}});
+    });
+    placeholders.push_back(changed.finish());
+  }
+  const auto append_placeholder = [&](std::string& out, std::size_t index) {
+    append_upsert(out, placeholders[index].view(), shape_.update);
+  };
+  try {
+    return collection_
+        .write(Collection::Verb::update, placeholders.size(), append_placeholder, stop)
+        .statements.empty();
+  } catch (const Error& error) {
+    if (error.problem().retry != Retry::without_row) throw;
+    return false;
+  }
 }
 
 }  // namespace rowtide::mongodb

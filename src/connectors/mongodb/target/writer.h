@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "connector/target.h"
@@ -23,6 +24,9 @@ class CollectionWriter final : public Writer {
   Problem upsert(std::vector<Row>& rows, DocumentEncoder& encoder, Stop stop);
   // For rows that may each be waiting for a unique value that another of them is to give up.
   void exchange_unique_values(std::span<const Row> rows, DocumentEncoder& encoder, Stop stop);
+  // Frees the values that `changes` are to replace, each a document and its next version. Returns
+  // false if the collection refuses that.
+  bool set_aside(std::span<const std::pair<BsonView, Bson>> changes, Stop stop);
 
   Collection collection_;
   DocumentShape shape_;

@@ -11,7 +11,8 @@ namespace rowtide::mysql_wire {
 // How a put replaces the row that has its key.
 enum class Strategy : std::uint8_t {
   upsert,
-  // Delete, then insert. With another unique index, an upsert could change another row.
+  // Delete, then insert with the columns that are not mapped. With another unique index, an upsert
+  // could change another row.
   replace,
   // The same, one writer at a time, because no index stops two from inserting one key.
   replace_alone,

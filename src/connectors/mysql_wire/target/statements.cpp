@@ -66,6 +66,19 @@ void fill_statements(const std::string& start, const std::string& end, const Row
   if (count > 0) flush();
 }
 
+// Leaves the bracket open.
+void append_values(std::string& out, const Destination& table, Row row, std::string& scratch) {
+  for (std::size_t i = 0; i < table.fields.size(); ++i) {
+    out += i == 0 ? '(' : ',';
+    const Field& field = table.fields[i];
+    if (row[i].is_null()) {
+      out += "NULL";
+    } else {
+      append_literal(out, field.spelling(), encoded_value(field, row[i], scratch));
+    }
+  }
+}
+
 }  // namespace
 
 void put_statements(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
@@ -73,19 +86,24 @@ void put_statements(const Destination& table, const Rows& rows, Put put, Stateme
   if (rows.empty()) return;
   std::string scratch;
   const auto append_tuple = [&](std::string& out, Row row) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      out += i == 0 ? '(' : ',';
-      const Field& field = table.fields[i];
-      if (row[i].is_null()) {
-        out += "NULL";
-      } else {
-        append_literal(out, field.spelling(), encoded_value(field, row[i], scratch));
-      }
-    }
+    append_values(out, table, row, scratch);
     out += ')';
   };
   fill_statements(insert_start(table) + "VALUES ", insert_end(table, put), rows, limit,
                   append_tuple, sink);
+}
+
+void put_back_statements(const Destination& table, std::span<const std::string> unmapped,
+                         const Rows& rows, StatementLimit limit, const StatementSink& sink) {
+  std::string scratch;
+  const auto append_tuple = [&](std::string& out, Row row) {
+    append_values(out, table, row, scratch);
+    out.append(",").append(row.back().value()).append(")");
+  };
+  limit.rows = std::min(limit.rows, most_constants / (table.fields.size() + unmapped.size()));
+  fill_statements(fmt::format("INSERT INTO {} ({}, {}) VALUES ", quote_table(table.name),
+                              sql::list(table.names, quote), sql::list(unmapped, quote)),
+                  "", rows, limit, append_tuple, sink);
 }
 
 void prepared_puts(const Destination& table, const Rows& rows, Put put, StatementLimit limit,

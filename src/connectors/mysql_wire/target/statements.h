@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -29,7 +30,10 @@ using StatementSink = std::function<void(const std::string&)>;
 
 void put_statements(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
                     const StatementSink& sink);
-// The same with a placeholder for each of the parameters' cells.
+// Inserts rows that have one more cell, which is the values of the `unmapped` columns as SQL.
+void put_back_statements(const Destination& table, std::span<const std::string> unmapped,
+                         const Rows& rows, StatementLimit limit, const StatementSink& sink);
+// As put_statements(), with a placeholder for each of the parameters' cells.
 void prepared_puts(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
                    const std::function<void(const std::string&, const Rows& parameters)>& sink);
 

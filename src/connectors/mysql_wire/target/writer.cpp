@@ -11,6 +11,7 @@
 #include "connectors/mysql_wire/target/session.h"
 #include "connectors/mysql_wire/target/staging.h"
 #include "connectors/mysql_wire/target/statements.h"
+#include "connectors/mysql_wire/target/unmapped_values.h"
 
 namespace rowtide::mysql_wire {
 namespace {
@@ -37,6 +38,7 @@ struct Work {
   Rows deletes;  // Encoded keys.
   Rows inserts;  // An existing key is an error.
   Rows upserts;
+  Rows replacements;  // Their keys are among `deletes`.
 };
 
 class BatchWriter final : public Writer {
@@ -134,13 +136,14 @@ class BatchWriter final : public Writer {
 
   Work sort_out(const WriteBatch& batch, bool trusts_inserts) const {
     const std::size_t width = table_.fields.size();
-    Work work{.inserts = Rows(width), .upserts = Rows(width)};
+    Work work{.inserts = Rows(width), .upserts = Rows(width), .replacements = Rows(width)};
     Rows keys(table_.key.size());
     for (const Row key : batch.deletes) keys.append(key);
     const auto put = [&](Row row, bool is_new) {
-      const bool upserts = !is_new && table_.strategy == Strategy::upsert;
-      if (!is_new && !upserts) keys.append(row, table_.key);
-      (upserts ? work.upserts : work.inserts).append(row);
+      if (is_new) return work.inserts.append(row);
+      if (table_.strategy == Strategy::upsert) return work.upserts.append(row);
+      keys.append(row, table_.key);
+      work.replacements.append(row);
     };
     for (const Row row : batch.upserts) put(row, false);
     for (const Row row : batch.inserts) put(row, trusts_inserts);
@@ -160,20 +163,30 @@ class BatchWriter final : public Writer {
 
   void carry_out(const Work& work, WriteMethod method, Stop stop) {
     const bool stages = goes_through_staging(work.upserts, method);
-    const bool loads = is_for_loading(work.inserts, method);
-    has_tried_loading_ |= stages || loads;
+    has_tried_loading_ |= stages;
     const bool needs_turn = stages || table_.strategy == Strategy::replace_alone;
     const auto turn = needs_turn ? turns_.lease(stop) : Pool<Turn>::Lease();
 
     const auto apply = [&](WriteSession& session) {
       if (stages) stage(session, work.upserts, *turn, stop);
       session.transact([&] {
-        keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes,
-                         {delete_rows_, session.largest_statement()},
+        const StatementLimit keys_limit{delete_rows_, session.largest_statement()};
+        Replacements replacements{.others = Rows(table_.fields.size())};
+        if (!work.replacements.empty()) {
+          replacements = read_unmapped_values(session, table_, work.replacements, keys_limit, stop);
+        }
+        keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes, keys_limit,
                          [&](const std::string& statement) { session.run(statement); });
         stages ? session.put(merge_statement(table_, staging_.name()))
                : send(session, work.upserts, Put::upsert);
-        loads ? load(session, work.inserts, table_.name) : send(session, work.inserts, Put::insert);
+        put_back_statements(table_, replacements.unmapped, replacements.existing,
+                            {write_rows_, session.largest_statement()},
+                            [&](const std::string& statement) { session.put(statement); });
+        Rows& inserts = replacements.others;
+        for (const Row row : work.inserts) inserts.append(row);
+        const bool loads = is_for_loading(inserts, method);
+        has_tried_loading_ |= loads;
+        loads ? load(session, inserts, table_.name) : send(session, inserts, Put::insert);
         if (!work.upserts.empty()) confirm_indexes(session, stop);
       });
       if (stages) clear_staging(session, *turn);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/deferred_key.h"
 #include "connectors/postgres/text_array.h"
 
@@ -20,29 +21,21 @@ std::vector<std::string> key_names(const TableMapping& mapping) {
 Strategy strategy_for(Connection& connection, const Relation& relation, const TableMapping& mapping,
                       Stop stop) {
   const std::vector<std::string> key = key_names(mapping);
-  // Rows with different keys never clash on such an index.
-  const auto covers_key = [&](const UniqueIndex& index) {
-    return index.plain && index.immediate && is_subset(key, index.columns);
-  };
   const auto is_on_key = [&](const UniqueIndex& index) {
-    return covers_key(index) && is_subset(index.columns, key);
+    return index.plain && index.immediate && is_subset(key, index.columns) &&
+           is_subset(index.columns, key);
   };
   const auto cannot_be_updated = [&](const MappedColumn& column) {
     const Attribute* attribute = relation.attribute(column.name);
     return attribute != nullptr && attribute->identity == 'a' && !is_subset({&column.name, 1}, key);
-  };
-  const auto only_key_is_unique = [&](const Leaf& leaf) {
-    return std::ranges::all_of(leaf.indexes, covers_key);
   };
 
   if (std::ranges::none_of(relation.indexes, is_on_key)) {
     return is_key_deferred(connection, relation.name, stop) ? Strategy::append
                                                             : Strategy::replace_alone;
   }
-  return std::ranges::all_of(relation.leaves, only_key_is_unique) &&
-                 std::ranges::none_of(mapping.columns, cannot_be_updated)
-             ? Strategy::upsert
-             : Strategy::replace;
+  return std::ranges::any_of(mapping.columns, cannot_be_updated) ? Strategy::replace
+                                                                 : Strategy::upsert;
 }
 
 ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, Stop stop) {
@@ -51,6 +44,19 @@ ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, 
          WHERE contype = 'f' AND ARRAY[conrelid, confrelid] && $1::text[]::oid[])",
       {TextArray::of(relation.leaves, oid_text)}, stop);
   return {.any = result.front().flag(0), .incoming = result.front().flag(1)};
+}
+
+std::vector<std::string> read_unmapped_columns(Connection& connection, const sql::Table& table,
+                                               Stop stop) {
+  connection.run(fmt::format("LOCK {} IN ROW EXCLUSIVE MODE", dialect().own_rows(table)), stop);
+  const Result found = connection.query(
+      R"(SELECT attname FROM pg_attribute
+         WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped
+           AND attgenerated = '' AND attname::text <> ALL($2::text[]))",
+      {dialect().qualified(table.name), TextArray::of(table.columns, &sql::Column::name)}, stop);
+  std::vector<std::string> names;
+  for (const Record row : found) names.push_back(row.text(0));
+  return names;
 }
 
 Destination read_destination(Connection& connection, const TableMapping& mapping, Stop stop) {

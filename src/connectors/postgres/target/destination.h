@@ -12,9 +12,10 @@ namespace rowtide::postgres {
 
 // How a put replaces the row that has its key.
 enum class Strategy : std::uint8_t {
+  // Rows that exchange unique values are replaced instead.
   upsert,
-  // Delete, then insert. An upsert could trip over a unique value that another row of the batch
-  // gives up, and cannot change a column that is GENERATED ALWAYS AS IDENTITY.
+  // Delete, then insert with the columns that are not mapped. An upsert cannot change a column that
+  // is GENERATED ALWAYS AS IDENTITY.
   replace,
   // The same, one writer at a time, because no index stops two from inserting one key.
   replace_alone,
@@ -32,6 +33,11 @@ struct ForeignKeys {
 };
 
 ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, Stop stop);
+
+// The columns that can be written and are not among those of `table`. It locks the table against
+// alterations until the open transaction ends.
+std::vector<std::string> read_unmapped_columns(Connection& connection, const sql::Table& table,
+                                               Stop stop);
 
 // Switches off foreign keys, and ordinary triggers, until the transaction ends.
 inline constexpr const char* act_as_replica = "SET LOCAL session_replication_role = replica";

@@ -8,6 +8,7 @@
 #include "connector/sql/address.h"
 #include "connector/sql/patches.h"
 #include "connector/sql/statements.h"
+#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/fence.h"
@@ -101,17 +102,31 @@ class TableWriter final : public Writer {
     if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch.deletes, stop);
     bool hopeful = strategy_ != Strategy::replace_alone && goes_in_bulk(batch.inserts, method) &&
                    inserts_are_new_.holds();
+    bool replaces = strategy_ != Strategy::upsert;
     const auto attempt = [&](Connection& connection) {
-      apply(connection, batch, method, /*inserts_are_new=*/hopeful, stop);
+      delete_.run(connection, batch.deletes, method, stop);
+      if (!batch.deletes.empty()) require_no_cascade(connection, stop);
+      if (replaces) return replace(connection, batch, method, /*inserts_are_new=*/hopeful, stop);
+      // Updates go first, because inserts may take over the unique values that they give up.
+      if (!update(connection, batch.upserts, method, stop)) {
+        put(connection, batch.upserts, method, /*are_new=*/false, stop);
+      }
+      put(connection, batch.inserts, method, /*are_new=*/hopeful, stop);
     };
-    // With Strategy::replace the clash can also be with another writer that has just committed.
-    for (int retries = strategy_ == Strategy::replace ? 1 : 0;;) {
+    // A replacement can also clash with another writer that has just committed.
+    for (int retries = strategy_ == Strategy::replace_alone ? 0 : 1;;) {
       try {
         return transact(attempt, stop);
       } catch (const Error& error) {
-        if (!error.problem().conflict || (!hopeful && retries-- == 0)) throw;
-        if (hopeful) inserts_are_new_.dash();
-        hopeful = false;
+        if (!error.problem().conflict) throw;
+        if (hopeful) {
+          inserts_are_new_.dash();
+          hopeful = false;
+        } else if (!replaces && batch.inserts.size() + batch.upserts.size() > 1) {
+          replaces = true;  // The rows may be exchanging unique values.
+        } else if (strategy_ == Strategy::upsert || retries-- == 0) {
+          throw;
+        }
       }
     }
   }
@@ -190,22 +205,59 @@ class TableWriter final : public Writer {
     }
   }
 
-  void apply(Connection& connection, const WriteBatch& batch, WriteMethod method,
-             bool inserts_are_new, Stop stop) {
-    const bool replaces = strategy_ != Strategy::upsert;
-    delete_.run(connection, batch.deletes, method, stop);
-    if (replaces) {
-      Rows keys = batch.upserts.project(key_);
-      if (!inserts_are_new) {
-        for (const Row row : batch.inserts) keys.append(row, key_);
+  // Takes out all the rows that the batch puts before it puts any.
+  void replace(Connection& connection, const WriteBatch& batch, WriteMethod method,
+               bool inserts_are_new, Stop stop) const {
+    Rows rows(table_.columns.size());
+    for (const Row row : batch.upserts) rows.append(row);
+    if (!inserts_are_new) {
+      for (const Row row : batch.inserts) rows.append(row);
+    }
+    if (!rows.empty()) {
+      const std::vector<std::string> unmapped = read_unmapped_columns(connection, table_, stop);
+      if (unmapped.empty()) {
+        delete_.run(connection, rows.project(key_), method, stop);
+      } else {
+        rows = replace_existing(connection, rows, unmapped, stop);
       }
-      delete_.run(connection, keys, method, stop);
+      require_no_cascade(connection, stop);
+      put(connection, rows, method, /*are_new=*/true, stop);
     }
-    if (replaces || !batch.deletes.empty()) require_no_cascade(connection, stop);
-    put(connection, batch.inserts, method, /*are_new=*/replaces || inserts_are_new, stop);
-    if (replaces || !update(connection, batch.upserts, method, stop)) {
-      put(connection, batch.upserts, method, /*are_new=*/replaces, stop);
+    if (inserts_are_new) put(connection, batch.inserts, method, /*are_new=*/true, stop);
+  }
+
+  // Each row that the table has comes back with its `unmapped` columns. Returns the other rows.
+  Rows replace_existing(Connection& connection, const Rows& rows,
+                        std::span<const std::string> unmapped, Stop stop) const {
+    Rows numbered_keys(key_.size() + 1);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      numbered_keys.append(rows[index], key_);
+      numbered_keys.push_copy(Cell(std::to_string(index)));
     }
+    const std::string take_out = sql::take_out(dialect(), table_, unmapped);
+    std::vector<bool> exists(rows.size());
+    Rows whole(rows.width() + unmapped.size());
+    stage(numbered_keys, [&](Row staged) {
+      for (const Record old : connection.query(take_out, staged, stop)) {
+        const auto index = old.number<std::size_t>(0);
+        if (exists.at(index)) continue;  // With no unique index, a key can be there twice.
+        exists[index] = true;
+        whole.append(rows[index]);
+        for (int field = 1; field <= std::ssize(unmapped); ++field) whole.push_copy(old.cell(field));
+      }
+    });
+    const auto quoted = [](const std::string& name) { return dialect().identifier(name); };
+    if (!whole.empty()) {
+      connection.copy_in(
+          fmt::format("{} ({}, {})", quote(table_.name), sql::column_names(dialect(), table_),
+                      sql::list(unmapped, quoted)),
+          whole, stop);
+    }
+    Rows others(rows.width());
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (!exists[index]) others.append(rows[index]);
+    }
+    return others;
   }
 
   // Cheaper than an upsert, which locks each row first. Returns whether it found them all.
