@@ -73,6 +73,7 @@ Schema entity_schema() {
                   "Of a hold: new, paused, copied, starting, schema change or dropped."},
                  {"rows_copied", count(), "Since the hub started."},
                  {"changes_applied", count(), "Since the hub started."},
+                 {"conflicts", count(), "Of a two-way sync, since the hub started."},
                  {"quarantined", count()},
                  {"adjusted", map(count()), "Uses of `if_unfit`, by target column."},
                  {"resync_reason", string().or_null()},
@@ -97,11 +98,12 @@ std::string entity_text(const supervisor::EntityFigures& entity) {
   write_counts_as_text(adjusted);
   return fmt::format(
       R"({{"table":{},"target":{},"to":{},"state":"{}","reason":{},"rows_copied":"{}",)"
-      R"("changes_applied":"{}","quarantined":"{}","adjusted":{},"resync_reason":{},"problem":{},)"
+      R"("changes_applied":"{}","conflicts":"{}",)"
+      R"("quarantined":"{}","adjusted":{},"resync_reason":{},"problem":{},)"
       R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}"}})",
       text(to_string(status.table)), text(status.target), text(to_string(status.to)),
       to_string(status.state), text_if(status.state == State::hold, status.reason),
-      status.rows_copied, status.changes_applied, status.quarantined,
+      status.rows_copied, status.changes_applied, status.conflicts, status.quarantined,
       adjusted.empty() ? "{}" : text(adjusted),
       text_if(!status.resync_reason.empty(), status.resync_reason),
       status.problem ? text(*status.problem) : "null",

@@ -131,7 +131,7 @@ enum class Consistency : std::uint8_t {
 // What a pipeline's targets ask of its stream.
 struct StreamUse {
   bool feeds_events = false;  // Some target takes each change, and not just the rows' last state.
-  bool skips_marked_writes = false;  // See Target::mark_writes().
+  bool flags_marked_writes = false;  // See Transaction::is_marked.
 };
 
 // A system that tables are copied from. Safe to call from several threads. Failures are thrown as
@@ -238,6 +238,12 @@ class Source {
       std::string_view /*document*/, std::span<const Column> /*fields*/,
       std::span<std::optional<std::string>> /*values*/) const {
     return std::nullopt;
+  }
+
+  // For two-way sync of whole documents: makes the update that had this Change::place again, on
+  // another version of its document.
+  virtual std::string redo_update(std::string_view document, std::string_view /*place*/) const {
+    return std::string(document);
   }
 
   // The rest serves only targets that take events.

@@ -175,7 +175,7 @@ class Target {
   virtual void use_clock(WriteClock& /*clock*/) {}
 
   // Called first of all, if at all, and only where Connector::marks_writes. Its writes then carry a
-  // mark, by which a source that reads this system's log can leave them out.
+  // mark, by which a source that reads this system's log can tell them from others.
   virtual void mark_writes(const std::string& /*pipeline*/) {}
 
   // Whether it takes that system's documents whole. If not, it gets a column for each field.
@@ -222,6 +222,10 @@ class Target {
   // Whether WriteMethod::bulk differs from standard.
   virtual bool has_bulk_writes() const { return false; }
   virtual std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) = 0;
+  // One that leaves no mark, even after mark_writes().
+  virtual std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) {
+    return open_writer(mapping, stop);
+  }
   virtual std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) = 0;
 
   // Removes what writers made for their own use, such as a staging table, and names each thing.

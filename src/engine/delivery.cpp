@@ -74,11 +74,16 @@ Problem duplicate_key() {
 }
 
 Delivery::Delivery(Route& route, WriteMethod method, BatchLimit limit, Stop stop)
+    : Delivery(route, method, limit, route.entity.target->open_writer(route.mapping.target, stop)) {
+}
+
+Delivery::Delivery(Route& route, WriteMethod method, BatchLimit limit,
+                   std::unique_ptr<Writer> writer)
     : route_(route),
       key_(route.mapping.selection.key),
       method_(method),
       limit_(limit),
-      writer_(route.entity.target->open_writer(route.mapping.target, stop)),
+      writer_(std::move(writer)),
       no_keys_(key_.size()),
       no_rows_(route.mapping.selection.columns.size()) {}
 

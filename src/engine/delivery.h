@@ -17,6 +17,7 @@ namespace rowtide {
 class Delivery {
  public:
   Delivery(Route& route, WriteMethod method, BatchLimit limit, Stop stop);
+  Delivery(Route& route, WriteMethod method, BatchLimit limit, std::unique_ptr<Writer> writer);
 
   // Rows of a copy. `are_new`: the target lacked their keys when the copy began.
   void load(const Rows& rows, bool are_new, Stop stop);

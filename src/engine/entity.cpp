@@ -28,6 +28,7 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
   entity.owner = owner_name(config, entity.id);
   entity.may_empty =
       std::ranges::find(config.targets, entry.target, &TargetConfig::name)->allow_emptying;
+  if (config.recursion_protection) entity.conflict_winner = config.conflict_winner;
   entity.config = std::move(entry);
   return entity;
 }
@@ -77,7 +78,7 @@ void mark_shared_tables(std::vector<Entity>& entities, std::span<const EntityRec
 
 Systems::Systems(const PipelineConfig& config)
     : source_(config.source.connector->make_source(config.source.endpoint, config.name)) {
-  StreamUse use{.skips_marked_writes = config.recursion_protection};
+  StreamUse use{.flags_marked_writes = config.recursion_protection};
   std::vector<EventTarget::HiddenColumns> hidden_by_targets;
   for (const TargetConfig& target : config.targets) {
     targets_[target.name] = target.connector->make_target(target.endpoint);

@@ -60,6 +60,7 @@ struct Entity {
   std::string wildcard;  // That which brought it in, if one did.
   bool shares_table = false;
   bool may_empty = true;
+  std::optional<ConflictWinner> conflict_winner;  // Only under `recursion_protection`.
   std::optional<Problem> clash;  // Its target table is taken, and the user did not ask to share.
   Direction direction;
 

@@ -23,6 +23,9 @@ enum class Tag : char {
   restart = 'R',
 };
 
+constexpr std::uint64_t snapshot_flag = 1;
+constexpr std::uint64_t marked_flag = 2;
+
 void pack_tag(std::string& out, Tag tag) { out.push_back(static_cast<char>(tag)); }
 
 void pack_layout(std::string& out, const Layout& layout) {
@@ -60,7 +63,8 @@ void pack_transaction(std::string& out, const Transaction& transaction) {
     pack_number(out, transaction.partition);
     pack_number(out, transaction.partitions);
     pack_string(out, transaction.detail);
-    pack_number(out, transaction.is_snapshot ? 1 : 0);
+    pack_number(out, (transaction.is_snapshot ? snapshot_flag : 0) |
+                         (transaction.is_marked ? marked_flag : 0));
   }
   pack_tag(out, Tag::transaction);
   pack_number(out, transaction.id);
@@ -68,10 +72,13 @@ void pack_transaction(std::string& out, const Transaction& transaction) {
 }
 
 Transaction unpack_origin(Unpacker& in) {
-  return {.partition = static_cast<std::uint32_t>(in.number()),
-          .partitions = static_cast<std::uint32_t>(in.number()),
-          .detail = std::string(in.string()),
-          .is_snapshot = in.number() != 0};
+  Transaction origin{.partition = static_cast<std::uint32_t>(in.number()),
+                     .partitions = static_cast<std::uint32_t>(in.number()),
+                     .detail = std::string(in.string())};
+  const std::uint64_t flags = in.number();
+  origin.is_snapshot = (flags & snapshot_flag) != 0;
+  origin.is_marked = (flags & marked_flag) != 0;
+  return origin;
 }
 
 Transaction unpack_transaction(Unpacker& in, Transaction origin) {

@@ -41,6 +41,7 @@ struct EntityStatus {
   std::uint64_t schema_changes = 0;
   std::uint64_t rows_copied = 0;
   std::uint64_t changes_applied = 0;
+  std::uint64_t conflicts = 0;  // Rows that both sides of a two-way sync changed at once.
   std::map<std::string, std::uint64_t> adjusted;  // Uses of `if_unfit`, by target column.
 };
 

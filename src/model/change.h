@@ -25,6 +25,8 @@ struct Transaction {
   std::uint32_t partitions = 1;
   std::string detail;        // What else the source tells consumers of events about it.
   bool is_snapshot = false;  // Its inserts are rows that were there when the stream began.
+  // A pipeline made it (see Target::mark_writes). Its changes give only keys, and are not applied.
+  bool is_marked = false;
 
   bool operator==(const Transaction&) const = default;
 };
@@ -57,7 +59,7 @@ struct Change {
   Operation operation = Operation::insert;
   Row before;  // Empty for an insert, and for an update that left the identity as it was.
   Row after;   // Empty for a remove.
-  std::string_view place;  // In the log, in the source's own bytes. Only events show it.
+  std::string_view place;  // In the log, in the source's own bytes. Events show it.
 };
 
 }  // namespace rowtide

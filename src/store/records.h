@@ -149,6 +149,8 @@ struct EntityRecord {
   // From this entry on, a row that the target has holds all earlier changes, so it can be patched.
   static constexpr std::uint64_t never = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t patches_from = never;
+  // In a two-way sync: entries before this are on the target, though their conflicts may be open.
+  std::uint64_t sent_until = 0;
 
   std::optional<Shape> shape;
   // The source's Revision::definition that the target was last being altered towards.

@@ -16,6 +16,7 @@ void to_json(Json& out, const EntityStatus& status) {
          {"reason", holds ? Json(status.reason) : Json()},
          {"rows_copied", status.rows_copied},
          {"changes_applied", status.changes_applied},
+         {"conflicts", status.conflicts},
          {"quarantined", status.quarantined},
          {"adjusted", status.adjusted},
          {"resync_reason", status.resync_reason.empty() ? Json() : Json(status.resync_reason)},

@@ -64,6 +64,7 @@ void Tracker::take(Row& row, EntityStatus status) {
   if (status.lane != row.latest.lane) {
     row.earlier.rows += row.latest.rows_copied;
     row.earlier.changes += row.latest.changes_applied;
+    row.earlier.conflicts += row.latest.conflicts;
     row.earlier.schema_changes += row.latest.schema_changes;
     row.copy_began = row.earlier.rows;
   } else if (status.state == State::active) {
@@ -129,6 +130,7 @@ EntityFigures Tracker::figures_of(const Row& row) const {
   status.rows_copied += row.earlier.rows;
   status.rows_expected += row.earlier.rows;
   status.changes_applied += row.earlier.changes;
+  status.conflicts += row.earlier.conflicts;
   status.schema_changes += row.earlier.schema_changes;
   status.lag = std::max(status.lag, milliseconds(0));
   if (row.stalled_since && !is_resting(status)) {

@@ -68,6 +68,7 @@ class Tracker {
   struct Counts {
     std::uint64_t rows = 0;
     std::uint64_t changes = 0;
+    std::uint64_t conflicts = 0;
     std::uint64_t schema_changes = 0;
   };
 

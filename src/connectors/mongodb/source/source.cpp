@@ -7,6 +7,7 @@
 #include "connectors/mongodb/extended_json.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/checks.h"
+#include "connectors/mongodb/source/redo.h"
 #include "connectors/mongodb/source/snapshot.h"
 #include "connectors/mongodb/source/splitter.h"
 #include "connectors/mongodb/source/stream.h"
@@ -118,6 +119,13 @@ class DocumentSource final : public Source {
       std::string_view document, std::span<const Column> fields,
       std::span<std::optional<std::string>> values) const override {
     return without_fields({BsonType::document, document}, fields, values);
+  }
+
+  std::string redo_update(std::string_view whole, std::string_view place) const override {
+    const BsonView event{BsonType::document, place};
+    const Bson redone =
+        mongodb::redo_update({BsonType::document, whole}, event["updateDescription"]);
+    return std::string(redone.view().bytes);
   }
 
  private:

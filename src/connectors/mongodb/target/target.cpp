@@ -130,6 +130,11 @@ class DocumentTarget final : public Target {
                                               database_.server(stop));
   }
 
+  std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) override {
+    return std::make_unique<CollectionWriter>(Collection(database_, fence_, mapping.table.name),
+                                              mapping, database_.server(stop));
+  }
+
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
     return std::make_unique<CollectionReader>(collection_of(mapping), mapping,
                                               database_.server(stop));

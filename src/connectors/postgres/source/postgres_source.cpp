@@ -134,7 +134,7 @@ class PostgresSource final : public Source {
 
   bool takes_over() const override { return !start_lsn().empty(); }
   // A write that is left out may have changed a value that the next update leaves alone.
-  bool logs_all_changed_values() const override { return !use_.skips_marked_writes; }
+  bool logs_all_changed_values() const override { return !use_.flags_marked_writes; }
 
   std::vector<std::string> release(Stop stop) override {
     const auto connection = catalog_.lease(stop);

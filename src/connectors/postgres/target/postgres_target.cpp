@@ -117,6 +117,10 @@ class PostgresTarget final : public Target {
     return make_writer(origins_ ? origins_->pool() : work_, mapping, stop);
   }
 
+  std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) override {
+    return make_writer(work_, mapping, stop);
+  }
+
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
     return make_reader(work_, scans_, mapping, stop);
   }
