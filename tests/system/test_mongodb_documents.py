@@ -147,8 +147,8 @@ def test_a_document_key_that_could_merge_rows_fails_check(
     assert ids(mongodb, "t") == ["row1", "row2", "row3"]
 
 
-@pytest.mark.parametrize(("update", "survivors"), [("replace", 0), ("set", 1)])
-def test_only_update_set_keeps_fields_that_others_added(
+@pytest.mark.parametrize(("update", "survivors"), [("replace", 0), ("set", 1), ("auto", 1)])
+def test_only_update_replace_drops_fields_that_others_added(
     small_table, new_pipeline, source, mongodb, update, survivors
 ):
     pipeline = new_pipeline(mongodb, {"table": "t", "update": update})

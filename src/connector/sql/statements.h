@@ -40,8 +40,8 @@ std::string upsert(const Dialect& dialect, const Table& table, Input input);
 // Leaves out the rows that the table lacks. The table has columns beside its key.
 std::string update_from_staged(const Dialect& dialect, const Table& table);
 std::string delete_by_key(const Dialect& dialect, const Table& table, Input input);
-// Deletes the rows with the staged keys, each of which has one more cell after it. Returns that cell
-// and these columns of each row.
+// Deletes the rows with the staged keys, each of which has one more cell after it. Returns that
+// cell and these columns of each row.
 std::string take_out(const Dialect& dialect, const Table& table,
                      std::span<const std::string> columns);
 // Each row whose key is among the staged keys, once.

@@ -179,8 +179,9 @@ std::vector<SettingSpec> table_settings() {
       {.name = "document_key.suffix", .help = "What `_id` ends with.", .section = Section::base},
       {.name = "update",
        .type = choice,
-       .help = "`set` keeps fields that others added. `replace` rewrites the whole document. `auto` "
-               "is `set` for rows, and `replace` for documents that arrive whole.",
+       .help =
+           "`set` keeps fields that others added. `replace` rewrites the whole document. `auto` "
+           "is `set` for rows, and `replace` for documents that arrive whole.",
        .default_value = "auto",
        .choices = {"auto", "replace", "set"}},
   };

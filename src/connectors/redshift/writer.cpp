@@ -226,7 +226,8 @@ class StagingWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Warehouse& warehouse, const TableMapping& mapping, Stop /*stop*/) {
+std::unique_ptr<Writer> make_writer(Warehouse& warehouse, const TableMapping& mapping,
+                                    Stop /*stop*/) {
   return std::make_unique<StagingWriter>(warehouse, mapping);
 }
 

@@ -146,10 +146,10 @@ void plan_whole_documents(TablePlan& plan, const TableMapping& mapping) {
   plan.notes.push_back({"document_key", "each document's own _id"});
   plan.fingerprint = "whole";
   const Settings& settings = mapping.settings;
-  const bool reshapes =
-      settings.has("document_key.prefix") || settings.has("document_key.suffix") ||
-      settings.has("document_key.fields") || settings.text("update") == "set" ||
-      settings.text("document_key.separator") != "::";
+  const bool reshapes = settings.has("document_key.prefix") ||
+                        settings.has("document_key.suffix") ||
+                        settings.has("document_key.fields") || settings.text("update") == "set" ||
+                        settings.text("document_key.separator") != "::";
   if (!reshapes) return;
   plan.checks.push_back(Check::failed(
       "its rules apply to documents",

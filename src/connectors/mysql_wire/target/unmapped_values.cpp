@@ -46,12 +46,12 @@ Replacements read_unmapped_values(WriteSession& session, const Destination& tabl
     values_at.emplace(former.of_selected(row.first(table.key.size()))[0].value(), values);
   };
   const Rows keys = rows.project(table.key);
-  keyed_statements(
-      table,
-      fmt::format("{}, {} FROM {}", former.select(), sql::list(selections), quote_table(table.name)),
-      encode_keys(table, keys), limit, [&](const std::string& query) {
-        connection.visit(query + " FOR UPDATE", note_spellings, note_values, stop);
-      });
+  keyed_statements(table,
+                   fmt::format("{}, {} FROM {}", former.select(), sql::list(selections),
+                               quote_table(table.name)),
+                   encode_keys(table, keys), limit, [&](const std::string& query) {
+                     connection.visit(query + " FOR UPDATE", note_spellings, note_values, stop);
+                   });
 
   const Rows addresses = former.of_mapped(keys);
   for (std::size_t index = 0; index < rows.size(); ++index) {

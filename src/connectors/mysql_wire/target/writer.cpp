@@ -175,8 +175,8 @@ class BatchWriter final : public Writer {
         if (!work.replacements.empty()) {
           replacements = read_unmapped_values(session, table_, work.replacements, keys_limit, stop);
         }
-        keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes, keys_limit,
-                         [&](const std::string& statement) { session.run(statement); });
+        keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes,
+                         keys_limit, [&](const std::string& statement) { session.run(statement); });
         stages ? session.put(merge_statement(table_, staging_.name()))
                : send(session, work.upserts, Put::upsert);
         put_back_statements(table_, replacements.unmapped, replacements.existing,

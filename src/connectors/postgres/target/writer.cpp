@@ -243,7 +243,8 @@ class TableWriter final : public Writer {
         if (exists.at(index)) continue;  // With no unique index, a key can be there twice.
         exists[index] = true;
         whole.append(rows[index]);
-        for (int field = 1; field <= std::ssize(unmapped); ++field) whole.push_copy(old.cell(field));
+        for (int field = 1; field <= std::ssize(unmapped); ++field)
+          whole.push_copy(old.cell(field));
       }
     });
     const auto quoted = [](const std::string& name) { return dialect().identifier(name); };
