@@ -34,7 +34,8 @@ PipelineConfig pipeline_from(const Settings& settings) {
                   settings.duration("journal.gather")},
       .memory = static_cast<std::size_t>(settings.integer("memory")),
       .follows = settings.flag("follow"),
-      .recursion_protection = settings.flag("recursion_protection")};
+      .recursion_protection = settings.flag("recursion_protection"),
+      .conflict_winner = chosen<ConflictWinner>(settings, pipeline_settings(), "conflict_winner")};
   if (settings.has("retry.limit")) pipeline.retry.limit = settings.integer("retry.limit");
   if (settings.has("retry.wait")) pipeline.retry.wait = settings.duration("retry.wait");
   return pipeline;
@@ -224,6 +225,10 @@ PipelineConfig read_pipeline(const Element& root, const std::string& usual_name,
   read_sections(fields, entities, pipeline, reader);
   if (pipeline.recursion_protection) {
     check_recursion_protection(pipeline, find_field(fields, "recursion_protection")->line, report);
+  } else if (pipeline.conflict_winner != ConflictWinner::automatic) {
+    report.add(find_field(fields, "conflict_winner")->line, "config.needs_recursion_protection",
+               "`conflict_winner` has no effect without `recursion_protection`.",
+               "Set `recursion_protection: true`, or remove `conflict_winner`.");
   }
   return pipeline;
 }

@@ -26,6 +26,7 @@ enum class OnDuplicateKey : std::uint8_t { upsert, skip, fail };
 enum class OnBadRow : std::uint8_t { stop, quarantine };
 enum class OnSchemaChange : std::uint8_t { follow, hold, ignore };
 enum class OnDroppedColumn : std::uint8_t { keep, drop };
+enum class ConflictWinner : std::uint8_t { automatic, source, target };
 enum class OnJournalFull : std::uint8_t { resync_tables, resync, wait };
 
 // One entry of `entities`, for one target, with the pipeline's `defaults` applied.
@@ -146,6 +147,7 @@ struct PipelineConfig {
   std::size_t memory = 256 * mebibyte;
   bool follows = true;  // If not, it copies one snapshot, once.
   bool recursion_protection = false;
+  ConflictWinner conflict_winner = ConflictWinner::automatic;
   RetryPolicy retry;
   std::map<std::string, std::string> labels;  // Of its metrics. The names are valid as such.
   std::vector<ScheduleConfig> schedules;

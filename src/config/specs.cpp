@@ -69,6 +69,9 @@ std::span<const SettingSpec> pipeline_settings() {
            "Marks the pipeline's writes, and leaves out the changes that are so marked, so that "
            "two pipelines can sync a table in both directions.",
        .default_value = "false"},
+      one_of("conflict_winner", {"auto", "source", "target"},
+             "Under `recursion_protection`: whose change is kept when both sides change one row. "
+             "Give the opposite pipeline the opposite. With `auto` both pick the same side."),
       {.name = "retry.limit",
        .type = integer,
        .help = "How many times in a row to try the source again before the pipeline stops. Unset, "

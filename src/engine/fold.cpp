@@ -25,6 +25,21 @@ bool describes(const Layout& layout, const TableSchema& schema) {
   return std::ranges::all_of(layout, is_current) && std::ranges::all_of(schema.columns, is_logged);
 }
 
+std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& column,
+                                           std::span<const Shape::FormerName> former_names) {
+  const auto find = [&](const std::string& name) {
+    return std::ranges::find_if(layout, [&](const LayoutColumn& logged) {
+      return logged.name == name && logged.redaction != Redaction::left_out;
+    });
+  };
+  auto found = find(column.name);
+  for (const Shape::FormerName& former : former_names) {
+    if (found == layout.end() && former.source_id == column.id) found = find(former.name);
+  }
+  if (found == layout.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - layout.begin());
+}
+
 Fold::Fold(const Selection& selection, const Shape& shape, Mode mode, std::size_t expected_changes)
     : selection_(selection), shape_(shape), mode_(mode), slot_by_key_(expected_changes) {
   slots_.reserve(expected_changes);
@@ -35,7 +50,12 @@ void Fold::layout(const Layout& layout) {
   if (!places_.empty() && layout == layout_) return;
   if (mode_ != Mode::any_layout && !describes(layout, shape_.source)) throw LayoutChanged{};
   places_.clear();
-  for (const Column& column : selection_.columns) places_.push_back(find_in_layout(layout, column));
+  // Only a key is read from a layout that has other names.
+  std::span<const Shape::FormerName> former_names;
+  if (mode_ == Mode::any_layout) former_names = shape_.former_names;
+  for (const Column& column : selection_.columns) {
+    places_.push_back(place_in_layout(layout, column, former_names).value_or(absent));
+  }
   for (const std::size_t column : selection_.key) {
     if (places_[column] == absent || !layout[places_[column]].in_identity) {
       throw NeedsResync("the log stopped giving the key of changed rows");
@@ -44,29 +64,19 @@ void Fold::layout(const Layout& layout) {
   layout_ = layout;
 }
 
-std::size_t Fold::find_in_layout(const Layout& layout, const Column& column) const {
-  const auto find = [&](const std::string& name) {
-    return std::ranges::find_if(layout, [&](const LayoutColumn& logged) {
-      return logged.name == name && logged.redaction != Redaction::left_out;
-    });
-  };
-  auto found = find(column.name);
-  // Only a key is read from a layout that has other names.
-  if (mode_ != Mode::any_layout && found == layout.end()) return absent;
-  for (const Shape::FormerName& former : shape_.former_names) {
-    if (found == layout.end() && former.source_id == column.id) {
-      found = find(former.name);
-    }
-  }
-  return found == layout.end() ? absent : static_cast<std::size_t>(found - layout.begin());
-}
-
 void Fold::transaction(const Transaction& transaction) {
+  is_marked_ = transaction.is_marked;
+  if (is_marked_) {
+    ++epoch_;
+    return;
+  }
   transactions_.push_back(transaction.id);
   latest_ = transaction;
 }
 
 void Fold::change(const Change& change) {
+  if (is_marked_) return;
+  ++changes_;
   if (change.operation == Operation::remove) {
     leave(slot_for(change.before, change.before, false));
     return;
@@ -81,6 +91,7 @@ void Fold::change(const Change& change) {
 }
 
 void Fold::truncate() {
+  if (is_marked_) return;
   truncated_ = true;
   slot_by_key_.clear();
   slots_.clear();
@@ -93,7 +104,10 @@ void Fold::truncate_part(std::string_view what) {
 
 void Fold::invalidate(std::string_view reason) { throw NeedsResync(std::string(reason)); }
 
-void Fold::restart() { ++epoch_; }
+void Fold::restart() {
+  restarted_ = true;
+  ++epoch_;
+}
 
 std::size_t Fold::slot_for(Row logged, Row fallback, bool inserting) {
   const auto key_cell = [&](std::size_t column) {
@@ -123,7 +137,8 @@ void Fold::leave(std::size_t slot) {
 }
 
 void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
-  // A version from before a restart may be later than this change, not earlier.
+  // A version from before a restart may be later than this change, not earlier. One from
+  // before a marked write may have been overwritten.
   const bool is_recent = earlier != absent && slots_[earlier].epoch == epoch_;
   const State known = is_recent ? slots_[earlier].state : State::marked;
   const bool knows_earlier = known == State::put || (known == State::patched && earlier == slot);

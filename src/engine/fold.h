@@ -30,8 +30,13 @@ struct Folded {
 // Whether rows of this layout have the columns that the table has now.
 bool describes(const Layout& layout, const TableSchema& schema);
 
+// Where rows of this layout have a column of the shape, which may have had another name then.
+std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& column,
+                                           std::span<const Shape::FormerName> former_names);
+
 // Reduces changes to the last state of each key. Nothing cancels out: an insert and then a delete
-// is still a delete, because the target may have the insert from an earlier try.
+// is still a delete, because the target may have the insert from an earlier try. Marked writes
+// are left out.
 //
 // Throws LayoutChanged for a layout that is not the shape's, and NeedsResync where the log does not
 // tell which rows changed.
@@ -55,13 +60,14 @@ class Fold final : public EntryVisitor {
   void restart() override;
 
   // Whether changes came again that earlier ones may have brought to the target already.
-  bool saw_restart() const { return epoch_ > 0; }
+  bool saw_restart() const { return restarted_; }
   bool saw_truncate() const { return truncated_; }
+  std::size_t changes() const { return changes_; }
   const std::optional<Transaction>& latest() const { return latest_; }
 
   // The keys whose first change was an insert; or, if `only`, whose only change was.
   Rows inserted_keys(bool only) const;
-  // Leaves a key of inserted_keys() out of the result.
+  // Leaves the key of one of the changes out of the result.
   void forget(Row key);
 
   Folded result() const;
@@ -74,12 +80,11 @@ class Fold final : public EntryVisitor {
     bool inserted = false;  // By its first change.
     bool changed_again = false;
     std::int32_t balance = 0;  // Rows that took the key, less those that left it.
-    std::uint32_t epoch = 0;   // The restarts before its last change.
+    std::uint32_t epoch = 0;   // The restarts and marked writes before its last change.
   };
 
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
 
-  std::size_t find_in_layout(const Layout& layout, const Column& column) const;
   std::size_t slot_for(Row logged, Row fallback, bool inserting);
   std::span<Cell> cells_of(std::size_t slot);
   Row row_of(std::size_t slot) const;
@@ -101,6 +106,9 @@ class Fold final : public EntryVisitor {
   std::string packed_key_;
 
   bool truncated_ = false;
+  bool restarted_ = false;
+  bool is_marked_ = false;  // The present transaction.
+  std::size_t changes_ = 0;
   std::uint32_t epoch_ = 0;
   std::vector<std::uint64_t> transactions_;
   std::optional<Transaction> latest_;

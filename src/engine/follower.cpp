@@ -27,6 +27,18 @@ std::string find_gap(const EntityRecord& record, const LaneContext& context) {
   return {};
 }
 
+void read_journal(const EntityRecord& record, const LaneContext& context, Offset from,
+                  const JournalReader::Visitor& visit) {
+  try {
+    context.journal.read(to_string(record.table), from, visit);
+  } catch (const Error& error) {
+    if (error.problem().code != "journal.damaged") throw;
+    const std::string gap = find_gap(record, context);
+    if (gap.empty()) log::error(record.id, error.problem());
+    throw NeedsResync(gap.empty() ? "the journal is damaged" : gap);
+  }
+}
+
 void plan_resend(EntityRecord& record, const std::string& reason, Store& store) {
   EntityRecord next = record;
   next.phase = EntityRecord::Phase::copying;
@@ -46,6 +58,7 @@ Follower::Follower(Route& route, EntityRecord& record, const LaneContext& contex
     relay_.emplace(route, record);
   } else {
     delivery_.emplace(route, config.method, config.batch, stop);
+    if (route.entity.conflict_winner) conflicts_.emplace(route, record, context, *delivery_);
   }
 }
 
@@ -57,7 +70,7 @@ bool Follower::apply_batch(Stop stop) {
 
   auto grant =
       context_.budget.reserve(route_.entity.config.changes.batch.bytes * copies_of_a_batch, stop);
-  const Batch batch = read_batch(grant.bytes() / copies_of_a_batch);
+  Batch batch = read_batch(grant.bytes() / copies_of_a_batch);
   route_.confirm_rules(stop);
   const Offset batch_end = record_.checkpoint + batch.entries.size();
   if (failpoint::is_planted("checkpoint_before_write")) {
@@ -103,19 +116,13 @@ Follower::Batch Follower::read_batch(std::size_t most_weight) {
     batch.entries.push_back(batch.arena.keep(entry));
     batch.changes += header.changes;
     batch.weight += entry.size() + header.cells * sizeof(Cell);
-    if (record_.checkpoint + batch.entries.size() == record_.unsettled_until) return false;
+    const Offset end = record_.checkpoint + batch.entries.size();
+    if (end == record_.unsettled_until || end == record_.sent_until) return false;
     // The last quarter is kept for finishing a transaction.
     if (!header.ends_transaction) return batch.weight < most_weight;
     return batch.weight < most_weight / 4 * 3 && batch.changes < most_changes;
   };
-  try {
-    context_.journal.read(stream_, record_.checkpoint, take);
-  } catch (const Error& error) {
-    if (error.problem().code != "journal.damaged") throw;
-    const std::string gap = find_gap(record_, context_);
-    if (gap.empty()) log::error(record_.id, error.problem());
-    throw NeedsResync(gap.empty() ? "the journal is damaged" : gap);
-  }
+  read_journal(record_, context_, record_.checkpoint, take);
   return batch;
 }
 
@@ -129,16 +136,21 @@ Fold::Mode Follower::fold_mode() const {
   return patches ? Fold::Mode::by_patch : Fold::Mode::by_value;
 }
 
-std::optional<Transaction> Follower::deliver_rows(const Batch& batch, MemoryBudget::Grant& grant,
+std::optional<Transaction> Follower::deliver_rows(Batch& batch, MemoryBudget::Grant& grant,
                                                   Stop stop) {
   Fold fold(route_.mapping.selection, *record_.shape, fold_mode(), batch.changes);
   const Rows values = read_as_columns(batch.entries, route_, fold);
   guard_inserts(fold, record_.checkpoint + batch.entries.size(), stop);
-  Folded changes = fold.result();
-  if (changes.marked.empty() && changes.patches.empty())
-    grant.shrink_to(batch.weight * copies_of_a_batch);
-  delivery_->apply(changes, stop);
-  route_.recent_transactions = std::move(changes.transactions);
+  batch.changes = fold.changes();
+  if (conflicts_) {
+    conflicts_->deliver(batch.entries, fold, stop);
+  } else {
+    Folded changes = fold.result();
+    if (changes.marked.empty() && changes.patches.empty())
+      grant.shrink_to(batch.weight * copies_of_a_batch);
+    delivery_->apply(changes, stop);
+    route_.recent_transactions = std::move(changes.transactions);
+  }
   // A refused row leaves its older version on the target, even after it is discarded.
   if (!route_.quarantine.empty() && record_.patches_from != EntityRecord::never) {
     record_.patches_from = EntityRecord::never;

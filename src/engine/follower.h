@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/conflicts.h"
 #include "engine/delivery.h"
 #include "engine/event_relay.h"
 #include "engine/lane_context.h"
@@ -53,9 +54,8 @@ class Follower {
   void place_horizon(Stop stop);
   Fold::Mode fold_mode() const;
   Batch read_batch(std::size_t most_weight);
-  // Both return the batch's last transaction.
-  std::optional<Transaction> deliver_rows(const Batch& batch, MemoryBudget::Grant& grant,
-                                          Stop stop);
+  // Both return the batch's last transaction. The first takes marked writes out of its count.
+  std::optional<Transaction> deliver_rows(Batch& batch, MemoryBudget::Grant& grant, Stop stop);
   std::optional<Transaction> deliver_events(const Batch& batch, Stop stop);
   void guard_inserts(Fold& fold, Offset batch_end, Stop stop);
 
@@ -65,13 +65,18 @@ class Follower {
   const std::string stream_;
   std::optional<Delivery> delivery_;  // One of these two.
   std::optional<EventRelay> relay_;
-  std::optional<Barrier> horizon_;  // Is to become `unsettled_until`.
+  std::optional<Conflicts> conflicts_;  // Uses `delivery_`.
+  std::optional<Barrier> horizon_;      // Is to become `unsettled_until`.
   std::chrono::steady_clock::time_point gathers_until_;
 };
 
 // Saves that an entity of events is to send its table again. It keeps its place in the journal,
 // because no sweep could make good a delete that consumers have missed.
 void plan_resend(EntityRecord& record, const std::string& reason, Store& store);
+
+// As JournalReader::read() on the record's table. Throws NeedsResync if the journal is damaged.
+void read_journal(const EntityRecord& record, const LaneContext& context, Offset from,
+                  const JournalReader::Visitor& visit);
 
 // Why the journal does not continue from the record's checkpoint, or nothing if it does.
 std::string find_gap(const EntityRecord& record, const LaneContext& context);

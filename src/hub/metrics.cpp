@@ -77,6 +77,8 @@ void add_entity(Exposition& out, const std::string& pipeline, const EntityStatus
   out.add({"rowtide_entity_expected_rows", "An estimate of the rows copied when the copy ends."},
           labels, entity.rows_expected);
   out.add({"rowtide_entity_changes_total", "Changes applied."}, labels, entity.changes_applied);
+  out.add({"rowtide_entity_conflicts_total", "Rows that both sides of a two-way sync changed."},
+          labels, entity.conflicts);
   out.add({"rowtide_entity_schema_changes_total", "Changes of the source table's definition."},
           labels, entity.schema_changes);
   out.add({"rowtide_entity_quarantined_rows", "Rows in quarantine."}, labels, entity.quarantined);

@@ -1,14 +1,20 @@
 """Two pipelines that sync one table or collection in both directions."""
 
+import random
+import re
+import signal
 from contextlib import contextmanager
 
 import pytest
 
 from harness.documents import DocumentLoad, DocumentPipeline, Documents
+from harness.faults import failpoints
 from harness.hub_pipeline import HubPipeline
 from harness.load import Load, create_busy_table
 from harness.pipeline import Pipeline
+from harness.program import Process
 from harness.targets import PostgresTarget
+from harness.waiting import wait_until
 
 
 class TableSide:
@@ -26,6 +32,9 @@ class TableSide:
 
     def set(self, key, n):
         self.source.execute(f"UPDATE t SET n = {n} WHERE id = {key}")
+
+    def insert(self, key, n):
+        self.source.execute(f"INSERT INTO t VALUES ({key}, {n}, '')")
 
     def delete(self, key):
         self.source.execute(f"DELETE FROM t WHERE id = {key}")
@@ -50,7 +59,10 @@ class CollectionSide:
         return DocumentLoad(self.source["t"], ids, seed)
 
     def set(self, key, n):
-        self.source["t"].replace_one({"_id": key}, {"n": n})
+        self.source["t"].update_one({"_id": key}, {"$set": {"n": n}})
+
+    def insert(self, key, n):
+        self.source["t"].insert_one({"_id": key, "n": n})
 
     def delete(self, key):
         self.source["t"].delete_one({"_id": key})
@@ -87,6 +99,34 @@ class Pair:
     def exchange(self):
         """The changes that each pipeline applied."""
         return [one.catch_up().entity()["changes_applied"] for one in (self.out, self.back)]
+
+    def let_first_win(self):
+        self.out.config["conflict_winner"] = "source"
+        self.back.config["conflict_winner"] = "target"
+
+    def cross(self):
+        """Changes the rows of CROSSED on both sides, and one more row on each."""
+        for side, n in ((self.first, 1), (self.second, 2)):
+            side.set(1, n)
+            side.insert(100, n)
+            side.set(4 + n, n)
+        self.first.delete(2)
+        self.second.set(2, 2)
+        self.first.set(3, 1)
+        self.second.delete(3)
+
+    def settle(self, *order):
+        """Runs the pipelines in turn until they rest. Returns the results of the runs."""
+        results = [one.catch_up() for one in (*order, *order)]
+        assert self.exchange() == [0, 0]
+        self.out.assert_equal()
+        return results
+
+    def values(self, keys):
+        return [self.first.get(key) for key in keys]
+
+
+CROSSED = (1, 100, 2, 3)
 
 
 @contextmanager
@@ -153,22 +193,157 @@ def test_neither_a_copy_nor_a_change_nor_a_delete_comes_back(pair):
     assert pair.exchange() == [0, 0]
 
 
-def test_changes_of_one_row_that_cross_swap_and_verify_shows_it(pair):
+@pytest.mark.parametrize("winner_runs_first", [True, False])
+def test_the_winner_s_changes_are_kept_and_each_conflict_is_told(pair, winner_runs_first):
+    pair.let_first_win()
     pair.start(10)
-    pair.first.set(1, 11)
-    pair.second.set(1, 12)
-    pair.first.set(2, 21)
-    pair.second.delete(2)
-    assert pair.exchange() == [2, 2]
-    assert [pair.first.get(key) for key in (1, 2)] == [12, None]
-    assert [pair.second.get(key) for key in (1, 2)] == [11, 21]
-    found = pair.out.command("verify", expect=1).entity()
-    assert (found["different"], found["extra"], found["missing"]) == (1, 1, 0)
+    pair.cross()
+    results = pair.settle(*(pair.out, pair.back)[:: 1 if winner_runs_first else -1])
 
-    pair.out.command("verify", "--repair")
-    assert pair.exchange() == [0, 0]
-    pair.out.assert_equal()
-    assert pair.first.get(1) == 12
+    expected = [1, 1, None, 1]
+    if isinstance(pair.first, CollectionSide) and not winner_runs_first:
+        expected[-1] = None  # The log has too little of an updated document to bring it back.
+    assert pair.values(CROSSED) == expected
+    assert pair.values((5, 6)) == [1, 2]
+    assert sum(result.entity()["conflicts"] for result in results) == len(CROSSED)
+    log = "".join(result.stderr for result in results)
+    told = re.findall(r"Both sides changed a row of \S+ \(\w+=\D*(\d+)", log)
+    assert sorted(map(int, told)) == sorted(CROSSED)
+
+    pair.second.set(1, 7)
+    results = pair.settle(pair.back, pair.out)
+    assert pair.first.get(1) == 7
+    assert not any(result.entity()["conflicts"] for result in results)
+
+
+def test_by_default_one_side_wins_whichever_pipeline_runs_first(pair):
+    pair.start(10)
+    for key, order in ((1, (pair.out, pair.back)), (2, (pair.back, pair.out))):
+        pair.second.set(key, 2)
+        pair.first.set(key, 1)
+        pair.settle(*order)
+    assert pair.values((1, 2)) in ([1, 1], [2, 2])
+
+
+@pytest.mark.parametrize("winner", ["source", "target"])
+def test_files_that_disagree_about_the_winner_leave_no_difference(pair, winner):
+    pair.out.config["conflict_winner"] = pair.back.config["conflict_winner"] = winner
+    pair.start(10)
+    pair.cross()
+    pair.settle(pair.out, pair.back)
+    assert pair.values((5, 6)) == [1, 2]
+
+
+@contextmanager
+def held_at(point, pipeline, folder, action="hold"):
+    """Runs a pipeline whose first change, made in the block, meets the failpoint."""
+    points = failpoints.Failpoints(folder / f"failpoints-{pipeline.name}")
+    env = {"ROWTIDE_FAILPOINTS": str(points.folder)}
+    with Process(*pipeline.arguments("run"), env=env, program=failpoints.program()) as process:
+        process.wait_for_log("is active")
+        points.arm(point, action)
+        process.await_point = lambda: wait_until(lambda: points.was_reached(point), point)
+        process.release = lambda: points.release(point)
+        yield process
+
+
+@pytest.mark.parametrize("late", ["winner", "loser", "both"])
+def test_changes_that_cross_while_they_are_being_written(pair, tmp_path, late):
+    pair.let_first_win()
+    pair.start(10)
+    with (
+        held_at("before_write", pair.out, tmp_path) as winner,
+        held_at("before_write", pair.back, tmp_path) as loser,
+    ):
+        pair.first.set(1, 1)
+        pair.second.set(1, 2)
+        winner.await_point()
+        loser.await_point()
+        if late == "winner":
+            loser.release()
+            wait_until(lambda: pair.first.get(1) == 2, "the loser's change has arrived")
+        elif late == "loser":
+            winner.release()
+            wait_until(lambda: pair.second.get(1) == 1, "the winner's change has arrived")
+        winner.release()
+        loser.release()
+        wait_until(lambda: "Both sides" in winner.log + loser.log, "the conflict is told")
+        winner.stop()
+        loser.stop()
+    pair.settle(pair.out, pair.back)
+    assert pair.first.get(1) == 1
+
+
+@pytest.mark.parametrize("point", ["before_write", "after_write", "before_checkpoint"])
+@pytest.mark.parametrize("victim", ["out", "back"])
+def test_a_crash_among_crossing_changes(pair, tmp_path, victim, point):
+    pair.let_first_win()
+    pair.start(10)
+    crashing = getattr(pair, victim)
+    other = pair.back if crashing is pair.out else pair.out
+    sides = [(pair.first, 1), (pair.second, 2)][:: -1 if crashing is pair.out else 1]
+    with held_at(point, crashing, tmp_path, "kill") as process:
+        for side, n in sides:
+            side.set(1, n)
+        process.wait(expect=-signal.SIGKILL)
+    pair.settle(other, crashing)
+    assert pair.first.get(1) == 1
+
+
+def test_a_change_made_after_a_crash_is_no_conflict(pair, tmp_path):
+    pair.let_first_win()
+    pair.start(10)
+    with held_at("before_checkpoint", pair.out, tmp_path, "kill") as process:
+        pair.first.set(1, 1)
+        process.wait(expect=-signal.SIGKILL)
+    pair.second.set(1, 2)
+    results = pair.settle(pair.back, pair.out)
+    assert pair.first.get(1) == 2
+    assert not any(result.entity()["conflicts"] for result in results)
+
+
+def test_both_sides_under_load_on_the_same_rows_end_equal(pair, seed):
+    chance = random.Random(seed)
+    pair.start(40)
+    with pair.first.load(range(40), seed) as one, pair.second.load(range(40), seed + 1):
+        for _ in range(3):
+            with pair.out.running() as out, pair.back.running() as back:
+                one.wait_for_commits(chance.randrange(50, 150))
+                for process in chance.sample([out, back], 2):
+                    process.kill()
+                    one.wait_for_commits(chance.randrange(1, 20))
+    with pair.out.running(), pair.back.running():
+        with pair.first.load(range(40), seed + 2) as one, pair.second.load(range(40), seed + 3):
+            one.wait_for_commits(200)
+        pair.out.wait_until_equal()
+    pair.settle(pair.out, pair.back)
+
+
+@pytest.mark.parametrize("winner_runs_first", [True, False])
+@pytest.mark.parametrize("truncating", ["first", "second"])
+def test_a_truncate_that_crosses_an_update(tables, truncating, winner_runs_first):
+    tables.let_first_win()
+    tables.start(10)
+    for side in (tables.first, tables.second):
+        side.set(1, 5)
+    getattr(tables, truncating).source.execute("TRUNCATE t")
+    tables.settle(*(tables.out, tables.back)[:: 1 if winner_runs_first else -1])
+    assert tables.values((1, 2)) == [None if truncating == "first" else 5, None]
+
+
+def test_an_update_that_wins_is_made_again_on_the_overwritten_document(collections):
+    collections.let_first_win()
+    collections.first.source["t"].insert_one(
+        {"_id": "a", "gone": 1, "in": {"n": 0, "list": [1, 2]}, "note": "x" * 500}
+    )
+    collections.start(1)
+    first, second = collections.first.source["t"], collections.second.source["t"]
+    first.update_one({"_id": "a"}, {"$set": {"in.n": 1, "new.deep": 1}, "$unset": {"gone": ""}})
+    first.update_one({"_id": "a"}, {"$push": {"in.list": 3}})
+    expected = first.find_one("a")
+    second.update_one({"_id": "a"}, {"$set": {"in.n": 2, "gone": 2}})
+    collections.settle(collections.back, collections.out)
+    assert first.find_one("a") == expected
 
 
 def test_a_pipeline_without_it_sees_both_sides_changes(pair, tmp_path):
@@ -183,14 +358,14 @@ def test_a_pipeline_without_it_sees_both_sides_changes(pair, tmp_path):
         assert third.get(1) == 11
 
 
-def test_the_next_change_ends_a_difference_in_a_large_value_that_it_leaves_alone(tables):
+def test_a_large_value_that_a_later_update_leaves_alone_is_the_one_that_arrived(tables):
     tables.start(10)
     for side, word in ((tables.first, "east"), (tables.second, "west")):
         side.source.execute(f"UPDATE t SET note = repeat('{word}', 2000) WHERE id = 1")
-    assert tables.exchange() == [1, 1]
-    assert tables.out.differences("t")
+    tables.back.catch_up()
     tables.first.set(1, 11)
-    tables.out.sync()
+    tables.settle(tables.out, tables.back)
+    assert tables.second.get(1) == 11
 
 
 def test_a_truncate_does_not_come_back(tables):
@@ -253,6 +428,11 @@ def test_systems_that_cannot_mark_are_refused(tables, mongodb):
     assert tables.out.command("check", expect=1).codes == ["mongodb.standalone"]
     tables.out.config["targets"]["main"] = mongodb.url.replace("mongodb", "mysql", 1)
     assert tables.out.command("check", expect=2).codes == ["config.no_recursion_protection"]
+
+
+def test_a_winner_without_the_protection_is_refused(tables):
+    tables.out.config |= {"recursion_protection": False, "conflict_winner": "source"}
+    assert tables.out.command("check", expect=2).codes == ["config.needs_recursion_protection"]
 
 
 def test_a_hub_warns_of_a_loop_without_it(pair, hub):

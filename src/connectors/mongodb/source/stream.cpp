@@ -178,10 +178,11 @@ class EventStream final : public ChangeStream {
   }
 
   void deliver(const ChangeEvent& event, ChangeSink& sink) {
-    if (use_.skips_marked_writes && is_marked_session(event.session)) return;
     deployment_.hear_of(event.time);
     const std::optional<std::size_t> table = table_named(event.collection);
-    sink.begin(event.transaction());
+    Transaction transaction = event.transaction();
+    transaction.is_marked = use_.flags_marked_writes && is_marked_session(event.session);
+    sink.begin(transaction);
     if (event.operation == "drop" && table) {
       sink.invalidate(*table, "the collection was dropped");
     } else if (event.operation == "rename") {
@@ -190,18 +191,21 @@ class EventStream final : public ChangeStream {
         sink.invalidate(*replaced, "another collection took its name");
       }
     } else if (table && event.id.exists()) {
-      deliver_change(event, *table, sink);
+      deliver_change(event, *table, transaction.is_marked, sink);
     }
     sink.commit();
   }
 
-  void deliver_change(const ChangeEvent& event, std::size_t table, ChangeSink& sink) {
+  void deliver_change(const ChangeEvent& event, std::size_t table, bool is_marked,
+                      ChangeSink& sink) {
     id_text_.clear();
     write_json(id_text_, event.id, exact_json);
-    const bool has_document = event.whole.type == BsonType::document;
+    const bool has_document = !is_marked && event.whole.type == BsonType::document;
     const std::array row{Cell(id_text_),
                          has_document ? Cell(event.whole.bytes) : Cell::unchanged()};
-    const Bson particulars = use_.feeds_events ? event.particulars() : Bson();
+    // An update that wins a conflict is made again, and by then its document is overwritten.
+    const bool may_be_redone = use_.flags_marked_writes && !is_marked && event.update.exists();
+    const Bson particulars = use_.feeds_events || may_be_redone ? event.particulars() : Bson();
     Change change{.operation = event.operation == "insert"   ? Operation::insert
                                : event.operation == "delete" ? Operation::remove
                                                              : Operation::update,

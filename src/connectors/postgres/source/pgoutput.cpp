@@ -42,7 +42,10 @@ PgoutputDecoder::PgoutputDecoder(Router& router, std::string marker_prefix)
 void PgoutputDecoder::decode(std::string_view message, std::string_view lsn, ChangeSink& sink,
                              Stop stop) {
   MessageReader reader(message);
-  switch (const char tag = reader.byte()) {
+  const char tag = reader.byte();
+  // A transaction's origin, if it has one, comes just after its beginning.
+  if (tag != 'O' && std::exchange(awaits_origin_, false)) sink.begin(transaction_);
+  switch (tag) {
     case 'B':
       return begin(reader, sink);
     case 'C':
@@ -61,7 +64,7 @@ void PgoutputDecoder::decode(std::string_view message, std::string_view lsn, Cha
       return logical_message(reader, sink);
     case 'O':
       reader.integer<Lsn>();
-      skips_transaction_ = skips_marked_writes_ && reader.string().starts_with(origin_prefix);
+      transaction_.is_marked = flags_marked_writes_ && reader.string().starts_with(origin_prefix);
       return;
     case 'Y':  // A type's name.
     case 'A':  // Version 18 can report the abort of a transaction that it never sent.
@@ -75,13 +78,13 @@ void PgoutputDecoder::begin(MessageReader& reader, ChangeSink& sink) {
   reader.integer<Lsn>();
   const std::chrono::microseconds time(reader.integer<std::int64_t>());
   const auto xid = reader.integer<std::uint32_t>();
-  skips_transaction_ = false;
   if (std::exchange(in_transaction_, true)) throw_malformed("A transaction began inside another.");
   ++transactions_;
-  Transaction transaction{.id = xid, .committed_at = postgres_epoch + time};
+  transaction_ = {.id = xid, .committed_at = postgres_epoch + time};
   // Events tell where the transaction before theirs ended.
-  if (committed_ != 0) append_integer(transaction.detail, committed_);
-  sink.begin(transaction);
+  if (committed_ != 0) append_integer(transaction_.detail, committed_);
+  awaits_origin_ = flags_marked_writes_;
+  if (!awaits_origin_) sink.begin(transaction_);
 }
 
 void PgoutputDecoder::commit(MessageReader& reader, ChangeSink& sink) {
@@ -132,7 +135,6 @@ const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid
 }
 
 void PgoutputDecoder::change(Change decoded, MessageReader& reader, ChangeSink& sink, Stop stop) {
-  if (skips_transaction_) return;
   const LoggedRelation& relation = routed(reader.integer<std::uint32_t>(), stop);
   if (relation.tables.empty()) return;
   const Layout& layout = *relation.layout;
@@ -151,12 +153,14 @@ void PgoutputDecoder::change(Change decoded, MessageReader& reader, ChangeSink& 
   if (decoded.operation != Operation::remove) {
     if (tuple != 'N') reader.byte();
     decoded.after = read_tuple(reader, layout, after_);
+    for (std::size_t column = 0; transaction_.is_marked && column < layout.size(); ++column) {
+      if (!layout[column].in_identity) after_[column] = Cell::unchanged();
+    }
   }
   for (const std::size_t table : relation.tables) sink.change(table, relation.layout, decoded);
 }
 
 void PgoutputDecoder::truncate(MessageReader& reader, ChangeSink& sink, Stop stop) {
-  if (skips_transaction_) return;
   const auto count = reader.integer<std::uint32_t>();
   reader.byte();
   std::map<std::size_t, std::vector<std::uint32_t>> emptied;
@@ -167,7 +171,7 @@ void PgoutputDecoder::truncate(MessageReader& reader, ChangeSink& sink, Stop sto
   for (const auto& [table, relations] : emptied) {
     if (router_.make_up(table, relations, stop)) {
       sink.truncate(table);
-    } else {
+    } else if (!transaction_.is_marked) {
       sink.truncate_part(table, fmt::format("the partition {} was truncated",
                                             to_string(relations_.at(relations.front()).name)));
     }

@@ -39,8 +39,8 @@ class PgoutputDecoder {
   // `lsn` is where the message is in the log, as its frame has it.
   void decode(std::string_view message, std::string_view lsn, ChangeSink& sink, Stop stop);
 
-  // From now on it leaves out the changes of transactions under Rowtide's replication origins.
-  void skip_marked_writes() { skips_marked_writes_ = true; }
+  // From now on it flags the transactions under Rowtide's replication origins.
+  void flag_marked_writes() { flags_marked_writes_ = true; }
 
   bool in_transaction() const { return in_transaction_; }
   // Where the last commit record ended.
@@ -73,8 +73,9 @@ class PgoutputDecoder {
   std::vector<Cell> after_;
   std::uint64_t transactions_ = 0;
   bool in_transaction_ = false;
-  bool skips_marked_writes_ = false;
-  bool skips_transaction_ = false;
+  bool flags_marked_writes_ = false;
+  Transaction transaction_;
+  bool awaits_origin_ = false;  // The sink has yet to hear of `transaction_`.
   Lsn committed_ = 0;
 };
 

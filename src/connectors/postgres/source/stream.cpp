@@ -98,7 +98,7 @@ class ReplicationStream final : public ChangeStream {
         router_(catalog, std::move(tables)),
         decoder_(router_, names.marker_prefix),
         position_(resume_at(connection_, names.slot, from, stop)) {
-    if (use.skips_marked_writes) decoder_.skip_marked_writes();
+    if (use.flags_marked_writes) decoder_.flag_marked_writes();
     if (endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
     connection_.run("SET wal_sender_timeout = '60s'", stop);
     const std::string start = fmt::format(

@@ -1,0 +1,118 @@
+#include "engine/overwrites.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/documents.h"
+#include "engine/fold.h"
+
+namespace rowtide {
+namespace {
+
+class KeyChangeReader final : public EntryVisitor {
+ public:
+  KeyChangeReader(const Selection& selection, const Shape& shape, Offset entry,
+                  const std::function<void(const KeyChange&)>& visit)
+      : selection_(selection), shape_(shape), number_{entry, 0}, visit_(visit) {}
+
+  void layout(const Layout& layout) override {
+    places_.clear();
+    for (const Column& column : selection_.columns) {
+      std::optional<std::size_t> place = place_in_layout(layout, column, shape_.former_names);
+      // A value from before a change of type may no longer be valid, but a key has no substitute.
+      const bool is_key = std::ranges::count(selection_.key, places_.size()) > 0;
+      if (place && !is_key && layout[*place].type_tag != column.type_tag) place.reset();
+      places_.push_back(place);
+    }
+  }
+
+  void transaction(const Transaction& transaction) override { transaction_ = transaction; }
+
+  void change(const Change& change) override {
+    const std::vector<Cell> before = selected(change.before, {});
+    const std::vector<Cell> after = selected(change.after, change.before);
+    const std::vector<Cell> old_key = key_of(before);
+    const std::vector<Cell> new_key = key_of(after);
+    if (!old_key.empty() && old_key != new_key) emit(old_key, {}, {});
+    if (!new_key.empty()) emit(new_key, after, change.place);
+  }
+
+  void truncate() override { emit({}, {}, {}); }
+  void invalidate(std::string_view /*reason*/) override {}
+  void restart() override {}
+
+ private:
+  std::vector<Cell> selected(Row logged, Row fallback) const {
+    std::vector<Cell> cells;
+    if (logged.empty()) return cells;
+    for (const std::optional<std::size_t>& place : places_) {
+      cells.push_back(place ? logged[*place] : Cell::unchanged());
+      if (place && cells.back().is_unchanged() && !fallback.empty())
+        cells.back() = fallback[*place];
+    }
+    return cells;
+  }
+
+  // Empty unless the row has all of it.
+  std::vector<Cell> key_of(Row row) const {
+    std::vector<Cell> key;
+    for (const std::size_t column : selection_.key) {
+      if (row.empty() || !row[column].has_value()) return {};
+      key.push_back(row[column]);
+    }
+    return key;
+  }
+
+  void emit(Row key, Row row, std::string_view place) {
+    ++number_.index;
+    visit_({number_, transaction_, key, row, place});
+  }
+
+  const Selection& selection_;
+  const Shape& shape_;
+  ChangeNumber number_;
+  const std::function<void(const KeyChange&)>& visit_;
+  std::vector<std::optional<std::size_t>> places_;  // Of each selected column in the layout.
+  Transaction transaction_;
+};
+
+}  // namespace
+
+void for_each_key_change(std::span<const std::string_view> entries, Offset first,
+                         const Route& route, const Shape& shape,
+                         const std::function<void(const KeyChange&)>& visit) {
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    KeyChangeReader reader(route.mapping.selection, shape, first + index, visit);
+    read_as_columns(entries.subspan(index, 1), route, reader);
+  }
+}
+
+void Overwrites::note(const KeyChange& change) {
+  const Overwrite fresh{change.number, change.transaction.id};
+  if (change.key.empty()) {
+    by_key_.clear();
+    truncate_ = change.transaction.is_marked ? std::optional(fresh) : std::nullopt;
+  } else if (change.transaction.is_marked) {
+    // Marked writes that follow one another are one conflict at most.
+    Overwrite& last = by_key_[packed(change.key)];
+    last = {fresh.number, fresh.transaction, true, last.stands && last.is_reported};
+  } else if (Overwrite* last = empty() ? nullptr : after({}, packed(change.key))) {
+    last->stands = false;
+  }
+}
+
+void Overwrites::trim(Offset checkpoint) {
+  if (truncate_ && truncate_->number.entry < checkpoint) truncate_.reset();
+  // Only when it has doubled, so that a long backlog is not walked for each batch.
+  if (by_key_.size() < 2 * size_when_trimmed_) return;
+  std::erase_if(by_key_, [&](const auto& one) { return one.second.number.entry < checkpoint; });
+  size_when_trimmed_ = by_key_.size();
+}
+
+Overwrites::Overwrite* Overwrites::after(ChangeNumber number, const std::string& packed_key) {
+  auto found = by_key_.find(packed_key);
+  if (found == by_key_.end() && truncate_) found = by_key_.emplace(packed_key, *truncate_).first;
+  return found != by_key_.end() && number < found->second.number ? &found->second : nullptr;
+}
+
+}  // namespace rowtide

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "engine/route.h"
+#include "journal/journal.h"
+#include "store/records.h"
+
+namespace rowtide {
+
+// Orders the changes of one table's journal.
+struct ChangeNumber {
+  Offset entry = 0;
+  std::size_t index = 0;
+
+  auto operator<=>(const ChangeNumber&) const = default;
+};
+
+// What a logged change did to one key. An update of the key itself gives two of these.
+struct KeyChange {
+  ChangeNumber number;
+  const Transaction& transaction;
+  Row key;  // Empty for a truncate.
+  // Of the selected columns, with `unchanged` where the log does not tell. Empty for a delete.
+  Row row;
+  std::string_view place;  // See Change::place.
+};
+
+// Visits the changes of entries of any layout, the first of which is at `first`. It passes over
+// those whose key the log does not give.
+void for_each_key_change(std::span<const std::string_view> entries, Offset first,
+                         const Route& route, const Shape& shape,
+                         const std::function<void(const KeyChange&)>& visit);
+
+// The last marked write to each row of the source, in the part of the journal that lies ahead.
+class Overwrites {
+ public:
+  struct Overwrite {
+    ChangeNumber number;
+    std::uint64_t transaction = 0;
+    bool stands = true;  // The source has made no change of its own to the row since.
+    bool is_reported = false;
+  };
+
+  // Takes every change, marked or not, in order.
+  void note(const KeyChange& change);
+  // May forget those before `checkpoint`.
+  void trim(Offset checkpoint);
+
+  bool empty() const { return by_key_.empty() && !truncate_; }
+  // Null unless a marked write to the row came after `number`. Valid until the next call.
+  Overwrite* after(ChangeNumber number, const std::string& packed_key);
+  const auto& by_key() const { return by_key_; }
+
+ private:
+  std::unordered_map<std::string, Overwrite> by_key_;
+  std::optional<Overwrite> truncate_;  // It is the last marked write to each other row.
+  std::size_t size_when_trimmed_ = 0;
+};
+
+}  // namespace rowtide
