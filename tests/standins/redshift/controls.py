@@ -33,7 +33,8 @@ def statement(tokens: Tokens, scope: Scope) -> Plan:
             table, _, column = user_table(tokens), tokens.expect("("), quote(tokens.name())
             tokens.expect(")")
             check = f"CONSTRAINT planted CHECK ({column} >= 0)"
-            constraint = f"UNIQUE ({column})" if rule == "UNIQUE" else check
+            # Checked when a statement ends, so that one UPDATE can exchange values.
+            constraint = f"UNIQUE ({column}) DEFERRABLE" if rule == "UNIQUE" else check
             return passed_on("STANDIN", f"ALTER TABLE {table} ADD {constraint}")
 
 
