@@ -114,11 +114,11 @@ class PostgresTarget final : public Target {
   bool has_bulk_writes() const override { return true; }
 
   std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(origins_ ? origins_->pool() : work_, mapping, stop);
+    return make_writer(origins_ ? origins_->pool() : work_, mapping, origins_.has_value(), stop);
   }
 
   std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(work_, mapping, stop);
+    return make_writer(work_, mapping, origins_.has_value(), stop);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {

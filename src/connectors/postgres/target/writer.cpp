@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <functional>
 #include <string>
 
@@ -19,6 +20,10 @@ namespace {
 
 // Below this, planning a set-based statement costs more than running a prepared one for each row.
 constexpr std::size_t least_bulk_rows = 32;
+
+// Far below the usual deadlock_timeout, after which the server looks for a victim.
+constexpr const char* wait_briefly = "SET LOCAL lock_timeout = '100ms'";
+constexpr int most_brief_waits = 100;
 
 // Whether to trust a batch's hint. One that has proved wrong will probably be so for a while.
 class Hope {
@@ -77,16 +82,17 @@ std::string emptying_statement(const Destination& destination, const TableMappin
 class TableWriter final : public Writer {
  public:
   TableWriter(Pool<Connection>& pool, const TableMapping& mapping, const Destination& destination,
-              Strategy strategy, ForeignKeys foreign_keys)
+              Strategy strategy, ForeignKeys foreign_keys, bool gives_way)
       : pool_(pool),
         relation_(destination.relation),
         table_(destination.table),
         acts_as_replica_(foreign_keys.any),
+        gives_way_(gives_way),
         key_(mapping.key),
         strategy_(strategy),
-        begin_(fmt::format("BEGIN; {}; {}",
+        begin_(fmt::format("BEGIN; {}; {}; {}",
                            lock_statement(mapping.owner, strategy_ == Strategy::replace_alone),
-                           foreign_keys.any ? act_as_replica : "")),
+                           foreign_keys.any ? act_as_replica : "", gives_way ? wait_briefly : "")),
         copy_destination_(fmt::format("{} ({})", quote(mapping.table),
                                       sql::column_names(dialect(), destination.table))),
         empty_(emptying_statement(destination, mapping, foreign_keys)),
@@ -135,6 +141,7 @@ class TableWriter final : public Writer {
     if (strategy_ != Strategy::upsert) return false;
     std::size_t found = 0;
     const auto update_each_kind = [&](Connection& connection) {
+      found = 0;
       for (const auto& [part, values] : sql::group_patches(table_, rows)) {
         if (part.columns.size() == key_.size()) continue;
         found += update_staged(connection, sql::update_from_staged(dialect(), part), values, stop);
@@ -195,13 +202,19 @@ class TableWriter final : public Writer {
   // COMMIT leaves only once all else has been answered, so a write that we give up on cannot land.
   void transact(const std::function<void(Connection&)>& work, Stop stop) {
     const auto connection = pool_.lease(stop);
-    try {
-      connection->run(begin_, stop);
-      work(*connection);
-      connection->run("COMMIT", stop);
-    } catch (const ServerError& error) {
-      if (error.blames_a_value()) connection->run("ROLLBACK", stop);
-      throw Error(error.as_write_problem());
+    for (int tries = 1;; ++tries) {
+      try {
+        connection->run(begin_, stop);
+        work(*connection);
+        connection->run("COMMIT", stop);
+        return;
+      } catch (const ServerError& error) {
+        const bool tries_again =
+            gives_way_ && error.is(sqlstate::lock_not_available) && tries < most_brief_waits;
+        if (tries_again || error.blames_a_value()) connection->run("ROLLBACK", stop);
+        if (!tries_again) throw Error(error.as_write_problem());
+      }
+      sleep_for(std::chrono::milliseconds(5 * tries), stop);
     }
   }
 
@@ -282,6 +295,7 @@ class TableWriter final : public Writer {
   Relation relation_;
   sql::Table table_;
   bool acts_as_replica_;
+  bool gives_way_;
   std::vector<std::size_t> key_;
   Strategy strategy_;
   std::string begin_;
@@ -297,12 +311,12 @@ class TableWriter final : public Writer {
 }  // namespace
 
 std::unique_ptr<Writer> make_writer(Pool<Connection>& pool, const TableMapping& mapping,
-                                    Stop stop) {
+                                    bool gives_way, Stop stop) {
   const auto connection = pool.lease(stop);
   const Destination destination = read_destination(*connection, mapping, stop);
   return std::make_unique<TableWriter>(
       pool, mapping, destination, strategy_for(*connection, destination.relation, mapping, stop),
-      read_foreign_keys(*connection, destination.relation, stop));
+      read_foreign_keys(*connection, destination.relation, stop), gives_way);
 }
 
 }  // namespace rowtide::postgres

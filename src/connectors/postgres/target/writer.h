@@ -8,6 +8,9 @@
 namespace rowtide::postgres {
 
 // Borrows `pool`.
-std::unique_ptr<Writer> make_writer(Pool<Connection>& pool, const TableMapping& mapping, Stop stop);
+// One that `gives_way` shares its rows with an application. It rolls back and tries again rather
+// than wait for a lock, so that the application is not made the victim of a deadlock.
+std::unique_ptr<Writer> make_writer(Pool<Connection>& pool, const TableMapping& mapping,
+                                    bool gives_way, Stop stop);
 
 }  // namespace rowtide::postgres
