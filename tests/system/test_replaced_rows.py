@@ -46,18 +46,18 @@ def test_postgres_cascades_no_delete(small_table, new_pipeline, source, postgres
     assert postgres.count("child") == 2
 
 
-def test_mysql_keeps_values_of_every_kind_and_cascades_no_delete(
-    small_table, new_pipeline, source, mysql
+def test_mariadb_keeps_values_of_every_kind_and_cascades_no_delete(
+    small_table, new_pipeline, source, mariadb
 ):
-    mysql.execute(
+    mariadb.execute(
         "CREATE TABLE t (id int PRIMARY KEY, n int, v varchar(20) UNIQUE)",
         "CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)",
     )
     own = """SELECT id, serial, ratio + 0e0, raw, bits, ST_AsText(spot), at, flags, doc, latin,
                twice FROM t ORDER BY id"""
-    pipeline = new_pipeline(mysql, "t")
+    pipeline = new_pipeline(mariadb, "t")
     with pipeline.running():
-        mysql.execute(
+        mariadb.execute(
             "INSERT INTO child VALUES (1), (2)",
             """ALTER TABLE t ADD serial int AUTO_INCREMENT UNIQUE, ADD ratio float, ADD raw blob,
                  ADD bits bit(9), ADD spot point, ADD at timestamp(6) NULL, ADD flags set('x', 'y'),
@@ -68,8 +68,8 @@ def test_mysql_keeps_values_of_every_kind_and_cascades_no_delete(
                WHERE id = 1""",
             "UPDATE t SET latin = NULL WHERE id = 2",
         )
-        before = mysql.query(own)
+        before = mariadb.query(own)
         source.execute(SWAP)
         pipeline.wait_until_equal()
-    assert mysql.query(own) == before
-    assert mysql.count("child") == 2
+    assert mariadb.query(own) == before
+    assert mariadb.count("child") == 2

@@ -5,6 +5,7 @@ import re
 import signal
 from contextlib import contextmanager
 
+import psycopg
 import pytest
 
 from harness.documents import DocumentLoad, DocumentPipeline, Documents
@@ -15,6 +16,16 @@ from harness.pipeline import Pipeline
 from harness.program import Process
 from harness.targets import PostgresTarget
 from harness.waiting import wait_until
+
+
+class SharedLoad(Load):
+    """For rows that the other side writes too, and so may have taken a key from."""
+
+    def _commit(self, connection, statements):
+        try:
+            super()._commit(connection, statements)
+        except (psycopg.errors.UniqueViolation, psycopg.errors.DeadlockDetected):
+            connection.execute("ROLLBACK")
 
 
 class TableSide:
@@ -29,6 +40,9 @@ class TableSide:
 
     def load(self, ids, seed):
         return Load(self.source, ["t"], ids, seed)
+
+    def shared_load(self, seed):
+        return SharedLoad(self.source, ["t"], range(40), seed)
 
     def set(self, key, n):
         self.source.execute(f"UPDATE t SET n = {n} WHERE id = {key}")
@@ -57,6 +71,9 @@ class CollectionSide:
 
     def load(self, ids, seed):
         return DocumentLoad(self.source["t"], ids, seed)
+
+    def shared_load(self, seed):
+        return self.load(range(40), seed)
 
     def set(self, key, n):
         self.source["t"].update_one({"_id": key}, {"$set": {"n": n}})
@@ -274,7 +291,14 @@ def test_changes_that_cross_while_they_are_being_written(pair, tmp_path, late):
     assert pair.first.get(1) == 1
 
 
-@pytest.mark.parametrize("point", ["before_write", "after_write", "before_checkpoint"])
+@pytest.mark.parametrize(
+    "point",
+    [
+        pytest.param("before_write", marks=pytest.mark.long),
+        "after_write",
+        pytest.param("before_checkpoint", marks=pytest.mark.long),
+    ],
+)
 @pytest.mark.parametrize("victim", ["out", "back"])
 def test_a_crash_among_crossing_changes(pair, tmp_path, victim, point):
     pair.let_first_win()
@@ -305,15 +329,14 @@ def test_a_change_made_after_a_crash_is_no_conflict(pair, tmp_path):
 def test_both_sides_under_load_on_the_same_rows_end_equal(pair, seed):
     chance = random.Random(seed)
     pair.start(40)
-    with pair.first.load(range(40), seed) as one, pair.second.load(range(40), seed + 1):
+    with pair.first.shared_load(seed) as one, pair.second.shared_load(seed + 1):
         for _ in range(3):
             with pair.out.running() as out, pair.back.running() as back:
                 one.wait_for_commits(chance.randrange(50, 150))
                 for process in chance.sample([out, back], 2):
                     process.kill()
-                    one.wait_for_commits(chance.randrange(1, 20))
     with pair.out.running(), pair.back.running():
-        with pair.first.load(range(40), seed + 2) as one, pair.second.load(range(40), seed + 3):
+        with pair.first.shared_load(seed + 2) as one, pair.second.shared_load(seed + 3):
             one.wait_for_commits(200)
         pair.out.wait_until_equal()
     pair.settle(pair.out, pair.back)
@@ -366,6 +389,20 @@ def test_a_large_value_that_a_later_update_leaves_alone_is_the_one_that_arrived(
     tables.first.set(1, 11)
     tables.settle(tables.out, tables.back)
     assert tables.second.get(1) == 11
+
+
+def test_a_write_gives_way_to_an_application_that_it_would_deadlock_with(tables):
+    tables.start(10)
+    second = tables.second.source
+    waiting = """SELECT count(*) FROM pg_stat_activity
+                 WHERE wait_event = 'transactionid' AND datname = current_database()"""
+    with tables.out.running() as process, second.connect() as application:
+        application.execute("BEGIN; SELECT FROM t WHERE id = 2 FOR UPDATE")
+        tables.first.source.execute("UPDATE t SET n = 1 WHERE id <= 2")
+        wait_until(lambda: second.value(waiting), "Rowtide holds row 1 and waits for row 2")
+        application.execute("SELECT FROM t WHERE id = 1 FOR UPDATE; COMMIT")
+        tables.out.wait_until_equal()
+        assert "deadlock" not in process.log
 
 
 def test_a_truncate_does_not_come_back(tables):
