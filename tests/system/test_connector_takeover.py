@@ -32,6 +32,8 @@ def test_rowtide_goes_on_where_debezium_stopped(
     connector.take_over({"lsn": 2**60})
     assert "from this server" in connector.catch_up(expect=1).complaint
     connector.command("drop")
+    del connector.flags[2:]
+    assert connector.name in connector.command("drop")["left"][0]
     assert source.slots() == [connector.name]
 
     connector.take_over(debezium.offsets(connector.name))

@@ -143,6 +143,15 @@ class Database:
             "SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"
         )
 
+    def create_slot(self, name=None):
+        """As another reader of the log would. Returns its name."""
+        query = "SELECT slot_name FROM pg_create_logical_replication_slot(%s, 'pgoutput')"
+        return self.value(query, [name or unique_name("theirs")])
+
+    def slot_position(self, name):
+        query = "SELECT confirmed_flush_lsn::text FROM pg_replication_slots WHERE slot_name = %s"
+        return self.value(query, [name])
+
     def publications(self):
         return self.values("SELECT pubname FROM pg_publication ORDER BY 1")
 

@@ -13,6 +13,7 @@
 #include "connectors/postgres/source/identity.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
+#include "connectors/postgres/source/slot_ownership.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -67,8 +68,9 @@ std::optional<Problem> marker_problem(const Connection& connection, const Server
                                 quote(connection.user())))};
 }
 
-std::optional<Problem> slot_problem(const std::string& name, const std::optional<Slot>& slot,
-                                    const ServerFacts& server, bool owns_slot) {
+std::optional<Problem> slot_problem(const SourceNames& names, const std::optional<Slot>& slot,
+                                    const ServerFacts& server, bool has_run, bool owns_slot) {
+  const std::string& name = names.slot;
   constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789_";
   if (name.size() > 63 || name.find_first_not_of(allowed) != std::string::npos) {
     return Problem{
@@ -77,10 +79,8 @@ std::optional<Problem> slot_problem(const std::string& name, const std::optional
         .cause = "A slot's name has up to 63 lower-case letters, digits and underscores.",
         .fix = "Change `slot` on the source."};
   }
-  if (slot) {
-    if (owns_slot && slot->usable_here) return std::nullopt;
-    return slot_taken(name, *slot);
-  }
+  if (owns_slot) return std::nullopt;
+  if (slot) return slot_taken(names, *slot, has_run);
   if (server.used_slots < server.most_slots) return std::nullopt;
   return Problem{
       .code = "postgres.no_free_slot",
@@ -111,14 +111,17 @@ std::optional<Problem> replication_problem(const Endpoint& endpoint, const std::
 }
 
 void check_server(Connection& connection, const Endpoint& endpoint, const SourceNames& names,
-                  bool owns_slot, std::vector<Check>& checks, Stop stop) {
+                  const SourceNeeds& needs, std::vector<Check>& checks, Stop stop) {
   const ServerFacts server = read_server_facts(connection, stop);
   const std::optional<Slot> slot = read_slot(connection, names.slot, stop);
   checks.push_back(check_that("wal_level is logical", wal_level_problem(server)));
   checks.push_back(check_that("the log takes markers", marker_problem(connection, server)));
-  const std::string start = owns_slot ? "" : endpoint.settings.text("start_lsn");
+  const bool owns_slot = needs.owns_log_reader &&
+                         SlotOwnership(connection, names, {needs.log_hold}, stop).owns_named_slot();
+  const bool has_run = needs.owns_log_reader && needs.log_hold != "";
+  const std::string start = has_run ? "" : endpoint.settings.text("start_lsn");
   checks.push_back(check_that(fmt::format("the replication slot {} is available", names.slot),
-                              start.empty() ? slot_problem(names.slot, slot, server, owns_slot)
+                              start.empty() ? slot_problem(names, slot, server, has_run, owns_slot)
                                             : takeover_problem(names.slot, slot, start)));
   // A pipeline that is streaming has shown that it can, and may hold the last sender.
   const bool streaming = owns_slot && slot && slot->active;
@@ -212,7 +215,7 @@ std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint
                                 const SourceNames& names, const SourceNeeds& needs, Stop stop) {
   std::vector<Check> checks;
   if (needs.follows_changes) {
-    check_server(connection, endpoint, names, needs.owns_log_reader, checks, stop);
+    check_server(connection, endpoint, names, needs, checks, stop);
   }
   std::vector<TableName> selected;
   std::ranges::transform(needs.selections, std::back_inserter(selected), &Selection::table);

@@ -67,18 +67,28 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name, S
               .fails_over = row.flag(4)};
 }
 
-Problem slot_taken(const std::string& name, const Slot& slot) {
+Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run) {
   Problem problem{.code = "postgres.slot_exists",
-                  .summary = fmt::format("The replication slot {} already exists.", name),
+                  .summary = fmt::format("The replication slot {} already exists.", names.slot),
                   .cause = "It belongs to another database or another kind of reader.",
                   .fix = "Give the pipeline another name, or set `slot` on its source."};
-  if (slot.usable_here) {
-    problem.cause = "This state folder has no record of it, so another reader may depend on it.";
+  if (!slot.usable_here) return problem;
+  const std::string drop = drop_slot_statement(names.slot) + ';';
+  if (has_run) {
+    problem.cause =
+        "Another reader may depend on it: this pipeline did not make it, or it has been read past "
+        "the pipeline's position, as it also has after a restore of the state.";
     problem.fix =
-        "If it is left over, remove it with `rowtide drop`. Otherwise use the --state "
-        "folder that made it, give the pipeline another name, or set `slot`. To take it over from "
-        "Debezium, pass --offsets with the connector file.";
+        "If the source's URL or `slot` was edited, put it back. Otherwise set `slot` to an unused "
+        "name or, if nothing else reads this one, run: " +
+        drop;
+    return problem;
   }
+  problem.cause = "This state folder has no record of it, so another reader may depend on it.";
+  problem.fix = fmt::format(
+      "Use the --state folder that made it, give the pipeline another name, or set `slot`. To take "
+      "it over from Debezium, pass --offsets with the connector file. If it is left over, {}",
+      names.slot == names.usual ? "remove it with `rowtide drop`." : "run: " + drop);
   return problem;
 }
 
@@ -128,11 +138,14 @@ void run_once_slot_is_free(Connection& connection, const std::string& name, cons
   }
 }
 
+std::string drop_slot_statement(const std::string& name) {
+  return fmt::format("SELECT pg_drop_replication_slot({})", literal(name));
+}
+
 bool drop_slot(Connection& connection, const std::string& name, Stop stop) {
   const std::optional<Slot> slot = read_slot(connection, name, stop);
   if (!slot || !slot->usable_here) return false;
-  run_once_slot_is_free(connection, name,
-                        fmt::format("SELECT pg_drop_replication_slot({})", literal(name)), stop);
+  run_once_slot_is_free(connection, name, drop_slot_statement(name), stop);
   return true;
 }
 
@@ -151,8 +164,6 @@ std::string create_slot_command(const std::string& name) {
 
 LogPosition create_slot(Connection& replication, const std::string& name,
                         const std::function<void()>& waiting, Stop stop) {
-  drop_slot(replication, name, stop);
-  if (const auto other = read_slot(replication, name, stop)) throw Error(slot_taken(name, *other));
   LogPosition position = identify_system(replication, stop);
   replication.run("SET lock_timeout = 0", stop);
   const Result created = replication.run_patiently(create_slot_command(name), waiting, stop);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "connectors/postgres/connection.h"
+#include "connectors/postgres/source/names.h"
 #include "connectors/postgres/source/position.h"
 
 // The replication slot, by which the server keeps its log for one pipeline.
@@ -21,8 +22,8 @@ struct Slot {
 
 std::optional<Slot> read_slot(Connection& connection, const std::string& name, Stop stop);
 
-// For a slot that exists but is not this pipeline's.
-Problem slot_taken(const std::string& name, const Slot& slot);
+// For when the slot that `names` has exists, but is not this pipeline's.
+Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run);
 
 // Why a reader cannot take the slot over at `start` with no gap, if it cannot.
 std::optional<Problem> takeover_problem(const std::string& name, const std::optional<Slot>& slot,
@@ -32,6 +33,7 @@ std::optional<Problem> takeover_problem(const std::string& name, const std::opti
 void run_once_slot_is_free(Connection& connection, const std::string& name, const std::string& sql,
                            Stop stop);
 
+std::string drop_slot_statement(const std::string& name);
 // Whether there was one to drop. Leaves alone a slot that is not usable here.
 bool drop_slot(Connection& connection, const std::string& name, Stop stop);
 
@@ -42,7 +44,7 @@ void require_not_ahead(Connection& connection, const std::string& name, Lsn save
 // The rest need a replication connection.
 
 std::string create_slot_command(const std::string& name);
-// Replaces any earlier slot. Calls `waiting` every second while open transactions hold it up.
+// Calls `waiting` every second while open transactions hold it up.
 LogPosition create_slot(Connection& replication, const std::string& name,
                         const std::function<void()>& waiting, Stop stop);
 

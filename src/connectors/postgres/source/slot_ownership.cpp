@@ -1,0 +1,143 @@
+#include "connectors/postgres/source/slot_ownership.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "connector/source.h"
+#include "connectors/postgres/dialect.h"
+#include "connectors/postgres/errors.h"
+#include "connectors/postgres/source/publication.h"
+#include "connectors/postgres/source/slot.h"
+
+namespace rowtide::postgres {
+namespace {
+
+std::string system_id_of(Connection& connection, Stop stop) {
+  return connection.run("SELECT system_identifier FROM pg_control_system()", stop).front().text(0);
+}
+
+std::string place_name(const Connection& connection, const std::string& system_id) {
+  return fmt::format("database {} of system {}", connection.database(), system_id);
+}
+
+std::string left_alone(const std::string& thing, std::string_view why, const std::string& drop) {
+  return fmt::format("{}, {}. If nothing uses it, run: {};", thing, why, drop);
+}
+
+}  // namespace
+
+SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, const LogHold& hold,
+                             Stop stop)
+    : connection_(connection),
+      names_(names),
+      system_id_(system_id_of(connection, stop)),
+      has_run_(hold.name != ""),
+      recorded_place_(place_name(connection, system_id_)) {
+  const std::string here = recorded_place_;
+  if (!hold.name) {
+    recorded_ = likeliest_slot(hold, stop);
+  } else if (has_run_) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(*hold.name, absl::MaxSplits(' ', 1));
+    std::tie(recorded_, recorded_place_) = parts;
+  }
+  // With no record, the usual name is how a slot is known again after the state is lost.
+  if (recorded_ == names.usual || (recorded_.empty() && names.slot == names.usual)) {
+    if (has_slot(names.usual, stop)) own_ = names.usual;
+  } else if (has_run_ && recorded_place_ == here && is_within_reach(recorded_, hold, stop)) {
+    own_ = recorded_;
+  }
+}
+
+// A state that kept no name goes by the settings, unless `slot` was added to them after it last
+// ran. The slot of the usual name is then the one that is nearer to the journal's end.
+std::string SlotOwnership::likeliest_slot(const LogHold& hold, Stop stop) const {
+  if (!hold.reached || !is_within_reach(names_.usual, hold, stop)) return names_.slot;
+  if (!is_within_reach(names_.slot, hold, stop)) return names_.usual;
+  const auto confirmed = [&](const std::string& name) {
+    return read_slot(connection_, name, stop).value_or(Slot()).confirmed;
+  };
+  return confirmed(names_.usual) > confirmed(names_.slot) ? names_.usual : names_.slot;
+}
+
+bool SlotOwnership::is_within_reach(const std::string& slot, const LogHold& hold, Stop stop) const {
+  const std::optional<Slot> found = read_slot(connection_, slot, stop);
+  if (!found || !found->usable_here) return false;
+  if (!hold.reached) return true;
+  try {
+    const LogPosition reached = decode(*hold.reached);
+    // The server prints its id with a sign in SQL, and with none over a replication connection.
+    return std::to_string(static_cast<std::int64_t>(reached.system_id)) == system_id_ &&
+           reached.database == connection_.database() && found->confirmed <= reached.lsn;
+  } catch (const Gap&) {
+    return false;  // The pipeline had another kind of source.
+  }
+}
+
+bool SlotOwnership::has_slot(const std::string& name, Stop stop) const {
+  return read_slot(connection_, name, stop).value_or(Slot()).usable_here;
+}
+
+std::string SlotOwnership::hold_name() const {
+  return names_.slot + ' ' + place_name(connection_, system_id_);
+}
+
+bool SlotOwnership::claim(Stop stop) const {
+  if (owns_named_slot()) return true;
+  const std::optional<Slot> slot = read_slot(connection_, names_.slot, stop);
+  if (slot) throw Error(slot_taken(names_, *slot, has_run_));
+  return false;
+}
+
+std::optional<std::string> SlotOwnership::drop_own_slot(Stop stop) const {
+  return own_ && drop_slot(connection_, *own_, stop) ? own_ : std::nullopt;
+}
+
+Released SlotOwnership::release(Stop stop) const {
+  Released released;
+  if (const auto slot = drop_own_slot(stop))
+    released.removed.push_back("replication slot " + *slot);
+  const std::string here = place_name(connection_, system_id_);
+  if (recorded_place_ != here) {
+    released.left.push_back(
+        left_alone(fmt::format("replication slot {} in {}", recorded_, recorded_place_),
+                   "which is no longer the pipeline's source", drop_slot_statement(recorded_)));
+  }
+  for (const std::string& name : std::set{names_.slot, names_.usual, recorded_}) {
+    if (!has_slot(name, stop)) continue;
+    released.left.push_back(left_alone("replication slot " + name,
+                                       name == recorded_ && recorded_place_ == here
+                                           ? "which has been read past this state's position"
+                                           : "which this state has no record of",
+                                       drop_slot_statement(name)));
+  }
+  release_publications(released, stop);
+  return released;
+}
+
+void SlotOwnership::release_publications(Released& released, Stop stop) const {
+  for (const std::string& name : std::set{names_.publication, names_.usual}) {
+    const bool is_named = names_.publication_is_users && name == names_.publication;
+    const Publication publication(connection_,
+                                  {.publication = name, .publication_is_users = is_named}, stop);
+    if (!publication.exists()) continue;
+    const std::string thing = "publication " + name;
+    const std::string drop = "DROP PUBLICATION " + quote(name);
+    if (is_named) {
+      released.left.push_back(left_alone(thing, "which other readers may share", drop));
+    } else if (!publication.is_managed()) {
+      released.left.push_back(left_alone(thing, "which Rowtide did not make", drop));
+    } else if (has_slot(names_.usual, stop) || (names_.publication_is_users && !has_run_)) {
+      released.left.push_back(left_alone(thing, "which a pipeline of this name may read", drop));
+    } else {
+      connection_.run(fmt::format("BEGIN READ WRITE; {}; COMMIT", drop), stop);
+      released.removed.push_back(thing);
+    }
+  }
+}
+
+}  // namespace rowtide::postgres

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connector/log_hold.h"
+#include "connectors/postgres/connection.h"
+#include "connectors/postgres/source/names.h"
+
+namespace rowtide::postgres {
+
+// Tells a pipeline's own slot from other readers'. A slot is its own if the pipeline made it or
+// took it over and nobody else has read it since, or if it has the name that Rowtide gives.
+class SlotOwnership {
+ public:
+  // Borrows `connection` and `names`.
+  SlotOwnership(Connection& connection, const SourceNames& names, const LogHold& hold, Stop stop);
+
+  // The LogHold::name of the slot that the settings name.
+  std::string hold_name() const;
+
+  // Whether the slot that the settings name exists, and is the pipeline's.
+  bool owns_named_slot() const { return own_ == names_.slot; }
+  // Whether it exists. Throws Error "postgres.slot_exists" if it is another reader's.
+  bool claim(Stop stop) const;
+
+  // The pipeline's slot, whatever the settings name now. Returns its name, if there was one.
+  std::optional<std::string> drop_own_slot(Stop stop) const;
+  // Drops that slot and the publication that Rowtide manages, and names what it leaves.
+  Released release(Stop stop) const;
+
+ private:
+  std::string likeliest_slot(const LogHold& hold, Stop stop) const;
+  bool is_within_reach(const std::string& slot, const LogHold& hold, Stop stop) const;
+  bool has_slot(const std::string& name, Stop stop) const;
+  void release_publications(Released& released, Stop stop) const;
+
+  Connection& connection_;
+  const SourceNames& names_;
+  const std::string system_id_;
+  const bool has_run_;
+  std::string recorded_;  // The slot that the state names, and the server and database of that.
+  std::string recorded_place_;
+  std::optional<std::string> own_;
+};
+
+}  // namespace rowtide::postgres
