@@ -106,10 +106,10 @@ Reply export_pipeline(ManagedPipeline& pipeline, Call& /*call*/) {
 
 Reply delete_pipeline(Supervisor& all, Call& call) {
   using enum ManagedPipeline::Force;
-  const std::vector<std::string> removed =
+  const auto [removed, left] =
       all.remove(call.path.at("pipeline"), call.query.value("force", false) ? yes : no, call.stop);
   call.detail = absl::StrJoin(removed, ", ");
-  return Reply::json({{"removed", removed}});
+  return Reply::json({{"removed", removed}, {"left", left}});
 }
 
 Reply check_pipeline(const Supervisor& all, ManagedPipeline& pipeline, Call& call) {
@@ -189,7 +189,9 @@ void add_pipeline_routes(const Chapter& chapter) {
        .role = Role::editor,
        .query = {optional("force", boolean(),
                           "Goes on if the source is out of reach, and leaves its slot.")},
-       .reply = object({{"removed", array(string())}})},
+       .reply = object(
+           {{"removed", array(string())},
+            {"left", array(string()), "What may be another reader's, and how to remove it."}})},
       delete_pipeline);
   chapter.add_for_pipeline({.id = "check_pipeline",
                             .method = "POST",

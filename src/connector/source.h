@@ -14,6 +14,7 @@
 
 #include "connector/database_identity.h"
 #include "connector/listed_table.h"
+#include "connector/log_hold.h"
 #include "connector/table_outline.h"
 #include "model/change.h"
 #include "model/problem.h"
@@ -39,6 +40,8 @@ struct SourceNeeds {
   std::vector<Selection> selections;  // One per entity, so a table can appear more than once.
   bool follows_changes = true;        // False for a copy alone, which creates nothing.
   bool owns_log_reader = false;       // An earlier run of this pipeline called attach().
+  // Its LogHold::name, for a check of that. Absent, the settings are taken at their word.
+  std::optional<std::string> log_hold;
 };
 
 // The log no longer continues from the saved position, so changes may be lost.
@@ -177,9 +180,14 @@ class Source {
   // Safe to repeat. A table that is missing, or that could not be logged without harm to the
   // application (it has no usable replica identity), is left out; check() says why.
   virtual void publish(std::span<const TableName> tables, Stop stop) = 0;
-  // Makes the source keep its log for this pipeline from now on, in place of any earlier hold.
-  // Comes after the first publish().
-  virtual Position attach(const WaitReporter& waiting, Stop stop) = 0;
+  // Makes the source keep its log for this pipeline from now on, in place of the `earlier` hold.
+  // Comes after the first publish(). Never replaces another reader's. The result has a position.
+  virtual LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) = 0;
+  // Throws if the settings name another reader's hold, which reading would move. Returns the
+  // LogHold::name of the one that they name, if that exists.
+  virtual std::optional<std::string> claim(const LogHold& /*hold*/, Stop /*stop*/) {
+    return std::nullopt;
+  }
   // Ends the session of another reader of this pipeline's log, where there can be only one.
   virtual void evict_reader(Stop /*stop*/) {}
   // The bytes of log that the source keeps because of that hold, if it can tell.
@@ -189,8 +197,8 @@ class Source {
   virtual bool takes_over() const { return false; }
   // Whether an update's new row lacks only values that the update did not change.
   virtual bool logs_all_changed_values() const { return false; }
-  // Removes what publish() and attach() made, and returns a line about each. Safe to repeat.
-  virtual std::vector<std::string> release(Stop stop) = 0;
+  // Removes what publish() and attach() made, and nothing else. Safe to repeat.
+  virtual Released release(const LogHold& /*hold*/, Stop /*stop*/) { return {}; }
 
   // The fields of the offset that Debezium would store at a position, each a value in JSON.
   virtual std::map<std::string, std::string> offset_at(const Position& /*position*/) const {

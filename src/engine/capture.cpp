@@ -8,6 +8,7 @@
 #include "engine/failpoint.h"
 #include "engine/log.h"
 #include "engine/redacting_sink.h"
+#include "engine/saved_hold.h"
 #include "model/random_id.h"
 
 namespace rowtide {
@@ -28,6 +29,7 @@ Capture::Capture(Source& source, Store& store, SourceGuard& guard, Journal& jour
                  Listener& listener)
     : source_(source),
       guard_(guard),
+      store_(store),
       journal_(journal),
       retention_(retention),
       limits_(limits),
@@ -60,12 +62,22 @@ void Capture::publish(Stop stop) {
   source_.publish(tables(), stop);
 }
 
+void Capture::claim(Stop stop) {
+  LogHold hold = saved_hold(store_, &journal_);
+  // Where the name settles it, a hold that has moved on is a gap, which the stream reports.
+  if (hold.name) hold.reached.reset();
+  const std::optional<std::string> name = source_.claim(hold, stop);
+  if (name && name != hold.name) save_hold(store_, *name);
+}
+
 void Capture::attach(Stop stop) {
   publish(stop);
   failpoint::before("attach");
-  const Position now = source_.attach([](const Problem& wait) { log::warn("source", wait); }, stop);
+  const auto waiting = [](const Problem& wait) { log::warn("source", wait); };
+  const LogHold hold = source_.attach(saved_hold(store_, &journal_), waiting, stop);
+  save_hold(store_, hold.name.value());
   failpoint::after("attach");
-  journal_.restart(now);
+  journal_.restart(hold.reached.value());
   // The markers of earlier tickets may lie before the new position.
   {
     const std::lock_guard lock(mutex_);
@@ -84,6 +96,8 @@ void Capture::run(Stop stop) {
           attach(stop);
           has_gap = false;
           listener_.changed();
+        } else if (!has_read_) {
+          claim(stop);  // The start leaves it out while the source is another database.
         }
         follow(stop);
       } catch (const Cancelled&) {

@@ -18,6 +18,7 @@
 #include "engine/retention.h"
 #include "engine/source_guard.h"
 #include "journal/journal.h"
+#include "store/store.h"
 
 namespace rowtide {
 
@@ -55,6 +56,8 @@ class Capture final : public Feed {
   void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
   std::vector<TableName> tables() const;
   void publish(Stop stop) override;
+  // Throws if the settings now name another reader's hold on the log. Comes before any use of it.
+  void claim(Stop stop);
   // Publishes, and starts a new history from now.
   void attach(Stop stop);
 
@@ -85,6 +88,7 @@ class Capture final : public Feed {
 
   Source& source_;
   SourceGuard& guard_;
+  Store& store_;
   Journal& journal_;
   Retention& retention_;
   const PipelineConfig::Journal limits_;

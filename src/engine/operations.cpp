@@ -6,8 +6,10 @@
 
 #include "engine/delivery.h"
 #include "engine/event_sender.h"
+#include "engine/log.h"
 #include "engine/recognition.h"
 #include "engine/release.h"
+#include "engine/saved_hold.h"
 
 namespace rowtide {
 namespace {
@@ -31,6 +33,16 @@ void require_known(std::span<const TableName> patterns, const auto& members, con
     throw Error({.code = "config.unknown_table",
                  .summary = fmt::format("The pipeline has no table {}.", to_string(pattern)),
                  .fix = "Name a source table that `rowtide plan` lists."});
+  }
+}
+
+// A pipeline whose journal cannot be read must still be removable.
+LogHold hold_to_release(PipelineState& state) {
+  try {
+    return saved_hold(state.store(), state.open_journal().get());
+  } catch (const Error& error) {
+    log::warn("journal", error.problem());
+    return saved_hold(state.store());
   }
 }
 
@@ -140,14 +152,13 @@ void discard_quarantine(Control& control, Store& store, std::span<const Entity* 
   }
 }
 
-std::vector<std::string> drop_pipeline(const PipelineConfig& config, PipelineState& state,
-                                       Stop stop) {
+Released drop_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop) {
   state.lock();
   const Systems systems(config);
-  // Until the pipeline has run, what it is to take over is still the other reader's.
   const bool has_run = state.has_store() && state.store().pipeline();
-  std::vector<std::string> removed;
-  if (has_run || !systems.source().takes_over()) removed = systems.source().release(stop);
+  const LogHold hold = has_run ? hold_to_release(state) : LogHold();
+  Released released = systems.source().release(hold, stop);
+  std::vector<std::string>& removed = released.removed;
   if (!has_run && !removed.empty()) note_lost_state(state.store(), true);
   if (state.has_store()) {
     const auto on_targets = release_targets(config, systems, state.store().entities(), stop);
@@ -157,7 +168,7 @@ std::vector<std::string> drop_pipeline(const PipelineConfig& config, PipelineSta
     removed.push_back(fmt::format("state and journal of pipeline {}", config.name));
   }
   state.remove();
-  return removed;
+  return released;
 }
 
 }  // namespace rowtide

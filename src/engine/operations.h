@@ -55,8 +55,7 @@ void retry_quarantine(Control& control, Store& store, std::span<const Entity* co
 // Forgets the parked rows. The target goes on lacking them, or keeps their older versions.
 void discard_quarantine(Control& control, Store& store, std::span<const Entity* const> entities);
 
-// Removes what the pipeline made on the source, and its state. Returns a line about each thing.
-std::vector<std::string> drop_pipeline(const PipelineConfig& config, PipelineState& state,
-                                       Stop stop);
+// Removes what the pipeline made on the source, and its state.
+Released drop_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop);
 
 }  // namespace rowtide

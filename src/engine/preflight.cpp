@@ -9,6 +9,7 @@
 #include "connector/checks.h"
 #include "engine/forecast.h"
 #include "engine/rule_keeper.h"
+#include "engine/saved_hold.h"
 #include "model/thread_group.h"
 
 namespace rowtide {
@@ -164,8 +165,9 @@ Preflight run_preflight(const PipelineConfig& config, const Systems& systems, Pi
   const bool has_run = state.has_store() && state.store().pipeline();
   const auto records = has_run ? state.store().entities() : std::vector<EntityRecord>{};
   if (state.has_store()) systems.rules().recall(state.store());
-  Checker checker(records,
-                  {.follows_changes = purpose == Purpose::follow, .owns_log_reader = has_run});
+  Checker checker(records, {.follows_changes = purpose == Purpose::follow,
+                            .owns_log_reader = has_run,
+                            .log_hold = has_run ? saved_hold(state.store()).name : ""});
   Source& source = systems.source();
   checker.source_checks() = source.check_connection(stop);
   // On a hub, a target counts only once an entity goes there.
@@ -193,7 +195,8 @@ Preflight check_entities(const std::vector<Entity>& entities, PipelineState& sta
   if (entities.empty()) return {};
   const std::vector<EntityRecord> records = state.store().entities();
   Checker checker(records, {.follows_changes = purpose == Purpose::follow,
-                            .owns_log_reader = state.store().pipeline().has_value()});
+                            .owns_log_reader = state.store().pipeline().has_value(),
+                            .log_hold = saved_hold(state.store()).name});
   Source& source = *entities.front().source;
   checker.source_checks() = source.check_connection(stop);
   if (all_passed(checker.source_checks())) {

@@ -11,6 +11,7 @@
 #include "engine/recognition.h"
 #include "engine/release.h"
 #include "engine/rule_keeper.h"
+#include "engine/saved_hold.h"
 
 namespace rowtide {
 namespace {
@@ -189,14 +190,14 @@ void RunningPipeline::start_first_time(Stop stop) {
     }
   }
 
-  store_.save_pipeline({});
+  store_.save_pipeline({.log_hold = ""});
   // Any records were left by a copy alone.
   std::vector<Roster::Arrival> arrivals = arrivals_of(entities, store_.entities());
   try {
     capture_.attach(stop);
   } catch (const Error&) {
     // What it failed to take over is still the other reader's.
-    if (!systems_.source().takes_over()) systems_.source().release(stop);
+    if (!systems_.source().takes_over()) systems_.source().release(saved_hold(store_), stop);
     if (store_.entities().empty()) state_.remove();
     throw;
   }
@@ -236,6 +237,7 @@ void RunningPipeline::start_again(const PipelineRecord& record, Starter starter,
 void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop stop) {
   require_passed(systems_.source().check_connection(stop));
   if (!source_guard_.admits(stop)) return;
+  capture_.claim(stop);
   std::vector<Problem> failures = check_additions(additions, stop).failures();
   std::erase_if(failures, [](const Problem& one) { return one.retry == Retry::with_backoff; });
   if (!failures.empty()) throw Error(std::move(failures));

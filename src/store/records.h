@@ -11,11 +11,12 @@
 
 namespace rowtide {
 
-// Saved before anything is created on the source, so that what is there is known to be ours.
+// Saved before anything is created on the source.
 struct PipelineRecord {
   // The wildcards that it has run with. A table that one of them finds later is new.
   std::vector<std::string> wildcards;
-  std::string source_database;  // The one whose log it reads. See Databases.
+  std::string source_database;          // The one whose log it reads. See Databases.
+  std::optional<std::string> log_hold;  // See LogHold::name.
 };
 
 // The source table and the mapping that a target table's rows were written with.

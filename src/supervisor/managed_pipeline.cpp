@@ -191,6 +191,13 @@ void ManagedPipeline::pause(const Selectors& selectors, Stop stop) {
 }
 
 void ManagedPipeline::commit(const Draft* before, Draft& after, Emptying emptying, Stop stop) {
+  review_and_save(before, after, emptying, stop);
+  timetable_.set(after.config().schedules, hub::now());
+  carry_out(before, after, stop);
+}
+
+void ManagedPipeline::review_and_save(const Draft* before, Draft& after, Emptying emptying,
+                                      Stop stop) {
   review(before, after, emptying, state_, stop);
   auto next = std::make_shared<Recipe>(after.recipe());
   const Definition& earlier = recipe_->definition;
@@ -199,14 +206,14 @@ void ManagedPipeline::commit(const Draft* before, Draft& after, Emptying emptyin
     ++next->revision;
   }
   throw_if_stopped(stop);
+  save(std::move(next));
+}
+
+void ManagedPipeline::save(std::shared_ptr<const Recipe> recipe) {
   state_.confirm_lock();
-  hub_.pipelines.save(to_saved(*next));
-  {
-    const std::lock_guard lock(mutex_);
-    recipe_ = std::move(next);
-  }
-  timetable_.set(after.config().schedules, hub::now());
-  carry_out(before, after, stop);
+  hub_.pipelines.save(to_saved(*recipe));
+  const std::lock_guard lock(mutex_);
+  recipe_ = std::move(recipe);
 }
 
 void ManagedPipeline::carry_out(const Draft* before, const Draft& after, Stop stop) {
@@ -275,17 +282,21 @@ void ManagedPipeline::halt() {
   lock.unlock();
 }
 
-std::vector<std::string> ManagedPipeline::drop_state(Force force, Stop stop) {
+Released ManagedPipeline::drop_state(Force force, Stop stop) {
   jobs_.cancel(any_job);
   halt();
   try {
     state_.lock();
     // A slot of that name is somebody else's unless the pipeline has a record of it.
-    if (state_.store().pipeline()) return drop_pipeline(draft().config(), state_, stop);
+    if (state_.store().pipeline()) {
+      Released released = drop_pipeline(draft().config(), state_, stop);
+      for (const std::string& line : released.left) log::info(name_, "Left alone: " + line);
+      return released;
+    }
     const Draft last = draft();
     auto removed = release_targets(last.config(), last.systems(), state_.store().entities(), stop);
     state_.remove();
-    return removed;
+    return {std::move(removed)};
   } catch (const std::exception& failure) {
     if (force == Force::no || !state_.try_lock()) {
       run_as_saved();
@@ -297,14 +308,14 @@ std::vector<std::string> ManagedPipeline::drop_state(Force force, Stop stop) {
   }
 }
 
-std::vector<std::string> ManagedPipeline::remove(Force force, Stop stop) {
+Released ManagedPipeline::remove(Force force, Stop stop) {
   const Turn turn = take_turn(stop);
-  std::vector<std::string> removed = drop_state(force, stop);
+  Released released = drop_state(force, stop);
   hub_.pipelines.remove(name_);
   is_removed_ = true;
   timetable_.forget();
   mailbox_ = {};
-  return removed;
+  return released;
 }
 
 void ManagedPipeline::reset(const Edit& edit, Stop stop) {
@@ -312,12 +323,22 @@ void ManagedPipeline::reset(const Edit& edit, Stop stop) {
   const Draft before = draft();
   Draft after = draft();
   edit(after);
-  drop_state(Force::no, stop);
+  const std::shared_ptr<const Recipe> earlier = recipe();
+  // A dropped slot cannot be put back, so all else that can fail comes first.
+  review_and_save(&before, after, Emptying::unconfirmed, stop);
+  try {
+    drop_state(Force::no, stop);
+  } catch (...) {
+    save(earlier);
+    run_as_saved();
+    throw;
+  }
   {
     const std::lock_guard lock(mutex_);
     tracker_.forget_position();
   }
-  commit(&before, after, Emptying::unconfirmed, stop);
+  timetable_.set(after.config().schedules, hub::now());
+  carry_out(&before, after, stop);
 }
 
 void ManagedPipeline::count_quarantine(const std::vector<Entity>& entities) {

@@ -71,7 +71,7 @@ class ManagedPipeline {
   enum class Force : std::uint8_t { no, yes };
   // Removes what it made on the source and the targets, and its state, and names each thing. With
   // force it goes on where a server is out of reach.
-  std::vector<std::string> remove(Force force, Stop stop);
+  Released remove(Force force, Stop stop);
   // The same, but it keeps its recipe and so begins anew.
   void reset(const Edit& edit, Stop stop);
 
@@ -99,12 +99,14 @@ class ManagedPipeline {
   Machine machine() const;
   Draft draft_of(Recipe recipe);
   void commit(const Draft* before, Draft& after, Emptying emptying, Stop stop);
+  void save(std::shared_ptr<const Recipe> recipe);
+  void review_and_save(const Draft* before, Draft& after, Emptying emptying, Stop stop);
   void carry_out(const Draft* before, const Draft& after, Stop stop);
   bool revise(const Draft& after, Stop stop);
   void run(const Draft& draft);
   void run_as_saved();
   void halt();
-  std::vector<std::string> drop_state(Force force, Stop stop);
+  Released drop_state(Force force, Stop stop);
   RunningPipeline& running(Stop stop);
   std::set<EntityKey> first_copies(const Draft& draft, Emptying emptying);
   Job launch_copy(const Draft& draft, std::set<EntityKey> keys);

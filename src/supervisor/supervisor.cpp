@@ -90,12 +90,11 @@ std::shared_ptr<ManagedPipeline> Supervisor::create(const std::string& name,
   return std::shared_ptr(pipeline);  // A copy, since `settle` has yet to run.
 }
 
-std::vector<std::string> Supervisor::remove(const std::string& name, ManagedPipeline::Force force,
-                                            Stop stop) {
+Released Supervisor::remove(const std::string& name, ManagedPipeline::Force force, Stop stop) {
   const std::shared_ptr<ManagedPipeline> pipeline = at(name);
-  std::vector<std::string> removed = pipeline->remove(force, stop);
+  Released released = pipeline->remove(force, stop);
   forget(pipeline);
-  return removed;
+  return released;
 }
 
 std::vector<hub::PipelineReport> Supervisor::reports() const {

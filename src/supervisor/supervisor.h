@@ -41,7 +41,7 @@ class Supervisor {
   // Throws a 409 if the name is taken.
   std::shared_ptr<ManagedPipeline> create(const std::string& name,
                                           ManagedPipeline::Replacement first, Stop stop);
-  std::vector<std::string> remove(const std::string& name, ManagedPipeline::Force force, Stop stop);
+  Released remove(const std::string& name, ManagedPipeline::Force force, Stop stop);
 
   std::vector<hub::PipelineReport> reports() const;
 

@@ -42,7 +42,6 @@ class MemorySource final : public Source {
   std::string default_schema() const override { return "main"; }
   std::vector<TableName> list_tables(Stop) override { return {{"main", "t"}}; }
   void publish(std::span<const TableName>, Stop) override {}
-  std::vector<std::string> release(Stop) override { return {}; }
   void wait_for_open_transactions(const WaitReporter&, Stop) override {}
 
   std::vector<TableSchema> describe(std::span<const TableName>, Stop) override {
@@ -52,9 +51,9 @@ class MemorySource final : public Source {
              .unique_keys = {{"id"}}}};
   }
 
-  Position attach(const WaitReporter&, Stop) override {
+  LogHold attach(const LogHold&, const WaitReporter&, Stop) override {
     const std::lock_guard lock(database_.mutex);
-    return {std::to_string(database_.log.size())};
+    return {.reached = Position{std::to_string(database_.log.size())}};
   }
 
   void emit_marker(const TableName&, const std::string& token, Stop) override {

@@ -59,8 +59,8 @@ class DocumentSource final : public Source {
   // The oplog carries every collection, and waits for no reader.
   void publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override {}
 
-  Position attach(const WaitReporter& /*waiting*/, Stop stop) override {
-    return ResumePoint{.time = deployment_.now(stop) + 1}.encode();
+  LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
+    return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};
   }
 
   // Asking shows that the server answers.
@@ -68,8 +68,6 @@ class DocumentSource final : public Source {
     deployment_.now(stop);
     return std::nullopt;
   }
-
-  std::vector<std::string> release(Stop /*stop*/) override { return {}; }
 
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop stop) override {

@@ -16,6 +16,7 @@
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/schemas.h"
 #include "connectors/postgres/source/slot.h"
+#include "connectors/postgres/source/slot_ownership.h"
 #include "connectors/postgres/source/snapshot.h"
 #include "connectors/postgres/source/stream.h"
 #include "connectors/postgres/source/transactions.h"
@@ -28,7 +29,8 @@ SourceNames names_for(const Settings& settings, const std::string& pipeline) {
       "rowtide_" + absl::StrReplaceAll(absl::AsciiStrToLower(pipeline), {{"-", "_"}});
   const std::string slot = settings.text("slot");
   const std::string publication = settings.text("publication");
-  return {.slot = slot.empty() ? usual : slot,
+  return {.usual = usual,
+          .slot = slot.empty() ? usual : slot,
           .publication = publication.empty() ? usual : publication,
           .publication_is_users = !publication.empty(),
           .extends_publication = settings.flag("extend_publication"),
@@ -102,16 +104,27 @@ class PostgresSource final : public Source {
     connection->run(fmt::format("BEGIN READ WRITE; {} COMMIT", script(statements)), stop);
   }
 
-  Position attach(const WaitReporter& waiting, Stop stop) override {
+  LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) override {
     Connection replication(endpoint_, Connection::Mode::replication, stop);
+    const SlotOwnership ownership(replication, names_, earlier, stop);
     if (takes_over() && !has_streamed_) {
-      return encode(take_over_slot(replication, names_.slot, start_lsn(), stop));
+      return {ownership.hold_name(),
+              encode(take_over_slot(replication, names_.slot, start_lsn(), stop))};
     }
+    ownership.claim(stop);
+    ownership.drop_own_slot(stop);
     const auto report = [&] {
       const std::vector<OpenTransaction> open = open_transactions(*catalog_.lease(stop), stop);
       if (!open.empty()) waiting(waiting_for(open));
     };
-    return encode(create_slot(replication, names_.slot, report, stop));
+    return {ownership.hold_name(), encode(create_slot(replication, names_.slot, report, stop))};
+  }
+
+  std::optional<std::string> claim(const LogHold& hold, Stop stop) override {
+    if (takes_over() && hold.name == "") return std::nullopt;  // attach() has yet to judge that.
+    const auto connection = catalog_.lease(stop);
+    const SlotOwnership ownership(*connection, names_, hold, stop);
+    return ownership.claim(stop) ? std::optional(ownership.hold_name()) : std::nullopt;
   }
 
   void evict_reader(Stop stop) override {
@@ -136,23 +149,9 @@ class PostgresSource final : public Source {
   // A write that is left out may have changed a value that the next update leaves alone.
   bool logs_all_changed_values() const override { return !use_.flags_marked_writes; }
 
-  std::vector<std::string> release(Stop stop) override {
+  Released release(const LogHold& hold, Stop stop) override {
     const auto connection = catalog_.lease(stop);
-    std::vector<std::string> lines;
-    if (drop_slot(*connection, names_.slot, stop)) {
-      lines.push_back("replication slot " + names_.slot);
-    }
-    const Publication publication(*connection, names_, stop);
-    if (names_.publication_is_users || !publication.exists()) return lines;
-    const std::string drop = fmt::format("DROP PUBLICATION {};", quote(names_.publication));
-    if (publication.is_managed()) {
-      connection->run(fmt::format("BEGIN READ WRITE; {} COMMIT", drop), stop);
-      lines.push_back("publication " + names_.publication);
-    } else {
-      lines.push_back(fmt::format("not the publication {}, which Rowtide did not make. {}",
-                                  names_.publication, run_as("its owner", drop)));
-    }
-    return lines;
+    return SlotOwnership(*connection, names_, hold, stop).release(stop);
   }
 
   std::map<std::string, std::string> offset_at(const Position& position) const override {

@@ -56,11 +56,11 @@ class SingleStoreSource final : public Source {
   }
 
   // Tables have no place until the stream first reads them, which is before any entity's pin.
-  Position attach(const WaitReporter& /*waiting*/, Stop stop) override {
-    if (!takes_over()) return to_position({});
+  LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
+    if (!takes_over()) return {.reached = to_position({})};
     const std::lock_guard lock(mutex_);
     Place place = imported_place(server_, *server_.lease(stop), published_, stop);
-    return to_position({{published_.front(), std::move(place)}});
+    return {.reached = to_position({{published_.front(), std::move(place)}})};
   }
 
   // It holds nothing. Asking shows that the server answers.
@@ -70,8 +70,6 @@ class SingleStoreSource final : public Source {
   }
 
   bool takes_over() const override { return server_.settings().has("offsets"); }
-
-  std::vector<std::string> release(Stop /*stop*/) override { return {}; }
 
   // Debezium's connector reads one table.
   std::map<std::string, std::string> offset_at(const Position& position) const override {
