@@ -1,5 +1,8 @@
 """Kafka Connect's REST routes, as scripts for Debezium use them."""
 
+import sqlite3
+from contextlib import closing
+
 import psycopg
 import pytest
 
@@ -160,3 +163,65 @@ def test_a_stopped_connector_takes_over_from_debezium(worker, config, source, to
     assert events(topics, config, 4) == "r1 r2 r3 c4"
     worker.put(f"/connectors/{name}/stop")
     assert "first runs" in message(worker, 400, "PATCH", f"/connectors/{name}/offsets", offsets)
+
+
+def register_stopped(worker, config):
+    body = {"name": config["name"], "config": config, "initial_state": "STOPPED"}
+    worker.post("/connectors", body)
+    return f"/connectors/{config['name']}"
+
+
+def offsets_of_another_reader(source, config):
+    source.execute(f"CREATE PUBLICATION {config['publication.name']} FOR TABLE t")
+    position = source.slot_position(source.create_slot(config["slot.name"]))
+    offset = {"lsn": int(source.value("SELECT %s::pg_lsn - '0/0'", [position]))}
+    return {"offsets": [{"partition": {"server": config["topic.prefix"]}, "offset": offset}]}
+
+
+def test_a_connector_that_never_ran_leaves_the_slot_that_it_names(worker, config, source):
+    offsets, slot = offsets_of_another_reader(source, config), config["slot.name"]
+    before = source.leftovers(), source.slot_position(slot)
+    path = register_stopped(worker, config)
+    worker.patch(f"{path}/offsets", offsets)
+    worker.delete(f"{path}/offsets")
+    assert "already exists" in message(worker, 400, "PUT", f"{path}/resume")
+    worker.delete(path)
+    assert (source.leftovers(), source.slot_position(slot)) == before
+
+
+def test_a_reset_that_fails_keeps_the_slot_and_the_place(worker, config, source, topics):
+    offsets = offsets_of_another_reader(source, config)
+    path = register_stopped(worker, config)
+    worker.patch(f"{path}/offsets", offsets)
+    worker.put(f"{path}/resume")
+    source.execute("INSERT INTO t VALUES (4)")
+    assert events(topics, config, 1) == "c4"
+    wait_until(lambda: worker.get(f"{path}/offsets")["offsets"], "it has an offset")
+    worker.put(f"{path}/stop")
+
+    with closing(sqlite3.connect(worker.hub.state / "hub.db", isolation_level=None)) as store:
+        store.execute(
+            """CREATE TRIGGER full_disk BEFORE INSERT ON records WHEN new.collection = 'pipelines'
+               BEGIN SELECT raise(ABORT, 'the disk is full'); END"""
+        )
+        assert "disk is full" in worker.request("DELETE", f"{path}/offsets").text
+        store.execute("DROP TRIGGER full_disk")
+    assert source.slots() == [config["slot.name"]]
+
+    source.execute("INSERT INTO t VALUES (5)")
+    worker.put(f"{path}/resume")
+    assert events(topics, config, 2) == "c4 c5"
+
+
+def test_a_mask_that_was_added_to_the_pipeline_is_not_lost(worker, config, topics):
+    path, pipeline = register_stopped(worker, config), f"pipelines/{config['name']}"
+    admin = worker.hub.admin
+    document = admin.get(pipeline)["document"]
+    document["entities"].append({"table": "public.t", "columns": {"v": {"mask": {"fixed": "*"}}}})
+    admin.put(pipeline, {"document": document})
+
+    assert "column v" in message(worker, 409, "PATCH", f"{path}/config", {"max.batch.size": "9"})
+    worker.delete(f"{path}/offsets")
+    worker.put(f"{path}/resume")
+    records = topics.wait_for(f"{config['topic.prefix']}.public.t", 3)
+    assert {record.value["after"]["v"] for record in records} == {"*"}

@@ -49,6 +49,22 @@ Registration stopped_registration(const supervisor::ManagedPipeline& pipeline) {
                                  registration.name));
 }
 
+// A connector's own masks are settings of its target. So a rule of an entity came through the
+// pipeline's routes, and translating the properties again would lose it.
+void require_no_added_masks(supervisor::ManagedPipeline& pipeline) {
+  const std::optional<Draft> draft = pipeline.draft_if_loadable();
+  if (!draft) return;
+  for (const EntityConfig& entity : draft->config().entities) {
+    for (const ColumnRule& rule : entity.rules.columns) {
+      if (!rule.skip && !rule.mask) continue;
+      throw refusal(409, fmt::format("The pipeline {} has a rule that hides the column {}, which "
+                                     "the connector's properties would replace. Make the change in "
+                                     "the pipeline, or pause it and remove that rule first",
+                                     pipeline.name(), rule.column));
+    }
+  }
+}
+
 }  // namespace
 
 Registration Registration::of(const supervisor::ManagedPipeline& pipeline) {
@@ -123,6 +139,7 @@ void Connectors::reconfigure(Pipeline& pipeline, const ConnectorProperties& sent
   Registration registration = Registration::of(pipeline);
   const ConnectorProperties stored = std::exchange(registration.properties, sent);
   require_own_name(registration);
+  require_no_added_masks(pipeline);
   as_configuration([&] {
     registration.properties =
         translation(registration.offsets).with_stored_secrets(registration.properties, stored);
@@ -134,6 +151,7 @@ void Connectors::set_wanted(Pipeline& pipeline, Wanted wanted, Stop stop) const 
   Registration registration = Registration::of(pipeline);
   registration.wanted = wanted;
   if (wanted == Wanted::running && !pipeline.draft().config().follows) {
+    require_no_added_masks(pipeline);
     as_configuration([&] { pipeline.replace(replacement_for(registration), stop); });
     return;
   }
@@ -157,15 +175,17 @@ void Connectors::set_offsets(Pipeline& pipeline, const Json& offsets, Stop stop)
                   "Offsets can be set only before the connector first runs, because the source "
                   "has discarded the log that it has read");
   }
+  require_no_added_masks(pipeline);
   registration.offsets = hub::to_line(offsets);
   as_configuration([&] { pipeline.replace(replacement_for(registration), stop); });
 }
 
 void Connectors::reset_offsets(Pipeline& pipeline, Stop stop) const {
   Registration registration = stopped_registration(pipeline);
-  registration.offsets.clear();
+  const bool had_offsets = !std::exchange(registration.offsets, "").empty();
+  if (had_offsets) require_no_added_masks(pipeline);
   const auto begin_anew = [&](Draft& draft) {
-    draft.redefine(translation().submission(registration.properties));
+    if (had_offsets) draft.redefine(translation().submission(registration.properties));
     draft.set_connector(registration.to_json());
     std::map<EntityKey, Direction> directions = draft.recipe().directions;
     for (auto& [key, direction] : directions) direction = {.hold = "new"};
