@@ -1,6 +1,7 @@
 #include "hub/backup.h"
 
 #include <absl/strings/str_join.h>
+#include <fmt/core.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -10,9 +11,11 @@ namespace {
 
 Exit report_backup(const std::string& done, const hub::BackupContents& contents, bool json) {
   if (json) {
-    print_json({{"ok", true},
+    Json result{{"ok", true},
                 {"with_journal", contents.with_journal},
-                {"without_journal", contents.without_journal}});
+                {"without_journal", contents.without_journal}};
+    if (contents.former_roles) result["former_roles"] = *contents.former_roles;
+    print_json(result);
     return Exit::done;
   }
   print_line(done);
@@ -21,6 +24,15 @@ Exit report_backup(const std::string& done, const hub::BackupContents& contents,
                absl::StrJoin(contents.without_journal, ", "));
   }
   print_line("A backup lacks the hub's key file, without which a hub cannot start from it.");
+  if (contents.former_roles) {
+    print_line(
+        "Every session, token and password has ended, and every user is a viewer, since any may "
+        "have been withdrawn after the backup. The hub prints a set-up link when it starts, as "
+        "does `rowtide setup-link`. Its admin then gives the others their passwords and roles.");
+    for (const auto& [user, role] : *contents.former_roles) {
+      print_line(fmt::format("  {} had the role {}", user, role));
+    }
+  }
   return Exit::done;
 }
 

@@ -7,7 +7,10 @@
 #include <list>
 
 #include "engine/state_folder.h"
+#include "hub/access/accounts.h"
+#include "hub/access/audit_log.h"
 #include "hub/json.h"
+#include "hub/sqlite_hub_store.h"
 #include "sqlite/copy.h"
 
 namespace rowtide::hub {
@@ -17,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr int backup_format = 1;
 constexpr const char* manifest_name = "backup.json";
+constexpr const char* hub_store_name = "hub.db";
 
 [[noreturn]] void refuse_backup(const std::string& code, std::string summary, std::string fix) {
   throw Error({.code = "backup." + code, .summary = std::move(summary), .fix = std::move(fix)});
@@ -34,7 +38,7 @@ std::vector<std::string> pipelines_in(const fs::path& state) {
 
 std::vector<std::string> files_of(const fs::path& state, const BackupContents& contents) {
   std::vector<std::string> files;
-  for (const char* store : {"hub.db", "store.db"}) {
+  for (const char* store : {hub_store_name, "store.db"}) {
     if (fs::exists(state / store)) files.emplace_back(store);
   }
   for (const std::string& name : contents.with_journal) {
@@ -83,6 +87,27 @@ Json read_manifest(const fs::path& backup) {
   return manifest;
 }
 
+// The copy takes its place only once nobody can sign in to it, even if the process is killed.
+std::map<std::string, std::string> restore_hub_store(const fs::path& backup,
+                                                     const fs::path& state) {
+  const fs::path draft = state / "restoring";
+  fs::create_directory(draft);
+  sqlite::copy_database(backup / hub_store_name, draft / hub_store_name);
+  std::map<std::string, std::string> roles;
+  {
+    const auto store = open_sqlite_hub_store(draft);
+    for (const User& user : Accounts(*store).revoke_everything()) {
+      roles[user.name] = to_string(user.role);
+      record_audit(*store, {.action = "revoke_at_restore",
+                            .subject = user.name,
+                            .detail = "had the role " + roles[user.name]});
+    }
+  }
+  fs::rename(draft / hub_store_name, state / hub_store_name);
+  fs::remove(draft);
+  return roles;
+}
+
 BackupContents with_file_errors(const std::function<BackupContents()>& work) {
   try {
     return work();
@@ -126,13 +151,16 @@ BackupContents restore(const fs::path& backup, const fs::path& state) {
     const Json manifest = read_manifest(backup);
     BackupContents contents{pipelines_in(backup),
                             manifest.value("without_journal", std::vector<std::string>())};
-    const std::vector<std::string> files = files_of(backup, contents);
+    std::vector<std::string> files = files_of(backup, contents);
     if (manifest.at("files") != files) {
       refuse_backup("incomplete",
                     fmt::format("{} lacks files that it was made with.", backup.string()),
                     "Copy the whole folder again. Its backup.json lists them.");
     }
-    copy_files(backup, files, state, [] {});
+    const bool is_hub = std::erase(files, hub_store_name) > 0;
+    copy_files(backup, files, state, [&] {
+      if (is_hub) contents.former_roles = restore_hub_store(backup, state);
+    });
     return contents;
   });
 }

@@ -1,6 +1,7 @@
 """Set-up, sessions, tokens, users and the audit log."""
 
 import json
+import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -212,3 +213,39 @@ def test_the_store_is_of_no_use_without_its_key(tmp_path):
         assert "64 hexadecimal" in rowtide(*serve, expect=1).complaint
         key.write_bytes(right.upper().strip().encode() + b"\r\n")
         Client(hub.start()).sign_in("admin")
+
+
+def test_a_restore_brings_back_no_access(hub, tmp_path):
+    tokens = [hub.client(role).token for role in ("admin", "editor", "operator")]
+    session = Client(hub).sign_in("admin")
+    sign_in_link = session.post("session/link")
+    setup_link = rowtide("setup-link", "--state", hub.state).stdout.strip()
+    rowtide("backup", tmp_path / "backup", "--state", hub.state)
+    hub.admin.delete("users/operator")
+    hub.admin.patch("users/editor", {"role": "viewer", "password": "a better password"})
+    hub.stop()
+
+    key = (hub.state / "hub.key").read_bytes()
+    shutil.rmtree(hub.state)
+    told = rowtide("restore", tmp_path / "backup", "--state", hub.state).stdout
+    assert "setup-link" in told
+    assert "editor had the role editor" in told
+    assert sorted(file.name for file in hub.state.iterdir() if file.name != "store.db") == [
+        "hub.db"
+    ]
+    (hub.state / "hub.key").write_bytes(key)
+    hub.start()
+
+    for client in (session, *(Client(hub, token) for token in tokens)):
+        assert client.refused(401, "GET", "session")["code"] == "auth.required"
+    for name in ("admin", "editor", "operator"):
+        hub.anyone.refused(401, "POST", "session", {"name": name, "password": PASSWORD})
+    hub.anyone.refused(403, "POST", "session/from-link", sign_in_link)
+    old_link = {"secret": setup_link.partition("#")[2], "name": "x", "password": PASSWORD}
+    hub.anyone.refused(403, "POST", "setup", old_link)
+
+    assert hub.anyone.get("setup") == {"needed": True}
+    admin = hub.set_up()
+    admin.patch("users/editor", {"password": "a third password"})
+    assert Client(hub).sign_in("editor", "a third password").get("session")["role"] == "viewer"
+    assert "had the role operator" in str(admin.get("audit"))

@@ -9,7 +9,7 @@ import subprocess
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness.hub import Client, Hub
+from harness.hub import Hub
 from harness.program import rowtide
 from harness.waiting import PATIENCE, eventually
 
@@ -80,6 +80,7 @@ def test_any_backup_converges(source, postgres, new_pipeline, small_table, tmp_p
 def test_a_hub_is_restored_whole_or_not_at_all(hub, on_hub, postgres, small_table, tmp_path):
     backup, restored = tmp_path / "backup", tmp_path / "new" / "hub"
     pipeline = on_hub(postgres, "t").run()
+    saved = pipeline.get()
 
     def refusal(command, folder, state):
         return rowtide(command, folder, "--state", state, "--json", expect=1).codes
@@ -107,7 +108,7 @@ def test_a_hub_is_restored_whole_or_not_at_all(hub, on_hub, postgres, small_tabl
     pipeline.local.source.execute("DELETE FROM t WHERE id = 1")
     rowtide("restore", backup, "--state", restored)
     with Hub(restored.parent, "--key-file", hub.state / "hub.key") as again:
-        assert Client(again, hub.admin.token).get("session")["user"] == "admin"
+        assert again.admin.get(pipeline.path) == saved
         pipeline.wait_until_equal()
         again.stop()
 

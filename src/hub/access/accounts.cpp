@@ -90,6 +90,25 @@ void Accounts::remove_user(const std::string& name) {
   });
 }
 
+bool Accounts::lacks_an_admin() const {
+  return std::ranges::count(users(), Role::admin, &User::role) == 0;
+}
+
+std::vector<User> Accounts::revoke_everything() {
+  const std::string unknown_password = hash_password(new_secret());
+  std::vector<User> before;
+  store_.transaction([&] {
+    sessions_.remove_if([](const Session&) { return true; });
+    tokens_.remove_if([](const Token&) { return true; });
+    settings_.remove("setup");
+    before = users();
+    for (const User& user : before) {
+      users_.put(user.name, {user.name, Role::viewer, unknown_password, user.created});
+    }
+  });
+  return before;
+}
+
 std::string Accounts::open_session(const std::string& user) {
   std::string secret = new_secret();
   store_.transaction([&] {
@@ -159,7 +178,7 @@ User Accounts::require_user(const std::string& name) const {
 }
 
 void Accounts::require_an_admin() const {
-  if (std::ranges::count(users(), Role::admin, &User::role) > 0) return;
+  if (!lacks_an_admin()) return;
   throw http::Refusal(409, {.code = "user.last_admin",
                             .summary = "That would leave the hub with no admin.",
                             .fix = "Make another user an admin first."});

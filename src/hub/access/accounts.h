@@ -73,6 +73,12 @@ class Accounts {
                    const std::optional<std::string>& password);
   void remove_user(const std::string& name);
 
+  // Whether only a set-up link can make one, as on a new hub or a restored one.
+  bool lacks_an_admin() const;
+  // Ends every session, token, set-up link and password, and makes every user a viewer. Returns the
+  // users as they were.
+  std::vector<User> revoke_everything();
+
   // Returns the secret, whose digest is the session's key.
   std::string open_session(const std::string& user);
   // Nothing once it has expired.
