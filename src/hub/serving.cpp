@@ -89,7 +89,7 @@ void serve(Hub& hub, Offer offer, http::Server& server,
   Gateway gateway(std::move(offer.routes), store, sign_in);
   const std::jthread watch([&](Stop done) { keep_watch(hub, offer, channels, gateway, done); });
   save_hub_url(store, server.url());
-  ready(sign_in.accounts().users().empty() ? issue_setup_link(store) : "");
+  ready(sign_in.accounts().lacks_an_admin() ? issue_setup_link(store) : "");
   server.run(gateway, stop);
 }
 

@@ -48,11 +48,11 @@ void add_setup_routes(Routes& routes, SignIn& sign_in) {
                     .method = "GET",
                     .path = "/api/v1/setup",
                     .tag = "Sign-in",
-                    .summary = "Whether the hub still lacks its first user",
+                    .summary = "Whether the hub lacks an admin, as a new or a restored one does",
                     .role = Role::anyone,
                     .reply = object({{"needed", boolean()}}),
                     .handle = [&](Call&) {
-                      return Reply::json({{"needed", sign_in.accounts().users().empty()}});
+                      return Reply::json({{"needed", sign_in.accounts().lacks_an_admin()}});
                     }});
   routes.push_back(
       {.id = "set_up",
