@@ -3,7 +3,10 @@
 import pytest
 
 from harness.faults import catalogue, failpoints
+from harness.faults.foreign import LostForeignRow
+from harness.faults.hidden import Leaked
 from harness.faults.trial import Diverged, NeedlessResync
+from harness.faults.workload import TABLES
 
 
 def killed_at(point, subject=""):
@@ -50,13 +53,19 @@ def gap(trial):
     trial.wait_for_log("(resync)")
 
 
+def rewrite(trial):
+    trial.source.execute("ALTER TABLE shifting ALTER n TYPE int USING n + 1")
+
+
 SCENARIOS = {
     "checkpoint_before_write": (killed_at("before_write", "ledger"), Diverged),
     "chunk_done_before_write": (catalogue.sigkill_in_a_copy, Diverged),
     "confirm_before_journal": (killed_at("before_journal_append"), NeedlessResync),
     "fold_cancels": (replay_of_a_longer_batch, Diverged),
     "no_fence": (commit_after_its_replay, Diverged),
+    "refill_forgets_masks": (rewrite, Leaked),
     "resync_skips_sweep": (gap, Diverged),
+    "sweep_takes_foreign_rows": (gap, LostForeignRow),
     "trim_ignores_checkpoints": (trim_behind_a_slow_target, NeedlessResync),
 }
 
@@ -66,7 +75,7 @@ def play(lab, defect, is_planted):
     trial.pipeline.catch_up()
     trial.pipeline.env["ROWTIDE_DEFECT"] = defect if is_planted else ""
     trial.start()
-    trial.process.wait_for_log("is active", times=3)
+    trial.process.wait_for_log("is active", times=len(TABLES))
     SCENARIOS[defect][0](trial)
     return trial
 
@@ -87,5 +96,5 @@ def test_the_release_has_no_failpoints(lab):
     trial = lab.prepare("postgres")
     for point in failpoints.POINTS:
         trial.failpoints.arm(point, "kill")
-    trial.pipeline.sync()
+    trial.pipeline.catch_up()
     assert not any(map(trial.failpoints.was_reached, failpoints.POINTS))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from devtools.servers import start, start_standby
-from harness.database import change_url
+from harness.database import change_url, unique_name
 from harness.faults import catalogue
 from harness.waiting import wait_until
 
@@ -102,6 +102,19 @@ def test_row_security_that_comes_later_deletes_nothing(lab):
     trial.judge()
 
 
+def test_a_first_start_that_fails_leaves_the_slot_that_got_in_its_way(lab):
+    trial = lab.prepare("postgres")
+    source = trial.source
+    slot = trial.pipeline.config["source"]["slot"] = unique_name("own")
+    trial.failpoints.arm("before_attach", "hold")
+    with trial.spawn("--json") as process:
+        trial.wait_at("before_attach")
+        position = source.slot_position(source.create_slot(slot))
+        trial.failpoints.release("before_attach")
+        assert process.wait(expect=1).codes == ["postgres.slot_exists"]
+    assert (source.leftovers(), source.slot_position(slot)) == ([slot], position)
+
+
 REWRITES = {
     "vacuum_full": "VACUUM FULL sparse",
     "retype": "ALTER TABLE sparse ALTER n TYPE bigint USING n + 1",
@@ -156,4 +169,4 @@ def test_a_killed_copy_resumes_at_its_next_chunk(copying):
     copying.kill()
     copying.source.execute("UPDATE sparse SET n = 0 WHERE id = 1; DELETE FROM sparse WHERE id = 2")
 
-    assert 0 < copying.pipeline.sync().entity("sparse")["rows_copied"] < SPARSE_ROWS * 0.8
+    assert 0 < copying.pipeline.sync("sparse").entity("sparse")["rows_copied"] < SPARSE_ROWS * 0.8

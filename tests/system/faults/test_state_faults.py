@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from devtools import install
-from harness.faults import catalogue
+from harness.faults import catalogue, hidden
 from harness.waiting import wait_until
 
 PAGE = 8192
@@ -110,7 +110,7 @@ def test_a_damaged_store_stops_the_start_and_its_fix_works(lab):
     trial.pipeline.command("drop")
     trial.pipeline.catch_up()
     trial.pipeline.command("resync")
-    trial.pipeline.sync()
+    trial.pipeline.sync("ledger", "busy", "shifting", without=hidden.RULES)
 
 
 @pytest.mark.long

@@ -3,9 +3,10 @@
 from collections import defaultdict
 
 from harness.database import unique_name
+from harness.faults import hidden
 from harness.targets.base import Difference
 
-FIRST_COLUMNS = ("id", "n", "note")
+FIRST_COLUMNS = ("id", "n", "note", "card")
 
 
 class ReplayedTopics:
@@ -52,6 +53,7 @@ class ReplayedTopics:
     def _replay(self, topic):
         rows = self._rows[topic]
         for record in self._topics.read(topic, self._offsets[topic]):
+            hidden.search(topic, record)
             self._offsets[topic] += 1
             if record.value and record.value["op"] == "t":
                 rows.clear()

@@ -10,6 +10,7 @@ class DocumentWorkload(Workload):
     """The server changes no key, and has no TRUNCATE. Fields take the place of columns."""
 
     system = "mongodb"
+    key = "_id"
 
     def table(self, name):
         return Table(self.database.name, name)
@@ -17,7 +18,7 @@ class DocumentWorkload(Workload):
     def read(self, name):
         documents = list(self.database[name].find())
         names = sorted({field for one in documents for field in one if one[field] is not None})
-        types = {"note": ("text", "text")}
+        types = dict.fromkeys(("note", "card", "pin"), ("text", "text"))
         columns = [Column(each, *types.get(each, ("bigint", "int8")), False) for each in names]
         rows = [
             {field: None if one.get(field) is None else str(one[field]) for field in names}
@@ -55,11 +56,14 @@ class DocumentWorkload(Workload):
                 self.database[table].bulk_write([operation], session=session)
             session.commit_transaction() if commits else session.abort_transaction()
 
-    def _entry(self, number):
-        return "ledger", InsertOne({"_id": number, "n": 0, "note": f"{NOTE}{number}"})
+    def _fields(self, number, note):
+        return {"n": number, "note": note, "card": self._secret(), "pin": self._secret()}
+
+    def _entry(self, number, note):
+        return "ledger", InsertOne({"_id": number} | self._fields(0, note))
 
     def _upsert(self, table, key):
-        return table, ReplaceOne({"_id": key}, {"n": self._key(), "note": self._note()}, True)
+        return table, ReplaceOne({"_id": key}, self._fields(self._key(), self._note()), True)
 
     def _delete_below(self, table, key):
         return table, DeleteMany({"_id": {"$lt": key}})
@@ -72,6 +76,7 @@ class DocumentWorkload(Workload):
             [(table, UpdateMany(several, {"$set": {number: other}}))],
             [(table, UpdateOne(one, {"$set": {"note": self._note()}}))],
             [(table, UpdateOne(one, {"$unset": {"note": ""}}))],
+            [(table, UpdateOne(one, {"$set": {"card": self._secret(), "pin": self._secret()}}))],
             [(table, DeleteOne(one))],
             [(table, DeleteOne(one)), self._upsert(table, other)],
         ]

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from harness.faults.hidden import MARKER
 from harness.waiting import PATIENCE
 
 
@@ -50,6 +51,7 @@ class Proxy:
         self.server_port = server_port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
+        self.leak = b""  # The latest request that held a masked or skipped value.
         self._lock = threading.Lock()
         self._links = set()
         self._flowing = threading.Event()
@@ -128,6 +130,8 @@ class Proxy:
     def _pass_requests(self, link):
         with suppress(OSError):
             while data := link.client.recv(1 << 16):
+                if MARKER.encode() in data:
+                    self.leak = data
                 self._flowing.wait()
                 self._spring_trap(link, data)
                 if not link.is_void:

@@ -58,13 +58,18 @@ class SqlWorkload(Workload):
         self._send(statements)
 
     def _create(self, table):
-        self._execute(f"CREATE TABLE {table} (id int PRIMARY KEY, n int, note text)")
+        columns = "id int PRIMARY KEY, n int, note text, card text, pin text"
+        self._execute(f"CREATE TABLE {table} ({columns})")
+
+    def _row(self, key, number, note):
+        secrets = f"'{self._secret()}', '{self._secret()}'"
+        return f"(id, n, note, card, pin) VALUES ({key}, {number}, '{note}', {secrets})"
 
     def _transact(self, statements, commits=True):
         self._execute("BEGIN", *statements, "COMMIT" if commits else "ROLLBACK")
 
-    def _entry(self, number):
-        return f"INSERT INTO ledger VALUES ({number}, 0, '{NOTE}{number}')"
+    def _entry(self, number, note):
+        return f"INSERT INTO ledger {self._row(number, 0, note)}"
 
     def _delete_below(self, table, key):
         return f"DELETE FROM {table} WHERE id < {key}"
@@ -76,6 +81,7 @@ class SqlWorkload(Workload):
             [f"UPDATE {table} SET {number} = {other} WHERE id BETWEEN {key} AND {key + 5}"],
             [f"UPDATE {table} SET note = '{self._note()}' WHERE id = {key}"],
             [f"UPDATE {table} SET note = NULL WHERE id = {key}"],
+            [f"UPDATE {table} SET card = pin, pin = '{self._secret()}' WHERE id = {key}"],
             [f"DELETE FROM {table} WHERE id = {key}"],
             [f"DELETE FROM {table} WHERE id = {other}", *self._move(table, key, other)],
         ]
@@ -92,7 +98,9 @@ class PostgresWorkload(SqlWorkload):
         return self.database.read(name)
 
     def truncate(self):
-        self.commit(self._upsert("busy", 1), "TRUNCATE busy", self._upsert("busy", self._key()))
+        self.commit(
+            self._upsert("busy", 1), "TRUNCATE busy, shared", self._upsert("busy", self._key())
+        )
 
     def _create(self, table):
         super()._create(table)
@@ -102,7 +110,7 @@ class PostgresWorkload(SqlWorkload):
         self._connection.execute(";".join(statements))
 
     def _upsert(self, table, key):
-        row = f"(id, n, note) VALUES ({key}, {self._key()}, '{self._note()}')"
+        row = self._row(key, self._key(), self._note())
         return f"INSERT INTO {table} {row} ON CONFLICT (id) DO UPDATE SET n = excluded.n"
 
     def _move(self, table, old_key, new_key):
@@ -130,7 +138,7 @@ class SinglestoreWorkload(SqlWorkload):
             cursor.execute(f"SELECT * FROM {name}")
             names = [column[0] for column in cursor.description]
             texts = [[None if v is None else str(v) for v in row] for row in cursor.fetchall()]
-        types = {"note": ("text", "text")}
+        types = dict.fromkeys(("note", "card", "pin"), ("text", "text"))
         columns = [Column(each, *types.get(each, ("integer", "int4")), False) for each in names]
         return Contents(columns, ["id"], [dict(zip(names, row, strict=True)) for row in texts])
 
@@ -142,7 +150,7 @@ class SinglestoreWorkload(SqlWorkload):
             mysql_server.rows(self._connection, statement)
 
     def _upsert(self, table, key):
-        row = f"(id, n, note) VALUES ({key}, {self._key()}, '{self._note()}')"
+        row = self._row(key, self._key(), self._note())
         return f"INSERT INTO {table} {row} ON DUPLICATE KEY UPDATE n = VALUES(n)"
 
     def _move(self, table, old_key, new_key):

@@ -6,17 +6,18 @@ import re
 import signal
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from harness.database import change_url
-from harness.faults import failpoints
+from harness.faults import failpoints, foreign, hidden
 from harness.faults.proxy import Proxy
 from harness.faults.workload import TABLES
 from harness.pipeline import Pipeline
 from harness.program import Process
-from harness.waiting import PATIENCE, wait_until
+from harness.waiting import PATIENCE, eventually, wait_until
 
 # Short time limits, since they are all that finds a black hole.
 _SQL = {"query_timeout": "8s", "connect_timeout": "4s"}
@@ -53,10 +54,12 @@ class Trial(ExitStack):
         self.process = None
         self.history = []  # The names of its faults.
         self.expects_resync = False
+        self.may_journal_secrets = bool(os.environ.get("LOCAL_OFF"))
         self._log = ""  # Of the processes that have ended since the last judgement.
         self._judged_log = 0
 
-        self.pipeline = Pipeline(folder, workload.database, targets, TABLES)
+        entities = [{"table": table, "columns": hidden.RULES} for table in TABLES]
+        self.pipeline = Pipeline(folder, workload.database, targets, entities)
         self.pipeline.env["ROWTIDE_FAILPOINTS"] = str(self.failpoints.folder)
         self.pipeline.set(on_dropped_column="drop", copy={"batch_rows": 25})
         self.pipeline.config["source"] = {
@@ -66,6 +69,8 @@ class Trial(ExitStack):
         for name, target in targets.items():
             own = target.settings if name == "kafka" else {}
             self.pipeline.set_target(name, url=self._by_proxy(name), **SETTINGS[name], **own)
+            if name != "kafka":
+                foreign.plant(name, target, workload)
         self.callback(workload.disconnect)
         self.callback(self._end)
 
@@ -84,6 +89,7 @@ class Trial(ExitStack):
         # A broker tells its clients where to find it, so it has had its proxy from the start.
         front = getattr(system.server, "front", None)
         self.proxies[name] = front or self.enter_context(Proxy(system.server.port))
+        self.proxies[name].leak = b""
         # A replica set would send its clients past the proxy.
         query = "directConnection=true" if system.url.startswith("mongodb:") else None
         return change_url(system.url, port=self.proxies[name].port, query=query)
@@ -100,7 +106,7 @@ class Trial(ExitStack):
         with self.process as ended:
             ended.send(signal.SIGKILL)
             ended.wait(expect=-signal.SIGKILL)
-            self._log += ended.log[self._judged_log :]
+            self._log += ended.log[self._judged_log :] + ended.stdout
         self.process, self._judged_log = None, 0
 
     def restart(self):
@@ -169,23 +175,43 @@ class Trial(ExitStack):
     def _compare(self, targets, patience):
         deadline, pause = time.monotonic() + patience, 0.05
         for table in TABLES:
-            expected = self.workload.read(table)
+            expected = hidden.as_mapped(self.workload.read(table))
             for name in targets:
                 while found := self._differences(name, expected, table):
                     if time.monotonic() > deadline:
+                        self._search_for_secrets(targets)
                         raise Diverged(f"{table} on {name}: {len(found)} differences: {found[:8]}")
                     self.process.require_alive()
                     time.sleep(pause)
                     pause = min(pause * 1.5, 1)
+        self._search_for_secrets(targets)
         resyncs = re.findall(r"\.(?:ledger|busy) -> .*\(resync\).*", self.recent_log())
         if resyncs and not self.expects_resync:
             raise NeedlessResync(resyncs[0])
 
     def _differences(self, target, expected, table):
+        is_shared = table == foreign.TABLE and target != "kafka"
+        expected = foreign.among(expected) if is_shared else expected
         try:
-            return self.targets[target].differences(expected, self.workload.table(table))
+            found = self.targets[target].differences(expected, self.workload.table(table))
+        except hidden.Leaked:
+            raise
         except AssertionError as failed_read:  # A table may be made anew under the reader.
             return [failed_read]
+        if is_shared:
+            foreign.require_intact(target, found)
+        return found
+
+    def _search_for_secrets(self, targets):
+        """A proxy also sees what is overwritten later. A topic is searched as it is read."""
+        for name in targets:
+            hidden.search(f"a request to {name}", self.proxies[name].leak)
+            for table in () if name == "kafka" else TABLES:
+                rows = eventually(partial(self.targets[name].read, self.workload.table(table)))
+                hidden.search(f"{table} on {name}", rows)
+        hidden.search("the log or the output", self.recent_log() + self.process.stdout)
+        if not self.may_journal_secrets:
+            hidden.search_folder(self.pipeline.state)
 
     def footprint(self):
         """The process's resident megabytes, file handles and threads."""

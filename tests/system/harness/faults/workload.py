@@ -2,14 +2,17 @@
 
 Each table shows another kind of mistake. Rows of `ledger` are written once, so no later change can
 hide a lost one, and only a gap gives it reason to resync. `busy` has few keys and every kind of
-change. `shifting` has the same, less truncates, and its columns come and go.
+change. `shifting` has the same, less truncates, and its columns come and go. `shared` has the
+same as `busy`, beside rows that are the target's own. All have a masked and a skipped column.
 """
 
 import itertools
 import random
 from abc import ABC, abstractmethod
 
-TABLES = ("ledger", "busy", "shifting")
+from harness.faults import foreign, hidden
+
+TABLES = ("ledger", "busy", "shifting", foreign.TABLE)
 NOTE = "note-"  # Begins each text value, so that a proxy can tell a write.
 KEYS = 60
 
@@ -18,6 +21,7 @@ class Workload(ABC):
     """Raises whatever the source answers with an error, which Rowtide must never cause."""
 
     system: str
+    key = "id"
 
     def __init__(self, database, seed):
         self.database = database
@@ -56,7 +60,7 @@ class Workload(ABC):
         """Takes what the methods below return."""
 
     @abstractmethod
-    def _entry(self, number): ...
+    def _entry(self, number, note): ...
 
     @abstractmethod
     def _upsert(self, table, key): ...
@@ -75,8 +79,11 @@ class Workload(ABC):
         """After a restart of the server."""
 
     def commit(self, *statements):
+        """Returns the note of its row in `ledger`."""
         self._entries += 1
-        self._transact([*statements, self._entry(self._entries)])
+        note = f"{NOTE}{self._entries}-of-the-ledger"
+        self._transact([*statements, self._entry(self._entries, note)])
+        return note
 
     def mark_every_table(self):
         """With a row that the traffic leaves alone. So a target that equals the source is past
@@ -107,6 +114,9 @@ class Workload(ABC):
         """One in eight is so large that PostgreSQL's log leaves it out of other updates."""
         repeats = 300 if self.chance.random() < 1 / 8 else 1
         return f"{NOTE}{self.chance.randrange(10**6)}" * repeats
+
+    def _secret(self):
+        return f"{hidden.MARKER}{self.chance.randrange(10**6)}"
 
     def _change(self):
         table = self.chance.choice(TABLES[1:])
