@@ -35,10 +35,14 @@ _FOR_UNIT_TESTS = ("libgmock-dev", "libgtest-dev", "librapidcheck-dev", "mold")
 _CLANG = ("clang-22", "libclang-rt-22-dev", "llvm-22")
 
 
+def install_toolchain(*extras: str) -> None:
+    install.debian_packages(*_TOOLCHAIN, *_LIBRARIES, *extras)
+
+
 def configure(preset: str) -> Path:
     """Returns the preset's build folder."""
     extras = () if preset == "release" else (*_FOR_UNIT_TESTS, *_CLANG)
-    install.debian_packages(*_TOOLCHAIN, *_LIBRARIES, *extras)
+    install_toolchain(*extras)
     if preset == "release":
         console.install_packages()
     run("cmake", "--preset", preset, "--log-level=WARNING", aside=True)

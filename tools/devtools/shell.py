@@ -49,7 +49,7 @@ def _let_finish(process: subprocess.Popen[bytes]) -> None:
         process.wait()
 
 
-def run_all(*steps: Callable[[], None]) -> None:
+def run_all(*steps: Callable[[], object]) -> None:
     """Runs every step even if some fail, so that one run shows all that is wrong."""
     failures = []
     for step in steps:

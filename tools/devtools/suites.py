@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from devtools import build, servers
+from devtools import build, released, servers
 from devtools.fuzzers import fuzz
 from devtools.shell import CHECKOUT, CORES, DevError, run, run_all
 
 _SYSTEM_TESTS = CHECKOUT / "tests/system"
 _FAULT_TESTS = _SYSTEM_TESTS / "faults"
+_UPGRADE_TESTS = _SYSTEM_TESTS / "upgrade"
 _THREADED_MODULES = {
     "cluster",
     "connector",
@@ -53,7 +54,10 @@ def _pytest(tests: Path, arguments: Sequence[str]) -> None:
     environment = {"ROWTIDE": str(build.program())}
     if tests == _SYSTEM_TESTS or tests.is_relative_to(_FAULT_TESTS):
         build.failpoint_program()
-    run(sys.executable, "-m", "pytest", tests, *workers, *arguments, env=environment)
+    command = [sys.executable, "-m", "pytest", str(tests), *workers, *arguments]
+    # The release is built outside any test's time limit. Without it, the other tests still run.
+    has_upgrades = tests == _SYSTEM_TESTS or tests.is_relative_to(_UPGRADE_TESTS)
+    run_all(*[released.program] * has_upgrades, partial(run, *command, env=environment))
 
 
 def _system(arguments: Sequence[str]) -> None:
