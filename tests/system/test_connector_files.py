@@ -166,6 +166,19 @@ def test_a_wrong_property_is_refused_at_its_line(convert, name):
     assert advice in result.complaint
 
 
+@pytest.mark.parametrize(
+    ("usual", "demand"),
+    [
+        (POSTGRES, {"driver.ssl": "true"}),
+        (POSTGRES, {"driver.channelBinding": "require"}),
+        (POSTGRES, {"driver.parameters": "gssEncMode=require"}),
+        (SINGLESTORE, {"driver.parameters": "useSsl=TRUE"}),
+    ],
+)
+def test_a_drivers_demand_for_protection_is_not_passed_over(convert, usual, demand):
+    assert "verify-full" in convert(usual | demand, expect=2).complaint
+
+
 def test_other_classes_are_refused_by_name_and_all_at_once(convert):
     classes = {"transforms.a": "x.Cast", "b": "x.Isbn", "c": "x.Enrich"}
     properties = POSTGRES | {"transforms": "a", "converters": "b", "post.processors": "c"}

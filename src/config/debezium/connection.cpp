@@ -69,6 +69,17 @@ class DriverParameters {
     return own ? own : drivers;
   }
 
+  // For a parameter by which the driver would demand protection that Rowtide has not been told of.
+  void refuse_demand(const std::string& name, Words values, std::string fix) {
+    const auto found = parameters_.find(name);
+    if (found == parameters_.end()) return;
+    if (std::ranges::count(values, absl::AsciiStrToLower(found->second.value)) == 0) return;
+    translator_.refuse(
+        take(name), "config.unsupported",
+        fmt::format("Rowtide has no counterpart of the JDBC parameter {}.", shown(name)),
+        std::move(fix));
+  }
+
   // The driver passes over a name that it does not know, so that is no reason to stop.
   void report_the_rest() {
     constexpr auto change_values = std::to_array<std::string_view>(
@@ -117,6 +128,8 @@ std::string tls_mode(Translator& translator, Property mode, System system) {
 
 void translate_singlestore_driver(Translator& translator, DriverParameters& driver) {
   const Property mode = driver.take({"database.ssl.mode"}, "sslmode");
+  if (!mode)
+    driver.refuse_demand("usessl", {"true", "1", ""}, "Set database.ssl.mode=verify-full instead.");
   translator.set(source_key("tls"),
                  absl::StrReplaceAll(tls_mode(translator, mode, System::singlestore),
                                      {{"disable", "off"}, {"full", "host"}}),
@@ -153,6 +166,11 @@ void translate_postgres_driver(Translator& translator, DriverParameters& driver)
   if (const Property mode = driver.take({"database.sslmode", "database.ssl.mode"}, "sslmode")) {
     const std::string word = tls_mode(translator, mode, System::postgres);
     translator.set(source_key("sslmode"), word == "trust" ? "require" : word, mode);
+  } else {
+    driver.refuse_demand("ssl", {"true", ""}, "Set database.sslmode=verify-full instead.");
+  }
+  for (const char* name : {"channelbinding", "gssencmode"}) {
+    driver.refuse_demand(name, {"require"}, "Remove it, and set database.sslmode=verify-full.");
   }
   translator.pass_path(
       driver.take({"database.sslrootcert", "database.ssl.truststore", "database.ssl.server.cert"},
