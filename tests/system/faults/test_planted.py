@@ -3,6 +3,7 @@
 import pytest
 
 from harness.faults import catalogue, failpoints
+from harness.faults.approver import NeedlessQuestion
 from harness.faults.foreign import LostForeignRow
 from harness.faults.hidden import Leaked
 from harness.faults.trial import Diverged, NeedlessResync
@@ -90,6 +91,33 @@ def test_the_defect_is_caught(lab, defect):
 @pytest.mark.parametrize("defect", failpoints.DEFECTS)
 def test_the_same_passes_without_it(lab, defect):
     play(lab, defect, is_planted=False).judge_when_caught_up()
+
+
+def test_a_large_delete_is_approved_only_if_the_workload_made_it(lab):
+    trial = lab.begin("postgres")
+    for _ in range(120):
+        trial.workload.commit()
+    catalogue.lost_slot(trial)
+    trial.judge()
+    assert set(trial.approver.approved) == {"ledger"}
+
+    trial.source.execute("INSERT INTO busy SELECT generate_series(5000, 5200)")
+    trial.judge()
+    trial.kill()
+    trial.source.drop_slots()
+    trial.source.execute("DELETE FROM busy")
+    trial.expects_resync = True
+    trial.start()
+    with pytest.raises(NeedlessQuestion):
+        trial.judge()
+
+
+def test_a_secret_in_the_state_folder_is_found(lab):
+    trial = lab.begin("postgres")
+    secret = trial.source.value("SELECT pin FROM ledger WHERE id = 1")
+    (trial.pipeline.state / "pipelines" / "spilled").write_text(secret)
+    with pytest.raises(Leaked, match="spilled"):
+        trial.judge()
 
 
 def test_the_release_has_no_failpoints(lab):

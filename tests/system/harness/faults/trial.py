@@ -13,11 +13,12 @@ import pytest
 
 from harness.database import change_url
 from harness.faults import failpoints, foreign, hidden
+from harness.faults.approver import Approver
 from harness.faults.proxy import Proxy
 from harness.faults.workload import TABLES
 from harness.pipeline import Pipeline
 from harness.program import Process
-from harness.waiting import PATIENCE, eventually, wait_until
+from harness.waiting import PATIENCE, eventually
 
 # Short time limits, since they are all that finds a black hole.
 _SQL = {"query_timeout": "8s", "connect_timeout": "4s"}
@@ -73,6 +74,7 @@ class Trial(ExitStack):
                 foreign.plant(name, target, workload)
         self.callback(workload.disconnect)
         self.callback(self._end)
+        self.approver = self.enter_context(Approver(self))
 
     @property
     def source(self):
@@ -103,6 +105,7 @@ class Trial(ExitStack):
 
     def kill(self):
         """Also clears away a process that a failpoint has killed."""
+        self.approver.close()  # With nothing else running, `approve` would run the pipeline.
         with self.process as ended:
             ended.send(signal.SIGKILL)
             ended.wait(expect=-signal.SIGKILL)
@@ -136,6 +139,7 @@ class Trial(ExitStack):
         for _ in self._attempts(f"it hangs: gave up waiting until {what}"):
             if condition():
                 return
+            self.approver.answer()
             self.workload.step()
 
     def reach(self, point):
@@ -143,7 +147,10 @@ class Trial(ExitStack):
 
     def wait_at(self, point):
         """As reach(), with the workload at rest."""
-        wait_until(lambda: self.failpoints.was_reached(point), f"{point} was reached")
+        for _ in self._attempts(f"gave up waiting until {point} was reached"):
+            if self.failpoints.was_reached(point):
+                return
+            self.approver.answer()
 
     def wait_for_log(self, text):
         self.work_until(lambda: text in self.recent_log(), f"{text!r} was logged")
@@ -182,9 +189,11 @@ class Trial(ExitStack):
                         self._search_for_secrets(targets)
                         raise Diverged(f"{table} on {name}: {len(found)} differences: {found[:8]}")
                     self.process.require_alive()
+                    self.approver.answer()
                     time.sleep(pause)
                     pause = min(pause * 1.5, 1)
         self._search_for_secrets(targets)
+        self.approver.answer()
         resyncs = re.findall(r"\.(?:ledger|busy) -> .*\(resync\).*", self.recent_log())
         if resyncs and not self.expects_resync:
             raise NeedlessResync(resyncs[0])

@@ -26,7 +26,8 @@ class Workload(ABC):
     def __init__(self, database, seed):
         self.database = database
         self.chance = random.Random(seed)
-        self._entries = 0
+        self._entries = self._trimmed = 0
+        self.last_trim = 0  # The rows that it deleted.
         self._column_names = (f"c{number}" for number in itertools.count())
         self._added_columns = []
         for table in TABLES:
@@ -105,7 +106,9 @@ class Workload(ABC):
             self.commit(*changes)
 
     def trim_ledger(self, keep=100):
-        self._transact([self._delete_below("ledger", self._entries - keep + 1)])
+        self.last_trim = max(0, self._entries - keep - self._trimmed)
+        self._trimmed += self.last_trim
+        self._transact([self._delete_below("ledger", self._trimmed + 1)])
 
     def _key(self):
         return self.chance.randrange(KEYS)
