@@ -139,6 +139,20 @@ def _backfill(trial):
     trial.workload.add_column(default=7)
 
 
+def _doubt_the_keys(trial):
+    """New values alone are cured by a copy that deletes nothing."""
+    if trial.workload.system == "postgres":
+        trial.source.execute("ALTER TABLE shifting ALTER id TYPE int USING id + 0")
+    elif trial.workload.system == "mongodb":
+        _backfill(trial)  # It replaces the collection.
+    else:
+        trial.kill()
+        trial.workload.commit()
+        trial.source.make_offsets_stale()
+        trial.expects_resync = True
+        trial.start()
+
+
 # What brings Rowtide to each durable step, where the usual traffic does not.
 CAUSES = {
     "attach": lost_slot,
@@ -148,7 +162,7 @@ CAUSES = {
     "empty": lambda trial: trial.workload.truncate(),
     "phase": _backfill,
     "resync": _backfill,
-    "sweep": _backfill,
+    "sweep": _doubt_the_keys,
 }
 PIPELINE_STEPS = ("attach", "confirm", "journal_append", "trim")
 NOT_FOR_EVENTS = ("ddl", "empty", "sweep")

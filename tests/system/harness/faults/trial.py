@@ -55,7 +55,7 @@ class Trial(ExitStack):
         self.process = None
         self.history = []  # The names of its faults.
         self.expects_resync = False
-        self.may_journal_secrets = bool(os.environ.get("LOCAL_OFF"))
+        self.may_journal_secrets = False  # As the first release did.
         self._log = ""  # Of the processes that have ended since the last judgement.
         self._judged_log = 0
 

@@ -48,7 +48,7 @@ class Workload(ABC):
 
     @abstractmethod
     def add_column(self, default=None):
-        """With a default, old rows change unlogged, and `shifting` must be resynced."""
+        """With a default, old rows change unlogged, and `shifting` must be copied again."""
 
     @abstractmethod
     def alter(self): ...
