@@ -64,11 +64,13 @@ User Accounts::add_user(const std::string& name, Role role, std::string_view pas
 }
 
 User Accounts::change_user(const std::string& name, std::optional<Role> role,
-                           const std::optional<std::string>& password) {
+                           const std::optional<std::string>& password,
+                           const std::function<void(const User&)>& check) {
   User user = require_user(name);
   const std::string hash = password ? hash_password(*password) : "";
   store_.transaction([&] {
     user = require_user(name);
+    if (check) check(user);
     user.role = role.value_or(user.role);
     if (password) {
       user.password_hash = hash;

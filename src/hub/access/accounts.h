@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -69,8 +70,10 @@ class Accounts {
   std::vector<User> users() const { return users_.all(); }
   User add_user(const std::string& name, Role role, std::string_view password);
   // A new password ends the user's sessions. These refuse to leave the hub with no admin.
+  // `check` sees the user as stored, in the same transaction, and may throw.
   User change_user(const std::string& name, std::optional<Role> role,
-                   const std::optional<std::string>& password);
+                   const std::optional<std::string>& password,
+                   const std::function<void(const User&)>& check = {});
   void remove_user(const std::string& name);
 
   // Whether only a set-up link can make one, as on a new hub or a restored one.
