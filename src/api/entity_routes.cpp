@@ -4,6 +4,7 @@
 
 #include "api/inputs.h"
 #include "api/views.h"
+#include "supervisor/consequences.h"
 #include "supervisor/reports.h"
 #include "supervisor/steering.h"
 #include "supervisor/tree.h"
@@ -37,25 +38,26 @@ Reply add_entities(ManagedPipeline& pipeline, Call& call) {
     call.detail = describe(keys);
     if (call.body.value("start", false) && !keys.empty()) start(draft, draft.choose(keys), {});
   };
-  pipeline.change(add, emptying_of(call.body), call.stop);
+  change_as_read(pipeline, call, add, emptying_of(call.body));
   return status_reply(pipeline);
 }
 
 // As the entities would be with the request's entries. They point into `draft`.
-Preflight foresee(ManagedPipeline& pipeline, Draft& draft, Call& call) {
+Preflight check_entries(ManagedPipeline& pipeline, Draft& draft, Call& call) {
   const supervisor::Selectors keys = put_entries(draft, call.body);
   if (keys.empty()) return {};
   call.detail = describe(keys);
   draft.look_for_tables(call.stop);
   const Purpose purpose =
       call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
-  return check_entities(draft.entities_in(draft.choose(keys).entities), pipeline.state(), purpose,
-                        call.stop);
+  const Draft before = pipeline.draft();
+  return supervisor::foresee(&before, draft.entities_in(draft.choose(keys).entities),
+                             pipeline.state(), purpose, call.stop);
 }
 
 Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
   Draft draft = pipeline.draft();
-  Preflight preflight = foresee(pipeline, draft, call);
+  Preflight preflight = check_entries(pipeline, draft, call);
   Json reply = {{"ok", preflight.failures().empty()}, {"entities", Json::array()}};
   for (const auto& plan : preflight.entities)
     reply["entities"].push_back(supervisor::plan_of(plan));
@@ -73,7 +75,7 @@ Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
 Reply create_tables(ManagedPipeline& pipeline, Call& call) {
   Draft draft = pipeline.draft();
   call.body["copy_only"] = true;
-  const Preflight preflight = foresee(pipeline, draft, call);
+  const Preflight preflight = check_entries(pipeline, draft, call);
   supervisor::require_fit(preflight);
   Json ran = Json::array();
   for (const auto& [entity, blueprint, checks] : preflight.entities) {
@@ -90,14 +92,15 @@ Reply edit_entities(ManagedPipeline& pipeline, Call& call) {
     patch_entries(draft, draft.choose(selectors), call.body.at("settings"),
                   variables_of(call.body));
   };
-  pipeline.change(patch, emptying_of(call.body), call.stop);
+  change_as_read(pipeline, call, patch, emptying_of(call.body));
   return status_reply(pipeline);
 }
 
 Reply remove_entities(ManagedPipeline& pipeline, const supervisor::Selectors& selectors,
-                      Stop stop) {
-  pipeline.change([&](Draft& draft) { remove_entries(draft, selectors); },
-                  supervisor::Emptying::unconfirmed, stop);
+                      const Call& call) {
+  change_as_read(
+      pipeline, call, [&](Draft& draft) { remove_entries(draft, selectors); },
+      supervisor::Emptying::unconfirmed);
   return status_reply(pipeline);
 }
 
@@ -113,7 +116,7 @@ EntityKey entity_in_path(const Draft& draft, const Call& call) {
 Reply get_entity(ManagedPipeline& pipeline, Call& call) {
   Draft draft = pipeline.draft();
   const EntityKey key = entity_in_path(draft, call);
-  Json reply = {{"entry", nullptr}, {"status", nullptr}};
+  Json reply = {{"revision", draft.recipe().revision}, {"entry", nullptr}, {"status", nullptr}};
   const auto read = [&](Element& entry) {
     reply["entry"] = supervisor::tree::to_json(entry);
     return true;
@@ -140,7 +143,7 @@ Reply put_entity(ManagedPipeline& pipeline, Call& call) {
     draft.edit_entries([&](Entries& entries) { entries.edit({key}, write); },
                        variables_of(call.body));
   };
-  pipeline.change(replace, emptying_of(call.body), call.stop);
+  change_as_read(pipeline, call, replace, emptying_of(call.body));
   return get_entity(pipeline, call);
 }
 
@@ -207,6 +210,7 @@ void add_group_routes(const Chapter& chapter) {
        .path = "/entities",
        .summary = "Check and add entities, which are on hold until they are started",
        .role = Role::editor,
+       .query = {revision_field()},
        .request = object({entries_field(),
                           optional("replace", boolean(), "Lets them replace entries that exist."),
                           optional("start", boolean()), confirm_field(), variables_field()}),
@@ -218,6 +222,7 @@ void add_group_routes(const Chapter& chapter) {
        .path = "/entities",
        .summary = "Change settings of several entities",
        .role = Role::editor,
+       .query = {revision_field()},
        .request = object({selectors_field(),
                           {"settings", map(any()), "Merged into each entry. A null removes a key."},
                           confirm_field(),
@@ -229,17 +234,19 @@ void add_group_routes(const Chapter& chapter) {
                             .path = "/entities/delete",
                             .summary = "Remove entities; their target tables stay",
                             .role = Role::editor,
+                            .query = {revision_field()},
                             .request = object({selectors_field(hub::Presence::required)}),
                             .reply = status_schema()},
                            [](ManagedPipeline& pipeline, Call& call) {
-                             return remove_entities(pipeline, selectors_of(call), call.stop);
+                             return remove_entities(pipeline, selectors_of(call), call);
                            });
 }
 
 void add_single_routes(const Chapter& chapter) {
   using namespace schema;
   const std::string path = "/entities/{target}/{table}";
-  const Schema detail = object({{"entry", map(any()).or_null(), "Without the pipeline's defaults."},
+  const Schema detail = object({{"revision", integer(), "The pipeline's."},
+                                {"entry", map(any()).or_null(), "Without the pipeline's defaults."},
                                 {"status", entity_schema().or_null()}})
                             .named("EntityDetail");
   chapter.add_for_pipeline({.id = "get_entity",
@@ -255,6 +262,7 @@ void add_single_routes(const Chapter& chapter) {
        .path = path,
        .summary = "Replace its settings; another key, table, filter or columns resync it",
        .role = Role::editor,
+       .query = {revision_field()},
        .request = object({{"entry", map(any())}, confirm_field(), variables_field()}),
        .reply = detail},
       put_entity);
@@ -263,10 +271,11 @@ void add_single_routes(const Chapter& chapter) {
                             .path = path,
                             .summary = "Remove it; its target table stays",
                             .role = Role::editor,
+                            .query = {revision_field()},
                             .reply = status_schema()},
                            [](ManagedPipeline& pipeline, Call& call) {
                              const EntityKey key = entity_in_path(pipeline.draft(), call);
-                             return remove_entities(pipeline, {key}, call.stop);
+                             return remove_entities(pipeline, {key}, call);
                            });
 }
 

@@ -53,6 +53,25 @@ supervisor::Variables variables_of(const Json& body) {
                                     : supervisor::Variables();
 }
 
+Field revision_field() {
+  return schema::optional("revision", schema::integer(),
+                          "The pipeline's, as it was read. Refuses if it has another by now.");
+}
+
+std::optional<std::uint64_t> revision_of(const Call& call) {
+  if (!call.query.contains("revision")) return std::nullopt;
+  return call.query.at("revision").get<std::uint64_t>();
+}
+
+void change_as_read(ManagedPipeline& pipeline, const Call& call, const ManagedPipeline::Edit& edit,
+                    supervisor::Emptying emptying) {
+  const auto checked = [&](Draft& draft) {
+    require_revision(draft.recipe(), revision_of(call));
+    edit(draft);
+  };
+  pipeline.change(checked, emptying, call.stop);
+}
+
 Field confirm_field() {
   return schema::optional("confirm_empty", schema::boolean(),
                           "Must be true if the request would empty a target table.");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "api/chapter.h"
@@ -18,6 +20,13 @@ std::string describe(const supervisor::Selectors& selectors);
 
 Field variables_field();
 supervisor::Variables variables_of(const Json& body);
+
+// "revision", in a query.
+Field revision_field();
+std::optional<std::uint64_t> revision_of(const Call& call);
+// As ManagedPipeline::change(), but it refuses if the request names a revision that has passed.
+void change_as_read(ManagedPipeline& pipeline, const Call& call, const ManagedPipeline::Edit& edit,
+                    supervisor::Emptying emptying);
 
 Field confirm_field();
 supervisor::Emptying emptying_of(const Json& values);

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <set>
 
 #include "api/inputs.h"
 #include "api/views.h"
 #include "config/load.h"
 #include "engine/operations.h"
+#include "hub/alerts/alarms.h"
 
 namespace rowtide::api {
 namespace {
@@ -16,6 +18,36 @@ void add_job(const Chapter& chapter, const std::string& action, Route route) {
   chapter.add_for_pipeline(std::move(route), [action](ManagedPipeline& pipeline, Call& call) {
     return Reply::json(job_view(pipeline.start_job(action, selectors_of(call), call.stop)));
   });
+}
+
+// An approval must not pass to a step that the user has not seen.
+void require_same_steps(ManagedPipeline& pipeline, const supervisor::Selectors& selectors,
+                        const std::set<std::string>& seen) {
+  const std::set<EntityKey> chosen = pipeline.draft().choose(selectors).entities;
+  const auto refusal = [](std::string summary, std::string cause) {
+    return http::Refusal(409, {.code = "entity.step_changed",
+                               .summary = std::move(summary),
+                               .cause = std::move(cause),
+                               .fix = "Nothing was approved. Read its status again."});
+  };
+  bool any_waits = false;
+  for (const supervisor::EntityFigures& one : pipeline.figures().entities) {
+    const EntityKey key{one.status.table, one.status.target};
+    if (!chosen.contains(key) || !one.status.problem || !hub::needs_approval(one.status)) continue;
+    any_waits = true;
+    if (seen.contains(one.status.problem->summary)) continue;
+    throw refusal(supervisor::label(key) + " now waits on another step.",
+                  one.status.problem->summary);
+  }
+  if (!any_waits) throw refusal("That step no longer waits for approval.", "");
+}
+
+Reply approve_entities(ManagedPipeline& pipeline, Call& call) {
+  const supervisor::Selectors selectors = selectors_of(call);
+  if (call.body.contains("seen")) {
+    require_same_steps(pipeline, selectors, call.body.at("seen").get<std::set<std::string>>());
+  }
+  return Reply::json(job_view(pipeline.start_job("approve", selectors, call.stop)));
 }
 
 Reply list_jobs(ManagedPipeline& pipeline, Call& call) {
@@ -108,11 +140,25 @@ void add_job_routes(const Chapter& chapter) {
            .path = "/verify",
            .summary = "Compare target tables with the source",
            .role = Role::operator_});
-  add_job(chapter, "repair",
-          {.id = "repair_entities",
-           .path = "/repair",
-           .summary = "The same, and rewrite the rows that differ",
-           .role = Role::editor});
+  add_job(
+      chapter, "repair",
+      {.id = "repair_entities",
+       .path = "/repair",
+       .summary = "The same, rewrite the rows that differ, and delete all that the source lacks",
+       .role = Role::editor});
+  chapter.add_for_pipeline(
+      {.id = "approve_entities",
+       .method = "POST",
+       .path = "/approve",
+       .summary = "Let entities take the step that each is waiting on",
+       .role = Role::editor,
+       .request = object({selectors_field(),
+                          optional("seen", array(string(), 1, most_entities_named),
+                                   "The summaries of their problems, as they were read. Refuses "
+                                   "if one of them waits on another step by now.")}),
+       .statuses = {202},
+       .reply = job_schema()},
+      approve_entities);
   chapter.add_for_pipeline({.id = "list_jobs",
                             .method = "GET",
                             .path = "/jobs",

@@ -7,8 +7,10 @@
 #include "api/inputs.h"
 #include "api/views.h"
 #include "config/writing.h"
+#include "supervisor/consequences.h"
 #include "supervisor/loops.h"
 #include "supervisor/reports.h"
+#include "supervisor/steering.h"
 #include "supervisor/tree.h"
 
 namespace rowtide::api {
@@ -53,11 +55,10 @@ std::string settle_name(supervisor::Submission& submission, const std::string& u
 }
 
 ManagedPipeline::Replacement replacement_of(const Call& call) {
-  ManagedPipeline::Replacement replacement{.submission = submission_of(call.body),
-                                           .starts = call.query.value("start", false),
-                                           .emptying = emptying_of(call.query)};
-  if (call.query.contains("revision")) replacement.revision = call.query.at("revision");
-  return replacement;
+  return {.submission = submission_of(call.body),
+          .revision = revision_of(call),
+          .starts = call.query.value("start", false),
+          .emptying = emptying_of(call.query)};
 }
 
 Json pipeline_view(const ManagedPipeline& pipeline) {
@@ -92,6 +93,19 @@ Reply put_pipeline(Supervisor& all, Call& call) {
   }
   const auto made = all.create(name, std::move(replacement), call.stop);
   return Reply::json(pipeline_view(*made)).with_status(201);
+}
+
+Reply preview_pipeline(ManagedPipeline& pipeline, Call& call) {
+  ManagedPipeline::Replacement replacement = replacement_of(call);
+  settle_name(replacement.submission, pipeline.name());
+  Draft after = pipeline.draft_with(std::move(replacement.submission), replacement.revision);
+  const bool follows = after.config().follows;
+  if (replacement.starts && follows) start_new(after);
+  const std::optional<Draft> saved = pipeline.draft_if_loadable();
+  const Draft* before = saved ? &*saved : nullptr;
+  return Reply::json(preview_view(
+      supervisor::foresee(before, affected_entities(before, after, call.stop), pipeline.state(),
+                          follows ? Purpose::follow : Purpose::copy_only, call.stop)));
 }
 
 Reply export_pipeline(ManagedPipeline& pipeline, Call& /*call*/) {
@@ -144,7 +158,7 @@ Route taking_a_file(Route route) {
                           optional("yaml", string(), "Or its text."), variables_field()})
                       .named("PipelineFile");
   route.request_types = {"application/yaml", "application/x-yaml", "text/yaml"};
-  route.reply = pipeline_schema();
+  if (!route.reply) route.reply = pipeline_schema();
   return route;
 }
 
@@ -159,14 +173,22 @@ void add_pipeline_routes(const Chapter& chapter) {
                              .statuses = {201},
                              .home = name_in_file}),
               create_pipeline);
-  chapter.add(
-      taking_a_file({.id = "put_pipeline",
-                     .method = "PUT",
-                     .path = "/pipelines/{pipeline}",
-                     .summary = "Check and save a pipeline, new or in place of the old",
-                     .query = {optional("revision", integer(), "Refuses if it has another.")},
-                     .statuses = {200, 201}}),
-      put_pipeline);
+  chapter.add(taking_a_file({.id = "put_pipeline",
+                             .method = "PUT",
+                             .path = "/pipelines/{pipeline}",
+                             .summary = "Check and save a pipeline, new or in place of the old",
+                             .query = {revision_field()},
+                             .statuses = {200, 201}}),
+              put_pipeline);
+  chapter.add_for_pipeline(
+      taking_a_file({.id = "preview_pipeline",
+                     .method = "POST",
+                     .path = "/preview",
+                     .summary = "Say what saving this file would do to the targets; save nothing",
+                     .audited = false,
+                     .query = {revision_field()},
+                     .reply = preview_schema()}),
+      preview_pipeline);
   chapter.add_for_pipeline(
       {.id = "get_pipeline",
        .method = "GET",

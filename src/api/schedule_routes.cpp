@@ -74,15 +74,16 @@ void rewrite_schedule(ManagedPipeline& pipeline, const Call& call, const Json& s
     if (section.children.empty()) tree::erase(document, "schedules");
     draft.redefine({std::move(document)});
   };
-  pipeline.change(edit, emptying_of(call.query), call.stop);
+  change_as_read(pipeline, call, edit, emptying_of(call.query));
 }
 
 Reply list_schedules(ManagedPipeline& pipeline, Call& /*call*/) {
+  const std::uint64_t revision = pipeline.recipe()->revision;
   Json schedules = Json::array();
   for (const ScheduleStatus& status : pipeline.timetable().statuses()) {
     schedules.push_back(schedule_view(status));
   }
-  return Reply::json({{"schedules", schedules}});
+  return Reply::json({{"revision", revision}, {"schedules", schedules}});
 }
 
 Reply put_schedule(ManagedPipeline& pipeline, Call& call) {
@@ -147,14 +148,15 @@ void add_schedule_routes(const Chapter& chapter) {
                             .path = "/schedules",
                             .summary = "The schedules, with their next times and latest runs",
                             .role = Role::viewer,
-                            .reply = object({{"schedules", array(schedule_schema())}})},
+                            .reply = object({{"revision", integer(), "The pipeline's."},
+                                             {"schedules", array(schedule_schema())}})},
                            list_schedules);
   chapter.add_for_pipeline({.id = "put_schedule",
                             .method = "PUT",
                             .path = "/schedules/{schedule}",
                             .summary = "Add a schedule to the pipeline's file, or replace one",
                             .role = Role::editor,
-                            .query = {confirm_field()},
+                            .query = {confirm_field(), revision_field()},
                             .request = schedule_settings_schema(),
                             .reply = schedule_schema()},
                            put_schedule);
@@ -163,6 +165,7 @@ void add_schedule_routes(const Chapter& chapter) {
                             .path = "/schedules/{schedule}",
                             .summary = "Remove a schedule; a run that has begun goes on",
                             .role = Role::editor,
+                            .query = {revision_field()},
                             .statuses = {204}},
                            delete_schedule);
   chapter.add_for_pipeline({.id = "run_schedule",

@@ -3,6 +3,7 @@
 
 #include "api/inputs.h"
 #include "api/views.h"
+#include "supervisor/consequences.h"
 #include "supervisor/steering.h"
 
 namespace rowtide::api {
@@ -64,30 +65,49 @@ Emptying confirmation_of(const Call& call) {
   return emptying;
 }
 
-Reply start_entities(ManagedPipeline& pipeline, Call& call) {
+supervisor::StartOptions start_options_of(Call& call) {
   using enum supervisor::StartOptions::From;
-  const supervisor::Selectors selectors = selectors_of(call);
   const std::string from = call.body.value("from", "where-stopped");
   if (call.body.contains("existing") && from != "full-copy") {
     refuse_options("`existing` goes with a full copy.", "Set `from` to `full-copy`.");
   }
   call.detail += ", from " + from;
-  const supervisor::StartOptions options{
-      from == "full-copy" ? full_copy : (from == "now" ? now : where_stopped), existing_of(call)};
+  return {from == "full-copy" ? full_copy : (from == "now" ? now : where_stopped),
+          existing_of(call)};
+}
+
+Reply preview_start(ManagedPipeline& pipeline, Call& call) {
+  const supervisor::Selectors selectors = selectors_of(call);
+  const Draft before = pipeline.draft();
+  Draft draft = pipeline.draft();
+  const supervisor::Chosen chosen = draft.choose(selectors);
+  supervisor::start(draft, chosen, start_options_of(call));
+  const Purpose purpose =
+      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
+  return Reply::json(preview_view(supervisor::foresee(&before, draft.entities_in(chosen.entities),
+                                                      pipeline.state(), purpose, call.stop)));
+}
+
+Reply start_entities(ManagedPipeline& pipeline, Call& call) {
+  const supervisor::Selectors selectors = selectors_of(call);
+  const supervisor::StartOptions options = start_options_of(call);
   const Speed speed = speed_of(call.body);
   const auto start = [&](Draft& draft) {
     const supervisor::Chosen chosen = draft.choose(selectors);
     set_speed(draft, chosen, speed);
     supervisor::start(draft, chosen, options);
   };
-  pipeline.change(start, confirmation_of(call), call.stop);
+  change_as_read(pipeline, call, start, confirmation_of(call));
   return status_reply(pipeline);
 }
 
 Reply copy_entities(ManagedPipeline& pipeline, Call& call) {
   const supervisor::Selectors selectors = selectors_of(call);
   const Speed speed = speed_of(call.body);
-  const auto prepare = [&](Draft& draft) { set_speed(draft, draft.choose(selectors), speed); };
+  const auto prepare = [&](Draft& draft) {
+    require_revision(draft.recipe(), revision_of(call));
+    set_speed(draft, draft.choose(selectors), speed);
+  };
   return Reply::json(job_view(pipeline.start_copy(selectors, prepare, existing_of(call),
                                                   confirmation_of(call), call.stop)));
 }
@@ -99,14 +119,13 @@ Reply pause_entities(ManagedPipeline& pipeline, Call& call) {
 
 Reply resync_entities(ManagedPipeline& pipeline, Call& call) {
   const supervisor::Selectors selectors = selectors_of(call);
-  pipeline.change([&](Draft& draft) { resync(draft, draft.choose(selectors)); },
-                  Emptying::unconfirmed, call.stop);
+  change_as_read(
+      pipeline, call, [&](Draft& draft) { resync(draft, draft.choose(selectors)); },
+      Emptying::unconfirmed);
   return status_reply(pipeline);
 }
 
-}  // namespace
-
-void add_steering_routes(const Chapter& chapter) {
+void add_start_routes(const Chapter& chapter) {
   using namespace schema;
   std::vector<Field> start_fields = copy_fields();
   start_fields.push_back(optional(
@@ -117,9 +136,27 @@ void add_steering_routes(const Chapter& chapter) {
                             .path = "/start",
                             .summary = "Check and start entities",
                             .role = Role::operator_,
+                            .query = {revision_field()},
                             .request = object(start_fields),
                             .reply = status_schema()},
                            start_entities);
+  start_fields.push_back(optional("copy_only", boolean(), "With `full-copy`, as `/copy` would."));
+  chapter.add_for_pipeline({.id = "preview_start",
+                            .method = "POST",
+                            .path = "/start/preview",
+                            .summary = "Say what that start would do to the targets; start nothing",
+                            .role = Role::operator_,
+                            .audited = false,
+                            .request = object(start_fields),
+                            .reply = preview_schema()},
+                           preview_start);
+}
+
+}  // namespace
+
+void add_steering_routes(const Chapter& chapter) {
+  using namespace schema;
+  add_start_routes(chapter);
   chapter.add_for_pipeline({.id = "pause_entities",
                             .method = "POST",
                             .path = "/pause",
@@ -134,6 +171,7 @@ void add_steering_routes(const Chapter& chapter) {
        .path = "/copy",
        .summary = "Copy one snapshot of entities that are on hold, and leave them on hold",
        .role = Role::operator_,
+       .query = {revision_field()},
        .request = object(copy_fields()),
        .statuses = {202},
        .reply = job_schema()},
@@ -144,6 +182,7 @@ void add_steering_routes(const Chapter& chapter) {
        .path = "/resync",
        .summary = "Copy again, delete the rows that the source lacks, and follow changes",
        .role = Role::editor,
+       .query = {revision_field()},
        .request = object({selectors_field()}),
        .reply = status_schema()},
       resync_entities);

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "hub/alerts/alarms.h"
+#include "supervisor/consequences.h"
 #include "supervisor/tree.h"
 
 namespace rowtide::api {
@@ -46,6 +48,7 @@ std::vector<Field> summary_fields() {
           {"health", state_schema(), "The state of its worst entity."},
           {"problem", problem().or_null(), "Why it cannot start, or changes are not arriving."},
           {"counts", counts, "Of its entities, by state."},
+          {"needs_approval", integer(), "How many of them wait for approval, in any state."},
           {"per_second", number(), "Rows copied and changes applied."},
           {"lag_ms", number(), "Of the entity that is furthest behind, unless it is paused."},
           {"journal_bytes", count()},
@@ -70,7 +73,7 @@ Schema entity_schema() {
                  {"to", string()},
                  {"state", state_schema()},
                  {"reason", string().or_null(),
-                  "Of a hold: new, paused, copied, starting, schema change or dropped."},
+                  "Of a hold: new, paused, copied, starting, schema change, approval or dropped."},
                  {"rows_copied", count(), "Since the hub started."},
                  {"changes_applied", count(), "Since the hub started."},
                  {"conflicts", count(), "Of a two-way sync, since the hub started."},
@@ -136,6 +139,8 @@ Json summary_view(const ManagedPipeline& pipeline, const supervisor::Figures& fi
           {"health", to_string(figures.health())},
           {"problem", whole.problem ? Json(*whole.problem) : Json()},
           {"counts", counts},
+          {"needs_approval", std::ranges::count_if(figures.entities, hub::needs_approval,
+                                                   &supervisor::EntityFigures::status)},
           {"per_second", to_one_decimal(figures.per_second())},
           {"lag_ms", figures.lag().count()},
           {"journal_bytes", count_view(whole.journal_bytes)},
@@ -180,7 +185,8 @@ Schema job_schema() {
   const Schema result = object({{"ok", boolean(), "False if a problem or a difference remains."},
                                 optional("entities", array(outcome.named("JobOutcome")))});
   return object({{"id", string()},
-                 {"kind", choice({"verify", "repair", "retry", "discard", "resync", "copy"})},
+                 {"kind",
+                  choice({"verify", "repair", "retry", "discard", "resync", "copy", "approve"})},
                  {"state", choice({"running", "done", "failed", "cancelled"})},
                  {"entities", integer(), "How many it works on."},
                  {"started", time()},
@@ -204,6 +210,31 @@ Json job_view(const supervisor::Job& job) {
   Json view = job_summary_view(job);
   write_counts_as_text(view["result"] = job.result ? *job.result : Json());
   return view;
+}
+
+Schema preview_schema() {
+  using namespace schema;
+  const Schema entity = object(
+      {{"table", string()},
+       {"target", string()},
+       {"to", string()},
+       {"warnings", array(problem()), "What would be copied, overwritten, deleted or unmasked."}});
+  return object({{"entities", array(entity), "Those of which there is something to say."},
+                 {"problems", array(problem()), "The checks that failed."}})
+      .named("Preview");
+}
+
+Json preview_view(const Preflight& preflight) {
+  Json entities = Json::array();
+  for (const Preflight::EntityPlan& plan : preflight.entities) {
+    const std::vector<Problem> warnings = supervisor::consequences_in(plan);
+    if (warnings.empty()) continue;
+    entities.push_back({{"table", plan.entity.stream()},
+                        {"target", plan.entity.config.target},
+                        {"to", to_string(plan.entity.to)},
+                        {"warnings", warnings}});
+  }
+  return {{"entities", entities}, {"problems", preflight.failures()}};
 }
 
 Schema checks_schema() {

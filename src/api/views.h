@@ -21,6 +21,10 @@ Json job_view(const supervisor::Job& job);
 // Without its result.
 Json job_summary_view(const supervisor::Job& job);
 
+// What a change would do to the entities that were checked.
+Schema preview_schema();
+Json preview_view(const Preflight& preflight);
+
 Schema checks_schema();
 // `checks` are from supervisor::add_checks().
 Json checks_view(Json checks);

@@ -72,6 +72,9 @@ void print_summary(const Json& pipeline) {
     if (count != 0)
       line += fmt::format(", {} {}", grouped(count), state == "hold" ? "on hold" : state);
   }
+  if (const std::uint64_t waiting = pipeline.at("needs_approval"); waiting > 0) {
+    line += fmt::format(", {} waiting for approval", grouped(waiting));
+  }
   print_line(fmt::format("{}, {:.0f}/s, lag {} ms, journal {} bytes", line,
                          pipeline.at("per_second").get<double>(), grouped(pipeline.at("lag_ms")),
                          grouped_count(pipeline.at("journal_bytes"))));
@@ -145,11 +148,26 @@ class RemoteCommand {
   Exit apply() const {
     const LocalFile file = read_local(options_, context_);
     const std::string own = path_of_pipeline(file.name);
-    hub_.json("PUT",
-              fmt::format("{}?start={}&confirm_empty={}", own, !options_.no_start,
-                          options_.confirm_empty),
-              {{"yaml", file.text}, {"variables", file.variables}});
+    const std::string query =
+        fmt::format("?start={}&confirm_empty={}", !options_.no_start, options_.confirm_empty);
+    const Json body = {{"yaml", file.text}, {"variables", file.variables}};
+    warn_of_consequences(own + "/preview" + query, body);
+    hub_.json("PUT", own + query, body);
     return show(hub_.json("GET", own + "/status"));
+  }
+
+  void warn_of_consequences(const std::string& preview, const Json& body) const {
+    try {
+      const Json foreseen = hub_.json("POST", preview, body);
+      for (const Json& entity : foreseen.at("entities")) {
+        for (const Json& warning : entity.at("warnings")) {
+          log::warn(entity_label(entity), warning.get<Problem>());
+        }
+      }
+    } catch (const Error& error) {
+      // A pipeline that is new has no saved file to hold this one against.
+      if (error.problem().code != "pipeline.not_found") throw;
+    }
   }
 
   Exit export_file() const {

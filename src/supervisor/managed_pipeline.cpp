@@ -145,20 +145,21 @@ void ManagedPipeline::run_as_saved() {
   }
 }
 
-void ManagedPipeline::replace(Replacement replacement, Stop stop) {
-  const Turn turn = take_turn(stop);
+Draft ManagedPipeline::draft_with(Submission submission, std::optional<std::uint64_t> revision) {
   Recipe next = *recipe();
-  if (replacement.revision.value_or(next.revision) != next.revision) {
-    throw http::Refusal(409, {.code = "pipeline.changed",
-                              .summary = fmt::format("Somebody has changed {} meanwhile.", name_),
-                              .fix = "Read it again, and repeat the change."});
-  }
-  next.definition = define(std::move(replacement.submission), next.definition, machine());
+  require_revision(next, revision);
+  next.definition = define(std::move(submission), next.definition, machine());
   Draft after = draft_of(std::move(next));
   if (after.config().name != name_) {
     refuse_config("config.bad_name", fmt::format("The pipeline's `name` must be {}.", name_),
                   "A pipeline cannot be renamed. Make another, and delete this one.");
   }
+  return after;
+}
+
+void ManagedPipeline::replace(Replacement replacement, Stop stop) {
+  const Turn turn = take_turn(stop);
+  Draft after = draft_with(std::move(replacement.submission), replacement.revision);
   if (!state_.try_lock()) {
     throw http::Refusal(409, {.code = "state.locked",
                               .summary = fmt::format("Another process is running {}.", name_),

@@ -51,6 +51,8 @@ class ManagedPipeline {
   // Throws if the recipe no longer loads, as when an allowance has been withdrawn.
   Draft draft();
   std::optional<Draft> draft_if_loadable();
+  // As it would be with another pipeline file. See require_revision().
+  Draft draft_with(Submission submission, std::optional<std::uint64_t> revision);
   // Only its source and targets, which is far less work.
   Loaded connections() const;
   PipelineState& state() { return state_; }

@@ -1,6 +1,7 @@
 #include "supervisor/recipe.h"
 
 #include "config/debezium/defaults.h"
+#include "hub/revision.h"
 #include "supervisor/tree.h"
 
 namespace rowtide::supervisor {
@@ -33,6 +34,10 @@ void keep_debezium_defaults(Recipe& recipe) {
 }
 
 }  // namespace
+
+void require_revision(const Recipe& recipe, std::optional<std::uint64_t> read) {
+  if (read && *read != recipe.revision) throw hub::changed_meanwhile("pipeline", recipe.name);
+}
 
 hub::SavedPipeline to_saved(const Recipe& recipe) {
   Json directions = Json::array();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "hub/saved_pipelines.h"
@@ -17,6 +18,10 @@ struct Recipe {
   std::map<EntityKey, Direction> directions;
   Json connector;  // What Kafka Connect's routes keep, secrets too. Null for other pipelines.
 };
+
+// Throws a 409 unless `read`, the revision that a client based its change on, is still the
+// recipe's. A client that names none is not checked.
+void require_revision(const Recipe& recipe, std::optional<std::uint64_t> read);
 
 hub::SavedPipeline to_saved(const Recipe& recipe);
 Recipe recipe_of(const hub::SavedPipeline& saved);

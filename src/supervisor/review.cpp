@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "engine/roster.h"
@@ -33,23 +34,28 @@ std::map<EntityKey, const Entity*> by_key(const Draft* draft) {
   return entities;
 }
 
-// Returns whether the source is among those that differ.
-bool check_connections(const Draft* before, const Draft& after, Stop stop) {
+struct ChangedConnections {
+  bool source = false;
+  std::set<std::string> targets;
+};
+
+ChangedConnections check_connections(const Draft* before, const Draft& after, Stop stop) {
   const Element earlier = before == nullptr ? Element() : opened(*before);
   Element document = opened(after);
   std::vector<Check> checks;
-  bool has_other_source = false;
+  ChangedConnections changed;
   for (const End& end : ends_of(document)) {
     const Element* known = end.in(earlier);
     if (known != nullptr && tree::equal(*known, *end.node)) continue;
-    has_other_source |= end.is_source;
+    changed.source |= end.is_source;
+    if (!end.is_source) changed.targets.insert(end.node->key);
     const Systems& systems = after.systems();
     std::ranges::move(end.is_source ? systems.source().check_connection(stop)
                                     : systems.target(end.node->key).check_connection(stop),
                       std::back_inserter(checks));
   }
   require_passed(checks);
-  return has_other_source;
+  return changed;
 }
 
 std::vector<EntityConfig> wildcards_in(const Draft* draft) {
@@ -89,7 +95,7 @@ bool newly_empties(const Entity* before, const Roster::Arrival& arrival) {
 
 void review(const Draft* before, Draft& after, Emptying emptying, PipelineState& state, Stop stop) {
   require_following(after);
-  const bool has_other_source = check_connections(before, after, stop);
+  const bool has_other_source = check_connections(before, after, stop).source;
   const std::vector<EntityConfig> wildcards = wildcards_in(&after);
   if (has_other_source || wildcards != wildcards_in(before)) after.look_for_tables(stop);
 
@@ -121,6 +127,19 @@ void review(const Draft* before, Draft& after, Emptying emptying, PipelineState&
   require_fit(check_entities(to_follow, state, Purpose::follow, stop));
   require_fit(check_entities(on_hold, state, Purpose::copy_only, stop));
   if (emptying == Emptying::unconfirmed) require_no_emptying(emptied);
+}
+
+std::vector<Entity> affected_entities(const Draft* before, Draft& after, Stop stop) {
+  const ChangedConnections changed = check_connections(before, after, stop);
+  if (changed.source || wildcards_in(&after) != wildcards_in(before)) after.look_for_tables(stop);
+  const std::map<EntityKey, const Entity*> known = by_key(before);
+  std::vector<Entity> affected;
+  std::ranges::copy_if(after.entities(), std::back_inserter(affected), [&](const Entity& entity) {
+    const auto earlier = known.find(entity.key());
+    return changed.source || changed.targets.contains(entity.config.target) ||
+           earlier == known.end() || !is_undisturbed(*earlier->second, entity);
+  });
+  return affected;
 }
 
 bool have_same_systems(const Draft& one, const Draft& other) {

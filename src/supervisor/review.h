@@ -14,6 +14,10 @@ enum class Emptying : std::uint8_t { unconfirmed, confirmed };
 // pause needs no server. `before` is null for a new pipeline, and for one that no longer loads.
 void review(const Draft* before, Draft& after, Emptying emptying, PipelineState& state, Stop stop);
 
+// The entities of `after` that are new or changed, or whose source or target is. Like review(), it
+// throws if a changed connection fails its checks.
+std::vector<Entity> affected_entities(const Draft* before, Draft& after, Stop stop);
+
 // Whether they differ in nothing but their entities.
 bool have_same_systems(const Draft& one, const Draft& other);
 // Those of `before` that `after` lacks or has otherwise.

@@ -11,7 +11,7 @@ using State = EntityStatus::State;
 
 bool is_resting(const EntityStatus& status) {
   return status.state == State::hold && status.reason != "starting" &&
-         status.reason != "schema change";
+         status.reason != "schema change" && status.reason != "approval";
 }
 
 int gravity(const EntityStatus& status) {

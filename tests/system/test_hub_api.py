@@ -28,7 +28,7 @@ OPERATORS_WRITES = {
     *["start_entities", "pause_entities", "copy_entities", "check_pipeline", "verify_entities"],
     *["retry_quarantine", "cancel_job", "connect_pause", "connect_resume", "connect_stop"],
     *["connect_restart", "connect_restart_task", "connect_reset_topics", "restart_pipeline"],
-    "run_schedule",
+    *["run_schedule", "preview_start"],
 }
 EDITORS_READS = {"get_allowances", "list_queries", "list_query_connections"}
 

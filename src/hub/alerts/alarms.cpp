@@ -7,6 +7,8 @@
 namespace rowtide::hub {
 namespace {
 
+constexpr std::string_view approval_code = "entity.needs_approval";
+
 class AlarmList {
  public:
   using Kind = Notification::Kind;
@@ -29,8 +31,9 @@ class AlarmList {
   void add_entity(const EntityStatus& entity) {
     const std::string label = label_of(entity);
     if (entity.problem) {
-      add(label, entity.state == EntityStatus::State::error ? Kind::error : Kind::schema_change,
-          *entity.problem);
+      // A channel that takes only errors must hear that a person is needed.
+      const bool is_error = entity.state == EntityStatus::State::error || needs_approval(entity);
+      add(label, is_error ? Kind::error : Kind::schema_change, *entity.problem);
     }
     for (const Problem& warning : entity.warnings) add(label, Kind::warning, warning);
     if (entity.quarantined > 0) {
@@ -90,6 +93,10 @@ std::string label_of(const EntityStatus& entity) {
   return fmt::format("{} -> {}:{}", to_string(entity.table), entity.target, to_string(entity.to));
 }
 
+bool needs_approval(const EntityStatus& entity) {
+  return entity.problem && entity.problem->code == approval_code;
+}
+
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings) {
   AlarmList list(settings);
   list.add_pipeline(report);
@@ -101,6 +108,9 @@ std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSett
 }
 
 Problem recovery_from(const Alarm& alarm) {
+  if (alarm.code == approval_code) {
+    return {.code = alarm.code, .summary = "It no longer waits for approval."};
+  }
   switch (alarm.kind) {
     case Notification::Kind::lag:
       return {.code = alarm.code, .summary = "Changes reach the target in good time again."};

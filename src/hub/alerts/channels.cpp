@@ -61,12 +61,15 @@ void Channels::add(const Channel& channel) {
   couriers_.try_emplace(channel.name, hub_, channel);
 }
 
-void Channels::replace(const Channel& channel) {
+Channel Channels::change(const std::string& name,
+                         const std::function<Channel(const Channel&)>& edit) {
   const auto lock = take_charge();
-  if (!couriers_.contains(channel.name)) throw not_found("channel", channel.name);
+  if (!couriers_.contains(name)) throw not_found("channel", name);
+  Channel channel = edit(couriers_.at(name).channel());
   save(channel);
-  couriers_.erase(channel.name);
-  couriers_.try_emplace(channel.name, hub_, channel);
+  couriers_.erase(name);
+  couriers_.try_emplace(name, hub_, channel);
+  return channel;
 }
 
 void Channels::remove(const std::string& name) {

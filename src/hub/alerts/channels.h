@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -32,8 +33,9 @@ class Channels {
   Channel find(const std::string& name);
   // It gets what is posted from now on.
   void add(const Channel& channel);
-  // It goes on from where it was.
-  void replace(const Channel& channel);
+  // No other change comes between `edit` and the saving of its result, which is returned. The
+  // channel goes on from where it was.
+  Channel change(const std::string& name, const std::function<Channel(const Channel&)>& edit);
   void remove(const std::string& name);
 
  private:

@@ -36,7 +36,8 @@ std::map<std::string, bool> who_works(const PipelineReport& report) {
   using State = EntityStatus::State;
   std::map<std::string, bool> works{{"", !report.problem && report.entities.empty()}};
   for (const EntityStatus& entity : report.entities) {
-    works[label_of(entity)] = !report.problem && !entity.problem && entity.state != State::hold;
+    const bool is_failing = entity.problem && !needs_approval(entity);
+    works[label_of(entity)] = !report.problem && !is_failing && entity.state != State::hold;
     works[""] |= !report.problem && entity.state != State::hold;
   }
   return works;

@@ -1,5 +1,6 @@
 #include "hub/access/audit_log.h"
 #include "hub/allowances.h"
+#include "hub/revision.h"
 #include "hub/routes/fields.h"
 #include "hub/routes/routes.h"
 
@@ -16,8 +17,20 @@ Schema allowances_schema() {
               optional("programs", boolean(), "Whether a pipeline may run a program."),
               optional("hub_identity", boolean(),
                        "Whether a pipeline may log in as the hub itself: by its cloud role, its "
-                       "password files or a Unix socket.")})
+                       "password files or a Unix socket."),
+              revision_in_settings()})
       .named("Allowances");
+}
+
+Reply set_allowances(HubStore& store, Call& call) {
+  const Allowances allowances = call.body;
+  store.transaction([&] {
+    require_revision(call, load_allowances(store), "settings", "the allowances");
+    save_allowances(store, allowances);
+  });
+  const Json saved = with_revision(allowances);
+  call.detail = to_line(saved);
+  return Reply::json(saved);
 }
 
 }  // namespace
@@ -50,28 +63,25 @@ void add_admin_routes(Routes& routes, HubStore& store) {
          const std::string pipeline = call.query.at("pipeline");
          return Reply::json({{"entries", read_activity(store, pipeline, Page(call.query).limit)}});
        }});
-  routes.push_back({.id = "get_allowances",
-                    .method = "GET",
-                    .path = "/api/v1/settings/allowances",
-                    .tag = "Hub",
-                    .summary = "What pipelines may use of the hub's machine",
-                    .role = Role::editor,
-                    .reply = allowances_schema(),
-                    .handle = [&](Call&) { return Reply::json(load_allowances(store)); }});
+  routes.push_back(
+      {.id = "get_allowances",
+       .method = "GET",
+       .path = "/api/v1/settings/allowances",
+       .tag = "Hub",
+       .summary = "What pipelines may use of the hub's machine",
+       .role = Role::editor,
+       .reply = allowances_schema(),
+       .handle = [&](Call&) { return Reply::json(with_revision(load_allowances(store))); }});
   routes.push_back({.id = "set_allowances",
                     .method = "PUT",
                     .path = "/api/v1/settings/allowances",
                     .tag = "Hub",
                     .summary = "Say what pipelines may use. What is left out is not allowed",
                     .role = Role::admin,
+                    .query = {revision_in_query()},
                     .request = allowances_schema(),
                     .reply = allowances_schema(),
-                    .handle = [&](Call& call) {
-                      const Allowances allowances = call.body;
-                      save_allowances(store, allowances);
-                      call.detail = to_line(allowances);
-                      return Reply::json(allowances);
-                    }});
+                    .handle = [&](Call& call) { return set_allowances(store, call); }});
 }
 
 }  // namespace rowtide::hub

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hub/alerts/sending.h"
+#include "hub/revision.h"
 #include "hub/routes/routes.h"
 
 namespace rowtide::hub {
@@ -35,6 +36,7 @@ Schema channel_schema() {
   std::vector<Field> fields = with_identity(channel_fields(false));
   fields.push_back({"origin", schema::string(), "The URL's scheme, host and port."});
   fields.push_back({"problem", schema::problem().or_null(), "Why the last try failed, if it did."});
+  fields.push_back(revision_in_reply());
   for (Field& field : fields) field.presence = Presence::required;
   return schema::object(fields).named("Channel");
 }
@@ -45,11 +47,16 @@ Schema new_channel_schema() {
   return schema::object(fields).named("NewChannel");
 }
 
-Json shown(const Channels::Status& status) {
-  Json out = status.channel;
+Json without_secrets(const Channel& channel) {
+  Json out = channel;
   out.erase("url");
   out.erase("password");
-  out["origin"] = status.channel.origin();
+  out["origin"] = channel.origin();
+  return out;
+}
+
+Json shown(const Channels::Status& status) {
+  Json out = with_revision(without_secrets(status.channel));
   out["problem"] = status.problem ? Json(*status.problem) : Json();
   return out;
 }
@@ -73,14 +80,16 @@ Reply create_channel(Channels& channels, Call& call) {
 }
 
 Reply change_channel(Channels& channels, Call& call) {
-  const Channel before = channels.find(call.path.at("channel"));
-  Json merged = before;
-  merged.update(call.body);
-  Channel channel = merged;
-  // Or a stored password could be read, by having it sent elsewhere.
-  if (channel.origin() != before.origin()) channel.password = call.body.value("password", "");
-  channels.replace(channel);
-  return saved_channel(channel, call);
+  const auto edit = [&](const Channel& before) {
+    require_revision(call, without_secrets(before), "channel", before.name);
+    Json merged = before;
+    merged.update(call.body);
+    Channel channel = merged;
+    // Or a stored password could be read, by having it sent elsewhere.
+    if (channel.origin() != before.origin()) channel.password = call.body.value("password", "");
+    return channel;
+  };
+  return saved_channel(channels.change(call.path.at("channel"), edit), call);
 }
 
 Reply test_channel(Channels& channels, Call& call) {
@@ -122,6 +131,7 @@ void add_channel_routes(Routes& routes, Channels& channels) {
        .tag = "Notifications",
        .summary = "Change a channel. With another host or port, it forgets its password",
        .role = Role::admin,
+       .query = {revision_in_query()},
        .request = object(channel_fields(true)),
        .reply = channel_schema(),
        .home = at_keeper,

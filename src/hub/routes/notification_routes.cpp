@@ -1,4 +1,5 @@
 #include "hub/alerts/alarms.h"
+#include "hub/revision.h"
 #include "hub/routes/fields.h"
 #include "hub/routes/routes.h"
 
@@ -12,7 +13,8 @@ Schema alarm_settings_schema() {
                           "The share of the journal's limit that raises one. Default 80."),
                  optional("settle_seconds", integer(0, 3600),
                           "How long a trouble must last to be told, and be gone to count as "
-                          "over. Default 10.")})
+                          "over. Default 10."),
+                 revision_in_settings()})
       .named("AlarmSettings");
 }
 
@@ -22,6 +24,16 @@ Reply list_notifications(const Notifications& notifications, const Json& query) 
   const Page page(query);
   const auto wanted = [&](const Notification& notification) { return filter.wants(notification); };
   return Reply::json({{"notifications", notifications.read(0, page.before, page.limit, wanted)}});
+}
+
+Reply set_alarm_settings(HubStore& store, Call& call) {
+  const AlarmSettings settings = call.body;
+  store.transaction([&] {
+    require_revision(call, load_alarm_settings(store), "settings", "the alarms");
+    save_alarm_settings(store, settings);
+  });
+  call.detail = to_line(settings);
+  return Reply::json(with_revision(settings));
 }
 
 }  // namespace
@@ -48,21 +60,19 @@ void add_notification_routes(Routes& routes, Hub& hub) {
                     .summary = "When alarms are raised",
                     .role = Role::viewer,
                     .reply = alarm_settings_schema(),
-                    .handle = [&](Call&) { return Reply::json(load_alarm_settings(*hub.store)); }});
+                    .handle = [&](Call&) {
+                      return Reply::json(with_revision(load_alarm_settings(*hub.store)));
+                    }});
   routes.push_back({.id = "set_alarm_settings",
                     .method = "PUT",
                     .path = "/api/v1/settings/alarms",
                     .tag = "Notifications",
                     .summary = "Say when alarms are raised. What is left out gets its default",
                     .role = Role::admin,
+                    .query = {revision_in_query()},
                     .request = alarm_settings_schema(),
                     .reply = alarm_settings_schema(),
-                    .handle = [&](Call& call) {
-                      const AlarmSettings settings = call.body;
-                      save_alarm_settings(*hub.store, settings);
-                      call.detail = to_line(settings);
-                      return Reply::json(settings);
-                    }});
+                    .handle = [&](Call& call) { return set_alarm_settings(*hub.store, call); }});
 }
 
 }  // namespace rowtide::hub

@@ -1,3 +1,4 @@
+#include "hub/revision.h"
 #include "hub/routes/fields.h"
 #include "hub/routes/routes.h"
 
@@ -6,12 +7,18 @@ namespace {
 
 Schema user_schema() {
   using namespace schema;
-  return object({{"name", string()}, {"role", role_schema()}, {"created", time()}}).named("User");
+  return object({{"name", string()},
+                 {"role", role_schema()},
+                 {"created", time()},
+                 revision_in_reply()})
+      .named("User");
 }
 
-Json shown(const User& user) {
+Json without_secrets(const User& user) {
   return {{"name", user.name}, {"role", to_string(user.role)}, {"created", to_text(user.created)}};
 }
+
+Json shown(const User& user) { return with_revision(without_secrets(user)); }
 
 Reply list_users(const Accounts& accounts) {
   Json users = Json::array();
@@ -32,7 +39,10 @@ Reply change_user(Accounts& accounts, Call& call) {
   std::optional<std::string> password;
   if (call.body.contains("role")) role = role_of(call.body.at("role"));
   if (call.body.contains("password")) password = call.body.at("password").get<std::string>();
-  const User user = accounts.change_user(call.path.at("user"), role, password);
+  const auto check = [&](const User& before) {
+    require_revision(call, without_secrets(before), "user", before.name);
+  };
+  const User user = accounts.change_user(call.path.at("user"), role, password, check);
   call.detail = "role " + to_string(user.role) + (password ? ", new password" : "");
   return Reply::json(shown(user));
 }
@@ -67,6 +77,7 @@ void add_user_routes(Routes& routes, Accounts& accounts) {
        .tag = "Users",
        .summary = "Change a user's role or password. A new password ends the user's sessions",
        .role = Role::admin,
+       .query = {revision_in_query()},
        .request = object({optional("role", role_schema()), new_password_field(Presence::optional)}),
        .reply = user_schema(),
        .handle = [&](Call& call) { return change_user(accounts, call); }});

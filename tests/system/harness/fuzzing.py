@@ -25,7 +25,7 @@ ADDRESSLESS = {
     *["preview_entities", "add_entities", "edit_entities", "delete_entities", "start_entities"],
     *["pause_entities", "copy_entities", "resync_entities", "verify_entities", "repair_entities"],
     *["retry_quarantine", "discard_quarantine", "connect_set_offsets", "sign_in_by_link"],
-    *["run_query", "export_query", "put_schedule"],
+    *["run_query", "export_query", "put_schedule", "preview_start", "approve_entities"],
 }
 PROPERTIES = [
     *["table.include.list", "column.exclude.list", "message.key.columns", "snapshot.mode"],
@@ -53,6 +53,7 @@ class Fuzzer:
         self._pins = {
             "create_pipeline": self._pin_pipeline,
             "put_pipeline": self._pin_pipeline,
+            "preview_pipeline": self._pin_pipeline,
             "test_connection": self._pin_connection,
             "create_channel": self._pin_channel,
             "change_channel": self._pin_channel,
