@@ -37,11 +37,13 @@ export function usePipelines() {
   });
 }
 
+export const readStatus = (pipeline: string) =>
+  call(api.GET("/pipelines/{pipeline}/status", { params: { path: { pipeline } } }));
+
 /** Live under /pipelines/:pipeline. */
 export function useStatus(pipeline: string) {
   return useQuery({
     queryKey: pipelineKey(pipeline, "status"),
-    queryFn: () =>
-      call(api.GET("/pipelines/{pipeline}/status", { params: { path: { pipeline } } })),
+    queryFn: () => readStatus(pipeline),
   });
 }

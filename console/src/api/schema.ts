@@ -94,6 +94,12 @@ export interface paths {
     /** Remove a pipeline with its slot, publication and state; never target data */
     delete: operations["delete_pipeline"];
   };
+  "/pipelines/{pipeline}/approve": {
+    parameters: {
+    };
+    /** Let entities take the step that each is waiting on */
+    post: operations["approve_entities"];
+  };
   "/pipelines/{pipeline}/check": {
     parameters: {
     };
@@ -184,6 +190,12 @@ export interface paths {
     /** Pause entities, which keep their place in the journal */
     post: operations["pause_entities"];
   };
+  "/pipelines/{pipeline}/preview": {
+    parameters: {
+    };
+    /** Say what saving this file would do to the targets; save nothing */
+    post: operations["preview_pipeline"];
+  };
   "/pipelines/{pipeline}/quarantine": {
     parameters: {
     };
@@ -231,7 +243,7 @@ export interface paths {
   "/pipelines/{pipeline}/repair": {
     parameters: {
     };
-    /** The same, and rewrite the rows that differ */
+    /** The same, rewrite the rows that differ, and delete all that the source lacks */
     post: operations["repair_entities"];
   };
   "/pipelines/{pipeline}/restart": {
@@ -289,6 +301,12 @@ export interface paths {
     };
     /** Check and start entities */
     post: operations["start_entities"];
+  };
+  "/pipelines/{pipeline}/start/preview": {
+    parameters: {
+    };
+    /** Say what that start would do to the targets; start nothing */
+    post: operations["preview_start"];
   };
   "/pipelines/{pipeline}/status": {
     parameters: {
@@ -423,6 +441,8 @@ export interface components {
       journal_percent?: number;
       /** @description The lag that raises an alarm. Default 300. */
       lag_seconds?: number;
+      /** @description To send in the query of a change. In its body it is ignored. */
+      revision?: string;
       /** @description How long a trouble must last to be told, and be gone to count as over. Default 10. */
       settle_seconds?: number;
     };
@@ -433,6 +453,8 @@ export interface components {
       hub_identity?: boolean;
       /** @description Whether a pipeline may run a program. */
       programs?: boolean;
+      /** @description To send in the query of a change. In its body it is ignored. */
+      revision?: string;
       /** @description Names for ${NAME}. `SHOP_*` is all that start so. */
       variables?: string[];
     };
@@ -466,6 +488,8 @@ export interface components {
       pipelines: string[];
       /** @description Why the last try failed, if it did. */
       problem: components["schemas"]["Problem"] | null;
+      /** @description To send in the query of a change. */
+      revision: string;
       /** @description Whether smtp:// insists on STARTTLS, as it does by default. */
       tls: boolean;
       /** @description Mail's recipients. */
@@ -560,7 +584,7 @@ export interface components {
       per_second: number;
       problem: components["schemas"]["Problem"] | null;
       quarantined: string;
-      /** @description Of a hold: new, paused, copied, starting, schema change or dropped. */
+      /** @description Of a hold: new, paused, copied, starting, schema change, approval or dropped. */
       reason: string | null;
       resync_reason: string | null;
       /** @description Since the hub started. */
@@ -577,6 +601,8 @@ export interface components {
       entry: {
         [key: string]: unknown;
       } | null;
+      /** @description The pipeline's. */
+      revision: number;
       status: components["schemas"]["Entity"] | null;
     };
     Failure: {
@@ -588,7 +614,7 @@ export interface components {
       finished: string | null;
       id: string;
       /** @enum {string} */
-      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy";
+      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve";
       /** @description Why it failed. */
       problems: components["schemas"]["Problem"][];
       /** @description Once it is done. Lists leave it out. */
@@ -724,6 +750,8 @@ export interface components {
       /** @description Of the entity that is furthest behind, unless it is paused. */
       lag_ms: number;
       name: string;
+      /** @description How many of them wait for approval, in any state. */
+      needs_approval: number;
       /** @description Rows copied and changes applied. */
       per_second: number;
       /** @description How far the source's log is in the journal. */
@@ -759,6 +787,8 @@ export interface components {
       /** @description Of the entity that is furthest behind, unless it is paused. */
       lag_ms: number;
       name: string;
+      /** @description How many of them wait for approval, in any state. */
+      needs_approval: number;
       /** @description Rows copied and changes applied. */
       per_second: number;
       /** @description How far the source's log is in the journal. */
@@ -804,6 +834,18 @@ export interface components {
       target: string;
       to: string;
       warnings: components["schemas"]["Problem"][];
+    };
+    Preview: {
+      /** @description Those of which there is something to say. */
+      entities: {
+        table: string;
+        target: string;
+        to: string;
+        /** @description What would be copied, overwritten, deleted or unmasked. */
+        warnings: components["schemas"]["Problem"][];
+      }[];
+      /** @description The checks that failed. */
+      problems: components["schemas"]["Problem"][];
     };
     Problem: {
       /** @description What the server said. May be empty. */
@@ -992,6 +1034,8 @@ export interface components {
       /** Format: date-time */
       created: string;
       name: string;
+      /** @description To send in the query of a change. */
+      revision: string;
       role: components["schemas"]["Role"];
     };
   };
@@ -1107,6 +1151,10 @@ export interface operations {
   };
   change_channel: {
     parameters: {
+      query?: {
+        /** @description As it was read. Refuses if there is another by now. */
+        revision?: string;
+      };
       path: {
         channel: string;
       };
@@ -1402,7 +1450,7 @@ export interface operations {
       query?: {
         /** @description Must be true if the request would empty a target table. */
         confirm_empty?: boolean;
-        /** @description Refuses if it has another. */
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
         revision?: number;
         /** @description Starts the entities that are new. */
         start?: boolean;
@@ -1453,6 +1501,35 @@ export interface operations {
           "application/json": {
             removed: string[];
           };
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
+  approve_entities: {
+    parameters: {
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody?: {
+      content: {
+        "application/json": {
+          /** @description Those that match any of these. The default is all. */
+          entities?: components["schemas"]["Selector"][];
+          /** @description The summaries of their problems, as they were read. Refuses if one of them waits on another step by now. */
+          seen?: string[];
+        };
+      };
+    };
+    responses: {
+      202: {
+        content: {
+          "application/json": components["schemas"]["Job"];
         };
       };
       default: {
@@ -1516,6 +1593,10 @@ export interface operations {
   };
   copy_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -1563,6 +1644,10 @@ export interface operations {
   };
   add_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -1599,6 +1684,10 @@ export interface operations {
   };
   edit_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -1657,6 +1746,10 @@ export interface operations {
   };
   put_entity: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
         table: string;
@@ -1693,6 +1786,10 @@ export interface operations {
   };
   delete_entity: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
         table: string;
@@ -1747,6 +1844,10 @@ export interface operations {
   };
   delete_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -1939,6 +2040,41 @@ export interface operations {
       200: {
         content: {
           "application/json": components["schemas"]["PipelineStatus"];
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
+  preview_pipeline: {
+    parameters: {
+      query?: {
+        /** @description Must be true if the request would empty a target table. */
+        confirm_empty?: boolean;
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+        /** @description Starts the entities that are new. */
+        start?: boolean;
+      };
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody?: {
+      content: {
+        "application/json": components["schemas"]["PipelineFile"];
+        "application/x-yaml": string;
+        "application/yaml": string;
+        "text/yaml": string;
+      };
+    };
+    responses: {
+      200: {
+        content: {
+          "application/json": components["schemas"]["Preview"];
         };
       };
       default: {
@@ -2187,6 +2323,10 @@ export interface operations {
   };
   resync_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -2222,6 +2362,8 @@ export interface operations {
       200: {
         content: {
           "application/json": {
+            /** @description The pipeline's. */
+            revision: number;
             schedules: components["schemas"]["Schedule"][];
           };
         };
@@ -2238,6 +2380,8 @@ export interface operations {
       query?: {
         /** @description Must be true if the request would empty a target table. */
         confirm_empty?: boolean;
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
       };
       path: {
         pipeline: string;
@@ -2264,6 +2408,10 @@ export interface operations {
   };
   delete_schedule: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
         schedule: string;
@@ -2377,6 +2525,10 @@ export interface operations {
   };
   start_entities: {
     parameters: {
+      query?: {
+        /** @description The pipeline's, as it was read. Refuses if it has another by now. */
+        revision?: number;
+      };
       path: {
         pipeline: string;
       };
@@ -2418,6 +2570,60 @@ export interface operations {
       200: {
         content: {
           "application/json": components["schemas"]["PipelineStatus"];
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
+  preview_start: {
+    parameters: {
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody?: {
+      content: {
+        "application/json": {
+          /** @description Must be true if the request would empty a target table. */
+          confirm_empty?: boolean;
+          /** @description With `full-copy`, as `/copy` would. */
+          copy_only?: boolean;
+          custom?: {
+            /** @enum {string} */
+            changes_method?: "auto" | "standard" | "bulk";
+            /** @enum {string} */
+            copy_method?: "auto" | "standard" | "bulk";
+            readers?: number;
+            writers?: number;
+          };
+          /** @description Those that match any of these. The default is all. */
+          entities?: components["schemas"]["Selector"][];
+          /**
+           * @description What a full copy does with the target's rows. Emptying takes an editor.
+           * @enum {string}
+           */
+          existing?: "merge" | "empty";
+          /**
+           * @description The default is the first, by which an entity that has never run begins as it is set to.
+           * @enum {string}
+           */
+          from?: "where-stopped" | "full-copy" | "now";
+          /**
+           * @description 2 or 4 readers and writers, or `custom`. Left out, the entity keeps its own.
+           * @enum {string}
+           */
+          speed?: "standard" | "faster" | "custom";
+        };
+      };
+    };
+    responses: {
+      200: {
+        content: {
+          "application/json": components["schemas"]["Preview"];
         };
       };
       default: {
@@ -2691,6 +2897,10 @@ export interface operations {
   };
   set_alarm_settings: {
     parameters: {
+      query?: {
+        /** @description As it was read. Refuses if there is another by now. */
+        revision?: string;
+      };
     };
     requestBody?: {
       content: {
@@ -2728,6 +2938,10 @@ export interface operations {
   };
   set_allowances: {
     parameters: {
+      query?: {
+        /** @description As it was read. Refuses if there is another by now. */
+        revision?: string;
+      };
     };
     requestBody?: {
       content: {
@@ -2918,6 +3132,10 @@ export interface operations {
   };
   change_user: {
     parameters: {
+      query?: {
+        /** @description As it was read. Refuses if there is another by now. */
+        revision?: string;
+      };
       path: {
         user: string;
       };

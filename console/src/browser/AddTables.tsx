@@ -2,15 +2,25 @@ import { lazy, Suspense, useMemo, useState } from "react";
 import { useNavigate } from "react-router-dom";
 import { useTables } from "../api/browsing";
 import { api, call } from "../api/client";
-import { type Entity, type EntityKey, idOf, refreshPipeline, type Status } from "../api/pipelines";
+import {
+  type Entity,
+  type EntityKey,
+  idOf,
+  nameOf,
+  readStatus,
+  refreshPipeline,
+  type Status,
+} from "../api/pipelines";
 import { type Systems, WithSystems } from "../connection/WithSystems";
 import { ActionBar } from "../forms/ActionBar";
+import { useOpened, useSaved } from "../forms/editing";
 import { LeaveGuard } from "../forms/LeaveGuard";
 import { Steps } from "../forms/Steps";
-import { Button, Checkbox, LinkButton, Loaded, Page, Row, Spacer } from "../kit";
+import { Button, Checkbox, LinkButton, Loaded, Notice, Page, Row, Spacer } from "../kit";
 import { count, plural } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
 import { type Edits, Mappings } from "../mapping/Mappings";
+import { WithEntities } from "../pipeline/WithEntities";
 import { WithStatus } from "../pipeline/WithStatus";
 import { ObjectBrowser } from "./ObjectBrowser";
 
@@ -53,9 +63,26 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
   const [mapped, setMapped] = useState<EntityKey[]>();
   const [edits, setEdits] = useState<Edits>(new Map());
   const [confirmed, setConfirmed] = useState<Entity[]>();
+  const [news, setNews] = useState<string>();
 
-  // As they were on arrival, so that what is confirmed here stays in view.
-  const [existing] = useState(status.entities);
+  // Tables that somebody else has added meanwhile keep the mapping that they were given.
+  const { saved, guard, requireLatest } = useSaved(
+    status,
+    () => readStatus(pipeline),
+    (_before, latest) => {
+      const ids = new Set(latest.entities.map(idOf));
+      const taken = mapped?.filter((key) => ids.has(idOf(key))) ?? [];
+      if (taken.length === 0) return "They added none of these tables.";
+      const kept = mapped?.filter((key) => !ids.has(idOf(key))) ?? [];
+      const [first] = taken as [EntityKey];
+      const others = taken.length > 1 ? ` and ${count(taken.length - 1)} more` : "";
+      const told = `They have added ${nameOf(first)}${others}, which this form now leaves out.`;
+      if (kept.length === 0) setNews(`Somebody has changed ${pipeline} meanwhile. ${told}`);
+      setMapped(kept.length > 0 ? kept : undefined);
+      return told;
+    },
+  );
+  const existing = saved.entities;
   const { keys, added } = useMemo(() => {
     const ids = new Set(existing.map(idOf));
     const newKeys = (table: string) =>
@@ -68,9 +95,11 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
   }, [existing, selected, targets]);
 
   async function confirm(entities: unknown[]) {
-    const params = { path: { pipeline } };
-    const now = await call(
-      api.POST("/pipelines/{pipeline}/entities", { params, body: { entities } }),
+    const path = { pipeline };
+    const now = await guard((query) =>
+      call(
+        api.POST("/pipelines/{pipeline}/entities", { params: { path, query }, body: { entities } }),
+      ),
     );
     const ids = new Set(mapped?.map(idOf));
     setConfirmed(now.entities.filter((entity) => ids.has(idOf(entity))));
@@ -96,7 +125,8 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
       </Row>
       {mapped ? (
         <Mappings
-          {...{ pipeline, systems, edits }}
+          {...{ pipeline, systems, edits, requireLatest }}
+          revision={saved.revision}
           keys={mapped}
           onEdit={setEdits}
           onKeep={(kept) => setMapped(kept.length > 0 ? kept : undefined)}
@@ -107,6 +137,11 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
         />
       ) : (
         <>
+          {news && (
+            <div role="alert">
+              <Notice tone="warning">{news}</Notice>
+            </div>
+          )}
           <Loaded query={tables}>
             {(data) => (
               <ObjectBrowser
@@ -135,15 +170,27 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
       )}
       {confirmed && (
         <Suspense>
-          <StartDialog
+          <WithEntities
             pipeline={pipeline}
             entities={confirmed}
-            cancel="Start later"
             onClose={() => navigate(pipelinePath(pipeline), { replace: true })}
-          />
+          >
+            {(opened) => <StartDialog {...opened} cancel="Start later" />}
+          </WithEntities>
         </Suspense>
       )}
     </>
+  );
+}
+
+function Opening({ pipeline }: { pipeline: string }) {
+  const opened = useOpened(() => readStatus(pipeline));
+  return (
+    <WithSystems pipeline={pipeline}>
+      {(systems) => (
+        <Loaded query={opened}>{(status) => <Flow status={status} systems={systems} />}</Loaded>
+      )}
+    </WithSystems>
   );
 }
 
@@ -160,9 +207,7 @@ export default function AddTables() {
             { label: status.name, to: pipelinePath(status.name) },
           ]}
         >
-          <WithSystems pipeline={status.name}>
-            {(systems) => <Flow status={status} systems={systems} />}
-          </WithSystems>
+          <Opening pipeline={status.name} />
         </Page>
       )}
     </WithStatus>

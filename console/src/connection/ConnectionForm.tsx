@@ -4,8 +4,10 @@ import { type ReactNode, useEffect, useRef } from "react";
 import { api, call, problemsOf } from "../api/client";
 import type { Catalog } from "../api/systems";
 import { ActionBar } from "../forms/ActionBar";
+import { Consequences, consequencesOf, type Preview } from "../forms/Consequences";
+import type { Document } from "../forms/document";
 import { Refusals } from "../forms/refusals";
-import { Button, Card, EmptyState, Failure, Row, Spinner } from "../kit";
+import { Button, Card, EmptyState, Failure, ProblemCard, Row, Spinner } from "../kit";
 import { type Check, CheckList, tally } from "./CheckList";
 import css from "./Connection.module.css";
 import { ConnectionFields } from "./ConnectionFields";
@@ -13,7 +15,7 @@ import { connectionOf, type Draft, type Side } from "./draft";
 import { Emblem } from "./Tiles";
 
 /** One way to go on from a connection that has passed its test. */
-interface Way {
+export interface Way {
   /** Completes "Test and". */
   verb: string;
   go: (checks: Check[]) => unknown;
@@ -27,6 +29,8 @@ interface Props {
   /** Lets the draft name the secrets that are stored for this connection. */
   stored?: { pipeline: string; target?: string };
   copyOnly?: boolean;
+  /** For a saved pipeline: its file as it would be, and how to ask what that would do. */
+  change?: { document: Document; preview: (document: Document) => Promise<Preview> };
   /** Enter takes the first. */
   ways: [Way, ...Way[]];
   /** Buttons for the card's head, and for the start of the bar. */
@@ -35,29 +39,52 @@ interface Props {
   children?: ReactNode;
 }
 
-const isClean = (checks: Check[]) => checks.every(({ outcome }) => outcome === "passed");
+const isClean = ({ checks, preview }: { checks: Check[]; preview?: Preview }) =>
+  checks.every(({ outcome }) => outcome === "passed") &&
+  !preview?.entities.length &&
+  !preview?.problems.length;
+
+const mostProblemsShown = 5;
+
+function Foreseen({ preview: { entities, problems } }: { preview: Preview }) {
+  return (
+    <>
+      <Consequences all={consequencesOf(entities)} />
+      {problems.slice(0, mostProblemsShown).map((problem) => (
+        <ProblemCard key={JSON.stringify(problem)} problem={problem} tone="warning" />
+      ))}
+    </>
+  );
+}
 
 /** Goes on only once the hub's checks pass. Warnings stop it once, so that they are read. */
 export function ConnectionForm(props: Props) {
-  const { side, draft, stored, copyOnly, ways, headActions, back } = props;
+  const { side, draft, stored, copyOnly, change, ways, headActions, back } = props;
   const body = { role: side, connection: connectionOf(draft), copy_only: copyOnly, ...stored };
+  const request = { body, document: change?.document };
   const test = useMutation({
-    mutationFn: (sent: typeof body) => call(api.POST("/connections/test", { body: sent })),
+    async mutationFn({ body, document }: typeof request) {
+      const tested = await call(api.POST("/connections/test", { body }));
+      return {
+        ...tested,
+        preview: tested.ok && document ? await change?.preview(document) : undefined,
+      };
+    },
   });
   const going = useMutation({
     mutationFn: async ({ way, checks }: { way: Way; checks: Check[] }) => way.go(checks),
   });
   const isBusy = test.isPending || going.isPending;
-  const isCurrent = JSON.stringify(test.variables) === JSON.stringify(body);
-  const passed = isCurrent && test.data?.ok ? test.data.checks : undefined;
+  const isCurrent = JSON.stringify(test.variables) === JSON.stringify(request);
+  const passed = isCurrent && test.data?.ok ? test.data : undefined;
   const hasWarned = passed && !isClean(passed);
 
   function submit(way: Way) {
     if (isBusy) return;
-    if (hasWarned) return going.mutate({ way, checks: passed });
+    if (hasWarned) return going.mutate({ way, checks: passed.checks });
     going.reset();
-    test.mutate(body, {
-      onSuccess: ({ checks }) => isClean(checks) && going.mutate({ way, checks }),
+    test.mutate(request, {
+      onSuccess: (tested) => isClean(tested) && going.mutate({ way, checks: tested.checks }),
     });
   }
 
@@ -74,7 +101,8 @@ export function ConnectionForm(props: Props) {
     </Row>
   );
   const verdict = test.data ? tally(test.data.checks) : test.error && "The test could not run";
-  const status = isBusy ? "Testing the connection" : verdict;
+  const [gravest] = consequencesOf(passed?.preview?.entities ?? []);
+  const status = isBusy ? "Testing the connection" : (gravest?.problem.summary ?? verdict);
   const labelOf = ({ verb }: Way) => (hasWarned ? `Accept and ${verb}` : `Test and ${verb}`);
   return (
     <form
@@ -95,6 +123,7 @@ export function ConnectionForm(props: Props) {
           <Card title="Checks" description={test.data && !isCurrent && "Of the last test."}>
             <Failure error={going.error ?? test.error} />
             {test.isPending && <Spinner label="Connecting" />}
+            {test.data?.preview && <Foreseen preview={test.data.preview} />}
             {test.data && <CheckList checks={test.data.checks} />}
             {test.isIdle && (
               <EmptyState icon={ListChecks} title="Not tested yet">

@@ -1,4 +1,3 @@
-import { useQuery } from "@tanstack/react-query";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useMatch, useNavigate, useParams } from "react-router-dom";
@@ -8,69 +7,98 @@ import { api, call, type Schemas } from "../api/client";
 import { refreshPipeline } from "../api/pipelines";
 import { type Catalog, type Connections, connectorNamed } from "../api/systems";
 import { NotFound } from "../app/Mishaps";
-import { type Document, documentAt, withValue } from "../forms/document";
-import { ActionDialog, Button, LinkButton, Loaded, Page, toast } from "../kit";
+import { type Document, documentAt, isTrue, valueAt, withValue } from "../forms/document";
+import { useEditing, useOpened } from "../forms/editing";
+import { ActionDialog, Button, LinkButton, Loaded, Notice, Page, toast } from "../kit";
 import { pipelinePath, usePipelineName } from "../lib/paths";
-import { ConnectionForm } from "./ConnectionForm";
+import { ConnectionForm, type Way } from "./ConnectionForm";
 import { connectionOf, type Draft, draftOf, newDraft, unusedName } from "./draft";
 import { CopyOnlyField, TargetNameField } from "./fields";
 import { Tiles } from "./Tiles";
 import { WithSystems } from "./WithSystems";
 
+type Saved = Schemas["Pipeline"];
+
 interface Props {
   catalog: Catalog;
   connections: Connections;
-  saved: Schemas["Pipeline"];
+  opened: Saved;
 }
 
-/** The pipeline's document, and a way to replace it that fails if somebody else has done so. */
-function useSaving({ name: pipeline, revision, document }: Schemas["Pipeline"]) {
+const read = (pipeline: string) =>
+  call(api.GET("/pipelines/{pipeline}", { params: { path: { pipeline } } }));
+
+/** Edits part of the pipeline's document. The rest is as the form last read it. */
+function usePipelineForm<Values>(opened: Saved, valuesOf: (document: Document) => Values) {
   const navigate = useNavigate();
+  const pipeline = opened.name;
   const home = pipelinePath(pipeline, "/configuration");
-  async function save(changed: Document) {
-    await api.PUT("/pipelines/{pipeline}", {
-      params: { path: { pipeline }, query: { revision } },
-      body: { document: changed },
-    });
+  const { saved, values, set, guard } = useEditing(
+    opened,
+    () => read(pipeline),
+    ({ document }) => valuesOf(document as Document),
+  );
+  const requestOf = (document: Document, query: { revision: number }) => ({
+    params: { path: { pipeline }, query },
+    body: { document },
+  });
+  const preview = (document: Document) =>
+    guard((query) => call(api.POST("/pipelines/{pipeline}/preview", requestOf(document, query))));
+  async function save(document: Document) {
+    await guard((query) => api.PUT("/pipelines/{pipeline}", requestOf(document, query)));
     cache.removeQueries({ queryKey: browsingKey(pipeline) });
     toast({ title: `${pipeline} is saved.` });
     navigate(home);
     await refreshPipeline(pipeline);
   }
-  const cancel = <LinkButton to={home}>Cancel</LinkButton>;
-  return { document: document as Document, save, cancel };
+  /** What a ConnectionForm needs to save `document`. */
+  const saving = (document: Document) => ({
+    change: { document, preview },
+    ways: [{ verb: "save", go: () => save(document) }] as [Way],
+    back: <LinkButton to={home}>Cancel</LinkButton>,
+  });
+  return { document: saved.document as Document, values, set, save, saving };
 }
 
-function EditSource({ catalog, connections, saved }: Props) {
-  const { document, save, cancel } = useSaving(saved);
-  const [draft, setDraft] = useState(() =>
-    draftOf(
-      connectorNamed(catalog, connections.source.connector),
-      documentAt(document, ["source"]),
-    ),
-  );
-  const [copyOnly, setCopyOnly] = useState(!connections.follows);
-  const changed = withValue(document, ["follow"], copyOnly ? "false" : undefined);
+function EditSource({ catalog, connections, opened }: Props) {
+  const connector = connectorNamed(catalog, connections.source.connector);
+  const { document, values, set, saving } = usePipelineForm(opened, (saved) => ({
+    source: draftOf(connector, documentAt(saved, ["source"])),
+    follow: valueAt(saved, ["follow"]),
+  }));
+  const { source: draft, follow } = values;
+  const isAsOpened = follow === (opened.document as Document).follow;
+  const copyOnly = isAsOpened ? !connections.follows : !isTrue(String(follow ?? "true"));
   return (
     <ConnectionForm
       {...{ catalog, draft, copyOnly }}
       side="source"
-      onChange={setDraft}
-      stored={{ pipeline: saved.name }}
-      back={cancel}
-      ways={[{ verb: "save", go: () => save({ ...changed, source: connectionOf(draft) }) }]}
+      onChange={(source) => set({ source })}
+      stored={{ pipeline: opened.name }}
+      {...saving({ ...withValue(document, ["follow"], follow), source: connectionOf(draft) })}
     >
-      <CopyOnlyField value={copyOnly} onChange={setCopyOnly} />
+      <CopyOnlyField
+        value={copyOnly}
+        onChange={(isOn) => set({ follow: isOn ? "false" : undefined })}
+      />
     </ConnectionForm>
   );
 }
 
 function EditTarget(props: Props & { target: string; connector: string }) {
-  const { catalog, connections, saved, target, connector } = props;
-  const { document, save, cancel } = useSaving(saved);
+  const { catalog, connections, opened, target, connector } = props;
   const path = ["targets", target];
-  const [draft, setDraft] = useState(() =>
-    draftOf(connectorNamed(catalog, connector), documentAt(document, path)),
+  // If somebody removes the target meanwhile, the form keeps it, and saving adds it again.
+  const connectionIn = (saved: Document) =>
+    documentAt(valueAt(saved, path) ? saved : (opened.document as Document), path);
+  const {
+    document,
+    values: draft,
+    set,
+    save,
+    saving,
+  } = usePipelineForm(opened, (saved) =>
+    draftOf(connectorNamed(catalog, connector), connectionIn(saved)),
   );
   const [isRemoving, setRemoving] = useState(false);
   const remove = connections.targets.length > 1 && (
@@ -80,14 +108,16 @@ function EditTarget(props: Props & { target: string; connector: string }) {
   );
   return (
     <>
+      {!valueAt(document, path) && (
+        <Notice tone="warning">Somebody has removed this target. Saving adds it again.</Notice>
+      )}
       <ConnectionForm
         {...{ catalog, draft }}
         side="target"
-        onChange={setDraft}
-        stored={{ pipeline: saved.name, target }}
+        onChange={set}
+        stored={{ pipeline: opened.name, target }}
         headActions={remove}
-        back={cancel}
-        ways={[{ verb: "save", go: () => save(withValue(document, path, connectionOf(draft))) }]}
+        {...saving(withValue(document, path, connectionOf(draft)))}
       />
       {isRemoving && (
         <ActionDialog
@@ -104,9 +134,9 @@ function EditTarget(props: Props & { target: string; connector: string }) {
   );
 }
 
-function AddTarget({ catalog, connections, saved }: Props) {
-  const { document, save, cancel } = useSaving(saved);
-  const taken = connections.targets.map(({ name }) => name);
+function AddTarget({ catalog, opened }: Props) {
+  const { document, saving } = usePipelineForm(opened, () => ({}));
+  const taken = Object.keys(documentAt(document, ["targets"]));
   const [draft, setDraft] = useState<Draft>();
   const [name, setName] = useState("");
   if (!draft) {
@@ -121,7 +151,6 @@ function AddTarget({ catalog, connections, saved }: Props) {
       />
     );
   }
-  const go = () => save(withValue(document, ["targets", name], connectionOf(draft)));
   return (
     <ConnectionForm
       {...{ catalog, draft }}
@@ -132,8 +161,7 @@ function AddTarget({ catalog, connections, saved }: Props) {
           Change system
         </Button>
       }
-      back={cancel}
-      ways={[{ verb: "save", go }]}
+      {...saving(withValue(document, ["targets", name], connectionOf(draft)))}
     >
       <TargetNameField value={name} taken={taken} onChange={setName} />
     </ConnectionForm>
@@ -144,7 +172,7 @@ function Form({ side, target, ...props }: Props & { side?: string; target?: stri
   if (side === "source") return <EditSource {...props} />;
   if (target === undefined) return <AddTarget {...props} />;
   const known = props.connections.targets.find(({ name }) => name === target);
-  if (!known) return <NotFound title={`${props.saved.name} has no target ${target}`} />;
+  if (!known) return <NotFound title={`${props.opened.name} has no target ${target}`} />;
   return <EditTarget {...props} target={target} connector={known.connector} />;
 }
 
@@ -153,11 +181,7 @@ export default function EditConnection() {
   const pipeline = usePipelineName();
   const { target } = useParams();
   const side = useMatch("/pipelines/:pipeline/source/edit") ? "source" : "target";
-  const saved = useQuery({
-    queryKey: ["editing", pipeline],
-    queryFn: () => call(api.GET("/pipelines/{pipeline}", { params: { path: { pipeline } } })),
-    gcTime: 0,
-  });
+  const opened = useOpened(() => read(pipeline), pipeline, side, target);
   const ofTarget = target === undefined ? "Add a target" : `Edit the target ${target}`;
   return (
     <Page
@@ -166,12 +190,12 @@ export default function EditConnection() {
         { label: "Pipelines", to: "/" },
         { label: pipeline, to: pipelinePath(pipeline, "/configuration") },
       ]}
-      description="Saving restarts the pipeline, and its entities go on where they were."
+      description="Saving restarts the pipeline. The test says first if anything will be copied or deleted."
     >
       <WithSystems pipeline={pipeline}>
         {(systems) => (
-          <Loaded query={saved}>
-            {(data) => <Form {...systems} saved={data} side={side} target={target} />}
+          <Loaded query={opened}>
+            {(data) => <Form {...systems} opened={data} side={side} target={target} />}
           </Loaded>
         )}
       </WithSystems>

@@ -8,7 +8,7 @@ import { ActionButton } from "../pipeline/ActionButton";
 import { CopyProgress } from "../pipeline/CopyProgress";
 import { useEntityActions } from "../pipeline/useEntityActions";
 import { WithStatus } from "../pipeline/WithStatus";
-import { holdReason, StateBadge } from "../pipelines/states";
+import { approvalOf, holdReason, StateBadge } from "../pipelines/states";
 import { EntitySettings } from "./EntitySettings";
 import { Quarantine } from "./Quarantine";
 import { Verification } from "./Verification";
@@ -20,11 +20,10 @@ interface Props {
 
 function Troubles({ status, entity }: Props) {
   const problem = entity.problem ?? status.problem;
+  const isWaiting = entity.state === "hold" || approvalOf(entity);
   return (
     <>
-      {problem && (
-        <ProblemCard problem={problem} tone={entity.state === "hold" ? "warning" : "danger"} />
-      )}
+      {problem && <ProblemCard problem={problem} tone={isWaiting ? "warning" : "danger"} />}
       {entity.state === "hold" && !entity.problem && <Notice>{holdReason(entity)}.</Notice>}
       {entity.warnings.map((warning) => (
         <ProblemCard key={JSON.stringify(warning)} tone="warning" problem={warning} />
@@ -61,7 +60,7 @@ function Checkpoint({ status, entity }: Props) {
 function Details({ status, entity }: Props) {
   const pipeline = status.name;
   const { actionsFor, dialog } = useEntityActions(pipeline);
-  const { start, pause, edit, resync, remove } = actionsFor([entity]);
+  const { approve, start, pause, edit, resync, remove } = actionsFor([entity]);
   return (
     <Page
       title={entity.table}
@@ -69,10 +68,16 @@ function Details({ status, entity }: Props) {
         { label: "Pipelines", to: "/" },
         { label: pipeline, to: pipelinePath(pipeline) },
       ]}
-      badge={<StateBadge state={entity.state} />}
+      badge={
+        <>
+          <StateBadge state={entity.state} />
+          {approvalOf(entity) && <StateBadge state="approval" />}
+        </>
+      }
       description={`To ${entity.to} on ${entity.target}`}
       actions={
         <>
+          <ActionButton action={approve} variant="primary" />
           <ActionButton action={start || pause} variant={start ? "primary" : "default"} />
           <ActionButton action={edit} />
           <Menu label="Entity actions" variant="default" items={[resync, remove]} />

@@ -17,7 +17,7 @@ import {
 } from "../kit";
 import { plural } from "../lib/format";
 import { useUrlState } from "../lib/useUrlState";
-import { requestFor } from "../pipeline/useEntityActions";
+import { requestFor } from "../pipeline/EntityDialogs";
 
 const limit = 20;
 

@@ -16,8 +16,8 @@ import {
   Time,
 } from "../kit";
 import { plural, sentenceCase } from "../lib/format";
+import { requestFor } from "../pipeline/EntityDialogs";
 import { describeOutcome, JobState, type Outcome, remaining } from "../pipeline/JobState";
-import { requestFor } from "../pipeline/useEntityActions";
 
 function Findings({ outcome }: { outcome: Outcome }) {
   if (outcome.problem) return <ProblemCard problem={outcome.problem} />;
@@ -105,6 +105,7 @@ export function Verification({ pipeline, entity }: { pipeline: string; entity: E
       </Card>
       {isAsking && (
         <ActionDialog
+          danger
           title={`Repair ${plural(differing, "row")}?`}
           verb="Repair"
           action={() => begin("/pipelines/{pipeline}/repair")}
@@ -112,8 +113,12 @@ export function Verification({ pipeline, entity }: { pipeline: string; entity: E
         >
           <p>
             The tables are compared again. Missing and different rows are written to {entity.to} on{" "}
-            {entity.target}, and extra rows are deleted from it.
+            {entity.target}.
           </p>
+          <Notice tone="warning">
+            Every row that the source lacks is deleted from it, also those that Rowtide did not
+            write. No further approval is asked for.
+          </Notice>
         </ActionDialog>
       )}
     </>

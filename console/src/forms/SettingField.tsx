@@ -68,14 +68,15 @@ function FlagField({ setting, document, onChange }: SettingProps) {
 /** Holds its own text, which may have the blank lines that the list has not. */
 function ListField({ setting, document, onChange }: SettingProps) {
   const path = pathOf(setting);
-  const [text, setText] = useState(() => listAt(document, path).join("\n"));
+  const [text, setText] = useState("");
+  const linesOf = (typed: string) => typed.split("\n").flatMap((line) => line.trim() || []);
+  const listed = listAt(document, path).join("\n");
   function change(typed: string) {
     setText(typed);
-    const lines = typed.split("\n").map((line) => line.trim());
     // A line that names a stored secret must stay a variable.
-    const items = lines
-      .filter(Boolean)
-      .map((line) => (setting.secret && isVariable(line) ? line : literal(line)));
+    const items = linesOf(typed).map((line) =>
+      setting.secret && isVariable(line) ? line : literal(line),
+    );
     onChange(withValue(document, path, items.length > 0 ? items : undefined));
   }
   return (
@@ -83,7 +84,7 @@ function ListField({ setting, document, onChange }: SettingProps) {
       {...useCaption(setting)}
       rows={2}
       placeholder={setting.default ?? "One to a line"}
-      value={text}
+      value={linesOf(text).join("\n") === listed ? text : listed}
       onChange={({ target }) => change(target.value)}
     />
   );

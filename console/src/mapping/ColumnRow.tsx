@@ -1,9 +1,10 @@
 import { SlidersHorizontal, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import type { Problem, Schemas } from "../api/client";
 import type { Setting } from "../api/systems";
 import {
   type Document,
+  documentAt,
   type Editing,
   isTrue,
   textAt,
@@ -128,8 +129,12 @@ export function ColumnRow(props: Props) {
     warnings: problems.filter((problem) => !isError(problem)),
   };
 
+  // A mask that is chosen again comes back as it was. A new salt would change every hash.
+  const earlier = useRef(new Map<string, Document>()).current;
   function setMask(id: string) {
-    onChange(withValue(document, ["mask"], masks.find((one) => one.id === id)?.fresh()));
+    if (mask) earlier.set(mask.id, documentAt(document, ["mask"]));
+    const chosen = earlier.get(id) ?? masks.find((one) => one.id === id)?.fresh();
+    onChange(withValue(document, ["mask"], chosen));
     setOpen(id !== "");
   }
 
@@ -149,7 +154,7 @@ export function ColumnRow(props: Props) {
               aria-label={`Include ${name}`}
               checked={!skips}
               onChange={({ target }) =>
-                onChange(target.checked ? withText(document, ["skip"], "") : { skip: "true" })
+                onChange(withText(document, ["skip"], target.checked ? "" : "true"))
               }
             />
           ) : (

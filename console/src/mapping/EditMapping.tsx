@@ -1,45 +1,61 @@
-import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router-dom";
-import { api, call } from "../api/client";
+import { api, call, type Schemas } from "../api/client";
 import { type EntityKey, idOf, nameOf, refreshPipeline } from "../api/pipelines";
 import { type Systems, WithSystems } from "../connection/WithSystems";
 import type { Document } from "../forms/document";
+import { useEditing, useOpened } from "../forms/editing";
 import { LinkButton, Loaded, Notice, Page, toast } from "../kit";
 import { entityPath, pipelinePath, usePipelineName } from "../lib/paths";
-import { type Edits, Mappings } from "./Mappings";
+import { Mappings } from "./Mappings";
+import { entryOf } from "./usePreviews";
 
 const route = "/pipelines/{pipeline}/entities/{target}/{table}";
+
+const read = (pipeline: string, entity: EntityKey) =>
+  call(api.GET(route, { params: { path: { pipeline, ...entity } } }));
+
+type Saved = Schemas["EntityDetail"];
+
+const entryIn = ({ entry }: Saved) => (entry ?? {}) as Document;
 
 interface Props {
   pipeline: string;
   entity: EntityKey;
-  entry: Document;
+  opened: Saved;
   systems: Systems;
 }
 
-function Form({ pipeline, entity, entry, systems }: Props) {
+function Form({ pipeline, entity, opened, systems }: Props) {
   const navigate = useNavigate();
   const [keys] = useState([entity]);
-  const [edits, setEdits] = useState<Edits>(new Map([[idOf(entity), entry]]));
+  const id = idOf(entity);
+  const { saved, values, setValues, guard, requireLatest } = useEditing(
+    opened,
+    () => read(pipeline, entity),
+    (detail) => entryOf(entity, new Map([[id, entryIn(detail)]])),
+  );
+  const edits = useMemo(() => new Map([[id, values]]), [id, values]);
   const home = entityPath(pipeline, entity);
-  async function save([changed = entry]: Document[]) {
-    await api.PUT(route, { params: { path: { pipeline, ...entity } }, body: { entry: changed } });
+  async function save() {
+    const path = { pipeline, ...entity };
+    await guard((query) => api.PUT(route, { params: { path, query }, body: { entry: values } }));
     toast({ title: `The mapping of ${nameOf(entity)} is saved.` });
     navigate(home);
     await refreshPipeline(pipeline);
   }
   return (
     <>
-      {edits.get(idOf(entity))?.to !== entry.to && (
+      {values.to !== entryIn(saved).to && (
         <Notice tone="warning">
           Saving copies this table again, into its new place. The old one keeps its rows, and gets
           no more changes.
         </Notice>
       )}
       <Mappings
-        {...{ pipeline, systems, keys, edits }}
-        onEdit={setEdits}
+        {...{ pipeline, systems, keys, edits, requireLatest }}
+        revision={saved.revision}
+        onEdit={(edited) => setValues(entryOf(entity, edited))}
         verb="Save"
         onSave={save}
         back={<LinkButton to={home}>Cancel</LinkButton>}
@@ -52,11 +68,7 @@ export default function EditMapping() {
   const pipeline = usePipelineName();
   const [query] = useSearchParams();
   const entity = { table: query.get("table") ?? "", target: query.get("target") ?? "" };
-  const saved = useQuery({
-    queryKey: ["editing", pipeline, entity],
-    queryFn: () => call(api.GET(route, { params: { path: { pipeline, ...entity } } })),
-    gcTime: 0,
-  });
+  const opened = useOpened(() => read(pipeline, entity), pipeline, entity);
   return (
     <Page
       key={idOf(entity)}
@@ -68,10 +80,8 @@ export default function EditMapping() {
     >
       <WithSystems pipeline={pipeline}>
         {(systems) => (
-          <Loaded query={saved}>
-            {({ entry }) => (
-              <Form {...{ pipeline, entity, systems }} entry={(entry ?? {}) as Document} />
-            )}
+          <Loaded query={opened}>
+            {(detail) => <Form {...{ pipeline, entity, systems }} opened={detail} />}
           </Loaded>
         )}
       </WithSystems>

@@ -5,6 +5,7 @@ import { api } from "../api/client";
 import type { EntityKey } from "../api/pipelines";
 import { type Connector, connectorNamed } from "../api/systems";
 import type { Systems } from "../connection/WithSystems";
+import { type Consequence, Consequences, isConsequence } from "../forms/Consequences";
 import type { Editing } from "../forms/document";
 import { Section } from "../forms/Section";
 import { Button, Card, Code, EmptyState, Failure, Loaded, Notice, toast } from "../kit";
@@ -67,20 +68,27 @@ interface Props extends Editing {
   systems: Systems;
   entity: EntityKey;
   verdict: Verdict | undefined;
+  /** Of all the entities that are saved with it. */
+  consequences: Consequence[];
   onCreated: () => void;
   onLeaveOut?: () => void;
 }
 
 /** One entity's source table beside its target table. Whatever is left empty, the hub proposes. */
 export function MappingEditor(props: Props) {
-  const { pipeline, systems, entity, verdict, document, onChange, onLeaveOut } = props;
+  const { pipeline, systems, entity, verdict, consequences, document, onChange, onLeaveOut } =
+    props;
   const { catalog, connections } = systems;
   const source = useSourceTable(pipeline, entity.table);
   const target = connections.targets.find(({ name }) => name === entity.target);
   const connector = connectorNamed(catalog, target?.connector ?? "");
   const plan = verdict?.plan;
   const mapping: Mapping = { pipeline, entity, connector, plan, document, onChange };
-  const [errors, warnings] = [verdict?.errors.length ?? 0, verdict?.warnings.length ?? 0];
+  const problems = {
+    errors: verdict?.errors ?? [],
+    warnings: verdict?.warnings.filter((warning) => !isConsequence(warning)) ?? [],
+  };
+  const [errors, warnings] = [problems.errors.length, problems.warnings.length];
   const isWhole = plan?.documents === "whole";
   const advanced = [
     ...catalog.common.entity.filter(({ name }) => behaviours.test(name)),
@@ -107,9 +115,14 @@ export function MappingEditor(props: Props) {
           </Loaded>
         )}
       </Card>
-      {verdict && errors + warnings > 0 && (
+      {consequences.length > 0 && (
+        <Card title="What this will do">
+          <Consequences all={consequences} />
+        </Card>
+      )}
+      {errors + warnings > 0 && (
         <Card title="Problems" actions={<Counts errors={errors} warnings={warnings} />}>
-          <ProblemList verdict={verdict} />
+          <ProblemList verdict={problems} />
         </Card>
       )}
       {!isWhole && <KeyEditors {...mapping} />}

@@ -6,8 +6,9 @@ import { cache } from "../api/cache";
 import { type EntityKey, idOf } from "../api/pipelines";
 import type { Systems } from "../connection/WithSystems";
 import { ActionBar } from "../forms/ActionBar";
+import { Consequences, consequencesOf, isGrave } from "../forms/Consequences";
 import type { Document } from "../forms/document";
-import { Button, Card, Failure, Spinner, Stack } from "../kit";
+import { ActionDialog, Button, Card, Failure, Spinner, Stack } from "../kit";
 import { count, plural } from "../lib/format";
 import { EntityPicker } from "./EntityPicker";
 import css from "./Mapping.module.css";
@@ -19,6 +20,9 @@ export type { Edits };
 
 interface Props {
   pipeline: string;
+  /** The one that the form read. */
+  revision: number;
+  requireLatest: () => Promise<void>;
   systems: Systems;
   /** At least one. */
   keys: EntityKey[];
@@ -40,12 +44,26 @@ export function Mappings(props: Props) {
   const copyOnly = !systems.connections.follows;
   const { verdictOf, general, isChecking } = usePreviews({
     pipeline,
+    revision: props.revision,
     keys,
     edits,
     current,
     copyOnly,
   });
-  const saving = useMutation({ mutationFn: () => onSave(keys.map((key) => entryOf(key, edits))) });
+  const consequences = consequencesOf(
+    keys.map((key) => ({ ...key, warnings: verdictOf(key)?.warnings ?? [] })),
+  );
+  const [isAsking, setAsking] = useState(false);
+  const saving = useMutation({
+    async mutationFn({ isConfirmed }: { isConfirmed: boolean }) {
+      if (isConfirmed || !consequences.some(isGrave)) {
+        await onSave(keys.map((key) => entryOf(key, edits)));
+      } else {
+        await props.requireLatest();
+        setAsking(true);
+      }
+    },
+  });
 
   const verdicts = keys.map(verdictOf).filter((verdict) => verdict !== undefined);
   const total = (kind: "errors" | "warnings") =>
@@ -65,12 +83,12 @@ export function Mappings(props: Props) {
   }
 
   const progress = `Checking ${count(verdicts.length)} of ${count(keys.length)}`;
-  const firstError = verdictOf(current)?.errors[0];
+  const gravest = verdictOf(current)?.errors[0] ?? consequences[0]?.problem;
   const status = (
     <>
       {verdicts.length > 0 && <Counts errors={total("errors")} warnings={total("warnings")} />}
       {isChecking && <Spinner label={verdicts.length < keys.length ? progress : "Checking"} />}
-      {!isChecking && firstError && <span className={css.verdict}>{firstError.summary}</span>}
+      {!isChecking && gravest && <span className={css.verdict}>{gravest.summary}</span>}
     </>
   );
   return (
@@ -86,7 +104,7 @@ export function Mappings(props: Props) {
         <Stack>
           <MappingEditor
             key={idOf(current)}
-            {...{ pipeline, systems }}
+            {...{ pipeline, systems, consequences }}
             entity={current}
             verdict={verdictOf(current)}
             document={entryOf(current, edits)}
@@ -122,13 +140,25 @@ export function Mappings(props: Props) {
         {back}
         <Button
           variant="primary"
-          disabled={faulty.length > 0 || isSaved}
+          disabled={faulty.length > 0 || isSaved || isChecking}
           busy={saving.isPending}
-          onClick={() => saving.mutate()}
+          onClick={() => saving.mutate({ isConfirmed: false })}
         >
           {verb}
         </Button>
       </ActionBar>
+      {isAsking && (
+        <ActionDialog
+          wide
+          danger
+          title="Save this mapping?"
+          verb="Accept and save"
+          action={async () => saving.mutate({ isConfirmed: true })}
+          onClose={() => setAsking(false)}
+        >
+          <Consequences all={consequences} />
+        </ActionDialog>
+      )}
     </>
   );
 }

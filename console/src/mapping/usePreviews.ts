@@ -67,6 +67,8 @@ const distinct = (problems: Problem[]) => [
 
 interface Options {
   pipeline: string;
+  /** What an edit will do depends on what is saved. */
+  revision: number;
   keys: EntityKey[];
   edits: Edits;
   /** The one on screen, which does not wait for its batch. */
@@ -75,7 +77,7 @@ interface Options {
 }
 
 /** Has the hub propose and validate the mappings, again whenever one is edited. */
-export function usePreviews({ pipeline, keys, edits, current, copyOnly }: Options) {
+export function usePreviews({ pipeline, revision, keys, edits, current, copyOnly }: Options) {
   const settled = useSettled(edits);
   const batches = useMemo(() => requestsFor(keys, settled), [keys, settled]);
   const own = requestFor([current], settled, false);
@@ -83,7 +85,7 @@ export function usePreviews({ pipeline, keys, edits, current, copyOnly }: Option
   const requests = isAhead ? [...batches, own] : batches;
   const results = useQueries({
     queries: requests.map(({ entities, text, waits }) => ({
-      queryKey: [...previewsKey(pipeline), text],
+      queryKey: [...previewsKey(pipeline), revision, text],
       gcTime: 0,
       queryFn: ({ signal }: { signal: AbortSignal }) => {
         const body = { entities, copy_only: copyOnly };

@@ -1,15 +1,15 @@
 import { useWindowVirtualizer } from "@tanstack/react-virtual";
 import { SearchX } from "lucide-react";
 import { useLayoutEffect, useRef, useState } from "react";
-import { type Entity, type EntityState, idOf, type Status } from "../api/pipelines";
+import { type Entity, idOf, type Status } from "../api/pipelines";
 import { ActionsHeading, Card, EmptyState, SearchBox, Select, Table } from "../kit";
 import { useUrlState } from "../lib/useUrlState";
-import { states } from "../pipelines/states";
+import { type Group, groupOf, groups } from "../pipelines/states";
 import css from "./EntityList.module.css";
 import { EntityRow, GroupRow } from "./EntityRows";
 import { useEntityActions } from "./useEntityActions";
 
-type Line = Entity | { group: EntityState; members: Entity[] };
+type Line = Entity | { group: Group; members: Entity[] };
 
 const keyOf = (line: Line) => ("group" in line ? line.group : idOf(line));
 const { compare } = new Intl.Collator("en", { numeric: true });
@@ -47,8 +47,8 @@ function Groups({ pipeline, entities }: { pipeline: string; entities: Entity[] }
       ),
     );
 
-  const lines = states.flatMap((group): Line[] => {
-    const members = entities.filter(({ state }) => state === group);
+  const lines = groups.flatMap((group): Line[] => {
+    const members = entities.filter((entity) => groupOf(entity) === group);
     if (members.length === 0) return [];
     return [{ group, members }, ...(closed.includes(group) ? [] : members)];
   });

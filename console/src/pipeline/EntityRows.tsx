@@ -1,10 +1,10 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { Link } from "react-router-dom";
-import type { Entity, EntityState } from "../api/pipelines";
+import type { Entity } from "../api/pipelines";
 import { Badge, Dot, Menu, Row } from "../kit";
 import { count, duration, plural, rate } from "../lib/format";
 import { entityPath } from "../lib/paths";
-import { holdReason, stateLooks } from "../pipelines/states";
+import { approvalOf, type Group, holdReason, stateLooks } from "../pipelines/states";
 import { ActionButton } from "./ActionButton";
 import { CopyProgress } from "./CopyProgress";
 import css from "./EntityList.module.css";
@@ -12,7 +12,7 @@ import type { EntityActions } from "./useEntityActions";
 
 interface GroupProps {
   index: number;
-  state: EntityState;
+  state: Group;
   size: number;
   isOpen: boolean;
   onToggle: () => void;
@@ -21,7 +21,8 @@ interface GroupProps {
 
 export function GroupRow({ index, state, size, isOpen, onToggle, actions }: GroupProps) {
   const { label, tone } = stateLooks[state];
-  const { start, pause, verify, resync, remove } = actions;
+  const { approve, start, pause, verify, resync, remove } = actions;
+  const first = approve || start || pause;
   return (
     <tr aria-rowindex={index} className={css.group}>
       <th scope="row">
@@ -31,12 +32,11 @@ export function GroupRow({ index, state, size, isOpen, onToggle, actions }: Grou
         </button>
       </th>
       <td className={css.groupActions}>
-        <ActionButton small variant="quiet" action={start} of={count(size)} />
-        {!start && <ActionButton small variant="quiet" action={pause} of={count(size)} />}
+        <ActionButton small variant="quiet" action={first} of={count(size)} />
         <Menu
           small
           label={`Actions for the group ${label}`}
-          items={[start && pause, verify, resync, remove]}
+          items={[first !== pause && pause, verify, resync, remove]}
         />
       </td>
     </tr>
@@ -45,10 +45,11 @@ export function GroupRow({ index, state, size, isOpen, onToggle, actions }: Grou
 
 function Doing({ entity }: { entity: Entity }) {
   const { copy, problem, quarantined, warnings } = entity;
-  if (copy) return <CopyProgress table={entity.table} copy={copy} />;
+  const step = approvalOf(entity);
+  if (copy && !step) return <CopyProgress table={entity.table} copy={copy} />;
   if (problem)
     return (
-      <div className={`${css.problem} truncate`} title={problem.summary}>
+      <div className={`${step ? css.approval : css.problem} truncate`} title={problem.summary}>
         {problem.summary}
       </div>
     );

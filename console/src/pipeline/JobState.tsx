@@ -14,6 +14,7 @@ const titles: Record<Job["kind"], string> = {
   discard: "Quarantine discard",
   resync: "Resync",
   copy: "Copy",
+  approve: "Approved step",
 };
 
 export const jobTitle = ({ kind, entities }: Job) =>

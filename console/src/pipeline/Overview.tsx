@@ -1,12 +1,17 @@
 import { Plus, Table2 } from "lucide-react";
 import { Link } from "react-router-dom";
 import { useJobs } from "../api/jobs";
+import type { Status } from "../api/pipelines";
 import { useHasRole } from "../api/session";
-import { Card, EmptyState, LinkButton, Notice, ProblemCard } from "../kit";
+import { Card, EmptyState, LinkButton, Notice, ProblemCard, Prose } from "../kit";
 import { pipelinePath } from "../lib/paths";
+import { approvalOf } from "../pipelines/states";
+import { ActionButton } from "./ActionButton";
 import { EntityList } from "./EntityList";
 import { jobTitle } from "./JobState";
+import { useEntityActions } from "./useEntityActions";
 import { Vitals } from "./Vitals";
+import { describe } from "./WithEntities";
 import { WithStatus } from "./WithStatus";
 
 /** Those that are running, and the latest if it failed. */
@@ -22,6 +27,37 @@ function JobNotices({ pipeline }: { pipeline: string }) {
         </p>
       </Notice>
     ));
+}
+
+function Approvals({ status }: { status: Status }) {
+  const { actionsFor, dialog } = useEntityActions(status.name);
+  const waiting = status.entities.filter(approvalOf);
+  const [first, second] = waiting;
+  const { approve } = actionsFor(waiting);
+  return (
+    <>
+      {first && (
+        <Notice tone="warning">
+          <strong>
+            {describe(waiting)} {second ? "wait" : "waits"} for approval.
+          </strong>
+          {!second && (
+            <p>
+              <Prose>{first.problem?.summary ?? ""}</Prose>
+            </p>
+          )}
+          <div>
+            {approve ? (
+              <ActionButton small action={{ ...approve, label: "Review" }} />
+            ) : (
+              "An editor or an admin can give it."
+            )}
+          </div>
+        </Notice>
+      )}
+      {dialog}
+    </>
+  );
 }
 
 function NoEntities({ pipeline }: { pipeline: string }) {
@@ -45,6 +81,7 @@ export default function Overview() {
       {(status) => (
         <>
           {status.problem && <ProblemCard problem={status.problem} />}
+          <Approvals status={status} />
           <JobNotices pipeline={status.name} />
           {status.entities.length === 0 ? (
             <NoEntities pipeline={status.name} />

@@ -74,7 +74,12 @@ export default function PipelinePage() {
           key={status.name}
           title={status.name}
           trail={[{ label: "Pipelines", to: "/" }]}
-          badge={<StateBadge state={status.health} />}
+          badge={
+            <>
+              <StateBadge state={status.health} />
+              {status.needs_approval > 0 && <StateBadge state="approval" />}
+            </>
+          }
           description={<Flow source={status.source} targets={status.targets} />}
           actions={<Actions status={status} />}
         >

@@ -1,73 +1,17 @@
 import { useMutation } from "@tanstack/react-query";
-import { Columns3, Pause, Play, RefreshCw, ScanSearch, Trash2 } from "lucide-react";
+import { Columns3, Pause, Play, RefreshCw, ScanSearch, ShieldCheck, Trash2 } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense, useState } from "react";
 import { useNavigate } from "react-router-dom";
 import { api, call } from "../api/client";
-import { type Entity, type EntityKey, nameOf, refreshPipeline } from "../api/pipelines";
+import { type Entity, refreshPipeline } from "../api/pipelines";
 import { useHasRole } from "../api/session";
-import { ActionDialog, type MenuItem, toastFailure } from "../kit";
-import { plural } from "../lib/format";
+import { type MenuItem, toastFailure } from "../kit";
 import { entityPath, pipelinePath } from "../lib/paths";
-import { awaitsStart } from "../pipelines/states";
+import { approvalOf, awaitsStart } from "../pipelines/states";
+import { ApproveDialog, RemoveDialog, ResyncDialog, requestFor } from "./EntityDialogs";
+import { type OpenedQuestion, WithEntities } from "./WithEntities";
 
 const StartDialog = lazy(() => import("../start/StartDialog"));
-
-/** The request of a route that works on these entities. */
-export const requestFor = (pipeline: string, entities: EntityKey[]) => ({
-  params: { path: { pipeline } },
-  body: { entities: entities.map(({ table, target }) => ({ table, target })) },
-});
-
-function describe(entities: Entity[]): string {
-  const [only, another] = entities;
-  return only && !another ? nameOf(only) : plural(entities.length, "entity", "entities");
-}
-
-interface Question {
-  pipeline: string;
-  entities: Entity[];
-  onClose: () => void;
-}
-
-function ResyncDialog({ pipeline, entities, onClose }: Question) {
-  const resync = () =>
-    api
-      .POST("/pipelines/{pipeline}/resync", requestFor(pipeline, entities))
-      .then(() => refreshPipeline(pipeline));
-  return (
-    <ActionDialog
-      title={`Resync ${describe(entities)}?`}
-      verb="Resync"
-      action={resync}
-      onClose={onClose}
-    >
-      <p>
-        Every row is copied again, and then the target's rows that the source lacks are deleted. The
-        target stays readable throughout.
-      </p>
-    </ActionDialog>
-  );
-}
-
-function RemoveDialog({ pipeline, entities, onClose }: Question) {
-  const navigate = useNavigate();
-  async function remove() {
-    await api.POST("/pipelines/{pipeline}/entities/delete", requestFor(pipeline, entities));
-    if (location.pathname !== pipelinePath(pipeline)) navigate(pipelinePath(pipeline));
-    await refreshPipeline(pipeline);
-  }
-  return (
-    <ActionDialog
-      danger
-      title={`Remove ${describe(entities)}?`}
-      verb="Remove"
-      action={remove}
-      onClose={onClose}
-    >
-      <p>Changes stop flowing, and the checkpoint is forgotten. What is on the target stays.</p>
-    </ActionDialog>
-  );
-}
 
 /**
  * What the user's role may do with some entities. The caller renders `dialog`, somewhere that
@@ -77,10 +21,12 @@ export function useEntityActions(pipeline: string) {
   const navigate = useNavigate();
   const [mayOperate, mayEdit] = [useHasRole("operator"), useHasRole("editor")];
   const [dialog, setDialog] = useState<ReactNode>();
-  const ask = (Ask: ComponentType<Question>, entities: Entity[]) =>
+  const ask = (Ask: ComponentType<OpenedQuestion>, entities: Entity[]) =>
     setDialog(
       <Suspense>
-        <Ask pipeline={pipeline} entities={entities} onClose={() => setDialog(null)} />
+        <WithEntities pipeline={pipeline} entities={entities} onClose={() => setDialog(null)}>
+          {(opened) => <Ask {...opened} />}
+        </WithEntities>
       </Suspense>,
     );
 
@@ -103,8 +49,15 @@ export function useEntityActions(pipeline: string) {
   function actionsFor(entities: Entity[], { isAll = false } = {}) {
     const waiting = entities.filter(awaitsStart);
     const running = entities.filter((entity) => !awaitsStart(entity));
+    const unapproved = entities.filter(approvalOf);
     const [first, second] = entities;
     return {
+      approve: mayEdit &&
+        unapproved.length > 0 && {
+          label: "Approve",
+          icon: ShieldCheck,
+          onSelect: () => ask(ApproveDialog, unapproved),
+        },
       start: mayOperate &&
         waiting.length > 0 && {
           label: "Start",

@@ -15,12 +15,12 @@ import {
   Stats,
   Table,
 } from "../kit";
-import { bytes, count, duration, rate } from "../lib/format";
+import { bytes, count, duration, plural, rate } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
 import { useUrlState } from "../lib/useUrlState";
 import { Flow } from "./Flow";
 import css from "./Pipelines.module.css";
-import { stateLooks, states } from "./states";
+import { groups, pipelineGroupOf, stateLooks, states } from "./states";
 
 function NewPipeline({ children }: { children: string }) {
   return (
@@ -72,7 +72,7 @@ function Totals({ pipelines }: { pipelines: Summary[] }) {
 }
 
 function PipelineRow({ pipeline }: { pipeline: Summary }) {
-  const { name, counts, problem } = pipeline;
+  const { name, counts, problem, needs_approval } = pipeline;
   const present = states.filter((state) => counts[state] > 0);
   return (
     <tr>
@@ -82,6 +82,11 @@ function PipelineRow({ pipeline }: { pipeline: Summary }) {
           <Flow {...pipeline} />
         </div>
         {problem && <div className={css.problem}>{problem.summary}</div>}
+        {needs_approval > 0 && (
+          <div className={css.approval}>
+            {plural(needs_approval, "entity waits", "entities wait")} for approval.
+          </div>
+        )}
       </th>
       <td className="wide-only">
         <div className={css.bar}>
@@ -118,8 +123,8 @@ function ByHealth({ pipelines }: { pipelines: Summary[] }) {
           <th className="number wide-only">Journal</th>
         </tr>
       </thead>
-      {states.map((state) => {
-        const group = pipelines.filter(({ health }) => health === state);
+      {groups.map((state) => {
+        const group = pipelines.filter((each) => pipelineGroupOf(each) === state);
         const { label, tone } = stateLooks[state];
         return (
           group.length > 0 && (

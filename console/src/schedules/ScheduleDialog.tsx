@@ -1,15 +1,23 @@
 import { useState } from "react";
 import { useStatus } from "../api/pipelines";
+import { useEditing } from "../forms/editing";
 import { ActionDialog, Checkbox, Notice, SelectField, TextArea, TextField } from "../kit";
 import css from "./Schedules.module.css";
-import { type Schedule, type Settings, scheduleAt } from "./schedules";
+import {
+  readSchedules,
+  type Schedule,
+  type ScheduleList,
+  type Settings,
+  scheduleAt,
+} from "./schedules";
 import { When } from "./When";
 
 interface ScheduleDialogProps {
   pipeline: string;
   /** Absent for a new one. */
   schedule?: Schedule;
-  taken: string[];
+  /** As the user saw it. */
+  list: ScheduleList;
   onClose: () => void;
 }
 
@@ -19,25 +27,42 @@ const usual: Settings = {
   time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
 };
 
-export function ScheduleDialog({ pipeline, schedule, taken, onClose }: ScheduleDialogProps) {
+export function ScheduleDialog({ pipeline, schedule, list, onClose }: ScheduleDialogProps) {
   const [name, setName] = useState(schedule?.name ?? "");
-  const [settings, setSettings] = useState(schedule?.settings ?? usual);
-  const change = (part: Partial<Settings>) => setSettings({ ...settings, ...part });
+  const {
+    saved,
+    values: settings,
+    set: change,
+    guard,
+  } = useEditing(
+    list,
+    () => readSchedules(pipeline),
+    ({ schedules }) => {
+      const own = schedules.find((each) => each.name === schedule?.name) ?? schedule;
+      const { tables = [], ...rest } = own?.settings ?? usual;
+      return { ...rest, tables: tables.join("\n") };
+    },
+  );
+  const exists = saved.schedules.some((each) => each.name === name);
   const entities = useStatus(pipeline).data?.entities ?? [];
-  const targets = new Set([...entities.map(({ target }) => target), schedule?.settings.target]);
-  const isTaken = !schedule && taken.includes(name);
+  const targets = new Set([
+    ...entities.map(({ target }) => target),
+    schedule?.settings.target,
+    settings.target,
+  ]);
+  const isTaken = !schedule && exists;
   const copies = settings.run === "copy";
   const empties = copies && settings.existing === "empty";
 
-  function save(form: FormData) {
-    const tables = `${form.get("tables")}`.split("\n").flatMap((line) => line.trim() || []);
+  function save() {
+    const tables = settings.tables.split("\n").flatMap((line) => line.trim() || []);
     const body: Settings = {
       ...settings,
       time_zone: settings.time_zone?.trim(),
       tables: tables.length > 0 ? tables : undefined,
       existing: empties ? "empty" : undefined,
     };
-    return scheduleAt(pipeline, name).save(body, empties);
+    return guard(({ revision }) => scheduleAt(pipeline, name, revision).save(body, empties));
   }
 
   return (
@@ -49,6 +74,9 @@ export function ScheduleDialog({ pipeline, schedule, taken, onClose }: ScheduleD
       action={save}
       onClose={onClose}
     >
+      {schedule && !exists && (
+        <Notice tone="warning">Somebody has removed it. Saving adds it again.</Notice>
+      )}
       <div className={css.pair}>
         <TextField
           required
@@ -75,11 +103,11 @@ export function ScheduleDialog({ pipeline, schedule, taken, onClose }: ScheduleD
       <div className={css.pair}>
         <TextArea
           label="Tables"
-          name="tables"
           rows={2}
           placeholder="All tables"
           hint="One per line, such as public.orders or sales.*"
-          defaultValue={settings.tables?.join("\n")}
+          value={settings.tables}
+          onChange={({ target }) => change({ tables: target.value })}
         />
         <SelectField
           label="Target"

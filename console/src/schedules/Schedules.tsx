@@ -25,6 +25,7 @@ import css from "./Schedules.module.css";
 import {
   runTitles,
   type Schedule,
+  type ScheduleList,
   type Settings,
   scheduleAt,
   timeIn,
@@ -103,12 +104,12 @@ function ScheduleRow({ schedule, items }: { schedule: Schedule; items: (MenuItem
   );
 }
 
-function useActions(pipeline: string, taken: string[]) {
+function useActions(pipeline: string, list: ScheduleList | undefined) {
   const may = useRoleTest();
   const [dialog, setDialog] = useState<ReactNode>();
   const onClose = () => setDialog(null);
   const edit = (schedule?: Schedule) =>
-    setDialog(<ScheduleDialog {...{ pipeline, schedule, taken, onClose }} />);
+    list && setDialog(<ScheduleDialog {...{ pipeline, schedule, list, onClose }} />);
   const ask = (verb: string, name: string, action: () => Promise<unknown>, words: string) =>
     setDialog(
       <ActionDialog danger title={`${verb} ${name}?`} {...{ verb, action, onClose }}>
@@ -116,9 +117,9 @@ function useActions(pipeline: string, taken: string[]) {
       </ActionDialog>,
     );
 
-  function itemsFor(schedule: Schedule): (MenuItem | false)[] {
+  function itemsFor(schedule: Schedule, revision: number): (MenuItem | false)[] {
     const { name, settings, last } = schedule;
-    const { run, save, remove } = scheduleAt(pipeline, name);
+    const { run, save, remove } = scheduleAt(pipeline, name, revision);
     const empties = settings.existing === "empty";
     return [
       may(empties ? "editor" : "operator") &&
@@ -151,8 +152,7 @@ function useActions(pipeline: string, taken: string[]) {
 export default function Schedules() {
   const pipeline = usePipelineName();
   const list = useSchedules(pipeline);
-  const taken = list.data?.schedules.map(({ name }) => name) ?? [];
-  const { dialog, edit, itemsFor } = useActions(pipeline, taken);
+  const { dialog, edit, itemsFor } = useActions(pipeline, list.data);
   return (
     <Card
       flush
@@ -160,14 +160,14 @@ export default function Schedules() {
       description="Verify or copy by the clock. Each result becomes a notification."
       actions={
         <Gate least="editor">
-          <Button variant="primary" icon={Plus} onClick={() => edit()}>
+          <Button variant="primary" icon={Plus} disabled={!list.data} onClick={() => edit()}>
             New schedule
           </Button>
         </Gate>
       }
     >
       <Loaded query={list}>
-        {({ schedules }) =>
+        {({ schedules, revision }) =>
           schedules.length === 0 ? (
             <EmptyState icon={CalendarClock} title="No schedules yet">
               A nightly verify tells you when a target has drifted from the source.
@@ -185,7 +185,7 @@ export default function Schedules() {
               </thead>
               <tbody>
                 {schedules.map((each) => (
-                  <ScheduleRow key={each.name} schedule={each} items={itemsFor(each)} />
+                  <ScheduleRow key={each.name} schedule={each} items={itemsFor(each, revision)} />
                 ))}
               </tbody>
             </Table>

@@ -7,11 +7,15 @@ export type Settings = Schemas["ScheduleSettings"];
 
 export const runTitles = { verify: "Verify", copy: "Copy" };
 
+export const readSchedules = (pipeline: string) =>
+  call(api.GET("/pipelines/{pipeline}/schedules", { params: { path: { pipeline } } }));
+
+export type ScheduleList = Awaited<ReturnType<typeof readSchedules>>;
+
 export function useSchedules(pipeline: string) {
   return useQuery({
     queryKey: pipelineKey(pipeline, "schedules"),
-    queryFn: () =>
-      call(api.GET("/pipelines/{pipeline}/schedules", { params: { path: { pipeline } } })),
+    queryFn: () => readSchedules(pipeline),
     refetchInterval: 2000,
   });
 }
@@ -29,15 +33,15 @@ export function useNextTimes(cron: string, time_zone: string) {
   });
 }
 
-/** What can be done to one schedule. */
-export function scheduleAt(pipeline: string, schedule: string) {
+/** What can be done to one schedule, as it was at that revision of the pipeline. */
+export function scheduleAt(pipeline: string, schedule: string, revision: number) {
   const path = { pipeline, schedule };
   const route = "/pipelines/{pipeline}/schedules/{schedule}";
   const refresh = () => refreshPipeline(pipeline);
   return {
     save: (body: Settings, confirm_empty = false) =>
-      api.PUT(route, { params: { path, query: { confirm_empty } }, body }).then(refresh),
-    remove: () => api.DELETE(route, { params: { path } }).then(refresh),
+      api.PUT(route, { params: { path, query: { confirm_empty, revision } }, body }).then(refresh),
+    remove: () => api.DELETE(route, { params: { path, query: { revision } } }).then(refresh),
     run: () => api.POST(`${route}/run`, { params: { path } }).then(refresh),
   };
 }

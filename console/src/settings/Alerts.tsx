@@ -1,5 +1,5 @@
-import { useQuery } from "@tanstack/react-query";
-import { api, call } from "../api/client";
+import { api, call, type Schemas } from "../api/client";
+import { useEditing, useOpened } from "../forms/editing";
 import { Loaded, TextField } from "../kit";
 import { Channels } from "./Channels";
 import { FormCard } from "./FormCard";
@@ -27,40 +27,42 @@ const numbers = [
   },
 ] as const;
 
-function save(form: FormData) {
-  const body = Object.fromEntries(numbers.map(({ name }) => [name, Number(form.get(name))]));
-  return api.PUT("/settings/alarms", { body });
+const read = () => call(api.GET("/settings/alarms"));
+
+function Alarms({ opened }: { opened: Schemas["AlarmSettings"] }) {
+  const { values, set, guard, reopen } = useEditing(opened, read, (saved) =>
+    Object.fromEntries(numbers.map(({ name }) => [name, String(saved[name])])),
+  );
+  const body = Object.fromEntries(numbers.map(({ name }) => [name, Number(values[name])]));
+  const save = () =>
+    guard((query) => call(api.PUT("/settings/alarms", { params: { query }, body }))).then(reopen);
+  return (
+    <FormCard
+      title="Alarms"
+      description="The thresholds that raise a notification."
+      done="The alarms were saved."
+      action={save}
+    >
+      {numbers.map((field) => (
+        <TextField
+          key={field.name}
+          {...field}
+          type="number"
+          value={values[field.name]}
+          onChange={({ target }) => set({ [field.name]: target.value })}
+          required
+        />
+      ))}
+    </FormCard>
+  );
 }
 
 export default function Alerts() {
-  const query = useQuery({
-    queryKey: ["alarms"],
-    queryFn: () => call(api.GET("/settings/alarms")),
-    gcTime: 0,
-  });
+  const query = useOpened(read);
   return (
     <>
       <Channels />
-      <Loaded query={query}>
-        {(saved) => (
-          <FormCard
-            title="Alarms"
-            description="The thresholds that raise a notification."
-            done="The alarms were saved."
-            action={save}
-          >
-            {numbers.map((field) => (
-              <TextField
-                key={field.name}
-                {...field}
-                type="number"
-                defaultValue={saved[field.name]}
-                required
-              />
-            ))}
-          </FormCard>
-        )}
-      </Loaded>
+      <Loaded query={query}>{(opened) => <Alarms opened={opened} />}</Loaded>
     </>
   );
 }

@@ -1,63 +1,65 @@
-import { useQuery } from "@tanstack/react-query";
-import { api, call } from "../api/client";
+import { api, call, type Schemas } from "../api/client";
 import { useHasRole } from "../api/session";
+import { useEditing, useOpened } from "../forms/editing";
 import { Checkbox, Loaded, TextArea } from "../kit";
 import { FormCard } from "./FormCard";
 import { listOf } from "./forms";
 
-function save(form: FormData) {
+const read = () => call(api.GET("/settings/allowances"));
+
+function Form({ opened }: { opened: Schemas["Allowances"] }) {
+  const isAdmin = useHasRole("admin");
+  const { values, set, guard, reopen } = useEditing(opened, read, (saved) => ({
+    variables: saved.variables?.join("\n") ?? "",
+    folders: saved.folders?.join("\n") ?? "",
+    programs: !!saved.programs,
+    hub_identity: !!saved.hub_identity,
+  }));
   const body = {
-    variables: listOf(form, "variables", /[\s,]/),
-    folders: listOf(form, "folders", /\n/),
-    programs: form.has("programs"),
-    hub_identity: form.has("hub_identity"),
+    ...values,
+    variables: listOf(values.variables, /[\s,]/),
+    folders: listOf(values.folders, /\n/),
   };
-  return api.PUT("/settings/allowances", { body });
+  const save = () =>
+    guard((query) => call(api.PUT("/settings/allowances", { params: { query }, body }))).then(
+      reopen,
+    );
+  return (
+    <FormCard
+      title="What pipelines may use on the hub's machine"
+      description="Editors can send anything allowed here to any server. Withdrawing an allowance stops the pipelines that use it."
+      done="The allowances were saved."
+      readOnly={!isAdmin}
+      action={save}
+    >
+      <TextArea
+        label="Environment variables"
+        hint="One name per line. SHOP_* matches every name with that prefix."
+        value={values.variables}
+        onChange={({ target }) => set({ variables: target.value })}
+      />
+      <TextArea
+        label="Folders"
+        hint="One absolute path per line. Pipelines may read the files under it."
+        value={values.folders}
+        onChange={({ target }) => set({ folders: target.value })}
+      />
+      <Checkbox
+        label="Settings that could run other code"
+        hint="Options that are passed to a database driver unchecked."
+        checked={values.programs}
+        onChange={({ target }) => set({ programs: target.checked })}
+      />
+      <Checkbox
+        label="Logging in as the hub itself"
+        hint="With its cloud role, its password files or a Unix socket."
+        checked={values.hub_identity}
+        onChange={({ target }) => set({ hub_identity: target.checked })}
+      />
+    </FormCard>
+  );
 }
 
 export default function Allowances() {
-  const isAdmin = useHasRole("admin");
-  const query = useQuery({
-    queryKey: ["allowances"],
-    queryFn: () => call(api.GET("/settings/allowances")),
-    gcTime: 0,
-  });
-  return (
-    <Loaded query={query}>
-      {(saved) => (
-        <FormCard
-          title="What pipelines may use on the hub's machine"
-          description="Editors can send anything allowed here to any server. Withdrawing an allowance stops the pipelines that use it."
-          done="The allowances were saved."
-          readOnly={!isAdmin}
-          action={save}
-        >
-          <TextArea
-            label="Environment variables"
-            hint="One name per line. SHOP_* matches every name with that prefix."
-            name="variables"
-            defaultValue={saved.variables?.join("\n")}
-          />
-          <TextArea
-            label="Folders"
-            hint="One absolute path per line. Pipelines may read the files under it."
-            name="folders"
-            defaultValue={saved.folders?.join("\n")}
-          />
-          <Checkbox
-            label="Settings that could run other code"
-            hint="Options that are passed to a database driver unchecked."
-            name="programs"
-            defaultChecked={saved.programs}
-          />
-          <Checkbox
-            label="Logging in as the hub itself"
-            hint="With its cloud role, its password files or a Unix socket."
-            name="hub_identity"
-            defaultChecked={saved.hub_identity}
-          />
-        </FormCard>
-      )}
-    </Loaded>
-  );
+  return <Loaded query={useOpened(read)}>{(opened) => <Form opened={opened} />}</Loaded>;
 }

@@ -1,6 +1,6 @@
-import { useState } from "react";
-import { api, type Schemas } from "../api/client";
-import type { Kind } from "../api/notifications";
+import { type ChangeEvent, useState } from "react";
+import { api, call, type Schemas } from "../api/client";
+import { useEditing } from "../forms/editing";
 import { ActionDialog, Checkbox, Fieldset, Row, SelectField, TextField } from "../kit";
 import { kindLooks, kinds } from "../notifications/kinds";
 import { listOf, passwordOf, textOf } from "./forms";
@@ -14,21 +14,34 @@ export const channelTypes: Record<Channel["type"], { label: string; example: str
   mail: { label: "Mail", example: "As smtp://HOST:587 or smtps://HOST:465." },
 };
 
-function settingsOf(form: FormData, type: Channel["type"]) {
-  const mail = {
-    from: textOf(form, "from"),
-    to: listOf(form, "to", /[\s,;]/),
-    tls: form.has("tls"),
-  };
+/** Its URL and password are never read, so they are no part of these. */
+const valuesOf = (channel: Partial<Channel>) => ({
+  origin: channel.origin,
+  user: channel.user ?? "",
+  ca_file: channel.ca_file ?? "",
+  kinds: channel.kinds ?? [],
+  pipelines: channel.pipelines?.join(", ") ?? "",
+  from: channel.from ?? "",
+  to: channel.to?.join(", ") ?? "",
+  tls: channel.tls ?? true,
+});
+
+function settingsOf(form: FormData, values: ReturnType<typeof valuesOf>, type: Channel["type"]) {
+  const mail = { from: values.from.trim(), to: listOf(values.to, /[\s,;]/), tls: values.tls };
   return {
     url: textOf(form, "url") || undefined,
-    user: textOf(form, "user"),
+    user: values.user.trim(),
     password: passwordOf(form) || undefined,
-    ca_file: textOf(form, "ca_file"),
-    kinds: form.getAll("kinds") as Kind[],
-    pipelines: listOf(form, "pipelines", /[\s,]/),
+    ca_file: values.ca_file.trim(),
+    kinds: values.kinds,
+    pipelines: listOf(values.pipelines, /[\s,]/),
     ...(type === "mail" && mail),
   };
+}
+
+async function read(channel: Partial<Channel>): Promise<Partial<Channel>> {
+  const { channels } = await call(api.GET("/channels"));
+  return channels.find(({ name }) => name === channel.name) ?? channel;
 }
 
 interface Props {
@@ -40,11 +53,22 @@ interface Props {
 
 export function ChannelDialog({ channel, onSaved, onClose }: Props) {
   const [type, setType] = useState(channel?.type ?? "slack");
+  const opened: Partial<Channel> = channel ?? {};
+  const { values, set, guard } = useEditing(opened, () => read(opened), valuesOf);
+  const text = (name: "user" | "ca_file" | "pipelines" | "from" | "to") => ({
+    value: values[name],
+    onChange: ({ target }: ChangeEvent<HTMLInputElement>) => set({ [name]: target.value }),
+  });
 
   async function save(form: FormData) {
-    const body = settingsOf(form, type);
+    const body = settingsOf(form, values, type);
     if (channel)
-      await api.PATCH("/channels/{channel}", { params: { path: { channel: channel.name } }, body });
+      await guard((query) =>
+        api.PATCH("/channels/{channel}", {
+          params: { path: { channel: channel.name }, query },
+          body,
+        }),
+      );
     else
       await api.POST("/channels", {
         body: { ...body, type, name: textOf(form, "name"), url: body.url ?? "" },
@@ -87,7 +111,7 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
         label="URL"
         hint={
           channel
-            ? `Leave it empty to keep the one at ${channel.origin}.`
+            ? `Leave it empty to keep the one at ${values.origin}.`
             : channelTypes[type].example
         }
         name="url"
@@ -97,31 +121,22 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
       {type === "mail" && (
         <>
           <div className={css.pair}>
-            <TextField
-              label="From"
-              name="from"
-              type="email"
-              defaultValue={channel?.from}
-              required
-            />
-            <TextField
-              label="To"
-              hint="One address or several."
-              name="to"
-              defaultValue={channel?.to.join(", ")}
-              required
-            />
+            <TextField label="From" type="email" {...text("from")} required />
+            <TextField label="To" hint="One address or several." {...text("to")} required />
           </div>
-          <Checkbox label="Insist on STARTTLS" name="tls" defaultChecked={channel?.tls ?? true} />
+          <Checkbox
+            label="Insist on STARTTLS"
+            checked={values.tls}
+            onChange={({ target }) => set({ tls: target.checked })}
+          />
         </>
       )}
       <div className={css.pair}>
         <TextField
           label="User"
           hint="If the receiver needs a login."
-          name="user"
           autoComplete="off"
-          defaultValue={channel?.user}
+          {...text("user")}
         />
         <TextField
           label="Password"
@@ -135,8 +150,7 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
         <TextField
           label="CA file"
           hint="A path on the hub, for a private CA."
-          name="ca_file"
-          defaultValue={channel?.ca_file}
+          {...text("ca_file")}
         />
       </div>
       <Fieldset legend="Send only these kinds">
@@ -144,10 +158,13 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
           {kinds.map((kind) => (
             <Checkbox
               key={kind}
-              name="kinds"
-              value={kind}
               label={kindLooks[kind].label}
-              defaultChecked={channel?.kinds.includes(kind)}
+              checked={values.kinds.includes(kind)}
+              onChange={() =>
+                set({
+                  kinds: kinds.filter((each) => (each === kind) !== values.kinds.includes(each)),
+                })
+              }
             />
           ))}
         </Row>
@@ -156,8 +173,7 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
       <TextField
         label="Send only for these pipelines"
         hint="Leave it empty for all pipelines."
-        name="pipelines"
-        defaultValue={channel?.pipelines.join(", ")}
+        {...text("pipelines")}
       />
     </ActionDialog>
   );

@@ -4,7 +4,8 @@ import { type ReactNode, useState } from "react";
 import { NewPassword } from "../access/NewPassword";
 import { cache } from "../api/cache";
 import { api, call, type Schemas } from "../api/client";
-import { useSession } from "../api/session";
+import { type Role, useSession } from "../api/session";
+import { useSaved } from "../forms/editing";
 import {
   ActionDialog,
   ActionsHeading,
@@ -30,6 +31,18 @@ interface Question {
 const refresh = () => cache.invalidateQueries();
 const pathOf = ({ name }: Schemas["User"]) => ({ params: { path: { user: name } } });
 
+/** Changes the user as the dialog found them. */
+function useChange(user: Schemas["User"]) {
+  async function read() {
+    const { users } = await call(api.GET("/users"));
+    return users.find(({ name }) => name === user.name) ?? user;
+  }
+  const { guard } = useSaved(user, read, (_before, { role }) => `The role is now ${role}.`);
+  const path = { user: user.name };
+  return (body: { role: Role } | { password: string }) =>
+    guard((query) => api.PATCH("/users/{user}", { params: { path, query }, body })).then(refresh);
+}
+
 function AddDialog({ onClose }: { onClose: () => void }) {
   const add = (form: FormData) =>
     api
@@ -53,13 +66,12 @@ function AddDialog({ onClose }: { onClose: () => void }) {
 }
 
 function RoleDialog({ user, onClose }: Question) {
-  const change = (form: FormData) =>
-    api.PATCH("/users/{user}", { ...pathOf(user), body: { role: roleOf(form) } }).then(refresh);
+  const change = useChange(user);
   return (
     <ActionDialog
       title={`Change the role of ${user.name}`}
       verb="Change role"
-      action={change}
+      action={(form) => change({ role: roleOf(form) })}
       onClose={onClose}
     >
       <RoleChoice chosen={user.role} />
@@ -68,15 +80,12 @@ function RoleDialog({ user, onClose }: Question) {
 }
 
 function PasswordDialog({ user, onClose }: Question) {
-  const change = (form: FormData) =>
-    api
-      .PATCH("/users/{user}", { ...pathOf(user), body: { password: passwordOf(form) } })
-      .then(refresh);
+  const change = useChange(user);
   return (
     <ActionDialog
       title={`Set a password for ${user.name}`}
       verb="Set password"
-      action={change}
+      action={(form) => change({ password: passwordOf(form) })}
       onClose={onClose}
     >
       <p>This signs the user out everywhere.</p>

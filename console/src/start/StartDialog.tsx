@@ -1,8 +1,10 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useId, useState } from "react";
-import { api } from "../api/client";
-import { type Entity, nameOf, refreshPipeline } from "../api/pipelines";
+import { api, call, problemsOf } from "../api/client";
+import { refreshPipeline } from "../api/pipelines";
 import { useHasRole } from "../api/session";
 import { type Connections, useConnections } from "../api/systems";
+import { Consequences, consequencesOf, type Preview } from "../forms/Consequences";
 import {
   ActionDialog,
   Checkbox,
@@ -10,11 +12,15 @@ import {
   Fieldset,
   Loaded,
   Notice,
+  ProblemCard,
+  Prose,
   Radio,
   SelectField,
+  Spinner,
   TextField,
 } from "../kit";
-import { plural } from "../lib/format";
+import { requestFor } from "../pipeline/EntityDialogs";
+import { describe, type OpenedQuestion } from "../pipeline/WithEntities";
 import {
   type Choices,
   firstChoices,
@@ -145,41 +151,58 @@ function Questions({ choices, offer, set }: Part) {
   );
 }
 
-interface Props {
-  pipeline: string;
-  entities: Entity[];
+interface Props extends OpenedQuestion {
   /** The words of the button that starts nothing. */
   cancel?: string;
-  onClose: () => void;
 }
 
-function titleOf(entities: Entity[]): string {
-  const [only, another] = entities;
-  return `Start ${only && !another ? nameOf(only) : plural(entities.length, "entity", "entities")}`;
+function usePreview({ pipeline, entities, revision }: Props, choices: Choices) {
+  const { from, existing, copyOnly } = choices;
+  const { params, body: chosen } = requestFor(pipeline, entities);
+  const body = { ...chosen, from, copy_only: copyOnly, ...(from === "full-copy" && { existing }) };
+  return useQuery({
+    queryKey: ["starting", pipeline, revision, body],
+    queryFn: ({ signal }) =>
+      call(api.POST("/pipelines/{pipeline}/start/preview", { params, body, signal })),
+    gcTime: 0,
+  });
 }
 
-function Asking({
-  pipeline,
-  entities,
-  cancel,
-  onClose,
-  connections,
-}: Props & { connections: Connections }) {
+function Foreseen({ query: { data, error } }: { query: UseQueryResult<Preview> }) {
+  if (!data && !error) return <Spinner label="Looking at the target" />;
+  const [failure] = data?.problems ?? problemsOf(error);
+  return (
+    <>
+      <Consequences all={consequencesOf(data?.entities ?? [])} />
+      {failure && <ProblemCard problem={failure} tone="warning" />}
+    </>
+  );
+}
+
+function Asking(props: Props & { connections: Connections }) {
+  const { pipeline, entities, revision, guard, cancel, onClose, connections } = props;
   const offer = offerFor(entities, connections, useHasRole("editor"));
   const [wishes, setWishes] = useState(() => firstChoices(pipeline, offer));
-  const [isAcknowledged, setAcknowledged] = useState(false);
+  // Another revision may have other target tables.
+  const [acknowledged, acknowledge] = useState<number>();
+  const isAcknowledged = acknowledged === revision;
   const choices = inEffect(wishes, offer);
   const empties = choices.existing === "empty";
 
+  const preview = usePreview(props, choices);
+  const [gravest] = consequencesOf(preview.data?.entities ?? []);
+
   async function start() {
-    const params = { path: { pipeline } };
-    const body = {
-      entities: entities.map(({ table, target }) => ({ table, target })),
-      ...optionsOf(choices, offer),
-    };
-    await (choices.copyOnly
-      ? api.POST("/pipelines/{pipeline}/copy", { params, body })
-      : api.POST("/pipelines/{pipeline}/start", { params, body: { ...body, from: choices.from } }));
+    await guard<unknown>((query) => {
+      const { params, body: chosen } = requestFor(pipeline, entities, query);
+      const body = { ...chosen, ...optionsOf(choices, offer) };
+      return choices.copyOnly
+        ? api.POST("/pipelines/{pipeline}/copy", { params, body })
+        : api.POST("/pipelines/{pipeline}/start", {
+            params,
+            body: { ...body, from: choices.from },
+          });
+    });
     remember(pipeline, wishes);
     await refreshPipeline(pipeline);
   }
@@ -187,23 +210,29 @@ function Asking({
   return (
     <ActionDialog
       wide
-      title={titleOf(entities)}
+      title={`Start ${describe(entities)}`}
       verb={empties ? "Empty and start" : "Start"}
       cancel={cancel}
       danger={empties}
-      disabled={empties && !isAcknowledged}
+      disabled={preview.isFetching || (empties && !isAcknowledged)}
       action={start}
       onClose={onClose}
     >
       <Questions {...{ choices, offer }} set={(change) => setWishes({ ...wishes, ...change })} />
+      <Foreseen query={preview} />
       <div className={css.forecast}>
         <Notice tone={empties ? "danger" : choices.from === "now" ? "warning" : "info"}>
           <p aria-live="polite">{forecast(choices, offer, entities)}</p>
+          {gravest && (
+            <strong>
+              <Prose>{gravest.problem.summary}</Prose>
+            </strong>
+          )}
           {empties && (
             <Checkbox
               label="I understand that the deleted rows cannot be brought back"
               checked={isAcknowledged}
-              onChange={({ target }) => setAcknowledged(target.checked)}
+              onChange={({ target }) => acknowledge(target.checked ? revision : undefined)}
             />
           )}
         </Notice>
@@ -218,7 +247,7 @@ export default function StartDialog(props: Props) {
   if (query.data) return <Asking {...props} connections={query.data} />;
   if (!query.error) return null;
   return (
-    <Dialog title={titleOf(props.entities)} onClose={props.onClose}>
+    <Dialog title={`Start ${describe(props.entities)}`} onClose={props.onClose}>
       <Loaded query={query}>{() => null}</Loaded>
     </Dialog>
   );

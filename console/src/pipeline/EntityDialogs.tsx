@@ -1,0 +1,109 @@
+import { useNavigate } from "react-router-dom";
+import { api } from "../api/client";
+import { type EntityKey, idOf, nameOf, refreshPipeline } from "../api/pipelines";
+import { ActionDialog, Notice, ProblemCard } from "../kit";
+import { pipelinePath } from "../lib/paths";
+import { approvalOf } from "../pipelines/states";
+import { describe, type OpenedQuestion } from "./WithEntities";
+
+/** The request of a route that works on these entities. */
+export const requestFor = (
+  pipeline: string,
+  entities: EntityKey[],
+  query?: { revision: number },
+) => ({
+  params: { path: { pipeline }, ...(query && { query }) },
+  body: { entities: entities.map(({ table, target }) => ({ table, target })) },
+});
+
+export function ResyncDialog({ pipeline, entities, guard, onClose }: OpenedQuestion) {
+  async function resync() {
+    await guard((query) =>
+      api.POST("/pipelines/{pipeline}/resync", requestFor(pipeline, entities, query)),
+    );
+    await refreshPipeline(pipeline);
+  }
+  const [only, another] = entities;
+  const where = only && !another ? `${only.to} on ${only.target}` : "their target tables";
+  return (
+    <ActionDialog
+      danger
+      title={`Resync ${describe(entities)}?`}
+      verb="Resync"
+      action={resync}
+      onClose={onClose}
+    >
+      <p>Every row is copied again. The target stays readable throughout.</p>
+      <Notice tone="warning">
+        Every row that the source lacks is then deleted from {where}, also those that Rowtide did
+        not write. No further approval is asked for.
+      </Notice>
+    </ActionDialog>
+  );
+}
+
+export function RemoveDialog({ pipeline, entities, guard, onClose }: OpenedQuestion) {
+  const navigate = useNavigate();
+  async function remove() {
+    await guard((query) =>
+      api.POST("/pipelines/{pipeline}/entities/delete", requestFor(pipeline, entities, query)),
+    );
+    if (location.pathname !== pipelinePath(pipeline)) navigate(pipelinePath(pipeline));
+    await refreshPipeline(pipeline);
+  }
+  return (
+    <ActionDialog
+      danger
+      title={`Remove ${describe(entities)}?`}
+      verb="Remove"
+      action={remove}
+      onClose={onClose}
+    >
+      <p>Changes stop flowing, and the checkpoint is forgotten. What is on the target stays.</p>
+      <p>
+        The mapping goes too, with its masks and left-out columns. No wildcard takes the table over,
+        but if you add it again, set those again.
+      </p>
+    </ActionDialog>
+  );
+}
+
+export function ApproveDialog({ pipeline, entities, guard, onClose }: OpenedQuestion) {
+  const steps = entities.flatMap((entity) => {
+    const problem = approvalOf(entity);
+    return problem ? [{ entity, problem }] : [];
+  });
+  async function approve() {
+    const { params, body } = requestFor(
+      pipeline,
+      steps.map(({ entity }) => entity),
+    );
+    const seen = [...new Set(steps.map(({ problem }) => problem.summary))];
+    await guard(() =>
+      api.POST("/pipelines/{pipeline}/approve", { params, body: { ...body, seen } }),
+    );
+    await refreshPipeline(pipeline);
+  }
+  return (
+    <ActionDialog
+      wide
+      danger
+      title={`Approve ${describe(entities)}?`}
+      verb="Approve"
+      disabled={steps.length === 0}
+      action={approve}
+      onClose={onClose}
+    >
+      {steps.map(({ entity, problem }) => (
+        <ProblemCard key={idOf(entity)} tone="warning" problem={{ ...problem, fix: "" }}>
+          {entities.length > 1 && <p className="muted small">{nameOf(entity)}</p>}
+        </ProblemCard>
+      ))}
+      <p>
+        {steps.length === 0
+          ? "Nothing waits for approval any more."
+          : "It happens at once, and cannot be undone. If an edit was a mistake, cancel and take the edit back."}
+      </p>
+    </ActionDialog>
+  );
+}
