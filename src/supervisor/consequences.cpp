@@ -43,9 +43,10 @@ void warn_of_unmasking(Preflight::EntityPlan& plan, std::vector<const Entity*> e
     for (const ColumnRule& rule : one->config.rules.columns) {
       if (!hides(rule) || hides(entity, rule.column, *one)) continue;
       if (!columns.insert(rule.column).second) continue;
-      const std::string where = is_other(one) ? "for " + one->config.target : "as it is saved now";
-      causes.push_back(
-          fmt::format("`{}` is {} {}.", rule.column, rule.skip ? "left out" : "masked", where));
+      const char* how = rule.skip ? "left out" : "masked";
+      causes.push_back(is_other(one)
+                           ? fmt::format("`{}` is {} for {}.", rule.column, how, one->config.target)
+                           : fmt::format("`{}` has been {} until now.", rule.column, how));
     }
   }
   if (columns.empty()) return;

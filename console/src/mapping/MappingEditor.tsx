@@ -56,7 +56,7 @@ function Statements(props: Mapping & { isReady: boolean; onCreated: () => void }
   const isSql = /^(CREATE|ALTER) /.test(plan.ddl[0] ?? "");
   const text = plan.ddl.map((one) => (isSql && !one.endsWith(";") ? `${one};` : one)).join("\n");
   return (
-    <Card title="Statements" description="The first start runs these on the target." actions={run}>
+    <Card title="Statements" description="Rowtide will run these on the target." actions={run}>
       <Code label="statements">{text}</Code>
       <Failure error={creating.error} />
     </Card>
