@@ -53,7 +53,9 @@ Job ManagedPipeline::start_job(const std::string& action, const Selectors& selec
     if (const auto consent = consent_of(action)) {
       std::vector<Answered> questions = list_questions(state_.store(), {}, *consent);
       std::erase_if(questions, [&](const Answered& one) { return !keys.contains(one.entity); });
-      return approve_and_wait(pipeline, state_.store(), questions, *consent, job_stop);
+      Json result = approve_and_wait(pipeline, state_.store(), questions, *consent, job_stop);
+      count_quarantine(entities);
+      return result;
     }
     scope->resolve(job_stop);
     Json result = perform(action, *scope, scope->entities(), state_, job_stop);
