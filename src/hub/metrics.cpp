@@ -10,7 +10,7 @@
 #include <ctime>
 #include <fstream>
 
-#include "hub/alerts/alarms.h"
+#include "engine/approval.h"
 #include "hub/json.h"
 
 namespace rowtide::hub {
@@ -86,7 +86,7 @@ void add_entity(Exposition& out, const std::string& pipeline, const EntityStatus
   out.add({"rowtide_entity_warnings", "Warnings that the entity has."}, labels,
           entity.warnings.size());
   out.add({"rowtide_entity_needs_approval", "1 while the entity waits for approval."}, labels,
-          needs_approval(entity) ? 1 : 0);
+          is_approval_problem(entity.problem) ? 1 : 0);
   for (const auto& [column, count] : entity.adjusted) {
     out.add({"rowtide_entity_adjusted_values_total", "Values changed by if_unfit."},
             labels + label("column", column), count);
