@@ -43,21 +43,21 @@ Reply add_entities(ManagedPipeline& pipeline, Call& call) {
 }
 
 // As the entities would be with the request's entries. They point into `draft`.
-Preflight check_entries(ManagedPipeline& pipeline, Draft& draft, Call& call) {
+std::vector<Entity> proposed_entities(Draft& draft, Call& call) {
   const supervisor::Selectors keys = put_entries(draft, call.body);
   if (keys.empty()) return {};
   call.detail = describe(keys);
   draft.look_for_tables(call.stop);
-  const Purpose purpose =
-      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
-  const Draft before = pipeline.draft();
-  return supervisor::foresee(&before, draft.entities_in(draft.choose(keys).entities),
-                             pipeline.state(), purpose, call.stop);
+  return draft.entities_in(draft.choose(keys).entities);
 }
 
 Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
+  const Draft before = pipeline.draft();
   Draft draft = pipeline.draft();
-  Preflight preflight = check_entries(pipeline, draft, call);
+  const Purpose purpose =
+      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
+  Preflight preflight = supervisor::foresee(&before, proposed_entities(draft, call),
+                                            pipeline.state(), purpose, call.stop);
   Json reply = {{"ok", preflight.failures().empty()}, {"entities", Json::array()}};
   for (const auto& plan : preflight.entities)
     reply["entities"].push_back(supervisor::plan_of(plan));
@@ -74,8 +74,8 @@ Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
 
 Reply create_tables(ManagedPipeline& pipeline, Call& call) {
   Draft draft = pipeline.draft();
-  call.body["copy_only"] = true;
-  const Preflight preflight = check_entries(pipeline, draft, call);
+  const Preflight preflight = check_entities(proposed_entities(draft, call), pipeline.state(),
+                                             Purpose::copy_only, call.stop, Forecasts::left_out);
   supervisor::require_fit(preflight);
   Json ran = Json::array();
   for (const auto& [entity, blueprint, checks] : preflight.entities) {

@@ -4,8 +4,8 @@
 #include "api/inputs.h"
 #include "api/views.h"
 #include "config/load.h"
+#include "engine/approval.h"
 #include "engine/operations.h"
-#include "hub/alerts/alarms.h"
 
 namespace rowtide::api {
 namespace {
@@ -33,11 +33,11 @@ void require_same_steps(ManagedPipeline& pipeline, const supervisor::Selectors& 
   bool any_waits = false;
   for (const supervisor::EntityFigures& one : pipeline.figures().entities) {
     const EntityKey key{one.status.table, one.status.target};
-    if (!chosen.contains(key) || !one.status.problem || !hub::needs_approval(one.status)) continue;
+    const std::optional<Problem>& step = one.status.problem;
+    if (!chosen.contains(key) || !step || !is_approval_problem(step)) continue;
     any_waits = true;
-    if (seen.contains(one.status.problem->summary)) continue;
-    throw refusal(supervisor::label(key) + " now waits on another step.",
-                  one.status.problem->summary);
+    if (seen.contains(step->summary)) continue;
+    throw refusal(supervisor::label(key) + " now waits on another step.", step->summary);
   }
   if (!any_waits) throw refusal("That step no longer waits for approval.", "");
 }
@@ -47,7 +47,10 @@ Reply approve_entities(ManagedPipeline& pipeline, Call& call) {
   if (call.body.contains("seen")) {
     require_same_steps(pipeline, selectors, call.body.at("seen").get<std::set<std::string>>());
   }
-  return Reply::json(job_view(pipeline.start_job("approve", selectors, call.stop)));
+  const bool keeps = call.body.value("keep", false);
+  if (keeps) call.detail += ", keeping the rows and values";
+  return Reply::json(
+      job_view(pipeline.start_job(keeps ? "keep" : "approve", selectors, call.stop)));
 }
 
 Reply list_jobs(ManagedPipeline& pipeline, Call& call) {
@@ -153,6 +156,8 @@ void add_job_routes(const Chapter& chapter) {
        .summary = "Let entities take the step that each is waiting on",
        .role = Role::editor,
        .request = object({selectors_field(),
+                          optional("keep", boolean(),
+                                   "Declines a delete or a clearing for good, as `--keep` does."),
                           optional("seen", array(string(), 1, most_entities_named),
                                    "The summaries of their problems, as they were read. Refuses "
                                    "if one of them waits on another step by now.")}),

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "hub/alerts/alarms.h"
+#include "engine/approval.h"
 #include "supervisor/consequences.h"
 #include "supervisor/tree.h"
 
@@ -131,6 +131,7 @@ Json summary_view(const ManagedPipeline& pipeline, const supervisor::Figures& fi
     counts[std::string(to_string(state))] = std::ranges::count_if(
         figures.entities, [&](const auto& entity) { return entity.status.state == state; });
   }
+  const auto waits = [](const auto& entity) { return is_approval_problem(entity.status.problem); };
   const PipelineStatus& whole = figures.whole;
   return {{"name", recipe->name},
           {"revision", recipe->revision},
@@ -139,8 +140,7 @@ Json summary_view(const ManagedPipeline& pipeline, const supervisor::Figures& fi
           {"health", to_string(figures.health())},
           {"problem", whole.problem ? Json(*whole.problem) : Json()},
           {"counts", counts},
-          {"needs_approval", std::ranges::count_if(figures.entities, hub::needs_approval,
-                                                   &supervisor::EntityFigures::status)},
+          {"needs_approval", std::ranges::count_if(figures.entities, waits)},
           {"per_second", to_one_decimal(figures.per_second())},
           {"lag_ms", figures.lag().count()},
           {"journal_bytes", count_view(whole.journal_bytes)},
@@ -185,8 +185,8 @@ Schema job_schema() {
   const Schema result = object({{"ok", boolean(), "False if a problem or a difference remains."},
                                 optional("entities", array(outcome.named("JobOutcome")))});
   return object({{"id", string()},
-                 {"kind",
-                  choice({"verify", "repair", "retry", "discard", "resync", "copy", "approve"})},
+                 {"kind", choice({"verify", "repair", "retry", "discard", "resync", "copy",
+                                  "approve", "keep"})},
                  {"state", choice({"running", "done", "failed", "cancelled"})},
                  {"entities", integer(), "How many it works on."},
                  {"started", time()},

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "engine/approval.h"
 #include "engine/log.h"
 #include "engine/operations.h"
 #include "engine/release.h"
@@ -343,10 +344,15 @@ void ManagedPipeline::reset(const Edit& edit, Stop stop) {
 }
 
 void ManagedPipeline::count_quarantine(const std::vector<Entity>& entities) {
+  std::map<std::string, std::optional<Problem>> questions;
+  for (const EntityRecord& record : state_.store().entities()) {
+    questions[record.id] = open_questions(record);
+  }
   for (const Entity& entity : entities) {
     const std::size_t rows = state_.store().quarantine(entity.id).size();
     const std::lock_guard lock(mutex_);
     tracker_.set_quarantined(entity.key(), rows);
+    tracker_.set_question(entity.key(), questions[entity.id]);
   }
 }
 

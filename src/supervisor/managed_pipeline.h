@@ -113,6 +113,7 @@ class ManagedPipeline {
   std::set<EntityKey> first_copies(const Draft& draft, Emptying emptying);
   Job launch_copy(const Draft& draft, std::set<EntityKey> keys);
   Json copy(StoppedPipeline& resting, Stop stop);
+  // Also reads their open questions.
   void count_quarantine(const std::vector<Entity>& entities);
   Json answer(const std::string& action, const std::vector<TableName>& tables, Stop stop);
   void observe();

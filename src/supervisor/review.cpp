@@ -124,8 +124,8 @@ void review(const Draft* before, Draft& after, Emptying emptying, PipelineState&
   for (const std::string& id : review_schedules(before, after)) {
     emptied.push_back(id + ", at each run of a schedule");
   }
-  require_fit(check_entities(to_follow, state, Purpose::follow, stop));
-  require_fit(check_entities(on_hold, state, Purpose::copy_only, stop));
+  require_fit(check_entities(to_follow, state, Purpose::follow, stop, Forecasts::left_out));
+  require_fit(check_entities(on_hold, state, Purpose::copy_only, stop, Forecasts::left_out));
   if (emptying == Emptying::unconfirmed) require_no_emptying(emptied);
 }
 

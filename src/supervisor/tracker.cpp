@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/approval.h"
+
 namespace rowtide::supervisor {
 namespace {
 
@@ -24,7 +26,7 @@ int gravity(const EntityStatus& status) {
 }  // namespace
 
 State Figures::health() const {
-  if (whole.problem) return State::error;
+  if (whole.problem) return is_approval_problem(whole.problem) ? State::hold : State::error;
   const auto worst = std::ranges::max_element(
       entities, {}, [](const EntityFigures& entity) { return gravity(entity.status); });
   return worst == entities.end() ? State::hold : worst->status.state;
@@ -58,6 +60,10 @@ void Tracker::expect(const std::vector<Entity>& entities) {
 
 void Tracker::set_quarantined(const EntityKey& key, std::uint64_t rows) {
   if (rows_.contains(key)) rows_.at(key).quarantined = rows;
+}
+
+void Tracker::set_question(const EntityKey& key, std::optional<Problem> question) {
+  if (rows_.contains(key)) rows_.at(key).question = std::move(question);
 }
 
 void Tracker::take(Row& row, EntityStatus status) {
@@ -127,6 +133,7 @@ EntityFigures Tracker::figures_of(const Row& row) const {
     status.problem = whole_.problem;
   }
   if (!row.is_told || is_resting(status)) status.quarantined = row.quarantined;
+  if (is_resting(status) && !status.problem) status.problem = row.question;
   status.rows_copied += row.earlier.rows;
   status.rows_expected += row.earlier.rows;
   status.changes_applied += row.earlier.changes;

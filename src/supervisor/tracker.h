@@ -53,6 +53,8 @@ class Tracker {
   // How an entity stands until the engine tells of it.
   void expect(const std::vector<Entity>& entities);
   void set_quarantined(const EntityKey& key, std::uint64_t rows);
+  // What its record says it waits on, to be shown while it has no lane to tell of that.
+  void set_question(const EntityKey& key, std::optional<Problem> question);
 
   // If it `is_complete`, the entities that `status` lacks no longer exist.
   void observe(PipelineStatus status, bool is_complete);
@@ -78,6 +80,7 @@ class Tracker {
     bool is_told = false;  // By the last observation.
     Counts earlier;        // Of its former lanes.
     std::uint64_t quarantined = 0;
+    std::optional<Problem> question;
     std::uint64_t copy_began = 0;
     std::uint64_t count_at_tick = 0;
     double per_second = 0;

@@ -2,10 +2,11 @@
 
 import pytest
 
+from harness.database import Database
 from harness.hub import PASSWORD
 from harness.hub_pipeline import only
 from harness.targets.postgres import PostgresTarget
-from harness.waiting import eventually
+from harness.waiting import eventually, wait_until
 
 MASKED = {"table": "t", "columns": {"v": {"mask": {"fixed": "***"}}, "n": {"skip": True}}}
 
@@ -168,3 +169,41 @@ def test_a_waiting_entity_is_told_of_and_approved(hub, on_hub, source, postgres)
     assert hub.admin.get("audit")["entries"][0]["action"] == "approve_entities"
     pipeline.refused(409, "POST", "approve", {"seen": [step["summary"]]})
     eventually(lambda: told("recovery"))
+
+
+def test_rows_are_kept_while_their_entity_is_paused(on_hub, source, postgres):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 300)"
+    )
+    pipeline = on_hub(postgres, "t").run()
+    pipeline.api.put(f"{pipeline.path}/entities/main/t", {"entry": {"where": "id <= 10"}})
+    wait_until(lambda: pipeline.get("status")["needs_approval"], "it asks")
+    pipeline.post("pause")
+    step = pipeline.wait_for("t", reason="paused")["problem"]
+    assert pipeline.job("approve", keep=True, seen=[step["summary"]])["ok"]
+    assert pipeline.entity("t")["problem"] is None
+    pipeline.post("start")
+    source.execute("INSERT INTO t VALUES (0)")
+    wait_until(lambda: postgres.count("t") == 301, "changes flow")
+    assert pipeline.get("status")["needs_approval"] == 0
+
+
+@pytest.mark.usefixtures("small_table")
+def test_another_source_is_foreseen_and_approved(on_hub, source, postgres):
+    pipeline = on_hub(postgres, "t").run()
+    with Database(source.server) as staging:
+        staging.execute(
+            "CREATE TABLE t (id int PRIMARY KEY, n int, v text); INSERT INTO t VALUES (7)"
+        )
+        moved = pipeline.local.config | {"source": staging.url}
+        assert set(foreseen(pipeline.post("preview", document=moved))) == {"entity.needs_approval"}
+        pipeline.api.put(pipeline.path, {"document": moved})
+        step = pipeline.wait_for("t", reason="approval")["problem"]
+        status = pipeline.get("status")
+        assert (status["health"], status["needs_approval"]) == ("hold", 1)
+        assert postgres.count("t") == 3
+        # Both databases are on one server, where a slot's name can be used only once.
+        source.execute(f"SELECT pg_drop_replication_slot('{pipeline.local.slot}')")
+        assert pipeline.job("approve", seen=[step["summary"]])["ok"]
+        wait_until(lambda: postgres.rows("t", "id") == [(7,)], "it follows the other source")
+        pipeline.api.delete(pipeline.path)

@@ -614,7 +614,7 @@ export interface components {
       finished: string | null;
       id: string;
       /** @enum {string} */
-      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve";
+      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve" | "keep";
       /** @description Why it failed. */
       problems: components["schemas"]["Problem"][];
       /** @description Once it is done. Lists leave it out. */
@@ -1521,6 +1521,8 @@ export interface operations {
         "application/json": {
           /** @description Those that match any of these. The default is all. */
           entities?: components["schemas"]["Selector"][];
+          /** @description Declines a delete or a clearing for good, as `--keep` does. */
+          keep?: boolean;
           /** @description The summaries of their problems, as they were read. Refuses if one of them waits on another step by now. */
           seen?: string[];
         };

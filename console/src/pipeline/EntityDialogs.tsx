@@ -1,7 +1,8 @@
+import { useState } from "react";
 import { useNavigate } from "react-router-dom";
 import { api } from "../api/client";
 import { type EntityKey, idOf, nameOf, refreshPipeline } from "../api/pipelines";
-import { ActionDialog, Notice, ProblemCard } from "../kit";
+import { ActionDialog, Checkbox, Notice, ProblemCard } from "../kit";
 import { pipelinePath } from "../lib/paths";
 import { approvalOf } from "../pipelines/states";
 import { describe, type OpenedQuestion } from "./WithEntities";
@@ -73,6 +74,10 @@ export function ApproveDialog({ pipeline, entities, guard, onClose }: OpenedQues
     const problem = approvalOf(entity);
     return problem ? [{ entity, problem }] : [];
   });
+  const [wantsToKeep, setWantsToKeep] = useState(false);
+  // Only rows and values can be kept, and their problems offer it.
+  const mayKeep = steps.length > 0 && steps.every(({ problem }) => problem.fix.includes("--keep"));
+  const keep = mayKeep && wantsToKeep;
   async function approve() {
     const { params, body } = requestFor(
       pipeline,
@@ -80,16 +85,16 @@ export function ApproveDialog({ pipeline, entities, guard, onClose }: OpenedQues
     );
     const seen = [...new Set(steps.map(({ problem }) => problem.summary))];
     await guard(() =>
-      api.POST("/pipelines/{pipeline}/approve", { params, body: { ...body, seen } }),
+      api.POST("/pipelines/{pipeline}/approve", { params, body: { ...body, seen, keep } }),
     );
     await refreshPipeline(pipeline);
   }
   return (
     <ActionDialog
       wide
-      danger
+      danger={!keep}
       title={`Approve ${describe(entities)}?`}
-      verb="Approve"
+      verb={keep ? "Keep them" : "Approve"}
       disabled={steps.length === 0}
       action={approve}
       onClose={onClose}
@@ -104,6 +109,14 @@ export function ApproveDialog({ pipeline, entities, guard, onClose }: OpenedQues
           ? "Nothing waits for approval any more."
           : "It happens at once, and cannot be undone. If an edit was a mistake, cancel and take the edit back."}
       </p>
+      {mayKeep && (
+        <Checkbox
+          label="Keep these rows and values instead"
+          hint="They stay on the target for good, and Rowtide stops asking about them."
+          checked={keep}
+          onChange={({ target }) => setWantsToKeep(target.checked)}
+        />
+      )}
     </ActionDialog>
   );
 }

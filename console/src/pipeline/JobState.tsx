@@ -15,6 +15,7 @@ const titles: Record<Job["kind"], string> = {
   resync: "Resync",
   copy: "Copy",
   approve: "Approved step",
+  keep: "Declined step",
 };
 
 export const jobTitle = ({ kind, entities }: Job) =>

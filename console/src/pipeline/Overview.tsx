@@ -80,7 +80,12 @@ export default function Overview() {
     <WithStatus>
       {(status) => (
         <>
-          {status.problem && <ProblemCard problem={status.problem} />}
+          {status.problem && (
+            <ProblemCard
+              problem={status.problem}
+              tone={status.health === "error" ? "danger" : "warning"}
+            />
+          )}
           <Approvals status={status} />
           <JobNotices pipeline={status.name} />
           {status.entities.length === 0 ? (

@@ -21,7 +21,7 @@ const deeds: Record<string, string> = {
   pause_entities: "paused entities",
   copy_entities: "began a copy",
   resync_entities: "began a resync",
-  approve_entities: "approved a waiting step",
+  approve_entities: "answered a request for approval",
   verify_entities: "began a verification",
   repair_entities: "began a repair",
   retry_quarantine: "retried quarantined rows",

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "engine/approval.h"
 #include "hub/records.h"
 
 namespace rowtide::hub {
 namespace {
-
-constexpr std::string_view approval_code = "entity.needs_approval";
 
 class AlarmList {
  public:
@@ -32,7 +31,8 @@ class AlarmList {
     const std::string label = label_of(entity);
     if (entity.problem) {
       // A channel that takes only errors must hear that a person is needed.
-      const bool is_error = entity.state == EntityStatus::State::error || needs_approval(entity);
+      const bool is_error =
+          entity.state == EntityStatus::State::error || is_approval_problem(entity.problem);
       add(label, is_error ? Kind::error : Kind::schema_change, *entity.problem);
     }
     for (const Problem& warning : entity.warnings) add(label, Kind::warning, warning);
@@ -93,10 +93,6 @@ std::string label_of(const EntityStatus& entity) {
   return fmt::format("{} -> {}:{}", to_string(entity.table), entity.target, to_string(entity.to));
 }
 
-bool needs_approval(const EntityStatus& entity) {
-  return entity.problem && entity.problem->code == approval_code;
-}
-
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings) {
   AlarmList list(settings);
   list.add_pipeline(report);
@@ -108,7 +104,7 @@ std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSett
 }
 
 Problem recovery_from(const Alarm& alarm) {
-  if (alarm.code == approval_code) {
+  if (is_approval_problem(Problem{.code = alarm.code})) {
     return {.code = alarm.code, .summary = "It no longer waits for approval."};
   }
   switch (alarm.kind) {

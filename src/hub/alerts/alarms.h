@@ -34,9 +34,6 @@ struct Alarm {
 // As "public.orders -> mirror:orders".
 std::string label_of(const EntityStatus& entity);
 
-// Whether it waits for a person to approve a step. Changes may be flowing meanwhile.
-bool needs_approval(const EntityStatus& entity);
-
 // The troubles that a report shows.
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings);
 

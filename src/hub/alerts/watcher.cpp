@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/approval.h"
+
 namespace rowtide::hub {
 namespace {
 
@@ -36,7 +38,7 @@ std::map<std::string, bool> who_works(const PipelineReport& report) {
   using State = EntityStatus::State;
   std::map<std::string, bool> works{{"", !report.problem && report.entities.empty()}};
   for (const EntityStatus& entity : report.entities) {
-    const bool is_failing = entity.problem && !needs_approval(entity);
+    const bool is_failing = entity.problem && !is_approval_problem(entity.problem);
     works[label_of(entity)] = !report.problem && !is_failing && entity.state != State::hold;
     works[""] |= !report.problem && entity.state != State::hold;
   }
