@@ -133,6 +133,10 @@ def test_previews_tell_of_the_edit_and_not_of_a_first_start(on_hub, servers, pos
     assert of_start() == {}
     assert "entity.will_copy" in of_start(**{"from": "full-copy"})
     assert "entity.will_delete" in of_entry(where="id > 1")
+    assert of_start(**{"from": "now"}) == {}
+    masked = {"columns": {"v": {"mask": {"fixed": "***"}}}}
+    pipeline.api.put(f"{pipeline.path}/entities/main/t", {"entry": masked})
+    assert "entity.will_copy" in of_start(**{"from": "now"})
 
     with PostgresTarget(servers.target("postgres")) as other:
         moved = pipeline.local.config | {"targets": {"main": other.url}}

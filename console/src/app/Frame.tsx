@@ -29,7 +29,7 @@ import { sentenceCase } from "../lib/format";
 import { entityPath, pipelinePath } from "../lib/paths";
 import { concerning, entityOf, kindLooks } from "../notifications/kinds";
 import { useUnreadCount } from "../notifications/unread";
-import { stateLooks } from "../pipelines/states";
+import { pipelineGroupOf, stateLooks } from "../pipelines/states";
 import css from "./Frame.module.css";
 import logo from "./logo.svg";
 import { applyTheme, savedTheme } from "./theme";
@@ -60,10 +60,14 @@ function Unread() {
 function PipelineLinks({ pipelines }: { pipelines: Summary[] }) {
   return (
     <div className={`${css.pipelines} wide-only`}>
-      {pipelines.map(({ name, health }) => (
-        <NavLink key={name} to={pipelinePath(name)} title={stateLooks[health].label}>
-          <Dot tone={stateLooks[health].tone} />
-          <span className="truncate">{name}</span>
+      {pipelines.map((each) => (
+        <NavLink
+          key={each.name}
+          to={pipelinePath(each.name)}
+          title={stateLooks[pipelineGroupOf(each)].label}
+        >
+          <Dot tone={stateLooks[pipelineGroupOf(each)].tone} />
+          <span className="truncate">{each.name}</span>
         </NavLink>
       ))}
     </div>

@@ -8,7 +8,7 @@ import type { Systems } from "../connection/WithSystems";
 import { ActionBar } from "../forms/ActionBar";
 import { Consequences, consequencesOf, isGrave } from "../forms/Consequences";
 import type { Document } from "../forms/document";
-import { ActionDialog, Button, Card, Failure, Spinner, Stack } from "../kit";
+import { ActionDialog, Button, Card, Failure, Prose, Spinner, Stack } from "../kit";
 import { count, plural } from "../lib/format";
 import { EntityPicker } from "./EntityPicker";
 import css from "./Mapping.module.css";
@@ -88,7 +88,11 @@ export function Mappings(props: Props) {
     <>
       {verdicts.length > 0 && <Counts errors={total("errors")} warnings={total("warnings")} />}
       {isChecking && <Spinner label={verdicts.length < keys.length ? progress : "Checking"} />}
-      {!isChecking && gravest && <span className={css.verdict}>{gravest.summary}</span>}
+      {!isChecking && gravest && (
+        <span className={css.verdict}>
+          <Prose>{gravest.summary}</Prose>
+        </span>
+      )}
     </>
   );
   return (

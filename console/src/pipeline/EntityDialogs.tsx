@@ -107,7 +107,7 @@ export function ApproveDialog({ pipeline, entities, guard, onClose }: OpenedQues
       <p>
         {steps.length === 0
           ? "Nothing waits for approval any more."
-          : "It happens at once, and cannot be undone. If an edit was a mistake, cancel and take the edit back."}
+          : "This cannot be undone. If an edit was a mistake, cancel and take the edit back."}
       </p>
       {mayKeep && (
         <Checkbox

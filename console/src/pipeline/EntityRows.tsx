@@ -1,7 +1,7 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { Link } from "react-router-dom";
 import type { Entity } from "../api/pipelines";
-import { Badge, Dot, Menu, Row } from "../kit";
+import { Badge, Dot, Menu, Prose, Row } from "../kit";
 import { count, duration, plural, rate } from "../lib/format";
 import { entityPath } from "../lib/paths";
 import { approvalOf, type Group, holdReason, stateLooks } from "../pipelines/states";
@@ -50,7 +50,7 @@ function Doing({ entity }: { entity: Entity }) {
   if (problem)
     return (
       <div className={`${step ? css.approval : css.problem} truncate`} title={problem.summary}>
-        {problem.summary}
+        <Prose>{problem.summary}</Prose>
       </div>
     );
   return (

@@ -13,7 +13,6 @@ import {
   Loaded,
   Notice,
   ProblemCard,
-  Prose,
   Radio,
   SelectField,
   Spinner,
@@ -171,11 +170,13 @@ function usePreview({ pipeline, entities, revision }: Props, choices: Choices) {
 function Foreseen({ query: { data, error } }: { query: UseQueryResult<Preview> }) {
   if (!data && !error) return <Spinner label="Looking at the target" />;
   const [failure] = data?.problems ?? problemsOf(error);
+  if (!failure && !data?.entities.length) return null;
   return (
-    <>
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: It scrolls, which the keyboard must reach.
+    <div tabIndex={0} className={css.foreseen}>
       <Consequences all={consequencesOf(data?.entities ?? [])} />
       {failure && <ProblemCard problem={failure} tone="warning" />}
-    </>
+    </div>
   );
 }
 
@@ -190,7 +191,9 @@ function Asking(props: Props & { connections: Connections }) {
   const empties = choices.existing === "empty";
 
   const preview = usePreview(props, choices);
-  const [gravest] = consequencesOf(preview.data?.entities ?? []);
+  const deletes = consequencesOf(preview.data?.entities ?? []).some(
+    ({ problem }) => problem.code === "entity.will_delete",
+  );
 
   async function start() {
     await guard<unknown>((query) => {
@@ -219,15 +222,10 @@ function Asking(props: Props & { connections: Connections }) {
       onClose={onClose}
     >
       <Questions {...{ choices, offer }} set={(change) => setWishes({ ...wishes, ...change })} />
-      <Foreseen query={preview} />
       <div className={css.forecast}>
+        <Foreseen query={preview} />
         <Notice tone={empties ? "danger" : choices.from === "now" ? "warning" : "info"}>
-          <p aria-live="polite">{forecast(choices, offer, entities)}</p>
-          {gravest && (
-            <strong>
-              <Prose>{gravest.problem.summary}</Prose>
-            </strong>
-          )}
+          <p aria-live="polite">{forecast(choices, offer, entities, deletes)}</p>
           {empties && (
             <Checkbox
               label="I understand that the deleted rows cannot be brought back"

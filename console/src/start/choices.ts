@@ -101,8 +101,13 @@ export function optionsOf(choices: Choices, { hasBulkWrites }: Offer) {
   };
 }
 
-/** What will happen, in a sentence. */
-export function forecast(choices: Choices, offer: Offer, entities: Entity[]): string {
+/** What will happen, in a sentence. `deletes` is whether the hub foresees a delete. */
+export function forecast(
+  choices: Choices,
+  offer: Offer,
+  entities: Entity[],
+  deletes: boolean,
+): string {
   const tables = [...new Set(entities.map(({ table }) => table))];
   const what = tables.length === 1 ? tables[0] : plural(tables.length, "table");
   const where = new Intl.ListFormat("en").format(new Set(entities.map(({ target }) => target)));
@@ -119,6 +124,6 @@ export function forecast(choices: Choices, offer: Offer, entities: Entity[]): st
     const emptied = entities.length === 1 ? entities[0]?.to : plural(entities.length, "table");
     return `Rowtide will delete every row of ${emptied} on ${where}, copy ${what} in full, ${end}.`;
   }
-  const merging = offer.keepsTables ? ", keep the rows that are already there" : "";
+  const merging = offer.keepsTables && !deletes ? ", keep the rows that are already there" : "";
   return `Rowtide will copy ${what} in full to ${where}${merging}, ${end}.`;
 }
