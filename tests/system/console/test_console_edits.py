@@ -80,16 +80,21 @@ def test_a_mask_goes_only_when_the_user_has_been_told(console, on_hub, postgres)
     assert pipeline.job("verify")["ok"] and postgres.rows("t", "w") == hashes
 
     # The mask of a column that is left out waits for its return.
-    for skip in [{"skip": "true"}, {}]:
-        button(page, "Edit mapping").click()
-        field(page, "Include v").click()
-        save_mapping(page)
-        assert entry_of(pipeline)["columns"] == {"v": before["v"] | skip}
+    dialog = page.get_by_role("dialog")
+    button(page, "Edit mapping").click()
+    field(page, "Include v").uncheck()
+    button(page, "Save").click()
+    expect(dialog).to_contain_text("would be cleared")
+    button(dialog, "Accept and save").click()
+    button(page, "Edit mapping").click()
+    assert entry_of(pipeline)["columns"] == {"v": before["v"] | {"skip": "true"}}
+    field(page, "Include v").check()
+    save_mapping(page)
+    assert entry_of(pipeline)["columns"] == before
 
     button(page, "Edit mapping").click()
     field(page, "Mask of v").select_option("None")
     button(page, "Save").click()
-    dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("The real values of v in public.t will be sent to main.")
     console.inspect("mapping-unmasks")
     button(dialog, "Cancel").click()
