@@ -13,7 +13,6 @@
 #include "engine/state_folder.h"
 #include "hub/route.h"
 #include "hub/sqlite_hub_store.h"
-#include "store/known_tables.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -40,7 +39,7 @@ void copy_records(Store& from, Store& to) {
     if (const auto record = from.ownership(id)) copy_ownership(*record, from, to);
   }
   if (const auto record = from.pipeline()) to.save_pipeline(*record);
-  save_known_tables(to, load_known_tables(from));
+  to.save_known_tables(from.known_tables());
   if (from.clock() != 0) to.save_clock(from.clock());
   for (const EntityRecord& record : from.entities()) {
     to.save_entity(record);

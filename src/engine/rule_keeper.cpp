@@ -68,13 +68,13 @@ void RuleKeeper::recall(Store& store) {
 
 void RuleKeeper::take_up(Store& store) {
   store_ = nullptr;
-  remember(load_known_tables(store));
+  remember(store.known_tables());
   look_.clear();
 }
 
 void RuleKeeper::remember(std::vector<KnownTable> known) {
   if (known == known_) return;
-  if (store_ != nullptr) save_known_tables(*store_, known);
+  if (store_ != nullptr) store_->save_known_tables(known);
   known_ = std::move(known);
   restricted_.clear();
   for (const KnownTable& table : known_) {
@@ -129,7 +129,7 @@ std::set<TableName> RuleKeeper::survey(const std::set<TableName>& listed,
 
   lock.lock();
   // A hub's job on entities that are on hold has a keeper of its own, which saves there too.
-  std::vector<KnownTable> saved = store_ == nullptr ? known_ : load_known_tables(*store_);
+  std::vector<KnownTable> saved = store_ == nullptr ? known_ : store_->known_tables();
   if (look == look_ && records.empty() && saved == known_) return {};
   std::vector<KnownTable> known = known_;
   if (saved != known_) {

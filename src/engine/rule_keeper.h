@@ -10,6 +10,7 @@
 
 #include "engine/entity.h"
 #include "engine/rule_index.h"
+#include "store/store.h"
 
 namespace rowtide {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "store/store.h"
+#include "model/table_name.h"
 
 namespace rowtide {
 
@@ -42,9 +42,5 @@ struct KnownTable {
 
   bool operator==(const KnownTable&) const = default;
 };
-
-// These need no PipelineRecord, so a pipeline that only copies has them too.
-std::vector<KnownTable> load_known_tables(Store& store);
-void save_known_tables(Store& store, const std::vector<KnownTable>& tables);
 
 }  // namespace rowtide

@@ -41,6 +41,7 @@ constexpr std::array store_migrations{R"(
   CREATE TABLE clocks (pipeline TEXT PRIMARY KEY, reached INTEGER NOT NULL);
 )",
                                       R"(
+  CREATE TABLE known_tables (pipeline TEXT PRIMARY KEY, record TEXT NOT NULL);
   CREATE TABLE ownership (
     pipeline TEXT NOT NULL,
     id TEXT NOT NULL,
@@ -181,6 +182,17 @@ class SqliteStore final : public Store {
             row.label, to_text(row.problem));
       }
     });
+  }
+
+  std::vector<KnownTable> known_tables() override {
+    const std::lock_guard lock(mutex_);
+    auto row = query("SELECT record FROM known_tables WHERE pipeline = ?");
+    if (!row.next()) return {};
+    return from_text<std::vector<KnownTable>>(row.bytes(0));
+  }
+
+  void save_known_tables(const std::vector<KnownTable>& tables) override {
+    write([&] { run("REPLACE INTO known_tables VALUES (?, ?)", to_text(tables)); });
   }
 
   std::optional<OwnershipRecord> ownership(const std::string& id) override {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "store/known_tables.h"
 #include "store/records.h"
 
 namespace rowtide {
@@ -18,7 +19,8 @@ class Store {
 
   virtual std::optional<PipelineRecord> pipeline() = 0;
   virtual void save_pipeline(const PipelineRecord& record) = 0;
-  // Removes everything but the ownership records and their foreign rows.
+  // Removes everything but what keeps a later run safe: the known tables, and the ownership records
+  // with their foreign rows.
   virtual void remove_pipeline() = 0;
 
   // A time that no write has passed (see WriteClock), or 0.
@@ -39,6 +41,10 @@ class Store {
   virtual std::vector<QuarantinedRow> quarantine(const std::string& entity) = 0;
   virtual void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                                  std::span<const std::string> removed_keys) = 0;
+
+  // They need no PipelineRecord, so a pipeline that only copies has them too.
+  virtual std::vector<KnownTable> known_tables() = 0;
+  virtual void save_known_tables(const std::vector<KnownTable>& tables) = 0;
 
   virtual std::optional<OwnershipRecord> ownership(const std::string& id) = 0;
   virtual std::vector<std::string> ownership_ids() = 0;

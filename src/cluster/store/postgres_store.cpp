@@ -155,6 +155,19 @@ void PostgresStore::update_quarantine(const std::string& entity,
         TextArray::of(rows, [](const auto* row) { return to_text(row->problem); }));
 }
 
+std::vector<KnownTable> PostgresStore::known_tables() {
+  const auto rows =
+      database_.ask("SELECT record FROM known_tables WHERE pipeline = $1", {pipeline_});
+  if (rows.empty()) return {};
+  return from_text<std::vector<KnownTable>>(rows.front().text(0));
+}
+
+void PostgresStore::save_known_tables(const std::vector<KnownTable>& tables) {
+  write(
+      {"INSERT INTO known_tables VALUES ($1, $4) ON CONFLICT (pipeline) DO UPDATE SET record = $4"},
+      to_text(tables));
+}
+
 std::optional<OwnershipRecord> PostgresStore::ownership(const std::string& id) {
   const auto rows = database_.ask("SELECT record FROM ownership WHERE pipeline = $1 AND id = $2",
                                   {pipeline_, id});

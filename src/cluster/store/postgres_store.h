@@ -42,6 +42,9 @@ class PostgresStore final : public Store {
   void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                          std::span<const std::string> removed_keys) override;
 
+  std::vector<KnownTable> known_tables() override;
+  void save_known_tables(const std::vector<KnownTable>& tables) override;
+
   std::optional<OwnershipRecord> ownership(const std::string& id) override;
   std::vector<std::string> ownership_ids() override;
   void save_ownership(const OwnershipRecord& record) override;

@@ -58,6 +58,7 @@ constexpr std::array schema_migrations{R"(
     pipeline text PRIMARY KEY, version int8 NOT NULL, protocol int4 NOT NULL, body bytea NOT NULL);
 )",
                                        R"(
+  CREATE TABLE known_tables (pipeline text PRIMARY KEY, record text NOT NULL);
   CREATE TABLE ownership (pipeline text, id text, record text NOT NULL, PRIMARY KEY (pipeline, id));
   CREATE TABLE foreign_rows (
     pipeline text, id text, digest bytea, PRIMARY KEY (pipeline, id, digest));

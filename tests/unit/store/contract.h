@@ -116,6 +116,16 @@ TEST_P(StoreContract, ForeignRowsAreListedUntilTheirRecordSaysOtherwise) {
   EXPECT_THAT(store_->foreign_rows_after("u", "", 5), ElementsAre("c"));
 }
 
+TEST_P(StoreContract, KnownTablesOutliveThePipeline) {
+  const std::vector<KnownTable> tables{
+      {.identity = "7", .name = {"p", "cards"}, .restrictions = {{.rule = "number"}}}};
+  store_->save_known_tables({});
+  store_->save_known_tables(tables);
+  store_->remove_pipeline();
+  EXPECT_EQ(open("shop")->known_tables(), tables);
+  EXPECT_THAT(open("other")->known_tables(), testing::IsEmpty());
+}
+
 TEST_P(StoreContract, ARequestIsTakenOnceAndAnswered) {
   const auto client = open("shop");
   const std::uint64_t id = client->post_request("verify");

@@ -36,6 +36,7 @@ TEST_F(StoreTest, FormatOneGainsAClockAndOwnershipRecords) {
   {
     sqlite::Database file(folder_.path() / "store.db", {"store", std::array{"", "", ""}});
     file.run("DROP TABLE clocks");
+    file.run("DROP TABLE known_tables");
     file.run("DROP TABLE ownership");
     file.run("DROP TABLE foreign_rows");
     file.run("PRAGMA user_version = 1");
