@@ -54,7 +54,8 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name, S
       fmt::format(R"(SELECT database = current_database() AND plugin = 'pgoutput', active,
                        wal_status = 'lost' OR to_jsonb(s) ->> 'conflicting' = 'true'
                          OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
-                       coalesce(confirmed_flush_lsn, '0/0'), to_jsonb(s) ->> 'failover' = 'true'
+                       coalesce(confirmed_flush_lsn, '0/0'), to_jsonb(s) ->> 'failover' = 'true',
+                       coalesce(database, '')
                      FROM pg_replication_slots s WHERE slot_name = {}::text)",
                   literal(name)),
       stop);
@@ -64,7 +65,8 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name, S
               .active = row.flag(1),
               .lost = row.flag(2),
               .confirmed = parse_lsn(row.text(3)),
-              .fails_over = row.flag(4)};
+              .fails_over = row.flag(4),
+              .database = row.text(5)};
 }
 
 Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run) {

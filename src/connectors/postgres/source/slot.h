@@ -18,6 +18,7 @@ struct Slot {
   bool lost = false;  // The server has removed log that it needs.
   Lsn confirmed = 0;
   bool fails_over = false;  // Standbys keep a copy of it.
+  std::string database;
 };
 
 std::optional<Slot> read_slot(Connection& connection, const std::string& name, Stop stop);

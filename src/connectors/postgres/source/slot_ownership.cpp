@@ -20,8 +20,8 @@ std::string system_id_of(Connection& connection, Stop stop) {
   return connection.run("SELECT system_identifier FROM pg_control_system()", stop).front().text(0);
 }
 
-std::string place_name(const Connection& connection, const std::string& system_id) {
-  return fmt::format("database {} of system {}", connection.database(), system_id);
+std::string place_name(const std::string& database, const std::string& system_id) {
+  return fmt::format("database {} of system {}", database, system_id);
 }
 
 std::string left_alone(const std::string& thing, std::string_view why, const std::string& drop) {
@@ -36,7 +36,7 @@ SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, c
       names_(names),
       system_id_(system_id_of(connection, stop)),
       has_run_(hold.name != ""),
-      recorded_place_(place_name(connection, system_id_)) {
+      recorded_place_(place_name(connection.database(), system_id_)) {
   const std::string here = recorded_place_;
   if (!hold.name) {
     recorded_ = likeliest_slot(hold, stop);
@@ -50,6 +50,10 @@ SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, c
     if (has_slot(names.usual, stop)) own_ = names.usual;
   } else if (has_run_ && recorded_place_ == here && is_within_reach(recorded_, hold, stop)) {
     own_ = recorded_;
+  }
+  if (has_run_ && recorded_place_ != here && recorded_ == names.usual) {
+    const std::optional<Slot> slot = read_slot(connection, recorded_, stop);
+    owns_slot_elsewhere_ = slot && place_name(slot->database, system_id_) == recorded_place_;
   }
 }
 
@@ -83,17 +87,23 @@ bool SlotOwnership::has_slot(const std::string& name, Stop stop) const {
 }
 
 std::string SlotOwnership::hold_name() const {
-  return names_.slot + ' ' + place_name(connection_, system_id_);
+  return names_.slot + ' ' + place_name(connection_.database(), system_id_);
 }
 
 bool SlotOwnership::claim(Stop stop) const {
   if (owns_named_slot()) return true;
+  // A slot's name is taken for the whole server, so that one must make way for the new one.
+  if (owns_slot_elsewhere_ && recorded_ == names_.slot) return false;
   const std::optional<Slot> slot = read_slot(connection_, names_.slot, stop);
   if (slot) throw Error(slot_taken(names_, *slot, has_run_));
   return false;
 }
 
 std::optional<std::string> SlotOwnership::drop_own_slot(Stop stop) const {
+  if (owns_slot_elsewhere_) {
+    run_once_slot_is_free(connection_, recorded_, drop_slot_statement(recorded_), stop);
+    return recorded_;
+  }
   return own_ && drop_slot(connection_, *own_, stop) ? own_ : std::nullopt;
 }
 
@@ -101,8 +111,8 @@ Released SlotOwnership::release(Stop stop) const {
   Released released;
   if (const auto slot = drop_own_slot(stop))
     released.removed.push_back("replication slot " + *slot);
-  const std::string here = place_name(connection_, system_id_);
-  if (recorded_place_ != here) {
+  const std::string here = place_name(connection_.database(), system_id_);
+  if (recorded_place_ != here && !owns_slot_elsewhere_) {
     released.left.push_back(
         left_alone(fmt::format("replication slot {} in {}", recorded_, recorded_place_),
                    "which is no longer the pipeline's source", drop_slot_statement(recorded_)));

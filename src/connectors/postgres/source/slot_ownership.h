@@ -42,6 +42,7 @@ class SlotOwnership {
   std::string recorded_;  // The slot that the state names, and the server and database of that.
   std::string recorded_place_;
   std::optional<std::string> own_;
+  bool owns_slot_elsewhere_ = false;  // The recorded one, in another database of this server.
 };
 
 }  // namespace rowtide::postgres
