@@ -26,7 +26,7 @@ void ChangeBuffer::truncate(std::size_t table) {
 }
 
 void ChangeBuffer::truncate_part(std::size_t table, std::string_view what) {
-  write(table, [&](EntryWriter& writer) { writer.truncate_part(what); });
+  write(table, [&](EntryWriter& writer) { writer.truncate_part(transaction_, what); });
 }
 
 void ChangeBuffer::invalidate(std::size_t table, std::string_view reason) {

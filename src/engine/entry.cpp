@@ -149,7 +149,8 @@ void EntryWriter::truncate(const Transaction& transaction) {
   pack_tag(records_, Tag::truncate);
 }
 
-void EntryWriter::truncate_part(std::string_view what) {
+void EntryWriter::truncate_part(const Transaction& transaction, std::string_view what) {
+  if (!std::exchange(names_transaction_, true)) pack_transaction(records_, transaction);
   pack_tag(records_, Tag::truncate_part);
   pack_string(records_, what);
 }

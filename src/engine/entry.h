@@ -24,7 +24,7 @@ class EntryWriter {
   void change(const Transaction& transaction, const std::shared_ptr<const Layout>& layout,
               const Change& change);
   void truncate(const Transaction& transaction);
-  void truncate_part(std::string_view what);
+  void truncate_part(const Transaction& transaction, std::string_view what);
   void invalidate(std::string_view reason);
   // The unfinished transaction before this point comes again from its start.
   void restart();

@@ -175,7 +175,13 @@ void EventRelay::truncate() {
   sender_->send({.action = Event::Action::truncate, .transaction = transaction_}, mode_, stop_);
 }
 
+// No event can name some rows as gone, so consumers are told to drop all, and get the rest again.
 void EventRelay::truncate_part(std::string_view what) {
+  if (route_.entity.target->events()->resends_unlogged_changes()) {
+    truncate();
+    if (!skips_transaction_) invalidate(what);
+    return;
+  }
   route_.add_warning({.code = "events.partition_truncated",
                       .summary = fmt::format("No event tells that {}.", what),
                       .fix = "Delete rows instead, if consumers must learn that they are gone."});

@@ -32,7 +32,7 @@ class Rewriter final : public EntryVisitor {
     writer_.change(transaction_, layout_, change);
   }
   void truncate() override { writer_.truncate(transaction_); }
-  void truncate_part(std::string_view what) override { writer_.truncate_part(what); }
+  void truncate_part(std::string_view what) override { writer_.truncate_part(transaction_, what); }
   void invalidate(std::string_view reason) override { writer_.invalidate(reason); }
   void restart() override { writer_.restart(); }
 

@@ -32,8 +32,9 @@ void advance(Place& place, const Piece& piece);
 // A table's reader has moved with no change to deliver.
 struct Arrival {
   Place place;
-  std::string loss;         // If changes were missed on the way: why.
-  std::uint64_t round = 0;  // It has all that was committed before this one began.
+  std::string loss;           // If changes were missed on the way: why.
+  std::uint64_t round = 0;    // It has all that was committed before this one began.
+  bool is_truncated = false;  // The loss is that of rows which the source itself removed.
 };
 
 struct Parcel {

@@ -153,6 +153,7 @@ class ObserveStream final : public ChangeStream {
     *table.place = arrival.place;
     if (!arrival.loss.empty()) {
       sink.begin({});
+      if (arrival.is_truncated) sink.truncate_part(index, arrival.loss);
       sink.invalidate(index, arrival.loss);
       sink.commit();
     }

@@ -52,7 +52,10 @@ void TableReader::catch_up(Connection& connection, std::uint64_t round, Stop sto
     table_ = describe_table(server_, connection, name_, stop);
     if (table_) read_to_tail(connection, stop);
     if (table_ && !is_poll && look_for_missing_rows(connection, stop)) {
-      skip_to(place_, "rows went with no change in the log, as in a TRUNCATE", stop);
+      Arrival truncation{.place = place_,
+                         .loss = "rows went with no change in the log, as in a TRUNCATE",
+                         .is_truncated = true};
+      parcels_.put({index_, std::move(truncation)}, stop);
     }
   } catch (const ServerError& error) {
     if (!error.is(error_number::no_such_table) && !error.is(error_number::table_denied)) throw;
