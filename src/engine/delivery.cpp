@@ -303,8 +303,10 @@ bool Delivery::patch(const Rows& rows, Stop stop) {
 }
 
 // Under a filter, a foreign row may have the key of a source row that was never meant to arrive.
+// In a two-way sync, though, a row that was listed may have reached the source since.
 Rows Delivery::without_foreign_keys(Rows keys, Stop stop) {
-  if (!route_.ownership.has_foreign_rows() || route_.mapping.where.empty() || keys.empty())
+  if (!route_.ownership.has_foreign_rows() || route_.mapping.where.empty() || keys.empty() ||
+      route_.entity.conflict_winner)
     return keys;
   const std::vector<bool> foreign =
       route_.ownership.are_foreign(reader(stop).addresses(keys, stop));

@@ -8,6 +8,7 @@
 
 #include "connector/events.h"
 #include "engine/rule_keeper.h"
+#include "engine/target_watch.h"
 
 namespace rowtide {
 namespace {
@@ -21,6 +22,7 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
   Entity entity{.inheritance = {entry.rules},
                 .source = &systems.source(),
                 .target = &systems.target(entry.target),
+                .target_watch = &systems.watch(entry.target),
                 .rule_keeper = &systems.rules()};
   entity.to = entity.target->place(entry.table, entry.rules.to);
   entity.id =
@@ -82,6 +84,7 @@ Systems::Systems(const PipelineConfig& config)
   std::vector<EventTarget::HiddenColumns> hidden_by_targets;
   for (const TargetConfig& target : config.targets) {
     targets_[target.name] = target.connector->make_target(target.endpoint);
+    watches_[target.name] = std::make_unique<TargetWatch>(*targets_[target.name]);
     if (config.recursion_protection) targets_[target.name]->mark_writes(config.name);
     if (EventTarget* events = targets_[target.name]->events()) {
       events->use_origin({config.name, std::string(config.source.connector->name),

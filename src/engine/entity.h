@@ -17,6 +17,7 @@
 namespace rowtide {
 
 class RuleKeeper;
+class TargetWatch;
 
 // A pipeline's source and targets.
 class Systems {
@@ -29,11 +30,13 @@ class Systems {
 
   Source& source() const { return *source_; }
   Target& target(const std::string& name) const { return *targets_.at(name); }
+  TargetWatch& watch(const std::string& target) const { return *watches_.at(target); }
   RuleKeeper& rules() const { return *rules_; }
 
  private:
   std::unique_ptr<Source> source_;
   std::map<std::string, std::unique_ptr<Target>> targets_;
+  std::map<std::string, std::unique_ptr<TargetWatch>> watches_;
   std::unique_ptr<RuleKeeper> rules_;
 };
 
@@ -66,6 +69,7 @@ struct Entity {
 
   Source* source = nullptr;
   Target* target = nullptr;
+  TargetWatch* target_watch = nullptr;
   RuleKeeper* rule_keeper = nullptr;
 
   bool takes_events() const { return target->events() != nullptr; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/cure.h"
@@ -43,7 +44,12 @@ class Forecaster {
 
  private:
   std::optional<Databases> other_databases(const Ends& ends) const {
-    if (has_approved_databases(record_)) return std::nullopt;
+    const auto covers_these = [&](const Approval& approval) {
+      return approval.step == Approval::Step::change_database &&
+             approval.answer == Approval::Answer::go_ahead &&
+             ends.continue_from(approval.databases);
+    };
+    if (std::ranges::any_of(record_.approvals, covers_these)) return std::nullopt;
     Databases earlier = record_.databases.value_or(Databases{});
     if (earlier.source.empty() && store_ != nullptr) {
       earlier.source = store_->pipeline().value_or(PipelineRecord{}).source_database;

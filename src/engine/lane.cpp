@@ -13,6 +13,7 @@
 #include "engine/signals.h"
 #include "engine/sweep.h"
 #include "engine/target_fitting.h"
+#include "engine/target_watch.h"
 
 namespace rowtide {
 
@@ -47,10 +48,7 @@ Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_vouc
       record_(std::move(record)),
       is_vouched_for_(is_vouched_for) {
   record_.checkpoint = hold_place(entity_, record_, context_);
-  // The order's id is saved with the resync's first step, so a crash before that loses nothing.
-  if (const auto& order = entity_.direction.order) {
-    resync_requested_ = std::exchange(record_.order, order->id) != order->id;
-  }
+  if (const auto& order = entity_.direction.order) resync_requested_ = record_.order != order->id;
   const bool copies = entity_.config.start == Start::full_copy || !record_.resync_reason.empty();
   if (record_.phase == Phase::copying || (record_.phase == Phase::starting && copies)) {
     note_copy(entity_, EventTarget::CopyStage::expected);
@@ -218,6 +216,8 @@ Cure Lane::needed_cure(const Blueprint& blueprint) const {
 }
 
 void Lane::start_over(const Cure& cure) {
+  // The order's id is saved with the resync's first step, so a crash before that loses nothing.
+  if (const auto& order = entity_.direction.order) record_.order = order->id;
   const bool has_place = record_.phase != Phase::starting;
   if (entity_.takes_events() && has_place && !has_lost_place_ &&
       find_gap(record_, context_).empty()) {
@@ -259,6 +259,13 @@ bool Lane::ends_clearing() const { return !record_.clearing.empty() && route_->q
 
 Task::Next Lane::follow(Stop stop) {
   Follower& follower = *follower_;
+  const bool has_work =
+      !jobs_.empty() || record_.checkpoint != context_.journal.range(entity_.stream()).end;
+  if (has_work && !entity_.target_watch->recall(stop).continues(
+                      record_.databases.value_or(Databases{}).target)) {
+    close();
+    return {When::now};
+  }
   if (!barrier_ && (!jobs_.empty() || route_->quarantine.has_new_conflicts() || ends_clearing() ||
                     record_.unsettled_until == until_caught_up)) {
     jobs_.admit();

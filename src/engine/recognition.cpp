@@ -9,6 +9,7 @@
 
 #include "engine/exposure.h"
 #include "engine/ownership.h"
+#include "engine/target_watch.h"
 #include "mapping/kinds.h"
 #include "model/packing.h"
 
@@ -133,7 +134,7 @@ Databases Ends::replacing(const Databases& earlier) const {
 }
 
 Ends identify_ends(const Entity& entity, Stop stop) {
-  return {entity.source->identify(stop), entity.target->identify(stop)};
+  return {entity.source->identify(stop), entity.target_watch->ask(stop)};
 }
 
 Recognition recognize(const Entity& entity, const Blueprint& blueprint, const EntityRecord& record,

@@ -12,6 +12,7 @@
 #include "engine/release.h"
 #include "engine/rule_keeper.h"
 #include "engine/saved_hold.h"
+#include "engine/target_watch.h"
 
 namespace rowtide {
 namespace {
@@ -109,6 +110,7 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
 
   threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
     throw_if_stopped(chore_stop);
+    reopen_if_replaced();
     if (source_guard_.problem()) return;
     adopt_new_tables(chore_stop);
     if (captures_) poll_catalog(chore_stop);
@@ -122,6 +124,17 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
   }));
   start_heartbeats();
   roster_.wake_new();
+}
+
+// An idle lane would not find out by itself that a server has been replaced, and so would not ask.
+void RunningPipeline::reopen_if_replaced() {
+  bool is_replaced = source_guard_.take_change();
+  {
+    const std::lock_guard lock(revising_);
+    for (const TargetConfig& target : config_.targets)
+      is_replaced |= systems_.watch(target.name).take_change();
+  }
+  if (is_replaced) roster_.reopen([](const TableName& /*table*/) { return true; });
 }
 
 // Only a trim reads every page, so it may be the first to meet damage.

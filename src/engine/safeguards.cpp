@@ -9,6 +9,7 @@
 #include "engine/exposure.h"
 #include "engine/failpoint.h"
 #include "engine/log.h"
+#include "engine/target_watch.h"
 
 namespace rowtide {
 namespace {
@@ -189,7 +190,7 @@ std::shared_ptr<Route> Safeguards::open_route(const Blueprint& blueprint,
   if (entity_.takes_events()) return make_route(blueprint, {}, status, stop);
   // Some databases are known by their tables.
   if (!blueprint.table || blueprint.replaces_table || !blueprint.alterations.empty()) {
-    ends_.target = entity_.target->identify(stop);
+    ends_.target = entity_.target_watch->ask(stop);
   }
   const OwnershipRecord ownership =
       updated_ownership(table_.ownership, entity_, blueprint, table_identity, ends_);

@@ -29,7 +29,7 @@ bool SourceGuard::admits(Stop stop) {
     };
     if (!now.continues(record->source_database) &&
         std::ranges::none_of(store_.entities(), uses_it)) {
-      refuses_ = true;
+      if (!refuses_.exchange(true)) has_changed_ = true;
       return false;
     }
     record->source_database = now.id;

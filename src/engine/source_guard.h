@@ -24,12 +24,15 @@ class SourceGuard {
 
   // Set while the last answer was no. Never waits.
   std::optional<Problem> problem() const;
+  // Whether it has begun to refuse since the last call.
+  bool take_change() { return has_changed_.exchange(false); }
 
  private:
   Source& source_;
   Store& store_;
   std::mutex saving_;
   std::atomic<bool> refuses_ = false;
+  std::atomic<bool> has_changed_ = false;
 };
 
 }  // namespace rowtide

@@ -2,7 +2,9 @@
 
 import pytest
 
-from harness.database import Database
+from devtools.servers import start
+from harness.database import Database, change_url
+from harness.faults.proxy import Proxy
 from harness.hub_pipeline import only
 
 WAITS = ["entity.needs_approval"]
