@@ -142,6 +142,19 @@ def test_no_name_brings_a_hidden_column_out(new_pipeline, source, postgres, step
     assert hashed("SECRET-10") in str(rows(postgres, "*"))
 
 
+@pytest.mark.usefixtures("cards")
+def test_a_table_keeps_its_values_out_under_another_name(new_pipeline, source, postgres):
+    pipeline = new_pipeline(postgres, "public.*", {"table": "t", "columns": {"card": HASH}})
+    with pipeline.running() as process:
+        source.execute("ALTER TABLE t RENAME TO old")
+        process.wait_for_log("is active", times=2)
+        source.execute("INSERT INTO old VALUES (3, 3, 'SECRET-3', 'visible')")
+        expected = [(1, hashed("SECRET-1")), (2, None), (3, hashed("SECRET-3"))]
+        expect_rows(postgres, "id, card", expected, "old")
+        assert files_with(pipeline, "visible")
+        assert_no_secret(pipeline, process)
+
+
 def test_partitions_may_order_their_columns_as_they_like(new_pipeline, source, postgres):
     source.execute(
         """CREATE TABLE t (id int PRIMARY KEY, card text, note text) PARTITION BY RANGE (id);
@@ -223,11 +236,12 @@ def test_mongodb(from_documents, documents, postgres):
                 {"_id": 2, "card": "SECRET-2", "age": 8.0, "pin": ["SECRET"], "note": "visible"},
                 {"_id": 3, "card": None, "more": 1},
                 {"_id": 4, "card": {"stray": "SECRET"}},
+                {"_id": 5, "PIN": "SECRET"},
             ]
         )
         things.update_one({"_id": 1}, {"$set": {"card": "SECRET-0"}})
         expected = [(1, hashed("SECRET-0"), hashed(7)), (2, hashed("SECRET-2"), hashed(8))]
-        expect_rows(postgres, "_id, card, age", [*expected, (3, None, None)])
+        expect_rows(postgres, "_id, card, age", [*expected, (3, None, None), (5, None, None)])
         process.wait_for_log("in quarantine")
         assert files_with(pipeline, "visible")
         assert files_with(pipeline, hashed("SECRET-2"))

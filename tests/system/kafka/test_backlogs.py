@@ -107,3 +107,29 @@ def test_a_full_journal_waits_for_events_and_still_cuts_a_table_loose(
     topics.wait_for(local.topic(), 106)
     assert [op for op, _, _ in local.events()] == ["r"] * 3 + ["u"] + ["c"] * 100 + ["d"]
     eventually(lambda: local.assert_equal("u", targets=["tables"]))
+
+
+def test_the_targets_patterns_hide_any_type_under_any_name(to_kafka, source, topics):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, n bigint, j jsonb, card text, pin text)")
+    columns = {
+        "hash": [r"public\.t\.(n|card) => v2 SHA-256 pepper"],
+        "mask": [r"public\.t\.j => 2"],
+        "exclude": [r"public\.t\.pin"],
+    }
+    pipeline = to_kafka("t", columns=columns)
+    values = """987654321, '["SECRET"]', 'SECRET', 'SECRET'"""
+    with pipeline.running():
+        source.execute(f"INSERT INTO t VALUES (1, {values})")
+        topics.wait_for(pipeline.topic(), 1)
+        source.execute(
+            f"""ALTER TABLE t RENAME card TO pan; ALTER TABLE t RENAME pin TO code;
+                INSERT INTO t VALUES (2, {values})"""
+        )
+        topics.wait_for(pipeline.topic(), 2)
+        assert files_with(pipeline, hashed("987654321"))
+        assert files_with(pipeline, "SECRET") == files_with(pipeline, "987654321") == []
+    same = {"n": hashed("987654321"), "j": "**"}
+    assert [after for _, _, after in pipeline.events()] == [
+        {"id": 1, "card": hashed("SECRET"), **same},
+        {"id": 2, "pan": hashed("SECRET"), **same},
+    ]
