@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "connectors/kafka/client_config.h"
+#include "connectors/tls/loopback.h"
 
 namespace rowtide::kafka {
 namespace {
@@ -23,14 +24,6 @@ bool is_loopback(const in_addr& address) { return ntohl(address.s_addr) >> 24 ==
 bool is_loopback(const in6_addr& address) {
   return IN6_IS_ADDR_LOOPBACK(&address) ||
          (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == IN_LOOPBACKNET);
-}
-
-bool names_loopback(const Host& host) {
-  in_addr four{};
-  in6_addr six{};
-  if (inet_pton(AF_INET, host.name.c_str(), &four) == 1) return is_loopback(four);
-  if (inet_pton(AF_INET6, host.name.c_str(), &six) == 1) return is_loopback(six);
-  return absl::EqualsIgnoreCase(host.name, "localhost");
 }
 
 bool has_property(const rd_kafka_conf_t& config, const char* name, const char* value) {
@@ -62,7 +55,8 @@ void keep_password_on_loopback(rd_kafka_conf_t& config, const Endpoint& endpoint
       !has_property(config, "sasl.mechanisms", "plain") || has_chosen_protocol(endpoint.settings)) {
     return;
   }
-  if (!std::ranges::all_of(endpoint.hosts, names_loopback)) throw Error(clear_password());
+  if (!std::ranges::all_of(endpoint.hosts, tls::is_loopback, &Host::name))
+    throw Error(clear_password());
   rd_kafka_conf_set_connect_cb(&config, connect_to_loopback);
 }
 
