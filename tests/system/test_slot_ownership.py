@@ -140,7 +140,8 @@ def test_a_slot_of_the_same_name_on_another_server(pipeline, source, servers):
         pipeline.sync()
 
         read_from(pipeline, other, slot=slot)
-        assert "postgres.slot_exists" in pipeline.catch_up(expect=1).codes
+        assert pipeline.catch_up(expect=1).codes == ["entity.needs_approval"]
+        assert "postgres.slot_exists" in pipeline.command("approve", expect=1).codes
         assert source.name in pipeline.command("drop")["left"][0]
         assert other.slot_position(slot) == position
 

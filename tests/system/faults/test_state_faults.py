@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from devtools import install
-from harness.faults import catalogue, hidden
+from harness.faults import catalogue, foreign, hidden
 from harness.waiting import wait_until
 
 PAGE = 8192
@@ -103,14 +103,16 @@ def test_a_damaged_store_stops_the_start_and_its_fix_works(lab):
     refusal = trial.pipeline.catch_up(expect=1)
     assert refusal.codes == ["store.damaged"]
     assert all(
-        word in refusal.complaint for word in ("delete the file", "rowtide drop", "rowtide resync")
+        word in refusal.complaint for word in ("delete the file", "rowtide drop", "rowtide run")
     )
 
     store.unlink()
     trial.pipeline.command("drop")
-    trial.pipeline.catch_up()
-    trial.pipeline.command("resync")
-    trial.pipeline.sync("ledger", "busy", "shifting", without=hidden.RULES)
+    # The tables that Rowtide made are known by their signatures. The other has rows to ask about.
+    asking = trial.pipeline.catch_up(expect=1)
+    assert asking.codes == [asking.entity("shared")["problem"]["code"]] == ["entity.needs_approval"]
+    trial.pipeline.assert_equal("ledger", "busy", "shifting", without=hidden.RULES)
+    assert trial.targets["postgres"].rows("shared", "id")[-1] == (foreign.KEYS[-1],)
 
 
 @pytest.mark.long
