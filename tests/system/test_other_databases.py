@@ -1,11 +1,15 @@
 """A URL that comes to lead to another database changes nothing until a person approves."""
 
+from urllib.parse import urlsplit
+
+import psycopg
 import pytest
 
 from devtools.servers import start
 from harness.database import Database, change_url
 from harness.faults.proxy import Proxy
 from harness.hub_pipeline import only
+from harness.targets import MariadbTarget
 
 WAITS = ["entity.needs_approval"]
 TABLE = """CREATE TABLE t (id int PRIMARY KEY, v text);
@@ -98,6 +102,51 @@ def test_another_name_for_the_same_servers_changes_nothing(
     for name in ("a", "b"):
         config["targets"][name] = config["targets"][name].replace("127.0.0.1", "localhost")
     assert [entity["rows_copied"] for entity in pipeline.sync()["entities"]] == [0, 0, 0]
+
+
+def test_a_new_mariadb_with_only_the_schema_is_noticed_by_idle_entities_too(
+    new_pipeline, source, mariadb
+):
+    source.execute("CREATE TABLE idle (id int PRIMARY KEY); INSERT INTO idle VALUES (1)")
+    address = urlsplit(mariadb.url)
+    with start("mariadb") as server, MariadbTarget(server) as new, Proxy(address.port) as proxy:
+        pipeline = new_pipeline(mariadb, "t", "idle")
+        pipeline.config["targets"]["main"] = change_url(mariadb.url, port=proxy.port)
+        with pipeline.running(active=2) as process:
+            name = address.path[1:]
+            new.query(f"CREATE DATABASE {name}")
+            new.query(f"USE {name}")
+            for table in ("t", "idle"):
+                new.query(mariadb.query(f"SHOW CREATE TABLE {table}")[0][1])
+            new.query(f"SET PASSWORD = PASSWORD('{address.password}')")
+            proxy.server_port = urlsplit(server.url).port
+            proxy.cut()
+            source.execute("UPDATE t SET v = 'later' WHERE id = 1")
+            process.wait_for_log("The target is another database", times=2)
+            assert new.count("t") == 0
+
+            assert len(pipeline.command("approve")["approved"]) == 2
+            assert (new.count("t"), new.count("idle")) == (1000, 1)
+            new.query(f"SET PASSWORD = PASSWORD('{urlsplit(server.url).password}')")
+
+
+def test_a_source_that_is_replaced_under_a_running_pipeline_waits(new_pipeline, source, postgres):
+    address = urlsplit(source.url)
+    with start("postgres") as other, Proxy(address.port) as proxy:
+        with psycopg.connect(other.url, autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {source.name}")
+            admin.execute(f"ALTER ROLE {address.username} PASSWORD '{address.password}'")
+        pipeline = new_pipeline(postgres, "t")
+        pipeline.config["source"] = change_url(source.url, port=proxy.port)
+        with pipeline.running() as process:
+            proxy.server_port = urlsplit(other.url).port
+            proxy.cut()
+            process.wait_for_log("The source is another database")
+            source.execute("DELETE FROM t WHERE id = 1")
+            proxy.server_port = address.port
+            proxy.cut()
+            pipeline.wait_until_equal()
+            assert "copied again" not in process.log
 
 
 def test_a_mask_that_is_saved_while_paused_reaches_old_rows(on_hub, source, postgres):

@@ -83,7 +83,7 @@ def test_a_resync_keeps_the_deletes_and_a_gap_says_that_it_cannot(to_kafka, sour
     assert pipeline.events()[6:] == [("r", None, row(3, 30, "c"))]
 
 
-def test_a_truncated_partition_is_reported(to_kafka, source):
+def test_a_truncated_partition_reaches_consumers_or_is_reported(to_kafka, source):
     source.execute(
         """CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
            CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
@@ -91,6 +91,7 @@ def test_a_truncated_partition_is_reported(to_kafka, source):
            ALTER TABLE t ATTACH PARTITION high DEFAULT"""
     )
     pipeline = to_kafka("t")
+    pipeline.set_target(unlogged_changes="warn")
     pipeline.catch_up()
     source.execute("INSERT INTO t VALUES (1, 'a'), (11, 'b')", "TRUNCATE low")
     assert "low" in pipeline.catch_up().warning("events.partition_truncated")["summary"]
@@ -98,6 +99,12 @@ def test_a_truncated_partition_is_reported(to_kafka, source):
         [("id", 1), ("v", "a")],
         [("id", 11), ("v", "b")],
     ]
+
+    pipeline.set_target(unlogged_changes="resend")
+    source.execute("INSERT INTO t VALUES (2, 'c')", "TRUNCATE low")
+    pipeline.catch_up()
+    assert [op for op, _, _ in pipeline.events()[2:]] == list("ctr")
+    assert pipeline.events()[-1][2] == {"id": 11, "v": "b"}
 
 
 def test_a_filter_turns_updates_into_creates_and_deletes(to_kafka, source, small_table):
