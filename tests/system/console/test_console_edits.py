@@ -106,9 +106,7 @@ def test_a_mask_goes_only_when_the_user_has_been_told(console, on_hub, postgres)
 
 
 @pytest.mark.usefixtures("small_table")
-def test_adding_and_starting_tables_keeps_the_edits_of_others(
-    console, on_hub, source, postgres
-):
+def test_adding_and_starting_tables_keeps_the_edits_of_others(console, on_hub, source, postgres):
     source.execute("CREATE TABLE u (LIKE t INCLUDING ALL)")
     pipeline = on_hub(postgres)
     page = open_mapping(console, pipeline, "t", "u")
