@@ -35,6 +35,14 @@ const TargetTable::Column* listed_column(const Blueprint& blueprint, const std::
   return found == columns->end() ? nullptr : &*found;
 }
 
+bool is_gone_from_table(const Blueprint& blueprint, const std::string& name) {
+  if (listed_columns(blueprint) != nullptr) return listed_column(blueprint, name) == nullptr;
+  return std::ranges::any_of(blueprint.alterations, [&](const Alteration& step) {
+    return step.column == name &&
+           (step.action == Alteration::Action::rename || step.action == Alteration::Action::drop);
+  });
+}
+
 bool is_or_was_called(const Column& column, const std::string& name, const Shape& shape) {
   return absl::EqualsIgnoreCase(column.name, name) ||
          std::ranges::any_of(shape.former_names, [&](const Shape::FormerName& former) {
@@ -47,9 +55,8 @@ bool is_or_was_called(const Column& column, const std::string& name, const Shape
 void note_written_columns(WrittenColumns& written, const Blueprint& blueprint) {
   WrittenColumns all = written_now(blueprint);
   for (OwnershipRecord::Column& earlier : written) {
-    const bool is_gone =
-        listed_columns(blueprint) != nullptr && listed_column(blueprint, earlier.name) == nullptr;
-    if (is_gone || std::ranges::count(all, earlier.name, &OwnershipRecord::Column::name) > 0)
+    if (is_gone_from_table(blueprint, earlier.name) ||
+        std::ranges::count(all, earlier.name, &OwnershipRecord::Column::name) > 0)
       continue;
     all.push_back(std::move(earlier));
   }
@@ -65,19 +72,17 @@ bool has_new_mask(const WrittenColumns& written, const Blueprint& blueprint) {
 std::vector<std::string> exposed_columns(const WrittenColumns& written,
                                          const Blueprint& blueprint) {
   const WrittenColumns now = written_now(blueprint);
-  const bool lists_columns = listed_columns(blueprint) != nullptr;
   const auto is_exposed = [&](const OwnershipRecord::Column& earlier) {
     const auto& mapped = blueprint.mapping.target.columns;
     if (std::ranges::count(mapped, earlier.name, &MappedColumn::name) > 0) return false;
     const TargetTable::Column* stored = listed_column(blueprint, earlier.name);
-    if (lists_columns && (stored == nullptr || stored->computed)) return false;
+    if (is_gone_from_table(blueprint, earlier.name) || (stored != nullptr && stored->computed))
+      return false;
 
     return std::ranges::any_of(blueprint.shape.source.columns, [&](const Column& source) {
       if (!is_or_was_called(source, earlier.source, blueprint.shape)) return false;
       const auto goes_to = std::ranges::find(now, source.name, &OwnershipRecord::Column::source);
-      if (goes_to == now.end()) return true;
-      // Where any column will do, the refill for a new mask replaces each row whole.
-      return lists_columns && !goes_to->mask.empty() && goes_to->mask != earlier.mask;
+      return goes_to == now.end() || (!goes_to->mask.empty() && goes_to->mask != earlier.mask);
     });
   };
   std::vector<std::string> names;

@@ -84,8 +84,12 @@ std::optional<OwnershipRecord> read_signature(const Entity& entity, const Bluepr
     return std::nullopt;
   OwnershipRecord made{.rows = ends.target.matches_brief(parts[2]) ? Owned::own : Owned::unknown};
   if (!ends.source.matches_brief(parts[1])) made.databases.source = in_another_database;
-  if (!table.columns) return made;
-  for (const auto& column : *table.columns) made.columns.push_back({column.name, column.name});
+  if (table.columns) {
+    for (const auto& column : *table.columns) made.columns.push_back({column.name, column.name});
+  } else {
+    for (const Column& column : blueprint.shape.source.columns)
+      made.columns.push_back({column.name, column.name});
+  }
   return made;
 }
 

@@ -197,10 +197,7 @@ std::shared_ptr<Route> Safeguards::open_route(const Blueprint& blueprint,
   if (store_.ownership(ownership.id) != ownership) store_.save_ownership(ownership);
   if (!blueprint.table || blueprint.replaces_table) record_.clearing.clear();
 
-  // A table that takes any column has each row replaced whole, so no NULL need be written.
-  const bool lists_columns = blueprint.table && blueprint.table->columns;
-  auto route = make_route(blueprint, lists_columns ? record_.clearing : std::vector<std::string>(),
-                          status, stop);
+  auto route = make_route(blueprint, record_.clearing, status, stop);
   route->ownership = Ownership(store_, ownership);
   EntityRecord next = record_;
   next.databases = ends_.replacing(record_.databases.value_or(Databases{}));
