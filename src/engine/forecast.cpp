@@ -166,7 +166,7 @@ class Forecaster {
     warn("nothing is deleted",
          {.code = "entity.will_delete",
           .summary =
-              fmt::format("It will delete all {} of {} before it copies.",
+              fmt::format("It will empty {1}, which has {0}, before it copies.",
                           counts ? rows_in_words(counts->target) : "rows", table_in_words(entity_)),
           .fix = "To keep them, choose `existing: merge`."});
   }

@@ -109,6 +109,8 @@ Problem database_question(const Entity& entity, const Databases& earlier, const 
                           const std::optional<RowCounts>& counts, bool deletes) {
   const bool has_other_target = !ends.target.continues(earlier.target);
   const char* which = "The source is";
+  if (earlier.source == unrecorded_database)
+    which = "The source table has been replaced, and may be in";
   if (has_other_target) {
     which = ends.source.continues(earlier.source) ? "The target is"
                                                   : "The source and the target are each";

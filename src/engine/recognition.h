@@ -58,6 +58,10 @@ void migrate_ownership(const Entity& entity, EntityRecord& record, Store& store)
 // that has rows and is not recognised may be one that the pipeline filled.
 void note_lost_state(Store& store, bool is_lost);
 
+// Stands for the source of a state that recorded none, where the source table is no longer the
+// same.
+inline constexpr const char* unrecorded_database = "unrecorded";
+
 // The reason of the resync with which a table that was only copied begins to follow changes.
 inline constexpr const char* copied_alone = "it was copied alone, with no changes captured";
 

@@ -45,7 +45,7 @@ void Safeguards::confirm_databases(Stop stop) {
   if (!record_.databases)
     earlier.source = store_.pipeline().value_or(PipelineRecord{}).source_database;
   if (earlier.source.empty() && is_replaced_since_first_release(stop))
-    earlier.source = "unrecorded";
+    earlier.source = unrecorded_database;
 
   const Approval* asked = find_approval(record_, Step::change_database, database_subject(entity_));
   if (asked == nullptr || !ends_.continue_from(asked->databases)) {

@@ -21,6 +21,20 @@ namespace {
 
 constexpr std::size_t tables_copied_at_once = 3;
 
+// A copy that merges deletes nothing, since a table of such copies may be kept as an archive.
+void warn_of_stale_rows(Route& route, Stop stop) {
+  const RowCounter counter(route.scratch, std::chrono::seconds(10));
+  const Blueprint fitted{.mapping = route.mapping, .table = TargetTable{}};
+  const auto counts = counter.count(route.entity, fitted, route.ownership, Sweep::missed, stop);
+  if (counts && counts->deletable == 0) return;
+  route.add_warning(
+      {.code = "entity.stale_rows",
+       .summary = fmt::format("{} {} {} that the source no longer has.",
+                              table_in_words(route.entity), counts ? "keeps" : "may keep",
+                              counts ? rows_in_words(counts->deletable) : "rows"),
+       .fix = "Run `rowtide verify --repair`, or copy with `existing: empty`."});
+}
+
 }  // namespace
 
 StoppedPipeline::Member::Member(Entity its_entity, const std::optional<EntityRecord>& its_record)
@@ -213,6 +227,8 @@ void StoppedPipeline::copy_member(Member& member, Snapshot& snapshot, MemoryBudg
     state_.store().save_entity(record);
   }
   const bool was_empty = prepare_first_copy(route, snapshot, stop);
+  const bool has_filled_before =
+      !was_empty && route.ownership.state() != Ownership::State::uncounted;
   if (route.ownership.state() == Ownership::State::uncounted)
     take_census(route, std::nullopt, stop);
   // No delete is captured from here on, so an entity that goes on to follow begins with a resync.
@@ -229,6 +245,7 @@ void StoppedPipeline::copy_member(Member& member, Snapshot& snapshot, MemoryBudg
   if (conflict && entity.config.on_bad_row == OnBadRow::stop) throw RowRefused(*conflict);
 
   log::info(entity.id, fmt::format("Copied {} rows.", member.status.read().rows_copied));
+  if (has_filled_before && !entity.takes_events()) warn_of_stale_rows(*member.route, stop);
   if (!record.clearing.empty() && member.route->quarantine.empty()) {
     finish_clearing(*member.route, record, state_.store());
   }

@@ -1,4 +1,4 @@
-"""No automatic delete takes a row that Rowtide did not write, and none of its own is left behind."""
+"""No automatic delete takes a row that Rowtide did not write, or leaves one that it did."""
 
 import shutil
 
@@ -182,5 +182,6 @@ def test_following_a_copy_into_a_table_with_rows_misses_no_delete(
     pipeline = new_pipeline(target, "t")
     pipeline.copy()
     source.execute("DELETE FROM t WHERE id = 1")
+    assert "keeps 1 row that" in pipeline.copy().warning("entity.stale_rows")["summary"]
     pipeline.catch_up()
     assert keys(target) == [2, 3, 7]
