@@ -11,7 +11,7 @@ export function LinkNeeded() {
       title="Set up Rowtide"
       intro="Open the one-time set-up link to create the first admin."
     >
-      <p>A hub with no users prints one when it starts. For a new one, run this on its machine:</p>
+      <p>A hub with no admin prints one when it starts. For a new one, run this on its machine:</p>
       <Code label="command">rowtide setup-link --state DIR</Code>
     </Doorway>
   );
