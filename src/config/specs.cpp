@@ -71,7 +71,8 @@ std::span<const SettingSpec> pipeline_settings() {
        .default_value = "false"},
       one_of("conflict_winner", {"auto", "source", "target"},
              "Under `recursion_protection`: whose change is kept when both sides change one row. "
-             "Give the opposite pipeline the opposite. With `auto` both pick the same side."),
+             "Give the opposite pipeline the opposite. With `auto` the later commit wins "
+             "where the servers tell which that is, and else both pick the same side."),
       {.name = "retry.limit",
        .type = integer,
        .help = "How many times in a row to try the source again before the pipeline stops. Unset, "

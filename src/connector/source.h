@@ -65,6 +65,7 @@ class ChangeSink {
  public:
   virtual ~ChangeSink() = default;
 
+  // May come again before the first change, with more about the same transaction.
   virtual void begin(const Transaction& transaction) = 0;
   // The same layout is the same object, so that the sink can compare pointers.
   virtual void change(std::size_t table, const std::shared_ptr<const Layout>& layout,

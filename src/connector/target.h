@@ -34,6 +34,9 @@ struct WriteBatch {
   // The inserts are from a copy, and the target lacked their keys when it began. An older version
   // can only be from that same copy, and then a change follows that replaces the row whole.
   bool is_first_copy = false;
+  // For the opposite pipeline of a two-way sync, which reads it as Transaction::note. A system
+  // whose log cannot carry it leaves it out.
+  std::string note;
 
   std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
 };

@@ -48,6 +48,7 @@ std::vector<std::uint64_t> overwriting_transactions(const auto& conflicts) {
 Conflicts::Conflicts(Route& route, EntityRecord& record, const LaneContext& context,
                      Delivery& delivery)
     : route_(route), record_(record), context_(context), delivery_(delivery) {
+  delivery_.note(times_);
   // A copy may give it a place in another history of the journal.
   if (record_.phase != EntityRecord::Phase::following) record_.sent_until = 0;
 }
@@ -55,6 +56,7 @@ Conflicts::Conflicts(Route& route, EntityRecord& record, const LaneContext& cont
 void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, Stop stop) {
   if (!fold.latest()) return;  // They hold only marked writes.
   found_.clear();
+  times_ = {};
   const Offset end = record_.checkpoint + entries.size();
   const bool was_sent = end <= record_.sent_until;
   const Rows looked_up = was_sent ? Rows() : send(entries, fold, stop);
@@ -94,6 +96,11 @@ Rows Conflicts::send(std::span<const std::string_view> entries, Fold& fold, Stop
   // A truncate goes in any case, so its conflicts are all found afterwards.
   ByKey conflicts = fold.saw_truncate() ? ByKey() : find(entries);
   for (const Row key : keys_of(conflicts)) fold.forget(key);
+  const auto note_time = [&](const KeyChange& change) {
+    if (!change.transaction.is_marked && !change.key.empty())
+      times_.set(change.key, change.made_at);
+  };
+  for_each_key_change(entries, record_.checkpoint, route_, *record_.shape, note_time);
   Folded changes = fold.result();
   delivery_.apply(changes, stop);
   route_.recent_transactions = std::move(changes.transactions);
@@ -155,6 +162,7 @@ Conflicts::ByKey Conflicts::find(std::span<const std::string_view> entries) {
       for (const auto& entry : overwrites_.by_key()) conflict_at(entry.first, change.number);
     } else if (Conflict* conflict = conflict_at(packed(change.key), change.number)) {
       conflict->row = change.row.empty() ? Rows() : filled_in(change.row, conflict->row);
+      conflict->made_at = change.made_at;
       if (change.place.empty()) {
         conflict->updates.clear();
       } else if (has_whole_documents) {
@@ -191,6 +199,8 @@ Rows Conflicts::level(const ByKey& conflicts, Stop stop) {
   for (std::size_t row = 0; row < fit.size(); ++row) {
     if (findings[row].differs()) differing.append_copy(fit[row]);
   }
+  // The source's row is now the other side's change, and goes back with that one's time.
+  for (const Row key : differing) times_.set(key, conflicts.at(packed(key)).overwrite.made_at);
   delivery_.refresh(differing, transactions, stop);
   return differing;
 }
@@ -200,14 +210,16 @@ void Conflicts::resolve(ByKey& conflicts, Stop stop) {
   for (const auto& [key, conflict] : conflicts) {
     outcomes.emplace_back(key, !conflict.overwrite.stands);
   }
-  std::erase_if(conflicts, [](const auto& one) { return !one.second.overwrite.stands; });
-  if (conflicts.empty() || !source_wins(stop)) conflicts.clear();
+  std::erase_if(conflicts, [&](const auto& one) {
+    return !one.second.overwrite.stands || !source_wins(one.second, stop);
+  });
 
   if (!conflicts.empty()) {
     const Entity& entity = route_.entity;
     if (!unmarked_) {
       unmarked_.emplace(route_, entity.config.changes.method, entity.config.changes.batch,
                         entity.target->open_unmarked_writer(route_.mapping.target, stop));
+      unmarked_->note(times_);
     }
     const Rows rows = restore_rows(conflicts, stop);
     const std::size_t key_width = route_.mapping.selection.key.size();
@@ -219,6 +231,7 @@ void Conflicts::resolve(ByKey& conflicts, Stop stop) {
                    Rows(key_width),
                    Rows(key_width)};
     for (const auto& [key, conflict] : conflicts) {
+      times_.set(unpacked_key(key, key_width)[0], conflict.made_at);
       if (conflict.row.empty()) Unpacker(key).row(removal.deletes);
     }
     unmarked_->apply(removal, stop);
@@ -272,18 +285,21 @@ Rows Conflicts::restore_rows(ByKey& conflicts, Stop stop) {
 }
 
 // The opposite pipeline sees the same two databases and tables, the other way round.
-bool Conflicts::source_wins(Stop stop) {
+bool Conflicts::source_wins(const Conflict& conflict, Stop stop) {
   const Entity& entity = route_.entity;
   if (entity.conflict_winner != ConflictWinner::automatic) {
     return entity.conflict_winner == ConflictWinner::source;
   }
-  if (!source_wins_) {
+  // Equal times mean that the change has come back to its own side, where it may be made again.
+  if (conflict.made_at && conflict.overwrite.made_at)
+    return *conflict.made_at >= *conflict.overwrite.made_at;
+  if (!source_sorts_first_) {
     const std::string source = entity.source->identify(stop).id;
     const std::string target = entity.target->identify(stop).id;
-    source_wins_ = std::tie(source, record_.shape->source.revision.identity) <
-                   std::tie(target, record_.shape->target_identity);
+    source_sorts_first_ = std::tie(source, record_.shape->source.revision.identity) <
+                          std::tie(target, record_.shape->target_identity);
   }
-  return *source_wins_;
+  return *source_sorts_first_;
 }
 
 void Conflicts::report(const std::string& key, bool source_has_won) {

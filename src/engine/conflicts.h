@@ -24,7 +24,7 @@ namespace rowtide {
 //
 // That pipeline gives the target the source's present row, and raises another barrier. This alone
 // makes the sides equal: the last write between them was followed by a barrier, up to which its
-// source either did not change or was found equal. If its source is the winner, it then also writes
+// source either did not change or was found equal. If its source's change wins, it then also writes
 // the overwritten change to the target with no mark. To the opposite pipeline that is a change like
 // any other, which it brings back. So a disagreement about the winner cannot leave a difference.
 class Conflicts {
@@ -41,7 +41,8 @@ class Conflicts {
   struct Conflict {
     Overwrites::Overwrite overwrite;
     Rows row;  // As the change left it, if it did. Cells may be `unchanged`.
-    std::vector<std::string> updates;  // To redo on `row`, if that holds a whole document.
+    std::vector<std::string> updates;          // To redo on `row`, if that holds a whole document.
+    std::optional<CommitTimes::Time> made_at;  // Of the change.
   };
   using ByKey = std::map<std::string, Conflict>;  // By packed key.
 
@@ -59,7 +60,7 @@ class Conflicts {
   void resolve(ByKey& conflicts, Stop stop);
   // Returns the rows that it could restore, and takes the others out of `conflicts`.
   Rows restore_rows(ByKey& conflicts, Stop stop);
-  bool source_wins(Stop stop);
+  bool source_wins(const Conflict& conflict, Stop stop);
   void report(const std::string& key, bool source_has_won);
 
   Rows keys_of(const ByKey& conflicts) const;
@@ -70,7 +71,8 @@ class Conflicts {
   Delivery& delivery_;
   std::optional<Delivery> unmarked_;
   std::unique_ptr<Reader> reader_;
-  std::optional<bool> source_wins_;
+  std::optional<bool> source_sorts_first_;
+  CommitTimes times_;  // Of the rows that are about to be written.
 
   Overwrites overwrites_;
   Offset scanned_until_ = 0;

@@ -261,6 +261,11 @@ void Delivery::write(const Parcel& parcel, Stop stop) {
 
   WriteBatch batch{without_foreign_keys(route_.mapper.map_keys(deletes).rows, stop),
                    std::move(inserts.rows), std::move(upserts.rows), parcel.is_first_copy};
+  if (times_ != nullptr) {
+    for (const Row key : deletes) times_->add_to_note(key, batch.note);
+    for (const Row key : parcel.inserts.project(key_)) times_->add_to_note(key, batch.note);
+    for (const Row key : parcel.upserts.project(key_)) times_->add_to_note(key, batch.note);
+  }
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {
     try {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/commit_times.h"
 #include "engine/fold.h"
 #include "engine/route.h"
 
@@ -18,6 +19,9 @@ class Delivery {
  public:
   Delivery(Route& route, WriteMethod method, BatchLimit limit, Stop stop);
   Delivery(Route& route, WriteMethod method, BatchLimit limit, std::unique_ptr<Writer> writer);
+
+  // Has each write carry the times of its rows, by source key. Borrows them.
+  void note(const CommitTimes& times) { times_ = &times; }
 
   // Rows of a copy. `are_new`: the target lacked their keys when the copy began.
   void load(const Rows& rows, bool are_new, Stop stop);
@@ -67,6 +71,7 @@ class Delivery {
   const BatchLimit limit_;
   const std::unique_ptr<Writer> writer_;
   std::unique_ptr<Reader> reader_;  // Opened only for a table that has foreign rows.
+  const CommitTimes* times_ = nullptr;
   const Rows no_keys_;
   const Rows no_rows_;
   std::vector<QuarantinedRow> refused_;  // Not yet saved.

@@ -25,6 +25,7 @@ enum class Tag : char {
 
 constexpr std::uint64_t snapshot_flag = 1;
 constexpr std::uint64_t marked_flag = 2;
+constexpr std::uint64_t note_flag = 4;
 
 void pack_tag(std::string& out, Tag tag) { out.push_back(static_cast<char>(tag)); }
 
@@ -64,7 +65,9 @@ void pack_transaction(std::string& out, const Transaction& transaction) {
     pack_number(out, transaction.partitions);
     pack_string(out, transaction.detail);
     pack_number(out, (transaction.is_snapshot ? snapshot_flag : 0) |
-                         (transaction.is_marked ? marked_flag : 0));
+                         (transaction.is_marked ? marked_flag : 0) |
+                         (transaction.note.empty() ? 0 : note_flag));
+    if (!transaction.note.empty()) pack_string(out, transaction.note);
   }
   pack_tag(out, Tag::transaction);
   pack_number(out, transaction.id);
@@ -78,6 +81,7 @@ Transaction unpack_origin(Unpacker& in) {
   const std::uint64_t flags = in.number();
   origin.is_snapshot = (flags & snapshot_flag) != 0;
   origin.is_marked = (flags & marked_flag) != 0;
+  if ((flags & note_flag) != 0) origin.note = in.string();
   return origin;
 }
 

@@ -26,7 +26,10 @@ class KeyChangeReader final : public EntryVisitor {
     }
   }
 
-  void transaction(const Transaction& transaction) override { transaction_ = transaction; }
+  void transaction(const Transaction& transaction) override {
+    transaction_ = transaction;
+    noted_ = CommitTimes(transaction.note);
+  }
 
   void change(const Change& change) override {
     const std::vector<Cell> before = selected(change.before, {});
@@ -65,7 +68,9 @@ class KeyChangeReader final : public EntryVisitor {
 
   void emit(Row key, Row row, std::string_view place) {
     ++number_.index;
-    visit_({number_, transaction_, key, row, place});
+    std::optional<CommitTimes::Time> made_at = noted_.of(key);
+    if (!made_at && !key.empty() && !transaction_.is_marked) made_at = transaction_.committed_at;
+    visit_({number_, transaction_, key, row, place, made_at});
   }
 
   const Selection& selection_;
@@ -74,6 +79,7 @@ class KeyChangeReader final : public EntryVisitor {
   const std::function<void(const KeyChange&)>& visit_;
   std::vector<std::optional<std::size_t>> places_;  // Of each selected column in the layout.
   Transaction transaction_;
+  CommitTimes noted_;
 };
 
 }  // namespace
@@ -95,7 +101,7 @@ void Overwrites::note(const KeyChange& change) {
   } else if (change.transaction.is_marked) {
     // Marked writes that follow one another are one conflict at most.
     Overwrite& last = by_key_[packed(change.key)];
-    last = {fresh.number, fresh.transaction, true, last.stands && last.is_reported};
+    last = {fresh.number, fresh.transaction, true, last.stands && last.is_reported, change.made_at};
   } else if (Overwrite* last = empty() ? nullptr : after({}, packed(change.key))) {
     last->stands = false;
   }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "engine/commit_times.h"
 #include "engine/route.h"
 #include "journal/journal.h"
 #include "store/records.h"
@@ -31,6 +32,9 @@ struct KeyChange {
   // Of the selected columns, with `unchanged` where the log does not tell. Empty for a delete.
   Row row;
   std::string_view place;  // See Change::place.
+  // When an application committed it, on either side. Absent for a truncate, and for a marked write
+  // that does not tell.
+  std::optional<CommitTimes::Time> made_at;
 };
 
 // Visits the changes of entries of any layout, the first of which is at `first`. It passes over
@@ -47,6 +51,7 @@ class Overwrites {
     std::uint64_t transaction = 0;
     bool stands = true;  // The source has made no change of its own to the row since.
     bool is_reported = false;
+    std::optional<CommitTimes::Time> made_at;
   };
 
   // Takes every change, marked or not, in order.

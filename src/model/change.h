@@ -27,6 +27,7 @@ struct Transaction {
   bool is_snapshot = false;  // Its inserts are rows that were there when the stream began.
   // A pipeline made it (see Target::mark_writes). Its changes give only keys, and are not applied.
   bool is_marked = false;
+  std::string note;  // The WriteBatch::note of a pipeline that made it, marked or not.
 
   bool operator==(const Transaction&) const = default;
 };

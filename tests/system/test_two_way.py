@@ -233,13 +233,57 @@ def test_the_winner_s_changes_are_kept_and_each_conflict_is_told(pair, winner_ru
     assert not any(result.entity()["conflicts"] for result in results)
 
 
-def test_by_default_one_side_wins_whichever_pipeline_runs_first(pair):
+def test_where_no_time_is_told_one_side_wins_whichever_pipeline_runs_first(collections):
+    pair = collections
     pair.start(10)
     for key, order in ((1, (pair.out, pair.back)), (2, (pair.back, pair.out))):
         pair.second.set(key, 2)
         pair.first.set(key, 1)
         pair.settle(*order)
     assert pair.values((1, 2)) in ([1, 1], [2, 2])
+
+
+def cross_in_both_orders(pair):
+    """Within one batch of each pipeline, either side has the later change of every kind."""
+    for key, (earlier, later) in ((1, (pair.first, pair.second)), (5, (pair.second, pair.first))):
+        earlier.set(key, -1)
+        later.set(key, 7)
+        earlier.delete(key + 1)
+        later.set(key + 1, 7)
+        earlier.set(key + 2, -1)
+        later.delete(key + 2)
+        earlier.insert(key + 100, -1)
+        later.insert(key + 100, 7)
+    return {1: 7, 2: 7, 3: None, 101: 7, 5: 7, 6: 7, 7: None, 105: 7}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_later_commit_wins_whichever_pipeline_runs_first(tables, step):
+    tables.start(10)
+    expected = cross_in_both_orders(tables)
+    results = tables.settle(*(tables.out, tables.back)[::step])
+    assert tables.values(expected) == list(expected.values())
+    assert sum(result.entity()["conflicts"] for result in results) == len(expected)
+
+
+@pytest.mark.parametrize("later", ["first", "second"])
+def test_the_later_commit_wins_when_both_are_written_at_once(tables, tmp_path, later):
+    tables.start(10)
+    sides = [tables.first, tables.second][:: 1 if later == "second" else -1]
+    with (
+        held_at("before_write", tables.out, tmp_path) as out,
+        held_at("before_write", tables.back, tmp_path) as back,
+    ):
+        for side, n in zip(sides, (-1, 7), strict=True):
+            side.set(1, n)
+        for step in ("await_point", "release"):
+            getattr(out, step)()
+            getattr(back, step)()
+        wait_until(lambda: "Both sides" in out.log + back.log, "the conflict is told")
+        out.stop()
+        back.stop()
+    tables.settle(tables.out, tables.back)
+    assert tables.first.get(1) == 7
 
 
 @pytest.mark.parametrize("winner", ["source", "target"])

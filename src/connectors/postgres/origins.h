@@ -12,6 +12,8 @@ namespace rowtide::postgres {
 // A marked write is one under a replication origin whose name starts so. Other pipelines, and later
 // releases, go by this. The log names a transaction's origin in every supported version.
 inline constexpr std::string_view origin_prefix = "rowtide_";
+// A WriteBatch::note is a logical message with this prefix, before its transaction's first change.
+inline constexpr std::string_view note_prefix = "rowtide.note";
 
 // The replication origins of one pipeline in one database. Only one session can hold an origin, and
 // a server has room for few, so marked writes share a small pool with an origin for each of its

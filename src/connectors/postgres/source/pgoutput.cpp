@@ -178,12 +178,17 @@ void PgoutputDecoder::truncate(MessageReader& reader, ChangeSink& sink, Stop sto
   }
 }
 
-void PgoutputDecoder::logical_message(MessageReader& reader, ChangeSink& sink) const {
+void PgoutputDecoder::logical_message(MessageReader& reader, ChangeSink& sink) {
   const bool transactional = (reader.byte() & 1) != 0;
   reader.integer<Lsn>();
-  if (reader.string() != marker_prefix_ || !transactional) return;
+  const std::string_view prefix = reader.string();
+  const bool is_note = flags_marked_writes_ && prefix == note_prefix;
+  if ((prefix != marker_prefix_ && !is_note) || !transactional) return;
   if (!in_transaction_) throw_malformed("A marker came outside a transaction.");
-  sink.marker(reader.bytes(reader.integer<std::uint32_t>()));
+  const std::string_view content = reader.bytes(reader.integer<std::uint32_t>());
+  if (!is_note) return sink.marker(content);
+  transaction_.note = content;
+  sink.begin(transaction_);
 }
 
 }  // namespace rowtide::postgres

@@ -60,7 +60,7 @@ class PgoutputDecoder {
   void define_relation(MessageReader& reader);
   void change(Change decoded, MessageReader& reader, ChangeSink& sink, Stop stop);
   void truncate(MessageReader& reader, ChangeSink& sink, Stop stop);
-  void logical_message(MessageReader& reader, ChangeSink& sink) const;
+  void logical_message(MessageReader& reader, ChangeSink& sink);
 
   const LoggedRelation& routed(std::uint32_t oid, Stop stop);
   std::shared_ptr<const Layout> shared(Layout layout);

@@ -11,6 +11,7 @@
 #include "connector/sql/statements.h"
 #include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/origins.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/fence.h"
 #include "connectors/postgres/text_array.h"
@@ -79,6 +80,12 @@ std::string emptying_statement(const Destination& destination, const TableMappin
   return "DELETE " + sql::from_scope(dialect(), destination.table, mapping.scope);
 }
 
+void leave_note(Connection& connection, const WriteBatch& batch, Stop stop) {
+  if (batch.note.empty()) return;
+  connection.query("SELECT pg_logical_emit_message(true, $1::text, $2::bytea)",
+                   {std::string(note_prefix), batch.note}, stop);
+}
+
 class TableWriter final : public Writer {
  public:
   TableWriter(Pool<Connection>& pool, const TableMapping& mapping, const Destination& destination,
@@ -105,11 +112,12 @@ class TableWriter final : public Writer {
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
     if (batch.size() == 0) return;
     if (strategy_ == Strategy::append) return append(batch, method, stop);
-    if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch.deletes, stop);
+    if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch, stop);
     bool hopeful = strategy_ != Strategy::replace_alone && goes_in_bulk(batch.inserts, method) &&
                    inserts_are_new_.holds();
     bool replaces = strategy_ != Strategy::upsert;
     const auto attempt = [&](Connection& connection) {
+      leave_note(connection, batch, stop);
       delete_.run(connection, batch.deletes, method, stop);
       if (!batch.deletes.empty()) require_no_cascade(connection, stop);
       if (replaces) return replace(connection, batch, method, /*inserts_are_new=*/hopeful, stop);
@@ -180,10 +188,11 @@ class TableWriter final : public Writer {
   }
 
   // A key that the database's encoding cannot spell belongs to no row.
-  void delete_one(const Rows& key, Stop stop) {
+  void delete_one(const WriteBatch& batch, Stop stop) {
     const auto remove = [&](Connection& connection) {
+      leave_note(connection, batch, stop);
       try {
-        delete_.run(connection, key, WriteMethod::standard, stop);
+        delete_.run(connection, batch.deletes, WriteMethod::standard, stop);
         require_no_cascade(connection, stop);
       } catch (const ServerError& error) {
         if (!error.is(sqlstate::untranslatable_character)) throw;
