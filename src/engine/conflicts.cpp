@@ -74,7 +74,8 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
     // Where the sides are equal, the marked write may be of a later change that crossed nothing.
     // But a lookup may also have sent the marked write back, in place of the change.
     std::unordered_set<std::string> crossed;
-    for (const Row key : level(conflicts, stop)) crossed.insert(packed(key));
+    const Rows differing = find_differing(conflicts, stop);
+    for (const Row key : differing) crossed.insert(packed(key));
     if (is_first) {
       for (const Row key : looked_up) crossed.insert(packed(key));
     }
@@ -82,7 +83,15 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
       return one.second.overwrite.stands ? !crossed.contains(one.first) : was_sent;
     });
     if (conflicts.empty()) return;
+    // The winners go first. Once the sides were equal, a crash would hide that they had crossed.
+    Rows to_level(differing.width());
+    ByKey all;
+    for (const auto& [key, conflict] : conflicts) all.emplace(key, Conflict{conflict.overwrite});
     resolve(conflicts, stop);
+    for (const Row key : differing) {
+      if (!conflicts.contains(packed(key))) to_level.append(key);
+    }
+    level(to_level, all, stop);
     ticket = raise_barrier(stop);
   }
 }
@@ -104,7 +113,7 @@ Rows Conflicts::send(std::span<const std::string_view> entries, Fold& fold, Stop
   Folded changes = fold.result();
   delivery_.apply(changes, stop);
   route_.recent_transactions = std::move(changes.transactions);
-  if (record_.checkpoint < replays_until_) level(conflicts, stop);
+  if (record_.checkpoint < replays_until_) level(find_differing(conflicts, stop), conflicts, stop);
   resolve(conflicts, stop);
 
   Rows looked_up(changes.marked.width());
@@ -184,7 +193,7 @@ Rows Conflicts::keys_of(const ByKey& conflicts) const {
   return keys;
 }
 
-Rows Conflicts::level(const ByKey& conflicts, Stop stop) {
+Rows Conflicts::find_differing(const ByKey& conflicts, Stop stop) {
   const Rows keys = keys_of(conflicts);
   Rows differing(keys.width());
   const MappedRows mapped = route_.mapper.map_keys(keys);
@@ -199,10 +208,13 @@ Rows Conflicts::level(const ByKey& conflicts, Stop stop) {
   for (std::size_t row = 0; row < fit.size(); ++row) {
     if (findings[row].differs()) differing.append_copy(fit[row]);
   }
-  // The source's row is now the other side's change, and goes back with that one's time.
-  for (const Row key : differing) times_.set(key, conflicts.at(packed(key)).overwrite.made_at);
-  delivery_.refresh(differing, transactions, stop);
   return differing;
+}
+
+void Conflicts::level(const Rows& keys, const ByKey& conflicts, Stop stop) {
+  // The source's row is now the other side's change, and goes back with that one's time.
+  for (const Row key : keys) times_.set(key, conflicts.at(packed(key)).overwrite.made_at);
+  delivery_.refresh(keys, overwriting_transactions(conflicts), stop);
 }
 
 void Conflicts::resolve(ByKey& conflicts, Stop stop) {
@@ -264,7 +276,11 @@ Rows Conflicts::restore_rows(ByKey& conflicts, Stop stop) {
     source.lookup(selection, keys, overwriting_transactions(conflicts),
                   route_.entity.config.changes.batch, complete, stop);
   }
-  std::erase_if(conflicts, [](const auto& one) { return lacks_cells(one.second.row); });
+  // A row that fails the filter would not be written, so nothing would come back.
+  std::erase_if(conflicts, [&](const auto& one) {
+    const Rows& row = one.second.row;
+    return lacks_cells(row) || (!row.empty() && !route_.mapper.passes_filter(row[0]));
+  });
 
   Rows rows(selection.columns.size());
   for (const auto& [key, conflict] : conflicts) {
