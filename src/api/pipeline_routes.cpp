@@ -123,7 +123,9 @@ Reply delete_pipeline(Supervisor& all, Call& call) {
   const auto [removed, left] =
       all.remove(call.path.at("pipeline"), call.query.value("force", false) ? yes : no, call.stop);
   call.detail = absl::StrJoin(removed, ", ");
-  return Reply::json({{"removed", removed}, {"left", left}});
+  Json reply = {{"removed", removed}};
+  if (!left.empty()) reply["left"] = left;
+  return Reply::json(reply);
 }
 
 Reply check_pipeline(const Supervisor& all, ManagedPipeline& pipeline, Call& call) {
@@ -211,9 +213,9 @@ void add_pipeline_routes(const Chapter& chapter) {
        .role = Role::editor,
        .query = {optional("force", boolean(),
                           "Goes on if the source is out of reach, and leaves its slot.")},
-       .reply = object(
-           {{"removed", array(string())},
-            {"left", array(string()), "What may be another reader's, and how to remove it."}})},
+       .reply = object({{"removed", array(string())},
+                        optional("left", array(string()),
+                                 "What may be another reader's, and how to remove it.")})},
       delete_pipeline);
   chapter.add_for_pipeline({.id = "check_pipeline",
                             .method = "POST",

@@ -22,7 +22,7 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
   Entity entity{.inheritance = {entry.rules},
                 .source = &systems.source(),
                 .target = &systems.target(entry.target),
-                .target_watch = &systems.watch(entry.target),
+                .target_watch = systems.watches().at(entry.target).get(),
                 .rule_keeper = &systems.rules()};
   entity.to = entity.target->place(entry.table, entry.rules.to);
   entity.id =

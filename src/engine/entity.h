@@ -30,7 +30,8 @@ class Systems {
 
   Source& source() const { return *source_; }
   Target& target(const std::string& name) const { return *targets_.at(name); }
-  TargetWatch& watch(const std::string& target) const { return *watches_.at(target); }
+  // By the target's name.
+  const std::map<std::string, std::unique_ptr<TargetWatch>>& watches() const { return watches_; }
   RuleKeeper& rules() const { return *rules_; }
 
  private:

@@ -98,6 +98,9 @@ Task::Next Lane::step(bool long_turn, Stop stop) {
   } catch (const SchemaChanged&) {
     log::debug(entity_.id, "The source table has changed.");
   } catch (const NeedsApproval& wait) {
+    if (entity_.target_watch->is_in_doubt(std::exchange(applied_at_, {}))) {
+      pending_cure_.add({"its last changes may have gone to another server", Sweep::missed});
+    }
     return fail(wait.problem(), State::hold, "approval");
   } catch (const Held& held) {
     return fail(held.problem(), State::hold, "schema change");
@@ -282,6 +285,7 @@ Task::Next Lane::follow(Stop stop) {
   }
 
   const bool applied = follower.apply_batch(stop);
+  if (applied) applied_at_ = std::chrono::steady_clock::now();
   if (barrier_ && follower.has_reached(*barrier_)) {
     barrier_.reset();
     is_at_barrier_ = false;

@@ -95,6 +95,7 @@ class Lane : public Task {
   Cure pending_cure_;            // Until the record has it.
   bool has_lost_place_ = false;  // Its reason is in the journal, which it cannot get past.
   bool sweep_waits_ = false;     // For an answer. Changes flow meanwhile.
+  std::chrono::steady_clock::time_point applied_at_;  // When its last batch was.
   Backoff backoff_;
 
   std::shared_ptr<Route> route_;

@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 
 constexpr auto trim_interval = 1s;
 constexpr auto poll_interval = 3s;
+constexpr auto watch_interval = 1s;
 
 Store& locked_store(PipelineState& state) {
   state.lock();
@@ -110,7 +111,6 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
 
   threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
     throw_if_stopped(chore_stop);
-    reopen_if_replaced();
     if (source_guard_.problem()) return;
     adopt_new_tables(chore_stop);
     if (captures_) poll_catalog(chore_stop);
@@ -122,17 +122,24 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
     throw_if_stopped(chore_stop);
     source_watch_.ask(chore_stop);
   }));
+  threads_.push_back(every(watch_interval, [this](Stop chore_stop) {
+    throw_if_stopped(chore_stop);
+    reopen_if_replaced(chore_stop);
+  }));
   start_heartbeats();
   roster_.wake_new();
 }
 
 // An idle lane would not find out by itself that a server has been replaced, and so would not ask.
-void RunningPipeline::reopen_if_replaced() {
+void RunningPipeline::reopen_if_replaced(Stop stop) {
   bool is_replaced = source_guard_.take_change();
-  {
-    const std::lock_guard lock(revising_);
-    for (const TargetConfig& target : config_.targets)
-      is_replaced |= systems_.watch(target.name).take_change();
+  for (const auto& [name, watch] : systems_.watches()) {
+    try {
+      watch->confirm(stop);
+    } catch (const Error& error) {
+      log::debug(name, error.what());  // Its lanes report it.
+    }
+    is_replaced |= watch->take_change();
   }
   if (is_replaced) roster_.reopen([](const TableName& /*table*/) { return true; });
 }

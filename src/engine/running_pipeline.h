@@ -77,7 +77,7 @@ class RunningPipeline final : public Control {
                       Stop stop);
   bool publish_for(std::span<const Roster::Arrival> arrivals, Stop stop);
 
-  void reopen_if_replaced();
+  void reopen_if_replaced(Stop stop);
   void trim_journal();
   void start_heartbeats();
   void poll_catalog(Stop stop);

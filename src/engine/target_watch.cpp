@@ -1,36 +1,56 @@
 #include "engine/target_watch.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rowtide {
 namespace {
 
-// No server is replaced in less, without some lane failing and asking.
-constexpr std::chrono::seconds answer_lifetime{3};
+constexpr std::chrono::milliseconds shortest_validity{250};
+// An answer lasts at least this many times as long as it took, which bounds the cost of asking.
+constexpr int validity_per_wait = 50;
 
 }  // namespace
 
 DatabaseIdentity TargetWatch::ask(Stop stop) {
+  const Clock::time_point start = Clock::now();
   DatabaseIdentity now = target_.identify(stop);
+  const Clock::duration took = std::min<Clock::duration>(Clock::now() - start, shortest_validity);
   const std::lock_guard lock(mutex_);
-  has_changed_ |= !now.continues(last_.id);
+  if (!now.continues(last_.id)) {
+    has_changed_ = true;
+    doubtful_since_ = asked_at_;
+  }
   last_ = now;
-  answered_at_ = std::chrono::steady_clock::now();
+  asked_at_ = start;
+  valid_until_ = start + std::max<Clock::duration>(shortest_validity, took * validity_per_wait);
+  was_recalled_ = false;
   return now;
 }
 
 DatabaseIdentity TargetWatch::recall(Stop stop) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (answered_at_ && std::chrono::steady_clock::now() - *answered_at_ < answer_lifetime)
-      return last_;
+  std::unique_lock lock(mutex_);
+  if (Clock::now() < valid_until_) {
+    was_recalled_ = true;
+    return last_;
   }
+  lock.unlock();
   return ask(stop);
+}
+
+void TargetWatch::confirm(Stop stop) {
+  if (const std::lock_guard lock(mutex_); !was_recalled_) return;
+  ask(stop);
 }
 
 bool TargetWatch::take_change() {
   const std::lock_guard lock(mutex_);
   return std::exchange(has_changed_, false);
+}
+
+bool TargetWatch::is_in_doubt(Clock::time_point time) {
+  const std::lock_guard lock(mutex_);
+  return time >= doubtful_since_;
 }
 
 }  // namespace rowtide

@@ -221,7 +221,9 @@ def test_a_dropped_name_can_come_back_with_another_type(
     source.execute("ALTER TABLE t DROP v")
     pipeline.sync()
     source.execute("ALTER TABLE t ADD v int", "UPDATE t SET v = 5 WHERE id = 1")
-    pipeline.sync()
+    assert pipeline.catch_up(expect=1).codes == ["entity.needs_approval"]
+    pipeline.command("approve")
+    pipeline.assert_equal()
 
 
 @pytest.mark.parametrize(

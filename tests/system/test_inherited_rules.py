@@ -213,7 +213,7 @@ def test_a_state_that_remembers_only_its_entities(new_pipeline, source, postgres
 
     def forget():
         with closing(sqlite3.connect(pipeline.state / "store.db")) as store, store:
-            assert store.execute("DELETE FROM chunks").rowcount == 1
+            assert store.execute("DELETE FROM known_tables").rowcount == 1
 
     forget()
     assert pipeline.catch_up().entity()["rows_copied"] == 0

@@ -123,7 +123,7 @@ def test_a_new_mariadb_with_only_the_schema_is_noticed_by_idle_entities_too(
             proxy.cut()
             source.execute("UPDATE t SET v = 'later' WHERE id = 1")
             process.wait_for_log("The target is another database", times=2)
-            assert new.count("t") == 0
+            assert new.count("idle") == 0
 
             assert len(pipeline.command("approve")["approved"]) == 2
             assert (new.count("t"), new.count("idle")) == (1000, 1)

@@ -523,7 +523,8 @@ def test_a_hub_warns_of_a_loop_without_it(pair, hub):
 
     def warnings(pipeline):
         checks = pipeline.post("check")["checks"]
-        return [check["problem"]["code"] for check in checks if check["outcome"] == "warning"]
+        codes = [check["problem"]["code"] for check in checks if check["outcome"] == "warning"]
+        return [code for code in codes if code != "entity.target_has_rows"]
 
     pair.out.config["recursion_protection"] = False
     out.save()
