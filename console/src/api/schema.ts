@@ -385,7 +385,7 @@ export interface paths {
   "/setup": {
     parameters: {
     };
-    /** Whether the hub still lacks its first user */
+    /** Whether the hub lacks an admin, as a new or a restored one does */
     get: operations["get_setup"];
     /** Use a set-up link to become an admin, and sign in */
     post: operations["set_up"];
@@ -573,6 +573,8 @@ export interface components {
       changes_applied: string;
       /** @description Its place in the journal. */
       checkpoint: string | null;
+      /** @description Of a two-way sync, since the hub started. */
+      conflicts: string;
       /** @description While it is copying. */
       copy: {
         rows: string;
@@ -1499,6 +1501,8 @@ export interface operations {
       200: {
         content: {
           "application/json": {
+            /** @description What may be another reader's, and how to remove it. */
+            left?: string[];
             removed: string[];
           };
         };
