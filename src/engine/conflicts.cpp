@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/follower.h"
+#include "engine/ledger.h"
 #include "engine/log.h"
 #include "engine/occupancy.h"
 #include "engine/signals.h"
@@ -31,6 +32,8 @@ Rows filled_in(Row row, const Rows& earlier) {
   }
   return filled;
 }
+
+std::uint64_t crossing_digest(const std::string& packed_key) { return digest(Cell(packed_key)); }
 
 bool lacks_cells(const Rows& row) {
   return !row.empty() && std::ranges::any_of(row[0], &Cell::is_unchanged);
@@ -63,6 +66,7 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
   Feed::Ticket ticket = raise_barrier(stop);
   if (!was_sent) {
     record_.sent_until = end;
+    record_.crossed.clear();
     context_.store.save_entity(record_);
   }
 
@@ -73,25 +77,24 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
 
     // Where the sides are equal, the marked write may be of a later change that crossed nothing.
     // But a lookup may also have sent the marked write back, in place of the change.
-    std::unordered_set<std::string> crossed;
     const Rows differing = find_differing(conflicts, stop);
-    for (const Row key : differing) crossed.insert(packed(key));
+    std::unordered_set<std::uint64_t> crossed;
+    for (const Row key : differing) crossed.insert(crossing_digest(packed(key)));
     if (is_first) {
-      for (const Row key : looked_up) crossed.insert(packed(key));
+      for (const Row key : looked_up) crossed.insert(crossing_digest(packed(key)));
+      crossed.insert(record_.crossed.begin(), record_.crossed.end());
     }
     std::erase_if(conflicts, [&](const auto& one) {
-      return one.second.overwrite.stands ? !crossed.contains(one.first) : was_sent;
+      return one.second.overwrite.stands ? !crossed.contains(crossing_digest(one.first)) : was_sent;
     });
     if (conflicts.empty()) return;
-    // The winners go first. Once the sides were equal, a crash would hide that they had crossed.
-    Rows to_level(differing.width());
-    ByKey all;
-    for (const auto& [key, conflict] : conflicts) all.emplace(key, Conflict{conflict.overwrite});
+    // Once the sides are level, nothing else would tell after a crash that they had crossed.
+    for (const auto& entry : conflicts) record_.crossed.push_back(crossing_digest(entry.first));
+    context_.store.save_entity(record_);
+    level(differing, conflicts, stop);
     resolve(conflicts, stop);
-    for (const Row key : differing) {
-      if (!conflicts.contains(packed(key))) to_level.append(key);
-    }
-    level(to_level, all, stop);
+    record_.crossed.clear();
+    context_.store.save_entity(record_);
     ticket = raise_barrier(stop);
   }
 }
@@ -276,11 +279,7 @@ Rows Conflicts::restore_rows(ByKey& conflicts, Stop stop) {
     source.lookup(selection, keys, overwriting_transactions(conflicts),
                   route_.entity.config.changes.batch, complete, stop);
   }
-  // A row that fails the filter would not be written, so nothing would come back.
-  std::erase_if(conflicts, [&](const auto& one) {
-    const Rows& row = one.second.row;
-    return lacks_cells(row) || (!row.empty() && !route_.mapper.passes_filter(row[0]));
-  });
+  std::erase_if(conflicts, [](const auto& one) { return lacks_cells(one.second.row); });
 
   Rows rows(selection.columns.size());
   for (const auto& [key, conflict] : conflicts) {

@@ -22,11 +22,11 @@ namespace rowtide {
 // own, and before a barrier that was raised once that change had reached the target. Of two changes
 // that cross, the first to arrive is such a write, so at least one pipeline sees each conflict.
 //
-// If its source's change wins, that pipeline writes it to the target with no mark. To the opposite
-// pipeline that is a change like any other, which it brings back. If not, it gives the target the
-// source's present row. Either way it raises another barrier, so the last write between the sides
-// is followed by one, up to which its source either did not change or was found equal. A
-// disagreement about the winner therefore cannot leave a difference.
+// That pipeline gives the target the source's present row, and raises another barrier. This alone
+// makes the sides equal: the last write between them was followed by a barrier, up to which its
+// source either did not change or was found equal. If its source's change wins, it then also writes
+// the overwritten change to the target with no mark. To the opposite pipeline that is a change like
+// any other, which it brings back. So a disagreement about the winner cannot leave a difference.
 class Conflicts {
  public:
   // Borrows all of these. `delivery` makes marked writes.
@@ -58,7 +58,7 @@ class Conflicts {
   Rows find_differing(const ByKey& conflicts, Stop stop);
   // Gives the target the source's present rows, for these keys of `conflicts`.
   void level(const Rows& keys, const ByKey& conflicts, Stop stop);
-  // Reports the conflicts, and makes the changes that win again. Only those stay in `conflicts`.
+  // Makes the changes again if the source wins, and reports them.
   void resolve(ByKey& conflicts, Stop stop);
   // Returns the rows that it could restore, and takes the others out of `conflicts`.
   Rows restore_rows(ByKey& conflicts, Stop stop);

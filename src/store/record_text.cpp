@@ -81,7 +81,8 @@ ROWTIDE_STORED(OwnershipRecord, id, rows, databases, scope, key_form, columns)
 // The checkpoint changes with every batch, so the store keeps it apart.
 ROWTIDE_STORED(EntityRecord, id, target, table, order, phase, resync_reason, target_was_empty,
                chunk_count, history, unsettled_until, copy_overlaps_until, copy_saw, patches_from,
-               shape, altering_to, is_first_copy, sweep, databases, approvals, clearing, sent_until)
+               shape, altering_to, is_first_copy, sweep, databases, approvals, clearing, sent_until,
+               crossed)
 ROWTIDE_STORED(PipelineRecord, wildcards, source_database, log_hold)
 #undef ROWTIDE_STORED
 // NOLINTEND

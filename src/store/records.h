@@ -152,6 +152,8 @@ struct EntityRecord {
   std::uint64_t patches_from = never;
   // In a two-way sync: entries before this are on the target, though their conflicts may be open.
   std::uint64_t sent_until = 0;
+  // Digests of the keys among those entries whose conflicts it is in the middle of settling.
+  std::vector<std::uint64_t> crossed;
 
   std::optional<Shape> shape;
   // The source's Revision::definition that the target was last being altered towards.
