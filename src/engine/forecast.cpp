@@ -73,7 +73,7 @@ class Forecaster {
       return {"a resync was asked for", Sweep::requested};
     }
     Cure cure;
-    if (!is_starting && !(has_new_order() && config.start == Start::now)) {
+    if (!is_starting && (!has_new_order() || config.start != Start::now)) {
       cure.add({blueprint_.resync_reason, blueprint_.sweep});
       if (has_new_order()) cure.add({"a full copy was asked for"});
       if (!cure.reason.empty()) cure.sweep = wider(cure.sweep, record_.sweep);

@@ -31,7 +31,7 @@ class Redactor {
   std::uint64_t generation() const { return generation_; }
   // Nothing if the rows go to the journal as they are. For a table that may have hidden columns and
   // a layout that is news, it asks the source's catalog.
-  std::optional<RedactionPlan> plan(const TableName& table, const Layout& layout, Stop stop);
+  std::optional<RedactionPlan> plan(const TableName& name, const Layout& layout, Stop stop);
 
   // The tables that may have had columns hidden anew since the last call.
   std::set<TableName> take_newly_hidden();

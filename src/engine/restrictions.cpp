@@ -5,6 +5,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -120,9 +121,9 @@ class RestrictionFollower {
       for (const std::size_t parent : parents_[place]) pass_down(parent, place);
       sort_restrictions(tables_[place].restrictions);
     }
-    for (auto place = order.rbegin(); place != order.rend(); ++place) {
-      if (look_[*place].is_partition && !parents_[*place].empty()) {
-        pass_up(*place, parents_[*place].front());
+    for (const std::size_t place : std::views::reverse(order)) {
+      if (look_[place].is_partition && !parents_[place].empty()) {
+        pass_up(place, parents_[place].front());
       }
     }
     return std::move(tables_);

@@ -169,3 +169,20 @@ def test_a_truncate_keeps_the_collection_s_indexes(small_table, new_pipeline, so
     source.execute("TRUNCATE t")
     pipeline.sync()
     assert "v_1" in mongodb.collection("t").index_information()
+
+
+def test_documents_with_other_kinds_of_id_are_foreign(small_table, new_pipeline, source, mongodb):
+    theirs = [{"_id": 7}, {"_id": {"a": 1}}, {"_id": "text"}, {"made": "an ObjectId"}]
+    mongodb.collection("other").insert_many(theirs)
+    pipeline = new_pipeline(mongodb, "t")
+    pipeline.sync()
+    pipeline.config["entities"] = [{"table": "t", "to": "other"}]
+    pipeline.catch_up()
+    assert mongodb.count("other") == 7
+    source.drop_slots()
+    source.execute("DELETE FROM t WHERE id = 1")
+    pipeline.catch_up()
+    assert mongodb.count("other") == 6
+    source.execute("TRUNCATE t")
+    pipeline.catch_up()
+    assert mongodb.read("other") == theirs
