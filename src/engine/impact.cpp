@@ -89,6 +89,7 @@ std::string why_sweep_waits(const Entity& entity, Sweep sweep, Ownership::State 
   if (ownership == Ownership::State::unknown) {
     return "Rowtide has no record of whether it wrote them.";
   }
+  if (entity.conflict_winner) return "In a two-way sync, they may be new rows of the target's own.";
   if (!entity.may_empty) return "The target has `allow_emptying: false`.";
   if (sweep != Sweep::source_deleted && deleted >= fewest_rows_to_ask_about &&
       deleted > target_rows / 2) {

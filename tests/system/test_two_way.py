@@ -449,6 +449,15 @@ def test_a_write_gives_way_to_an_application_that_it_would_deadlock_with(tables)
         assert "deadlock" not in process.log
 
 
+def test_a_gap_does_not_sweep_a_row_that_is_on_its_way_back(tables):
+    tables.start(3)
+    tables.second.insert(100, 2)
+    tables.first.source.drop_slots()
+    assert tables.out.catch_up(expect=1).codes == ["entity.needs_approval"]
+    tables.settle(tables.back, tables.out)
+    assert tables.first.get(100) == 2
+
+
 def test_a_truncate_does_not_come_back(tables):
     tables.start(10)
     tables.second.source.execute("TRUNCATE t", "INSERT INTO t VALUES (1, 1, '')")
