@@ -59,7 +59,7 @@ TEST(Wire, HasTheFieldsOfItsProtocol) {
                           to_wire(supervisor::EntityFigures{}).size(),
                           to_wire(supervisor::Job{}).size()};
   EXPECT_EQ(protocol, 2);
-  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 26, 7, 15, 8, 10, 26, 8));
+  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 27, 7, 15, 8, 10, 27, 8));
 }
 
 TEST(Shares, OfNeighbouringSeatsSpreadEvenly) {
