@@ -23,8 +23,9 @@ constexpr std::chrono::seconds counting_patience{20};
 // What the person approves is two databases, with these rules.
 std::string database_subject(const Entity& entity) { return fingerprint(entity.config.rules); }
 
-std::string clearing_subject(const std::vector<std::string>& columns) {
-  return absl::StrJoin(columns, "\n");
+// The rules decide how many rows are cleared, so an edit has the entity count and ask again.
+std::string clearing_subject(const Entity& entity, const std::vector<std::string>& columns) {
+  return fingerprint(entity.config.rules) + absl::StrJoin(columns, "\n");
 }
 
 }  // namespace
@@ -164,9 +165,9 @@ void Safeguards::plan_copy_alone(const Blueprint& blueprint) {
 
 // Acts on the answer about the exposed columns.
 bool Safeguards::begins_clearing(const Blueprint& blueprint) {
-  const Answer answer = is_requested_
-                            ? Answer::go_ahead
-                            : answer_to(record_, Step::clear_columns, clearing_subject(exposed_));
+  const Answer answer =
+      is_requested_ ? Answer::go_ahead
+                    : answer_to(record_, Step::clear_columns, clearing_subject(entity_, exposed_));
   if (answer == Answer::keep) {
     std::erase_if(table_.ownership.columns, [&](const OwnershipRecord::Column& column) {
       return std::ranges::count(exposed_, column.name) > 0;
@@ -205,7 +206,7 @@ std::shared_ptr<Route> Safeguards::open_route(const Blueprint& blueprint,
     drop_approval(next, Step::clear_columns);
   } else {
     route->with_exposed_columns = make_route(blueprint, exposed_, status, stop);
-    const std::string subject = clearing_subject(exposed_);
+    const std::string subject = clearing_subject(entity_, exposed_);
     if (find_approval(record_, Step::clear_columns, subject) == nullptr) {
       const auto counts = counter_.count(entity_, blueprint, {}, Sweep::none, stop);
       put_approval(next,
