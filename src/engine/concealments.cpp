@@ -4,6 +4,7 @@
 
 #include "connector/events.h"
 #include "mapping/filter_tokens.h"
+#include "mapping/hiding.h"
 #include "mapping/mask.h"
 #include "mapping/names.h"
 
@@ -18,8 +19,7 @@ Concealer concealer_of(const Entity& entity) {
 }  // namespace
 
 bool may_conceal(const Entity& entity) {
-  const auto hides = [](const ColumnRule& rule) { return rule.skip || rule.mask; };
-  return std::ranges::any_of(entity.config.rules.columns, hides) || concealer_of(entity);
+  return std::ranges::any_of(entity.config.rules.columns, is_hiding) || concealer_of(entity);
 }
 
 std::optional<Concealment> concealment_of(const Entity& entity, const Column& column,

@@ -10,6 +10,8 @@
 #include <set>
 #include <string_view>
 
+#include "mapping/hiding.h"
+
 namespace rowtide::supervisor {
 namespace {
 
@@ -17,15 +19,13 @@ constexpr auto consequence_codes = std::to_array<std::string_view>(
     {"entity.unmasks", "entity.needs_approval", "entity.will_delete", "entity.target_has_rows",
      "entity.will_copy"});
 
-bool hides(const ColumnRule& rule) { return rule.skip || rule.mask; }
-
 // A rule may name its column in another letter case, but the exact spelling comes first.
 bool hides(const Entity& entity, const std::string& column, const Entity& earlier) {
   const std::vector<ColumnRule>& known = earlier.config.rules.columns;
   return std::ranges::any_of(entity.config.rules.columns, [&](const ColumnRule& rule) {
     const bool is_respelled = absl::EqualsIgnoreCase(rule.column, column) &&
                               std::ranges::count(known, rule.column, &ColumnRule::column) == 0;
-    return hides(rule) && (rule.column == column || is_respelled);
+    return is_hiding(rule) && (rule.column == column || is_respelled);
   });
 }
 
@@ -41,7 +41,7 @@ void warn_of_unmasking(Preflight::EntityPlan& plan, std::vector<const Entity*> e
   std::vector<std::string> causes;
   for (const Entity* one : earlier) {
     for (const ColumnRule& rule : one->config.rules.columns) {
-      if (!hides(rule) || hides(entity, rule.column, *one)) continue;
+      if (!is_hiding(rule) || hides(entity, rule.column, *one)) continue;
       if (!columns.insert(rule.column).second) continue;
       const char* how = rule.skip ? "left out" : "masked";
       causes.push_back(is_other(one)

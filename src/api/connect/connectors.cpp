@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/log.h"
+#include "mapping/hiding.h"
 #include "supervisor/steering.h"
 #include "supervisor/tree.h"
 
@@ -56,7 +57,7 @@ void require_no_added_masks(supervisor::ManagedPipeline& pipeline) {
   if (!draft) return;
   for (const EntityConfig& entity : draft->config().entities) {
     for (const ColumnRule& rule : entity.rules.columns) {
-      if (!rule.skip && !rule.mask) continue;
+      if (!is_hiding(rule)) continue;
       throw refusal(409, fmt::format("The pipeline {} has a rule that hides the column {}, which "
                                      "the connector's properties would replace. Make the change in "
                                      "the pipeline, or pause it and remove that rule first",
