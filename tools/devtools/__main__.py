@@ -70,13 +70,21 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _run_with_python_packages(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace) -> None:
     install.enter_venv()
     # These import database drivers, which exist only in the virtual environment.
     from bench.suite import run_benchmarks
     from devtools import demo, services, suites
 
     match arguments.command:
+        case "build":
+            print(build.build("release") / "rowtide")
+        case "package":
+            print(build.package(build.build("release")))
+        case "console" if arguments.action == "serve":
+            console.serve(arguments.hub)
+        case "console":
+            console.write_api_types(build.program())
         case "demo":
             demo.demo(arguments.seconds)
         case "test":
@@ -99,17 +107,7 @@ def main() -> int:
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     try:
-        match arguments.command:
-            case "build":
-                print(build.build("release") / "rowtide")
-            case "package":
-                print(build.package(build.build("release")))
-            case "console" if arguments.action == "serve":
-                console.serve(arguments.hub)
-            case "console":
-                console.write_api_types(build.program())
-            case _:
-                _run_with_python_packages(arguments)
+        _run(arguments)
     except DevError as error:
         say(str(error))
         return 1

@@ -15,11 +15,12 @@ _LIBRARIES = (
     "libcurl4-openssl-dev",
     "libdeflate-dev",
     "libfmt-dev",
+    "liblz4-dev",
     "libmariadb-dev",
     "libmongoc-dev",
     "libpcre2-dev",
     "libpq-dev",
-    "librdkafka-dev",
+    "libsasl2-dev",
     "libsimdjson-dev",
     "libsodium-dev",
     "libspdlog-dev",
@@ -27,9 +28,13 @@ _LIBRARIES = (
     "libssl-dev",
     "libxxhash-dev",
     "libyaml-cpp-dev",
+    "libzstd-dev",
     "nlohmann-json3-dev",
     "tzdata",
+    "zlib1g-dev",
 )
+# src/connectors/kafka/CMakeLists.txt says why Debian's will not do. The presets name its folder.
+_LIBRDKAFKA = "2.14.1"
 _FOR_UNIT_TESTS = ("libgmock-dev", "libgtest-dev", "librapidcheck-dev", "mold")
 # llvm-22 has the program that puts names and lines in a sanitizer's report.
 _CLANG = ("clang-22", "libclang-rt-22-dev", "llvm-22")
@@ -43,6 +48,7 @@ def configure(preset: str) -> Path:
     """Returns the preset's build folder."""
     extras = () if preset == "release" else (*_FOR_UNIT_TESTS, *_CLANG)
     install_toolchain(*extras)
+    install.conda_library("librdkafka", _LIBRDKAFKA, CHECKOUT / "build/librdkafka")
     if preset == "release":
         console.install_packages()
     run("cmake", "--preset", preset, "--log-level=WARNING", aside=True)

@@ -13,12 +13,13 @@ import psycopg
 import requests
 import yaml
 
-from devtools import build, install, servers
+from devtools import build, servers
 from devtools.compare import Table, require_equal
 from devtools.console import throwaway_hub
 from devtools.shell import CHECKOUT, DevError, say
 
 _SHOP = CHECKOUT / "examples/shop"
+_SYSTEMS = {"shop": "postgres", "replica": "postgres", "reports": "mariadb", "documents": "mongodb"}
 _TABLES = (
     Table("customers", skipped=("card_number",), json=("preferences",)),
     Table("products", json=("tags",)),
@@ -63,13 +64,8 @@ def demo(seconds: int | None) -> None:
     program = build.program()
     with ExitStack() as cleanup:
         say("starting throwaway databases")
-        systems = {"shop": "postgres", "replica": "postgres", "reports": "mariadb"}
-        if install.has_micromamba():
-            systems["documents"] = "mongodb"
-        else:
-            say("MongoDB is left out, because it comes through micromamba, which is not on PATH")
         targets = {}
-        for name, system in systems.items():
+        for name, system in _SYSTEMS.items():
             targets[name] = cleanup.enter_context(servers.start(system)).url
             say(f"  {name:<10} {targets[name]}")
         source = targets.pop("shop")

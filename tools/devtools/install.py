@@ -1,5 +1,6 @@
 """Installs what a command needs and the machine lacks, and says so first."""
 
+import asyncio
 import fcntl
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,28 +70,37 @@ def debian_packages(*packages: str) -> None:
         run(*apt, "install", "--no-install-recommends", *missing, aside=True)
 
 
-def has_micromamba() -> bool:
-    return shutil.which("micromamba") is not None
-
-
 def conda_package(name: str, version: str) -> Path:
     """Returns the folder that holds the programs of a conda-forge package."""
     prefix = _CONDA_PREFIXES / f"{name}-{version}"
-    complete = prefix / ".complete"
-    if complete.exists():
-        return prefix / "bin"
-    with one_at_a_time():
-        if not complete.exists():
-            if not has_micromamba():
-                raise DevError(
-                    f"{name} {version} comes from conda-forge. Put micromamba on PATH to get it."
-                )
+    _from_conda_forge(name, version, prefix, with_dependencies=True)
+    return prefix / "bin"
+
+
+def conda_library(name: str, version: str, prefix: Path) -> None:
+    """Installs that package alone, so that it is linked with Debian's libraries."""
+    _from_conda_forge(name, version, prefix, with_dependencies=False)
+
+
+def _from_conda_forge(name: str, version: str, prefix: Path, *, with_dependencies: bool) -> None:
+    import rattler  # It exists only in the virtual environment.
+
+    async def create() -> None:
+        machine = rattler.VirtualPackage.detect()
+        found = await rattler.solve(["conda-forge"], [wanted], virtual_packages=machine)
+        chosen = [each for each in found if with_dependencies or each.name.normalized == name]
+        await rattler.install(chosen, prefix, show_progress=False)
+
+    wanted = f"{name}={version}"
+    with renewing(prefix / ".complete", wanted) as is_stale:
+        if is_stale:
             say(f"installing from conda-forge into {prefix}: {name} {version}")
             shutil.rmtree(prefix, ignore_errors=True)
-            create = ["micromamba", "create", "--yes", "--quiet", "-c", "conda-forge"]
-            run(*create, "--prefix", prefix, f"{name}={version}", aside=True)
-            complete.touch()
-    return prefix / "bin"
+            # In a test, Playwright may already be running an event loop in this thread.
+            with ThreadPoolExecutor(1) as thread:
+                failure = thread.submit(asyncio.run, create()).exception()
+            if failure:
+                raise DevError(f"{name} {version} cannot be had from conda-forge: {failure}")
 
 
 def java() -> Path:

@@ -30,7 +30,7 @@ def program() -> Path:
     kept = CACHE / f"released-{COMMIT[:7]}" / "rowtide"
     if not kept.exists():
         _require_commit()
-        build.install_toolchain()
+        build.install_toolchain("librdkafka-dev")
         with install.one_at_a_time():
             if not kept.exists():
                 _build(kept)

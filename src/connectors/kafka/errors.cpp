@@ -86,14 +86,6 @@ Problem problem_of(const Failure& failure, const std::string& topic) {
   Problem problem = is_refused_off_loopback(failure.words) ? clear_password()
                                                            : classify(true_code(failure), topic);
   problem.cause = steady_words(failure);
-  // It repeats its nonce, which brokers before Kafka 4 let pass.
-  constexpr int first_with_strict_scram = 0x0206'0100;
-  if (problem.cause.contains("SCRAM") && rd_kafka_version() < first_with_strict_scram) {
-    problem.fix += fmt::format(
-        " Kafka 4 takes SCRAM only from librdkafka 2.6.1 or later, and this machine has {}: "
-        "install a later one, or use plain over TLS.",
-        rd_kafka_version_str());
-  }
   return problem;
 }
 

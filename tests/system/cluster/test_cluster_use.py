@@ -163,11 +163,21 @@ def test_a_hub_that_lacks_a_variable_names_it_on_its_entities(
     lacking = cluster.add()
 
     def names_it():
-        assert "SHOP_TARGET" in json.dumps(pipeline.get("status"))
+        problems = [entity["problem"] for entity in pipeline.get("status")["entities"]]
+        assert "SHOP_TARGET" in json.dumps(problems)
 
     eventually(names_it)
     lacking.stop()
     pipeline.wait_until_active()
+
+
+def test_a_hub_stops_cleanly_before_it_has_been_given_shares(cluster, brokers):
+    _, way = brokers
+    sync_group_request = b"\x00\x0e\x00\x03"  # Kafka's API 14, in version 3.
+    with way.withholding_all(sync_group_request) as asking:
+        hub = cluster.add(can_be_cut_off=True)
+        wait_until(asking.has_sprung, "the hub has joined the group, and asks for its shares")
+        assert hub.stop().status == 0
 
 
 def test_the_console_shows_what_each_hub_runs(pair, cluster):

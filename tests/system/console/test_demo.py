@@ -1,11 +1,8 @@
-"""./dev demo, as on a machine that has only what Debian offers."""
+"""./dev demo, from its start to its comparison of the copies."""
 
-import os
 import re
-import shutil
 import signal
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,22 +12,10 @@ from devtools.shell import CHECKOUT
 from harness.browser import Console, row
 
 
-def path_without(program, folder):
-    """Fills `folder` with links to all the other programs on PATH."""
-    for place in reversed(os.get_exec_path()):
-        for file in Path(place).glob("*"):
-            (folder / file.name).unlink(missing_ok=True)
-            if file.name != program:
-                (folder / file.name).symlink_to(file)
-    assert not shutil.which(program, path=folder)
-    return str(folder)
-
-
 @pytest.mark.long
-def test_the_demo_signs_in_by_its_link_and_ends_with_equal_copies(browser, tmp_path):
+def test_the_demo_signs_in_by_its_link_and_ends_with_equal_copies(browser):
     with subprocess.Popen(
         [CHECKOUT / "dev", "demo"],
-        env=os.environ | {"PATH": path_without("micromamba", tmp_path)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,
@@ -39,9 +24,10 @@ def test_the_demo_signs_in_by_its_link_and_ends_with_equal_copies(browser, tmp_p
             link = next(line.strip() for line in demo.stdout if "/sign-in#" in line)
             with Console(browser, SimpleNamespace(url=link.partition("/sign-in")[0])) as console:
                 console.page.goto(link)
-                expect(row(console.page, "shop")).to_contain_text("8 active")
+                expect(row(console.page, "shop")).to_contain_text("12 active")
         finally:
             demo.send_signal(signal.SIGINT)
         report = demo.stdout.read()
     assert demo.returncode == 0
-    assert re.findall(r"^(\w+) +orders .* equal$", report, re.MULTILINE) == ["replica", "reports"]
+    equal = re.findall(r"^(\w+) +orders .* equal$", report, re.MULTILINE)
+    assert equal == ["replica", "reports", "documents"]

@@ -1,10 +1,7 @@
 """Reaching the brokers, and losing them or the program."""
 
-import ctypes
 import random
-from pathlib import Path
 
-import confluent_kafka
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
@@ -62,23 +59,11 @@ def test_a_wrong_certificate_or_name_is_refused(to_kafka, source, small_table, k
     assert codes(secured(kafka, "SSL"), tls_ca_file=ours, **stranger) != []
 
 
-def test_scram_works_with_a_later_library(to_kafka, source, small_table, kafka, tmp_path):
-    """The Python driver brings one."""
-    (library,) = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
-    (tmp_path / "librdkafka.so.1").symlink_to(library)
-    pipeline = to_kafka("t", url=secured(kafka, "SASL_PLAINTEXT"), sasl_mechanism="scram-sha-256")
-    pipeline.env["LD_LIBRARY_PATH"] = str(tmp_path)
+@pytest.mark.parametrize("mechanism", ["scram-sha-256", "scram-sha-512"])
+def test_a_login_by_scram(to_kafka, source, small_table, kafka, mechanism):
+    pipeline = to_kafka("t", url=secured(kafka, "SASL_PLAINTEXT"), sasl_mechanism=mechanism)
     pipeline.copy()
     assert len(pipeline.records()) == 3
-
-
-def test_scram_works_or_names_the_library_that_it_needs(to_kafka, source, small_table, kafka):
-    pipeline = to_kafka("t", url=secured(kafka, "SASL_PLAINTEXT"), sasl_mechanism="scram-sha-512")
-    result = pipeline.command("check", expect=None)
-    if ctypes.CDLL("librdkafka.so.1").rd_kafka_version() >= 0x02060100:
-        assert result.status == 0
-    else:
-        assert "librdkafka 2.6.1" in result.complaint
 
 
 def test_check_names_what_is_wrong(to_kafka, source, small_table, kafka):

@@ -30,6 +30,7 @@ class Trap:
 
     marker: bytes
     withholds: bool
+    repeats: bool = False
     link: _Link | None = None
     request: bytes = b""
 
@@ -106,6 +107,15 @@ class Proxy:
         trap = self._trap = Trap(marker, withholds=True)
         return trap
 
+    @contextmanager
+    def withholding_all(self, marker):
+        """As withhold(), for each such request in the block."""
+        self._trap = Trap(marker, withholds=True, repeats=True)
+        try:
+            yield self._trap
+        finally:
+            self._trap = None
+
     def _accept(self):
         with suppress(OSError):
             while True:
@@ -144,7 +154,8 @@ class Proxy:
             trap = self._trap
             if trap is None or link.is_void or trap.marker not in request:
                 return
-            self._trap = None
+            if not trap.repeats:
+                self._trap = None
             link.answered.clear()
             link.is_void, link.drops_reply = trap.withholds, not trap.withholds
             trap.request, trap.link = request, link

@@ -1,1 +1,0 @@
-#include "kafka/c11_threads.cpp"  // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,1 @@
+#include "kafka/race_suppressions.cpp"  // NOLINT(bugprone-suspicious-include)
