@@ -160,7 +160,7 @@ void Capture::follow(Stop stop) {
     progressed_.notify_all();
   }
   listener_.passed_ticket();  // Lanes in other processes hear of it so.
-  ChangeBuffer buffer(followed.size());
+  ChangeBuffer buffer(followed);
   if (tail.unfinished) buffer.restart();
   RedactingSink sink(redactor_, source_, followed, buffer, stop);
 

@@ -1,5 +1,9 @@
 #include "engine/change_buffer.h"
 
+#include <algorithm>
+
+#include "engine/commit_times.h"
+
 namespace rowtide {
 
 template <typename Write>
@@ -14,7 +18,17 @@ void ChangeBuffer::write(std::size_t table, const Write& to_writer) {
   open_bytes_ += writer.size() - size_before;
 }
 
-void ChangeBuffer::begin(const Transaction& transaction) { transaction_ = transaction; }
+void ChangeBuffer::begin(const Transaction& transaction) {
+  transaction_ = transaction;
+  if (transaction.note.empty()) return;
+  // If its deletes find no rows, the note is all that the log has of them.
+  const CommitTimes noted(transaction.note);
+  if (noted.deleted().empty()) return;
+  const auto table = std::ranges::find(tables_, noted.table());
+  if (table == tables_.end()) return;
+  write(static_cast<std::size_t>(table - tables_.begin()),
+        [&](EntryWriter& writer) { writer.name(transaction); });
+}
 
 void ChangeBuffer::change(std::size_t table, const std::shared_ptr<const Layout>& layout,
                           const Change& change) {

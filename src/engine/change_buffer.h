@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,7 +24,9 @@ class ChangeBuffer final : public ChangeSink {
     bool unfinished = false;  // Part of an open transaction has been taken, now or before.
   };
 
-  explicit ChangeBuffer(std::size_t tables) : writers_(tables), is_touched_(tables) {}
+  // Borrows the stream's tables.
+  explicit ChangeBuffer(std::span<const TableName> tables)
+      : tables_(tables), writers_(tables.size()), is_touched_(tables.size()) {}
 
   void begin(const Transaction& transaction) override;
   void change(std::size_t table, const std::shared_ptr<const Layout>& layout,
@@ -46,6 +49,7 @@ class ChangeBuffer final : public ChangeSink {
   template <typename Write>
   void write(std::size_t table, const Write& to_writer);
 
+  std::span<const TableName> tables_;
   std::vector<EntryWriter> writers_;
   Transaction transaction_;
   std::vector<std::size_t> touched_;  // By the open transaction.

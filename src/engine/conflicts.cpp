@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <tuple>
-#include <unordered_set>
 #include <utility>
 
 #include "engine/follower.h"
@@ -39,6 +38,10 @@ bool lacks_cells(const Rows& row) {
   return !row.empty() && std::ranges::any_of(row[0], &Cell::is_unchanged);
 }
 
+CommitTimes::Stamp repeat_of(const CommitTimes::Stamp& stamp) {
+  return {.made_at = stamp.made_at, .is_repeat = true};
+}
+
 std::vector<std::uint64_t> overwriting_transactions(const auto& conflicts) {
   std::vector<std::uint64_t> transactions;
   transactions.reserve(conflicts.size());
@@ -63,39 +66,54 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
   const Offset end = record_.checkpoint + entries.size();
   const bool was_sent = end <= record_.sent_until;
   const Rows looked_up = was_sent ? Rows() : send(entries, fold, stop);
-  Feed::Ticket ticket = raise_barrier(stop);
+  const Feed::Ticket ticket = raise_barrier(stop);
   if (!was_sent) {
     record_.sent_until = end;
     record_.crossed.clear();
     context_.store.save_entity(record_);
   }
+  // A lookup may have sent a marked write back in place of the change, and left the sides equal.
+  std::unordered_set<std::uint64_t> crossed(record_.crossed.begin(), record_.crossed.end());
+  for (const Row key : looked_up) crossed.insert(crossing_digest(packed(key)));
+  settle(entries, std::move(crossed), was_sent, ticket, stop);
+}
 
-  for (bool is_first = true;; is_first = false) {
+void Conflicts::settle(std::span<const std::string_view> entries,
+                       std::unordered_set<std::uint64_t> crossed, bool was_sent,
+                       Feed::Ticket ticket, Stop stop) {
+  // After the first barrier, only the rows that were written again can have been crossed.
+  std::optional<std::unordered_set<std::string>> written;
+  for (;; ticket = raise_barrier(stop)) {
     pass_barrier(ticket, stop);
     ByKey conflicts = find(entries);
+    std::erase_if(conflicts, [&](const auto& one) {
+      return written && !written->contains(one.first) && !one.second.is_superseded;
+    });
     if (conflicts.empty()) return;
 
     // Where the sides are equal, the marked write may be of a later change that crossed nothing.
-    // But a lookup may also have sent the marked write back, in place of the change.
     const Rows differing = find_differing(conflicts, stop);
-    std::unordered_set<std::uint64_t> crossed;
     for (const Row key : differing) crossed.insert(crossing_digest(packed(key)));
-    if (is_first) {
-      for (const Row key : looked_up) crossed.insert(crossing_digest(packed(key)));
-      crossed.insert(record_.crossed.begin(), record_.crossed.end());
-    }
     std::erase_if(conflicts, [&](const auto& one) {
-      return one.second.overwrite.stands ? !crossed.contains(crossing_digest(one.first)) : was_sent;
+      if (!one.second.overwrite.stands) return was_sent;
+      return !one.second.is_superseded && !crossed.contains(crossing_digest(one.first));
     });
-    if (conflicts.empty()) return;
+    crossed.clear();
+    // Even if none is left, there is another barrier: the sides may be equal only because a repeat
+    // has come back since this one, over the later change.
+    written.emplace();
+    if (conflicts.empty()) continue;
+
     // Once the sides are level, nothing else would tell after a crash that they had crossed.
-    for (const auto& entry : conflicts) record_.crossed.push_back(crossing_digest(entry.first));
+    for (const auto& entry : conflicts) {
+      written->insert(entry.first);
+      record_.crossed.push_back(crossing_digest(entry.first));
+    }
     context_.store.save_entity(record_);
     level(differing, conflicts, stop);
     resolve(conflicts, stop);
     record_.crossed.clear();
     context_.store.save_entity(record_);
-    ticket = raise_barrier(stop);
   }
 }
 
@@ -109,14 +127,22 @@ Rows Conflicts::send(std::span<const std::string_view> entries, Fold& fold, Stop
   ByKey conflicts = fold.saw_truncate() ? ByKey() : find(entries);
   for (const Row key : keys_of(conflicts)) fold.forget(key);
   const auto note_time = [&](const KeyChange& change) {
-    if (!change.transaction.is_marked && !change.key.empty())
-      times_.set(change.key, change.made_at);
+    if (!change.transaction.is_marked && !change.key.empty()) times_.set(change.key, change.stamp);
   };
   for_each_key_change(entries, record_.checkpoint, route_, *record_.shape, note_time);
   Folded changes = fold.result();
   delivery_.apply(changes, stop);
   route_.recent_transactions = std::move(changes.transactions);
-  if (record_.checkpoint < replays_until_) level(find_differing(conflicts, stop), conflicts, stop);
+  // Mostly the target has the source's present row, since the overwrite came from there. Where it
+  // may not, a delete that is made again could find no row, and so never come back.
+  ByKey doubtful;
+  for (const auto& [key, conflict] : conflicts) {
+    if (record_.checkpoint < replays_until_ || !conflict.overwrite.is_marked ||
+        (conflict.row.empty() && source_wins(conflict, stop))) {
+      doubtful.emplace(key, Conflict{conflict.overwrite});
+    }
+  }
+  level(find_differing(doubtful, stop), doubtful, stop);
   resolve(conflicts, stop);
 
   Rows looked_up(changes.marked.width());
@@ -173,8 +199,9 @@ Conflicts::ByKey Conflicts::find(std::span<const std::string_view> entries) {
       conflicts.clear();
       for (const auto& entry : overwrites_.by_key()) conflict_at(entry.first, change.number);
     } else if (Conflict* conflict = conflict_at(packed(change.key), change.number)) {
+      if (change.stamp.is_repeat && wins_by_time(conflict->stamp, change.stamp)) return;
       conflict->row = change.row.empty() ? Rows() : filled_in(change.row, conflict->row);
-      conflict->made_at = change.made_at;
+      conflict->stamp = change.stamp;
       if (change.place.empty()) {
         conflict->updates.clear();
       } else if (has_whole_documents) {
@@ -184,7 +211,45 @@ Conflicts::ByKey Conflicts::find(std::span<const std::string_view> entries) {
   };
   for_each_key_change(entries, record_.checkpoint, route_, *record_.shape, note);
   for (const auto& [key, conflict] : conflicts) found_[key] = conflict.overwrite.number;
+  recover_superseded(conflicts);
+  // An unmarked repeat is sent like any change, unless it has landed on a later one.
+  std::erase_if(conflicts, [&](const auto& one) {
+    const Overwrites::Overwrite& overwrite = one.second.overwrite;
+    return !overwrite.is_marked &&
+           !(overwrite.stands && wins_by_time(one.second.stamp, overwrite.stamp));
+  });
   return conflicts;
+}
+
+void Conflicts::recover_superseded(ByKey& conflicts) {
+  std::map<ChangeNumber, Conflict*> wanted;
+  for (auto& [key, conflict] : conflicts) {
+    const std::optional<Overwrites::Superseded>& superseded = conflict.overwrite.superseded;
+    if (superseded && conflict.overwrite.stands && superseded->number.entry >= record_.checkpoint &&
+        wins_by_time(superseded->stamp, conflict.stamp)) {
+      wanted.emplace(superseded->number, &conflict);
+    }
+  }
+  const auto take = [&](const KeyChange& change) {
+    const auto found = wanted.extract(change.number);
+    if (!found) return;
+    Conflict& conflict = *found.mapped();
+    conflict.row = change.row.empty() ? Rows() : filled_in(change.row, {});
+    conflict.stamp = change.stamp;
+    conflict.is_superseded = true;
+  };
+  while (!wanted.empty()) {
+    const ChangeNumber next = wanted.begin()->first;
+    read_journal(record_, context_, next.entry, [&](std::string_view entry) {
+      for_each_key_change({&entry, 1}, next.entry, route_, *record_.shape, take);
+      return false;
+    });
+    if (wanted.contains(next)) throw NeedsResync("the journal lost entries that it had");
+  }
+}
+
+bool Conflicts::wins_by_time(const CommitTimes::Stamp& one, const CommitTimes::Stamp& other) const {
+  return route_.entity.conflict_winner == ConflictWinner::automatic && one.is_later_than(other);
 }
 
 // A row that the source has changed again needs nothing, because that change will be sent.
@@ -216,7 +281,7 @@ Rows Conflicts::find_differing(const ByKey& conflicts, Stop stop) {
 
 void Conflicts::level(const Rows& keys, const ByKey& conflicts, Stop stop) {
   // The source's row is now the other side's change, and goes back with that one's time.
-  for (const Row key : keys) times_.set(key, conflicts.at(packed(key)).overwrite.made_at);
+  for (const Row key : keys) times_.set(key, repeat_of(conflicts.at(packed(key)).overwrite.stamp));
   delivery_.refresh(keys, overwriting_transactions(conflicts), stop);
 }
 
@@ -246,15 +311,16 @@ void Conflicts::resolve(ByKey& conflicts, Stop stop) {
                    Rows(key_width),
                    Rows(key_width)};
     for (const auto& [key, conflict] : conflicts) {
-      times_.set(unpacked_key(key, key_width)[0], conflict.made_at);
+      times_.set(unpacked_key(key, key_width)[0], repeat_of(conflict.stamp));
       if (conflict.row.empty()) Unpacker(key).row(removal.deletes);
     }
     unmarked_->apply(removal, stop);
     // Not by apply(), whose delete of a row that fails the filter would come back to the source.
     unmarked_->load(rows, /*are_new=*/false, stop);
   }
-  for (const auto& [key, has_changed_again] : outcomes) {
-    report(key, has_changed_again || conflicts.contains(key));
+  for (const auto& [key, was_written_again] : outcomes) {
+    const bool is_restored = conflicts.contains(key) && !conflicts.at(key).is_superseded;
+    report(key, was_written_again || is_restored, was_written_again);
   }
 }
 
@@ -306,8 +372,9 @@ bool Conflicts::source_wins(const Conflict& conflict, Stop stop) {
     return entity.conflict_winner == ConflictWinner::source;
   }
   // Equal times mean that the change has come back to its own side, where it may be made again.
-  if (conflict.made_at && conflict.overwrite.made_at)
-    return *conflict.made_at >= *conflict.overwrite.made_at;
+  if (conflict.stamp.made_at && conflict.overwrite.stamp.made_at) {
+    return !conflict.overwrite.stamp.is_later_than(conflict.stamp);
+  }
   if (!source_sorts_first_) {
     const std::string source = entity.source->identify(stop).id;
     const std::string target = entity.target->identify(stop).id;
@@ -317,16 +384,23 @@ bool Conflicts::source_wins(const Conflict& conflict, Stop stop) {
   return *source_sorts_first_;
 }
 
-void Conflicts::report(const std::string& key, bool source_has_won) {
+void Conflicts::report(const std::string& key, bool source_has_won, bool was_written_again) {
   Overwrites::Overwrite* overwrite = overwrites_.after({}, key);
-  if (overwrite != nullptr && std::exchange(overwrite->is_reported, true)) return;
+  if (overwrite != nullptr &&
+      std::exchange(overwrite->reported_as_won, source_has_won) == source_has_won) {
+    return;
+  }
   route_.status.update([](EntityStatus& status) { ++status.conflicts; });
   const Rows cells = unpacked_key(key, route_.mapping.selection.key.size());
-  log::warn(record_.id,
-            {.code = "row.conflict",
-             .summary = fmt::format("Both sides changed a row of {} ({}). The {}'s change is kept.",
-                                    route_.entity.stream(), route_.mapper.describe_key(cells[0]),
-                                    source_has_won ? "source" : "target")});
+  // Where the log has no notes, what was written again may be the target's change, restored.
+  const std::string outcome =
+      was_written_again
+          ? "The source's row has been written again since, and is kept."
+          : fmt::format("The {}'s change is kept.", source_has_won ? "source" : "target");
+  log::warn(record_.id, {.code = "row.conflict",
+                         .summary = fmt::format("Both sides changed a row of {} ({}). {}",
+                                                route_.entity.stream(),
+                                                route_.mapper.describe_key(cells[0]), outcome)});
 }
 
 }  // namespace rowtide

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "engine/delivery.h"
@@ -27,6 +28,11 @@ namespace rowtide {
 // source either did not change or was found equal. If its source's change wins, it then also writes
 // the overwritten change to the target with no mark. To the opposite pipeline that is a change like
 // any other, which it brings back. So a disagreement about the winner cannot leave a difference.
+//
+// Such a repeat can land on a later change of the target's, which must win where time decides. If
+// the opposite pipeline has not finished with that change, it finds the repeat after it, and treats
+// the two as a conflict. Otherwise the change reached the source before the repeat was written. So
+// the next barrier shows it, and this pipeline writes it again if the repeat has come back over it.
 class Conflicts {
  public:
   // Borrows all of these. `delivery` makes marked writes.
@@ -37,12 +43,14 @@ class Conflicts {
   void deliver(std::span<const std::string_view> entries, Fold& fold, Stop stop);
 
  private:
-  // A change of the source's own, and the marked write that has overwritten it.
+  // A change to the source, and the pipeline's write that has overwritten it.
   struct Conflict {
     Overwrites::Overwrite overwrite;
     Rows row;  // As the change left it, if it did. Cells may be `unchanged`.
-    std::vector<std::string> updates;          // To redo on `row`, if that holds a whole document.
-    std::optional<CommitTimes::Time> made_at;  // Of the change.
+    std::vector<std::string> updates;  // To redo on `row`, if that holds a whole document.
+    CommitTimes::Stamp stamp;          // Of the change.
+    // The change is the overwrite's `superseded`, which is later than the source's own.
+    bool is_superseded = false;
   };
   using ByKey = std::map<std::string, Conflict>;  // By packed key.
 
@@ -52,8 +60,15 @@ class Conflicts {
 
   // Returns the keys that were looked up.
   Rows send(std::span<const std::string_view> entries, Fold& fold, Stop stop);
-  // Each marked write is found once for a batch.
+  // Settles the conflicts that show only after the batch has been sent.
+  void settle(std::span<const std::string_view> entries, std::unordered_set<std::uint64_t> crossed,
+              bool was_sent, Feed::Ticket ticket, Stop stop);
+  // Each overwrite is found once for a batch.
   ByKey find(std::span<const std::string_view> entries);
+  // Reads from the journal the changes that must take the place of the source's own.
+  void recover_superseded(ByKey& conflicts);
+  // Whether time decides, and in favour of `one`.
+  bool wins_by_time(const CommitTimes::Stamp& one, const CommitTimes::Stamp& other) const;
   // The keys whose rows differ between the two sides.
   Rows find_differing(const ByKey& conflicts, Stop stop);
   // Gives the target the source's present rows, for these keys of `conflicts`.
@@ -63,7 +78,7 @@ class Conflicts {
   // Returns the rows that it could restore, and takes the others out of `conflicts`.
   Rows restore_rows(ByKey& conflicts, Stop stop);
   bool source_wins(const Conflict& conflict, Stop stop);
-  void report(const std::string& key, bool source_has_won);
+  void report(const std::string& key, bool source_has_won, bool was_written_again);
 
   Rows keys_of(const ByKey& conflicts) const;
 
@@ -80,7 +95,7 @@ class Conflicts {
   Offset scanned_until_ = 0;
   // Entries before this may have been written in part, before this object was made.
   std::optional<Offset> replays_until_;
-  std::unordered_map<std::string, ChangeNumber> found_;  // The marked writes that find() gave.
+  std::unordered_map<std::string, ChangeNumber> found_;  // The overwrites that find() gave.
 };
 
 }  // namespace rowtide

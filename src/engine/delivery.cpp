@@ -262,9 +262,10 @@ void Delivery::write(const Parcel& parcel, Stop stop) {
   WriteBatch batch{without_foreign_keys(route_.mapper.map_keys(deletes).rows, stop),
                    std::move(inserts.rows), std::move(upserts.rows), parcel.is_first_copy};
   if (times_ != nullptr) {
-    for (const Row key : deletes) times_->add_to_note(key, batch.note);
-    for (const Row key : parcel.inserts.project(key_)) times_->add_to_note(key, batch.note);
-    for (const Row key : parcel.upserts.project(key_)) times_->add_to_note(key, batch.note);
+    Rows keys = deletes.slice(0, deletes.size());
+    for (const Row row : parcel.inserts) keys.append(row, key_);
+    for (const Row row : parcel.upserts) keys.append(row, key_);
+    batch.note = times_->note(keys, route_.mapping.target.table, batch.deletes);
   }
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {

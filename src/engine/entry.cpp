@@ -136,7 +136,7 @@ void EntryWriter::change(const Transaction& transaction,
     if (!current_.layout || *layout != *current_.layout) pack_layout(records_, *layout);
     current_.layout = layout;
   }
-  if (!std::exchange(names_transaction_, true)) pack_transaction(records_, transaction);
+  name(transaction);
   if (!change.place.empty()) {
     pack_tag(records_, Tag::place);
     pack_string(records_, change.place);
@@ -148,13 +148,17 @@ void EntryWriter::change(const Transaction& transaction,
   current_.cells += layout->size();
 }
 
-void EntryWriter::truncate(const Transaction& transaction) {
+void EntryWriter::name(const Transaction& transaction) {
   if (!std::exchange(names_transaction_, true)) pack_transaction(records_, transaction);
+}
+
+void EntryWriter::truncate(const Transaction& transaction) {
+  name(transaction);
   pack_tag(records_, Tag::truncate);
 }
 
 void EntryWriter::truncate_part(const Transaction& transaction, std::string_view what) {
-  if (!std::exchange(names_transaction_, true)) pack_transaction(records_, transaction);
+  name(transaction);
   pack_tag(records_, Tag::truncate_part);
   pack_string(records_, what);
 }

@@ -23,6 +23,8 @@ class EntryWriter {
  public:
   void change(const Transaction& transaction, const std::shared_ptr<const Layout>& layout,
               const Change& change);
+  // Records the transaction, even if no change of it follows.
+  void name(const Transaction& transaction);
   void truncate(const Transaction& transaction);
   void truncate_part(const Transaction& transaction, std::string_view what);
   void invalidate(std::string_view reason);

@@ -29,6 +29,12 @@ class KeyChangeReader final : public EntryVisitor {
   void transaction(const Transaction& transaction) override {
     transaction_ = transaction;
     noted_ = CommitTimes(transaction.note);
+    if (noted_.table() != selection_.table) return;
+    transaction_.is_marked = true;
+    for (const Row key : noted_.deleted()) {
+      if (key.size() == selection_.key.size()) emit(key, {}, {});
+    }
+    transaction_.is_marked = transaction.is_marked;
   }
 
   void change(const Change& change) override {
@@ -68,9 +74,11 @@ class KeyChangeReader final : public EntryVisitor {
 
   void emit(Row key, Row row, std::string_view place) {
     ++number_.index;
-    std::optional<CommitTimes::Time> made_at = noted_.of(key);
-    if (!made_at && !key.empty() && !transaction_.is_marked) made_at = transaction_.committed_at;
-    visit_({number_, transaction_, key, row, place, made_at});
+    CommitTimes::Stamp stamp = noted_.of(key);
+    if (!stamp.made_at && !key.empty() && !transaction_.is_marked) {
+      stamp.made_at = transaction_.committed_at;
+    }
+    visit_({number_, transaction_, key, row, place, stamp});
   }
 
   const Selection& selection_;
@@ -81,6 +89,15 @@ class KeyChangeReader final : public EntryVisitor {
   Transaction transaction_;
   CommitTimes noted_;
 };
+
+// Of `last` and what it had superseded, the latest, if `next` repeats an earlier change than that.
+std::optional<Overwrites::Superseded> superseded_by(const CommitTimes::Stamp& next,
+                                                    const Overwrites::Overwrite& last) {
+  const Overwrites::Superseded latest =
+      last.superseded.value_or(Overwrites::Superseded{.number = last.number, .stamp = last.stamp});
+  if (!next.is_repeat || !latest.stamp.is_later_than(next)) return std::nullopt;
+  return latest;
+}
 
 }  // namespace
 
@@ -94,14 +111,21 @@ void for_each_key_change(std::span<const std::string_view> entries, Offset first
 }
 
 void Overwrites::note(const KeyChange& change) {
-  const Overwrite fresh{change.number, change.transaction.id};
+  Overwrite fresh{.number = change.number,
+                  .transaction = change.transaction.id,
+                  .is_marked = change.transaction.is_marked,
+                  .stamp = change.stamp};
   if (change.key.empty()) {
     by_key_.clear();
-    truncate_ = change.transaction.is_marked ? std::optional(fresh) : std::nullopt;
-  } else if (change.transaction.is_marked) {
-    // Marked writes that follow one another are one conflict at most.
+    truncate_ = fresh.is_marked ? std::optional(fresh) : std::nullopt;
+  } else if (fresh.is_marked || fresh.stamp.is_repeat) {
     Overwrite& last = by_key_[packed(change.key)];
-    last = {fresh.number, fresh.transaction, true, last.stands && last.is_reported, change.made_at};
+    if (last.stands) {
+      fresh.superseded = superseded_by(fresh.stamp, last);
+      // Writes that follow one another are one conflict, unless its winner changes.
+      fresh.reported_as_won = last.reported_as_won;
+    }
+    last = fresh;
   } else if (Overwrite* last = empty() ? nullptr : after({}, packed(change.key))) {
     last->stands = false;
   }

@@ -32,26 +32,36 @@ struct KeyChange {
   // Of the selected columns, with `unchanged` where the log does not tell. Empty for a delete.
   Row row;
   std::string_view place;  // See Change::place.
-  // When an application committed it, on either side. Absent for a truncate, and for a marked write
-  // that does not tell.
-  std::optional<CommitTimes::Time> made_at;
+  // When an application committed it, on either side. A truncate has no time, and neither has a
+  // marked write that does not tell.
+  CommitTimes::Stamp stamp;
 };
 
 // Visits the changes of entries of any layout, the first of which is at `first`. It passes over
-// those whose key the log does not give.
+// those whose key the log does not give. Each delete in a pipeline's note comes first as a marked
+// write, since one that found no row is neither logged nor sent. One that did then comes as logged.
 void for_each_key_change(std::span<const std::string_view> entries, Offset first,
                          const Route& route, const Shape& shape,
                          const std::function<void(const KeyChange&)>& visit);
 
-// The last marked write to each row of the source, in the part of the journal that lies ahead.
+// The last write that a pipeline made to each row of the source, in the part of the journal that
+// lies ahead. That is a marked write, or an unmarked repeat.
 class Overwrites {
  public:
+  // A pipeline's write that a repeat of an earlier change has landed on.
+  struct Superseded {
+    ChangeNumber number;
+    CommitTimes::Stamp stamp;
+  };
+
   struct Overwrite {
     ChangeNumber number;
     std::uint64_t transaction = 0;
-    bool stands = true;  // The source has made no change of its own to the row since.
-    bool is_reported = false;
-    std::optional<CommitTimes::Time> made_at;
+    bool is_marked = true;
+    CommitTimes::Stamp stamp;
+    bool stands = true;                    // No application has changed the source's row since.
+    std::optional<Superseded> superseded;  // The latest of them.
+    std::optional<bool> reported_as_won;   // By the source.
   };
 
   // Takes every change, marked or not, in order.
@@ -60,7 +70,7 @@ class Overwrites {
   void trim(Offset checkpoint);
 
   bool empty() const { return by_key_.empty() && !truncate_; }
-  // Null unless a marked write to the row came after `number`. Valid until the next call.
+  // Null unless such a write to the row came after `number`. Valid until the next call.
   Overwrite* after(ChangeNumber number, const std::string& packed_key);
   const auto& by_key() const { return by_key_; }
 

@@ -25,7 +25,8 @@ struct Transaction {
   std::uint32_t partitions = 1;
   std::string detail;        // What else the source tells consumers of events about it.
   bool is_snapshot = false;  // Its inserts are rows that were there when the stream began.
-  // A pipeline made it (see Target::mark_writes). Its changes give only keys, and are not applied.
+  // A pipeline made it (see Target::mark_writes). Its changes are not applied, and give only keys
+  // unless it has a note.
   bool is_marked = false;
   std::string note;  // The WriteBatch::note of a pipeline that made it, marked or not.
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "engine/commit_times.h"
 #include "engine/entry.h"
 #include "fuzzing.h"
 
@@ -25,6 +26,8 @@ class Rewriter final : public EntryVisitor {
   void transaction(const Transaction& transaction) override {
     writer_.commit();
     transaction_ = transaction;
+    // Anyone who can write to the source can leave a note.
+    require(CommitTimes(transaction.note).deleted().size() <= transaction.note.size());
   }
   void change(const Change& change) override {
     // The lanes index a change's cells by the layout before it.

@@ -1,5 +1,6 @@
 """Two pipelines that sync one table or collection in both directions."""
 
+import itertools
 import random
 import re
 import signal
@@ -296,16 +297,114 @@ def test_files_that_disagree_about_the_winner_leave_no_difference(pair, winner):
 
 
 @contextmanager
-def held_at(point, pipeline, folder, action="hold"):
-    """Runs a pipeline whose first change, made in the block, meets the failpoint."""
+def with_failpoints(pipeline, folder, *armed):
+    """Runs a pipeline with these points armed, each given with its action."""
     points = failpoints.Failpoints(folder / f"failpoints-{pipeline.name}")
+    for point, action in armed:
+        points.arm(point, action)
     env = {"ROWTIDE_FAILPOINTS": str(points.folder)}
     with Process(*pipeline.arguments("run"), env=env, program=failpoints.program()) as process:
+        yield process, points
+
+
+@contextmanager
+def held_at(point, pipeline, folder, action="hold"):
+    """Runs a pipeline whose first change, made in the block, meets the failpoint."""
+    with with_failpoints(pipeline, folder) as (process, points):
         process.wait_for_log("is active")
         points.arm(point, action)
         process.await_point = lambda: wait_until(lambda: points.was_reached(point), point)
         process.release = lambda: points.release(point)
         yield process
+
+
+def overwrite_the_winner(tables):
+    """Leaves the first side with a later change to row 1, which it must restore."""
+    tables.start(10)
+    tables.second.set(1, -1)
+    tables.first.set(1, 1)
+    tables.back.catch_up()
+    assert tables.first.get(1) == -1
+
+
+def set_or_delete(key, n):
+    """SQL that logs a change whether or not the row is there."""
+    upsert = (
+        f"INSERT INTO t VALUES ({key}, {n or 0}, '') ON CONFLICT (id) DO UPDATE SET n = {n or 0}"
+    )
+    return f"{upsert}; DELETE FROM t WHERE id = {key}" if n is None else upsert
+
+
+@pytest.mark.parametrize("latest", [7, -1, None], ids=["update", "same value", "delete"])
+def test_a_restored_row_gives_way_to_a_later_change_that_was_yet_to_be_sent(tables, latest):
+    overwrite_the_winner(tables)
+    tables.second.source.execute(set_or_delete(1, latest))
+    results = tables.settle(tables.out, tables.back)
+    assert tables.first.get(1) == latest
+    assert sum(result.entity()["conflicts"] for result in results) == 2
+
+
+@pytest.mark.parametrize("latest", [7, None], ids=["update", "delete"])
+@pytest.mark.parametrize("then", ["goes on", "is overtaken", "crashes"])
+def test_a_restored_row_gives_way_to_a_later_change_that_passed_it(tables, tmp_path, then, latest):
+    overwrite_the_winner(tables)
+    armed = ("before_write", "hold"), ("after_write", "kill" if then == "crashes" else "hold")
+    with with_failpoints(tables.out, tmp_path, *armed) as (out, points):
+        wait_until(lambda: points.was_reached("before_write"), "the row is about to be restored")
+        tables.second.source.execute(set_or_delete(1, latest))
+        tables.back.catch_up()
+        points.release("before_write")
+        wait_until(lambda: tables.second.get(1) == 1, "the row is restored")
+        if then != "goes on":
+            tables.back.catch_up()
+            assert tables.first.get(1) == 1
+        if then == "crashes":
+            out.wait(expect=-signal.SIGKILL)
+        else:
+            wait_until(lambda: points.was_reached("after_write"), "it is held")
+            points.release("after_write")
+            out.wait_for_log("The target's change is kept")
+            out.stop()
+    tables.settle(tables.out, tables.back)
+    assert tables.first.get(1) == latest
+
+
+def test_a_delete_that_finds_no_row_still_wins_over_an_earlier_change(tables):
+    tables.start(10)
+    tables.first.delete(1)
+    tables.second.set(1, 2)
+    tables.out.catch_up()
+    tables.first.source.execute(set_or_delete(1, None))
+    tables.out.catch_up()
+    tables.settle(tables.back, tables.out)
+    assert tables.first.get(1) is None
+
+
+def test_under_load_each_row_ends_with_its_latest_commit(tables, seed):
+    """The changes move on from row to row, so that each row tests how a last conflict ends."""
+    chance = random.Random(seed)
+    tables.start(10)
+    latest = {}
+    counts = itertools.count(1)
+
+    def change_rows(connections, times):
+        for n in itertools.islice(counts, times):
+            key = 100 + n // 8 + chance.randrange(12)
+            latest[key] = None if chance.random() < 0.1 else n
+            chance.choice(connections).execute(set_or_delete(key, latest[key]))
+
+    with tables.first.source.connect() as first, tables.second.source.connect() as second:
+        for _ in range(3):
+            with tables.out.running() as out, tables.back.running() as back:
+                for process in (out, back):
+                    process.wait_for_log("is active")
+                for process in chance.sample([out, back], 2):
+                    change_rows([first, second], 1000)
+                    process.kill()
+    tables.exchange()
+    tables.settle(tables.out, tables.back)
+    found = dict(tables.first.source.rows("SELECT id, n FROM t WHERE id >= 100"))
+    assert {key: (found.get(key), n) for key, n in latest.items() if found.get(key) != n} == {}
 
 
 @pytest.mark.parametrize("late", ["winner", "loser", "both"])
@@ -523,6 +622,25 @@ def test_systems_that_cannot_mark_are_refused(tables, mongodb):
 def test_a_winner_without_the_protection_is_refused(tables):
     tables.out.config |= {"recursion_protection": False, "conflict_winner": "source"}
     assert tables.out.command("check", expect=2).codes == ["config.needs_recursion_protection"]
+
+
+def test_a_hub_counts_conflicts(tables, hub):
+    tables.first.fill(10)
+    out = HubPipeline(hub, tables.out).run()
+    back = HubPipeline(hub, tables.back).run()
+    out.post("pause")
+    out.wait_for("t", state="hold")
+    tables.first.set(1, 1)
+    tables.second.set(1, 2)
+    wait_until(lambda: tables.first.get(1) == 2, "the later change has arrived")
+    out.post("start")
+
+    out.wait_for("t", conflicts="1")
+    metrics = hub.admin.request("GET", "/metrics").text
+    counts = dict(re.findall(r'entity_conflicts_total\{pipeline="(\w+)".* (\d+)', metrics))
+    assert counts == {tables.out.name: "1", tables.back.name: "0"}
+    for pipeline in (out, back):
+        pipeline.api.delete(pipeline.path)
 
 
 def test_a_hub_warns_of_a_loop_without_it(pair, hub):

@@ -89,7 +89,8 @@ TEST(Entry, BytesThatEndEarlyAreRefused) {
 TEST(ChangeBuffer, EntriesReadAloneWhereverTheyAreCut) {
   EXPECT_TRUE(rc::check([] {
     const std::array layouts{two_columns("a"), two_columns("a"), two_columns("b")};
-    ChangeBuffer buffer(2);
+    const std::array<TableName, 2> tables;
+    ChangeBuffer buffer(tables);
     std::array<Transcript, 2> read;
     std::array<std::vector<std::string>, 2> written;
     const auto take = [&] {
@@ -124,7 +125,8 @@ TEST(ChangeBuffer, EntriesReadAloneWhereverTheyAreCut) {
 }
 
 TEST(ChangeBuffer, ALargeTransactionIsUnfinishedUntilItCommits) {
-  ChangeBuffer buffer(1);
+  const std::array<TableName, 1> tables;
+  ChangeBuffer buffer(tables);
   const std::string large(ChangeBuffer::full_at, 'x');
   const std::array row{Cell("1"), Cell(large)};
   buffer.begin({1});

@@ -153,7 +153,8 @@ void PgoutputDecoder::change(Change decoded, MessageReader& reader, ChangeSink& 
   if (decoded.operation != Operation::remove) {
     if (tuple != 'N') reader.byte();
     decoded.after = read_tuple(reader, layout, after_);
-    for (std::size_t column = 0; transaction_.is_marked && column < layout.size(); ++column) {
+    const bool gives_only_keys = transaction_.is_marked && transaction_.note.empty();
+    for (std::size_t column = 0; gives_only_keys && column < layout.size(); ++column) {
       if (!layout[column].in_identity) after_[column] = Cell::unchanged();
     }
   }
