@@ -28,7 +28,8 @@ Exit report_backup(const std::string& done, const hub::BackupContents& contents,
     print_line(
         "Every session, token and password has ended, and every user is a viewer, since any may "
         "have been withdrawn after the backup. The hub prints a set-up link when it starts, as "
-        "does `rowtide setup-link`. Its admin then gives the others their passwords and roles.");
+        "does `rowtide setup-link`. Its admin then gives the others their passwords and roles, "
+        "and saves each channel that is to get notifications again.");
     for (const auto& [user, role] : *contents.former_roles) {
       print_line(fmt::format("  {} had the role {}", user, role));
     }

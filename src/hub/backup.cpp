@@ -9,6 +9,7 @@
 #include "engine/state_folder.h"
 #include "hub/access/accounts.h"
 #include "hub/access/audit_log.h"
+#include "hub/alerts/channels.h"
 #include "hub/json.h"
 #include "hub/sqlite_hub_store.h"
 #include "sqlite/copy.h"
@@ -96,6 +97,7 @@ std::map<std::string, std::string> restore_hub_store(const fs::path& backup,
   std::map<std::string, std::string> roles;
   {
     const auto store = open_sqlite_hub_store(draft);
+    Channels::hold_all(*store);
     for (const User& user : Accounts(*store).revoke_everything()) {
       roles[user.name] = to_string(user.role);
       record_audit(*store, {.action = "revoke_at_restore",

@@ -1,8 +1,11 @@
 """Notifications, and the channels that send them."""
 
+import shutil
+
 import pytest
 
 from devtools.servers.certificates import issue_certificates
+from harness.program import rowtide
 from harness.receivers import MailServer, WebhookReceiver
 from harness.waiting import eventually, wait_until
 
@@ -57,6 +60,38 @@ def test_each_trouble_is_told_once_though_the_hub_and_the_receiver_fail(
     assert admin.get("notifications", pipeline="other")["notifications"] == []
     hub.stop()
     source.execute(f"DROP OWNED BY {role}")
+
+
+@pytest.mark.usefixtures("small_table")
+def test_a_restored_channel_gets_nothing_until_it_is_saved_again(
+    hub, on_hub, postgres, receiver, tmp_path
+):
+    for name in ("kept", "removed"):
+        hub.admin.post(
+            "channels", {"name": name, "type": "webhook", "url": f"{receiver.url}/{name}"}
+        )
+    pipeline = on_hub(postgres, "t", follow=False)
+    pipeline.save()
+    hub.admin.put(f"{pipeline.path}/schedules/load", {"run": "copy", "cron": "0 3 29 2 *"})
+    rowtide("backup", tmp_path / "backup", "--state", hub.state)
+    hub.admin.delete("channels/removed")
+    hub.stop()
+
+    key = (hub.state / "hub.key").read_bytes()
+    shutil.rmtree(hub.state)
+    rowtide("restore", tmp_path / "backup", "--state", hub.state)
+    (hub.state / "hub.key").write_bytes(key)
+    admin = hub.start().set_up()
+    admin.post(f"{pipeline.path}/schedules/load/run")
+    wait_until(lambda: admin.get("notifications")["notifications"], "there is news")
+    admin.patch("channels/kept", {})
+    wait_until(lambda: receiver.bodies("/kept"), "the channel that was saved catches up")
+
+    hub.stop()
+    hub.start()
+    kept, removed = admin.get("channels")["channels"]
+    assert (kept["problem"], removed["problem"]["code"]) == (None, "channel.held")
+    assert receiver.bodies("/removed") == []
 
 
 def test_a_webhook_keeps_its_secrets(hub, receiver):

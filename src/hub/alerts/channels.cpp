@@ -12,6 +12,12 @@ constexpr std::string_view saved_channels = "channels";
 
 }  // namespace
 
+void Channels::hold_all(HubStore& store) {
+  for (const auto& saved : store.list(saved_channels)) {
+    Records<bool>(store, Courier::held).put(saved.key, true);
+  }
+}
+
 std::unique_lock<std::mutex> Channels::take_charge() {
   std::unique_lock lock(mutex_);
   if (is_in_charge_) return lock;
@@ -77,12 +83,14 @@ void Channels::remove(const std::string& name) {
   if (!hub_.store->remove(saved_channels, name)) throw not_found("channel", name);
   couriers_.erase(name);
   hub_.store->remove(Courier::places, name);
+  hub_.store->remove(Courier::held, name);
 }
 
 void Channels::save(const Channel& channel) {
   channel.validate();
   Records<std::string>(*hub_.store, saved_channels)
       .put(channel.name, hub_.vault.seal(to_line(channel), "channels/" + channel.name));
+  hub_.store->remove(Courier::held, channel.name);
 }
 
 }  // namespace rowtide::hub

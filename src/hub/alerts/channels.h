@@ -24,6 +24,9 @@ class Channels {
 
   explicit Channels(Hub& hub) : hub_(hub) {}
 
+  // Holds each channel of a store that no hub has open, until change() is called for it.
+  static void hold_all(HubStore& store);
+
   // Starts sending, as do all the calls below but halt().
   void resume() { take_charge(); }
   // Leaves the channels to another hub.

@@ -17,8 +17,16 @@ Courier::Courier(Hub& hub, Channel channel)
         const std::lock_guard lock(mutex_);
         has_news_ = true;
         posted_.notify_one();
-      })),
-      thread_([this](Stop stop) { run(stop); }) {}
+      })) {
+  if (!hub.store->get(held, channel_.name)) {
+    thread_ = std::jthread([this](Stop stop) { run(stop); });
+    return;
+  }
+  note(Problem{.code = "channel.held",
+               .summary = "This channel gets nothing until an admin saves it again.",
+               .cause = "It is from a backup, and may have been removed since.",
+               .fix = "Save it, in the console or with PATCH, or else remove it."});
+}
 
 std::optional<Problem> Courier::problem() const {
   const std::lock_guard lock(mutex_);

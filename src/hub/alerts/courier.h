@@ -19,11 +19,13 @@ class Courier {
  public:
   static constexpr std::string_view places = "deliveries";  // The collection.
   static constexpr std::chrono::hours patience{24};         // Older ones are given up.
+  // The collection of the channels that get nothing until an admin has saved them again.
+  static constexpr std::string_view held = "held_channels";
 
   Courier(Hub& hub, Channel channel);
 
   const Channel& channel() const { return channel_; }
-  // Why the last try failed, if it did.
+  // Why it is held, or the last try failed.
   std::optional<Problem> problem() const;
 
  private:
