@@ -54,12 +54,12 @@ Job ManagedPipeline::start_job(const std::string& action, const Selectors& selec
       std::vector<Answered> questions = list_questions(state_.store(), {}, *consent);
       std::erase_if(questions, [&](const Answered& one) { return !keys.contains(one.entity); });
       Json result = approve_and_wait(pipeline, state_.store(), questions, *consent, job_stop);
-      count_quarantine(entities);
+      track_saved_state(entities);
       return result;
     }
     scope->resolve(job_stop);
     Json result = perform(action, *scope, scope->entities(), state_, job_stop);
-    count_quarantine(entities);
+    track_saved_state(entities);
     return result;
   });
 }
@@ -126,7 +126,7 @@ Json ManagedPipeline::copy(StoppedPipeline& resting, Stop stop) {
   change([&](Draft& draft) { draft.direct(copied); }, Emptying::unconfirmed, stop);
   std::vector<Entity> entities;
   for (const Entity* entity : resting.entities()) entities.push_back(*entity);
-  count_quarantine(entities);
+  track_saved_state(entities);
   return {{"ok", ok}, {"entities", statuses}};
 }
 

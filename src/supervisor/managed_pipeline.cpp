@@ -224,7 +224,7 @@ void ManagedPipeline::carry_out(const Draft* before, const Draft& after, Stop st
     const std::set<EntityKey> disturbed = disturbed_entities(*before, after);
     jobs_.cancel([&](const Job& job) { return has_any_of(job, disturbed); });
     if (revise(after, stop)) {
-      count_quarantine(after.entities_in(disturbed));
+      track_saved_state(after.entities_in(disturbed));
       return;
     }
   } else {
@@ -268,7 +268,7 @@ void ManagedPipeline::run(const Draft& draft) {
     allowances_ = draft.machine().allowances;
     runner_ = std::make_unique<Runner>(draft.loaded(), state_);
   }
-  count_quarantine(draft.entities());
+  track_saved_state(draft.entities());
   if (mailbox_.joinable() || !state_.takes_requests()) return;
   mailbox_ =
       serve_requests(state_.store(), [this](const auto& action, const auto& tables, Stop stop) {
@@ -343,7 +343,7 @@ void ManagedPipeline::reset(const Edit& edit, Stop stop) {
   carry_out(&before, after, stop);
 }
 
-void ManagedPipeline::count_quarantine(const std::vector<Entity>& entities) {
+void ManagedPipeline::track_saved_state(const std::vector<Entity>& entities) {
   std::map<std::string, std::optional<Problem>> questions;
   for (const EntityRecord& record : state_.store().entities()) {
     questions[record.id] = open_questions(record);

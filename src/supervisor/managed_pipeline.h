@@ -113,8 +113,8 @@ class ManagedPipeline {
   std::set<EntityKey> first_copies(const Draft& draft, Emptying emptying);
   Job launch_copy(const Draft& draft, std::set<EntityKey> keys);
   Json copy(StoppedPipeline& resting, Stop stop);
-  // Also reads their open questions.
-  void count_quarantine(const std::vector<Entity>& entities);
+  // Tells the tracker of their rows in quarantine and their open questions.
+  void track_saved_state(const std::vector<Entity>& entities);
   Json answer(const std::string& action, const std::vector<TableName>& tables, Stop stop);
   void observe();
 
