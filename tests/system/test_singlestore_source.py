@@ -266,6 +266,16 @@ def test_truncate_is_found_by_counting(observed, mirror, readings):
         pipeline.wait_until_equal("keyed")
 
 
+def test_a_large_truncate_needs_no_approval(observed, mirror):
+    create_busy_tables(observed, 300)
+    pipeline = mirror("keyed")
+    pipeline.catch_up()
+    assert len(pipeline.copied("keyed")) == 300
+    observed.execute("TRUNCATE keyed")
+    pipeline.catch_up()
+    assert pipeline.copied("keyed") == []
+
+
 def test_a_replace_that_shows_as_an_insert(observed, mirror):
     observed.read_as(replace="insert")
     create_busy_tables(observed, 5)

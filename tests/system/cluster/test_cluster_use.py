@@ -149,6 +149,29 @@ def test_a_debezium_connector_is_served_by_every_hub(cluster, source, small_tabl
     assert hubs[0].admin.get("/connectors") == []
 
 
+def test_lanes_on_both_hubs_wait_for_approval_and_spare_foreign_rows(
+    cluster, source, postgres, new_pipeline
+):
+    for table in TABLES:
+        create_busy_table(source, table, 300)
+        create_busy_table(postgres.database, table, 0)
+        postgres.database.execute(f"INSERT INTO {table} VALUES (9000, 0, 'foreign')")
+    cluster.add()
+    cluster.add()
+    cluster.settle()
+    pipeline = cluster.pipeline(new_pipeline(postgres, *TABLES)).run()
+    assert len(set(cluster.settle(parts=5).values())) == 2
+    pipeline.local.config["entities"] = [{"table": table, "where": "id = 5"} for table in TABLES]
+    pipeline.save()
+
+    wait_until(lambda: pipeline.get("status")["needs_approval"] == len(TABLES), "all have asked")
+    assert [postgres.count(table) for table in TABLES] == [301] * len(TABLES)
+    assert pipeline.job("approve")["ok"]
+    assert [sorted(postgres.rows(table, "id")) for table in TABLES] == [[(5,), (9000,)]] * len(
+        TABLES
+    )
+
+
 def test_a_hub_that_lacks_a_variable_names_it_on_its_entities(
     cluster, source, postgres, new_pipeline
 ):

@@ -73,6 +73,16 @@ def test_types_and_the_envelope(to_kafka, observed):
     assert [record.value["source"]["snapshot"] for record in (read, created)] == ["last", "false"]
 
 
+def test_a_truncate_reaches_consumers(to_kafka, observed):
+    observed.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)")
+    pipeline = to_kafka("t", source=observed)
+    pipeline.catch_up()
+    observed.execute("TRUNCATE t", "INSERT INTO t VALUES (3)")
+    pipeline.catch_up()
+    events = [(op, after) for op, _, after in pipeline.events()]
+    assert events[-2:] == [("t", None), ("r", {"id": 3})]
+
+
 def test_an_unsigned_value_widens_its_schema_and_never_wraps(to_kafka, observed):
     observed.execute(
         "CREATE TABLE t (id int unsigned PRIMARY KEY, s smallint unsigned, b bigint unsigned)",
