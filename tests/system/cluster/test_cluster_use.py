@@ -172,9 +172,10 @@ def test_lanes_on_both_hubs_wait_for_approval_and_spare_foreign_rows(
     )
 
 
-def test_a_hub_that_lacks_a_variable_names_it_on_its_entities(
+def test_a_hub_that_lacks_a_variable_names_it_on_what_it_runs(
     cluster, source, postgres, new_pipeline
 ):
+    """It always gets some entities. The pipeline's name decides whether it also gets the lead."""
     for table in TABLES:
         create_busy_table(source, table, 10)
     cluster.env = {"SHOP_TARGET": postgres.url}
@@ -186,7 +187,8 @@ def test_a_hub_that_lacks_a_variable_names_it_on_its_entities(
     lacking = cluster.add()
 
     def names_it():
-        problems = [entity["problem"] for entity in pipeline.get("status")["entities"]]
+        status = pipeline.get("status")
+        problems = [part["problem"] for part in (status, *status["entities"])]
         assert "SHOP_TARGET" in json.dumps(problems)
 
     eventually(names_it)
