@@ -63,8 +63,10 @@ def test_a_paused_target_of_events_is_waited_for(cluster, source, new_pipeline):
 def test_topics_have_three_replicas_and_outlive_a_broker(
     tmp_path, source, postgres, store_server, new_pipeline
 ):
+    # With one replica, Kafka's log of transactions might be on just the broker that is lost.
+    replicated = {"transaction.state.log.replication.factor": 3}
     with ExitStack() as stack:
-        first = stack.enter_context(servers.start_kafka())
+        first = stack.enter_context(servers.start_kafka(settings=replicated))
         topics = Topics(first)
 
         def new_cluster():
@@ -78,7 +80,9 @@ def test_topics_have_three_replicas_and_outlive_a_broker(
         assert topics.settings(lonely)["min.insync.replicas"] == "1"
 
         others = [
-            stack.enter_context(servers.start_kafka(joins=first, settings={"node.id": number}))
+            stack.enter_context(
+                servers.start_kafka(joins=first, settings={**replicated, "node.id": number})
+            )
             for number in (2, 3)
         ]
         hub = early.add()
