@@ -65,16 +65,14 @@ class AdminRequest {
 Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> read_metadata(Producer& producer,
                                                                            Deadline deadline,
                                                                            Stop stop) {
-  Failure cause;
   for (int limit = 250;; limit = std::min(limit * 2, 2000)) {
     throw_if_stopped(stop);
     const rd_kafka_metadata_t* metadata = nullptr;
     const Failure failure{rd_kafka_metadata(producer.client(), 1, nullptr, &metadata,
                                             std::min(limit, milliseconds_until(deadline)))};
     if (!failure) return Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>(metadata);
-    if (const Failure latest = producer.take_connection_failure()) cause = latest;
-    if (cause.is_rejection() || milliseconds_until(deadline) == 0) {
-      throw Error(problem_of(cause ? cause : failure));
+    if (producer.is_rejected() || milliseconds_until(deadline) == 0) {
+      throw_unanswered(producer, failure);
     }
     sleep_for(20ms, stop);
   }

@@ -135,6 +135,11 @@ bool Producer::is_broken() const {
   return rd_kafka_fatal_error(client_.get(), nullptr, 0) != RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+bool Producer::is_rejected() {
+  const std::lock_guard lock(mutex_);
+  return connection_failure_ && connection_failure_.is_rejection();
+}
+
 Failure Producer::take_connection_failure() {
   const std::lock_guard lock(mutex_);
   return std::exchange(connection_failure_, {});

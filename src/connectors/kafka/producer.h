@@ -63,7 +63,10 @@ class Producer {
   rd_kafka_t* client() const { return client_.get(); }
   // It has lost track of what the brokers have, and takes no more records.
   bool is_broken() const;
-  // Why connections have been failing since the last call, if they have.
+  // A connection has failed in a way that waiting will not mend.
+  bool is_rejected();
+  // Why connections have been failing since the last call, if they have. The client does not report
+  // a failure each time that it recurs, so take it only to show it.
   Failure take_connection_failure();
 
   // Nobody waits for it, and a failure is only logged.

@@ -171,10 +171,10 @@ def test_the_grants_that_plan_names_are_enough(to_kafka, source, small_table):
 
 @pytest.mark.long
 def test_check_notices_a_wrong_advertised_address(to_kafka, source, small_table):
-    with loopback_port() as closed:
-        advertised = {"advertised.listeners": f"PLAINTEXT://127.0.0.1:{closed}"}
-        with start("kafka", settings=advertised) as broker:
-            pipeline = to_kafka("t", url=broker.url, connect_timeout="2s")
+    with loopback_port() as closed, start("kafka", advertised_port=closed) as broker:
+        pipeline = to_kafka("t", url=broker.url, connect_timeout="2s")
+        # The address fails now before and now after the first answer from the URL's own.
+        for _ in range(10):
             result = pipeline.command("check", expect=1)
-    assert result.codes == ["kafka.unreachable"]
-    assert str(closed) in result.complaint
+            assert result.codes == ["kafka.unreachable"]
+            assert str(closed) in result.complaint
