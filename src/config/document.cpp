@@ -8,12 +8,12 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <locale>
 #include <map>
 #include <optional>
 #include <sstream>
 #include <string_view>
 #include <utility>
+#include "model/utf8.h"
 
 namespace rowtide {
 namespace {
@@ -211,15 +211,6 @@ class TreeBuilder : public YAML::EventHandler {
 };
 
 }  // namespace
-
-bool is_utf8(std::string_view text) {
-  const auto& codec =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale());
-  const std::u8string bytes(text.begin(), text.end());
-  std::mbstate_t state{};
-  return std::cmp_equal(
-      codec.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()), bytes.size());
-}
 
 Element parse_document(std::string text, Report& report) {
   // The parser's marks do not count a byte order mark.

@@ -20,8 +20,6 @@ struct Element {
   std::vector<Element> children;
 };
 
-bool is_utf8(std::string_view text);
-
 // Reports repeated keys. Throws the report if the text is not one YAML document within the limits.
 Element parse_document(std::string text, Report& report);
 

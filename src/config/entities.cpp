@@ -33,21 +33,23 @@ EntityConfig entity_from(const Settings& settings) {
   const auto count = [&](std::string_view name) {
     return static_cast<std::size_t>(settings.integer(name));
   };
-  return {.rules = {.key = settings.list("key"), .where = settings.text("where")},
-          .inherits_rules = settings.flag("inherit_rules"),
-          .start = chosen<Start>(settings, specs, "start"),
-          .existing = chosen<Existing>(settings, specs, "existing"),
-          .on_duplicate_key = chosen<OnDuplicateKey>(settings, specs, "on_duplicate_key"),
-          .on_bad_row = chosen<OnBadRow>(settings, specs, "on_bad_row"),
-          .on_schema_change = chosen<OnSchemaChange>(settings, specs, "on_schema_change"),
-          .on_dropped_column = chosen<OnDroppedColumn>(settings, specs, "on_dropped_column"),
-          .copy = {.method = chosen<WriteMethod>(settings, specs, "copy.method"),
-                   .readers = count("copy.readers"),
-                   .writers = count("copy.writers"),
-                   .batch = {count("copy.batch_rows"), count("copy.batch_bytes")},
-                   .delay = settings.duration("copy.delay")},
-          .changes = {.method = chosen<WriteMethod>(settings, specs, "changes.method"),
-                      .batch = {count("changes.batch_rows"), count("changes.batch_bytes")}}};
+  return {
+      .rules = {.key = settings.list("key"), .where = settings.text("where")},
+      .inherits_rules = settings.flag("inherit_rules"),
+      .start = chosen<Start>(settings, specs, "start"),
+      .existing = chosen<Existing>(settings, specs, "existing"),
+      .on_duplicate_key = chosen<OnDuplicateKey>(settings, specs, "on_duplicate_key"),
+      .on_bad_row = chosen<OnBadRow>(settings, specs, "on_bad_row"),
+      .on_schema_change = chosen<OnSchemaChange>(settings, specs, "on_schema_change"),
+      .on_dropped_column = chosen<OnDroppedColumn>(settings, specs, "on_dropped_column"),
+      .on_dropped_partition = chosen<OnDroppedPartition>(settings, specs, "on_dropped_partition"),
+      .copy = {.method = chosen<WriteMethod>(settings, specs, "copy.method"),
+               .readers = count("copy.readers"),
+               .writers = count("copy.writers"),
+               .batch = {count("copy.batch_rows"), count("copy.batch_bytes")},
+               .delay = settings.duration("copy.delay")},
+      .changes = {.method = chosen<WriteMethod>(settings, specs, "changes.method"),
+                  .batch = {count("changes.batch_rows"), count("changes.batch_bytes")}}};
 }
 
 class EntityReader {

@@ -26,6 +26,7 @@ enum class OnDuplicateKey : std::uint8_t { upsert, skip, fail };
 enum class OnBadRow : std::uint8_t { stop, quarantine };
 enum class OnSchemaChange : std::uint8_t { follow, hold, ignore };
 enum class OnDroppedColumn : std::uint8_t { keep, drop };
+enum class OnDroppedPartition : std::uint8_t { remove, keep };
 enum class ConflictWinner : std::uint8_t { automatic, source, target };
 enum class OnJournalFull : std::uint8_t { resync_tables, resync, wait };
 
@@ -61,6 +62,7 @@ struct EntityConfig {
   OnBadRow on_bad_row = OnBadRow::stop;
   OnSchemaChange on_schema_change = OnSchemaChange::follow;
   OnDroppedColumn on_dropped_column = OnDroppedColumn::keep;
+  OnDroppedPartition on_dropped_partition = OnDroppedPartition::remove;
   Copy copy;
   Changes changes;
 

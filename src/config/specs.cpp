@@ -146,6 +146,8 @@ std::span<const SettingSpec> entity_settings() {
              "What the entity does when its source table changes."),
       one_of("on_dropped_column", {"keep", "drop"},
              "Whether a column that the source drops is dropped on the target too."),
+      one_of("on_dropped_partition", {"delete", "keep"},
+             "What becomes of the rows of a partition that is dropped, detached or truncated."),
       one_of("copy.method", {"auto", "standard", "bulk"}, "How copied rows are written."),
       workers("copy.readers", "How many chunks are read at once."),
       workers("copy.writers", "How many batches are written at once."),

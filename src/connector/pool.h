@@ -8,13 +8,16 @@
 #include <utility>
 #include <vector>
 
+#include <chrono>
+#include "connector/housekeeping.h"
 #include "model/problem.h"
 #include "model/stop.h"
 
 namespace rowtide {
 
 // Lends out at most `capacity` connections, opening them as they are needed. A connection whose
-// `bool reusable()` is false, on its way back or out, is closed instead.
+// `bool reusable()` is false, on its way back or out, is closed instead, and so is one that nobody
+// has borrowed for `idle_limit`.
 template <typename Connection>
 class Pool {
   struct GiveBack {
@@ -28,7 +31,9 @@ class Pool {
   using Lease = std::unique_ptr<Connection, GiveBack>;
   using Opener = std::function<std::unique_ptr<Connection>(Stop)>;
 
-  Pool(std::size_t capacity, Opener open) : free_places_(capacity), open_(std::move(open)) {
+  Pool(std::size_t capacity, Opener open,
+       std::chrono::milliseconds idle_limit = std::chrono::seconds(30))
+      : free_places_(capacity), open_(std::move(open)), idle_limit_(idle_limit) {
     idle_.reserve(capacity);
   }
 
@@ -45,12 +50,19 @@ class Pool {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    Clock::time_point since;
+  };
+
   std::unique_ptr<Connection> take_place(Stop stop) {
     std::unique_lock lock(mutex_);
     if (!place_freed_.wait(lock, stop, [this] { return free_places_ > 0; })) throw Cancelled{};
     --free_places_;
     if (idle_.empty()) return nullptr;
-    std::unique_ptr<Connection> connection = std::move(idle_.back());
+    std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
     idle_.pop_back();
     return connection;
   }
@@ -58,16 +70,27 @@ class Pool {
   void give_back(std::unique_ptr<Connection> connection) noexcept {
     if (connection && !connection->reusable()) connection.reset();
     const std::lock_guard lock(mutex_);
-    if (connection) idle_.push_back(std::move(connection));
+    if (connection) idle_.push_back({std::move(connection), Clock::now()});
     ++free_places_;
     place_freed_.notify_one();
+  }
+
+  void close_unused() {
+    std::vector<std::unique_ptr<Connection>> unused;  // They close once the lock is free.
+    const std::lock_guard lock(mutex_);
+    while (!idle_.empty() && Clock::now() - idle_.front().since >= idle_limit_) {
+      unused.push_back(std::move(idle_.front().connection));
+      idle_.erase(idle_.begin());
+    }
   }
 
   std::mutex mutex_;
   std::condition_variable_any place_freed_;
   std::size_t free_places_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  std::vector<Idle> idle_;  // The one that came back last is last, and goes out first.
   Opener open_;
+  const std::chrono::milliseconds idle_limit_;
+  Housekeeping housekeeping_{[this] { close_unused(); }};
 };
 
 }  // namespace rowtide

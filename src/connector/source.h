@@ -33,6 +33,9 @@ struct Selection {
   // For inferred columns: the names of the table's others. A read that meets a field with none of
   // these names throws NewColumns. Absent, it passes over such a field.
   std::optional<std::vector<std::string>> unselected;
+  // The table's Revision::identity. A read fails rather than give another table's rows.
+  std::string identity;
+  std::vector<std::string> omitted_parts;  // The ids of parts whose rows are not wanted.
 };
 
 // What a pipeline needs of its source.
@@ -67,14 +70,18 @@ class ChangeSink {
 
   // May come again before the first change, with more about the same transaction.
   virtual void begin(const Transaction& transaction) = 0;
+  // Holds for the table's changes and truncations from here on, where tables have parts.
+  virtual void provenance(std::size_t /*table*/, const Provenance& /*provenance*/) {}
   // The same layout is the same object, so that the sink can compare pointers.
   virtual void change(std::size_t table, const std::shared_ptr<const Layout>& layout,
                       const Change& change) = 0;
   virtual void truncate(std::size_t table) = 0;
-  // Some rows are gone, as those of one partition, and the log does not say which.
+  // The rows of one part are gone: that of the provenance, if there is one.
   virtual void truncate_part(std::size_t table, std::string_view what) { invalidate(table, what); }
   // Rows changed in a way that the log does not spell out.
   virtual void invalidate(std::size_t table, std::string_view reason) = 0;
+  // The log had changes that may have been the table's, of a part that is gone beyond asking.
+  virtual void doubt(std::size_t /*table*/, const TableName& /*part*/) {}
   // A token given to Source::emit_marker().
   virtual void marker(std::string_view token) = 0;
   virtual void commit() = 0;
@@ -116,6 +123,12 @@ class Snapshot {
   // Opaque chunks, at least one, that stay valid across restarts. They cover the table however it
   // grows; only a row that changes meanwhile can be missed or read twice.
   virtual std::vector<std::string> split(const TableName& table, Stop stop) = 0;
+
+  // The same for some of its parts, by their ids. A part that is empty or gone needs no chunk.
+  virtual std::vector<std::string> split_parts(const TableName& table,
+                                               std::span<const std::string> /*parts*/, Stop stop) {
+    return split(table, stop);
+  }
 
   // Throws StaleChunks.
   virtual void read(const Selection& selection, const std::string& chunk, BatchLimit limit,
@@ -179,8 +192,9 @@ class Source {
 
   // Makes the log carry these tables and, where Rowtide decides that, no others.
   // Safe to repeat. A table that is missing, or that could not be logged without harm to the
-  // application (it has no usable replica identity), is left out; check() says why.
-  virtual void publish(std::span<const TableName> tables, Stop stop) = 0;
+  // application (it has no usable replica identity), is left out; check() says why. So is one that
+  // another session has locked, and it then returns false.
+  virtual bool publish(std::span<const TableName> tables, Stop stop) = 0;
   // Makes the source keep its log for this pipeline from now on, in place of the `earlier` hold.
   // Comes after the first publish(). Never replaces another reader's. The result has a position.
   virtual LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) = 0;
@@ -206,6 +220,9 @@ class Source {
     return {};
   }
 
+  // Has streams go on taking the parts of this earlier description for the table's, whatever has
+  // become of them and of its name since.
+  virtual void recall(const TableSchema& /*table*/) {}
   // Throws Gap.
   virtual std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables,
                                                     const Position& from, Stop stop) = 0;

@@ -14,9 +14,9 @@ struct TableOutline {
 
   TableName name;
   std::string identity;  // Revision::identity.
-  // The identities of the tables that it inherits from, or is a partition of.
+  // The identities of the tables that it inherits from, or is a partition of. Reading one of those
+  // gives its rows too.
   std::vector<std::string> parents;
-  bool is_partition = false;  // Reading its parent gives its rows too.
   // Only their ids and names are set. May be empty, unless Detail::columns was asked for.
   std::vector<Column> columns;
   // As in TableSchema.

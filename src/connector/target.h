@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "connector/database_identity.h"
 #include "connector/listed_table.h"
 #include "connector/table_mapping.h"
@@ -110,6 +111,10 @@ class Reader {
   virtual bool is_empty(Stop stop) = 0;
   // All of the entity's rows, in any order. A row that nobody changes meanwhile comes just once.
   virtual void scan(Detail detail, BatchLimit limit, const RowSink& sink, Stop stop) = 0;
+  // Keeps later scans to the rows within any of `regions`, where each `column` indexes the
+  // mapping's. Returns false, and changes nothing, unless it compares those values just as their
+  // type does.
+  virtual bool narrow(std::span<const Bounds> /*regions*/) { return false; }
   // Those that exist of the rows at `addresses`, in any order.
   virtual void fetch(const Rows& addresses, Detail detail, BatchLimit limit, const RowSink& sink,
                      Stop stop) = 0;
@@ -132,6 +137,10 @@ struct TargetTable {
   std::optional<std::vector<Column>> columns;
   // The TableMapping::signature that create() made it with. Empty if someone else made it.
   std::string signature;
+  // A copy of a server has tables with the same identities. This tells the two apart while both
+  // run, and is empty where nothing does.
+  std::string server;
+  std::vector<TableName> children;  // Tables that inherit from it, whose rows it shows as its own.
 };
 
 // What a target has to say about a mapping before anything is written.
@@ -154,15 +163,28 @@ struct TablePlan {
 
 // One step by which a target table follows its source.
 struct Alteration {
-  enum class Action : std::uint8_t { add, rename, retype, allow_null, drop };
+  enum class Action : std::uint8_t {
+    add,
+    rename,
+    retype,
+    allow_null,
+    drop,
+    // Moves the primary key to the mapping's key, if it is on `old_key`. It fails with
+    // Retry::without_row if it would work once the table is empty.
+    rekey,
+  };
 
   Action action = Action::add;
   std::string column;
   std::string new_name;  // For rename.
-  // For add, which leaves NULL in old rows, and for retype. For allow_null, the present type of a
-  // column that is no longer mapped.
+  // For add and retype. For allow_null, the present type of a column that is no longer mapped.
   TargetType type;
   std::string old_type;  // For retype, where the table lists its columns.
+  // For add, where Target::can_fill(): the mapped value of old rows, in place of NULL.
+  std::optional<std::string> fill;
+  // For a retype that keeps the type's name: what its composite types were made of until now.
+  std::vector<UserType> old_composites;
+  std::vector<std::string> old_key;
 };
 
 // A system that tables are copied to. Safe to call from several threads. Failures are thrown as
@@ -215,6 +237,10 @@ class Target {
 
   // The statement that alter() would run, for the user to read or run. Empty if it needs none.
   virtual std::string render(const TableMapping& mapping, const Alteration& alteration) const = 0;
+  // Whether it can take this mapped value as the Alteration::fill of that column.
+  virtual bool can_fill(const MappedColumn& /*column*/, std::string_view /*value*/) const {
+    return false;
+  }
   // Does nothing if the step has been taken, and needs no grant then.
   virtual void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) = 0;
 

@@ -11,6 +11,9 @@
 #include "engine/documents.h"
 #include "engine/evolution.h"
 #include "engine/inherited_rules.h"
+#include "engine/mend.h"
+#include "engine/rule_keeper.h"
+#include "mapping/row_mapper.h"
 
 namespace rowtide {
 namespace {
@@ -107,13 +110,22 @@ std::vector<Check> entity_checks(const Entity& entity, const Blueprint& blueprin
   if (entity.clash) checks.push_back(Check::failed("the target table is its own", *entity.clash));
   const std::string& identity = blueprint.shape.target_identity;
   const TableSchema& source = blueprint.shape.source;
-  if (!identity.empty() && (identity == source.revision.identity ||
-                            (identity == source.identity_as_target && entity.to == source.name))) {
-    checks.push_back(Check::failed(
-        "the target table is not the source table",
-        {.code = "entity.copies_onto_itself",
-         .summary = fmt::format("{} would be copied onto itself.", entity.stream()),
-         .fix = "Name another database in the target's URL, or another table with `to`."}));
+  const std::string server = blueprint.table ? blueprint.table->server : "";
+  const bool is_other_server = !server.empty() && !source.server.empty() && server != source.server;
+  if (!identity.empty() && !is_other_server &&
+      (identity == source.revision.identity ||
+       (identity == source.identity_as_target && entity.to == source.name))) {
+    std::string fix = "Name another database in the target's URL, or another table with `to`.";
+    if (server.empty() && !source.server.empty()) {
+      fix +=
+          " If the two URLs are the right way round and the target began as a copy of the "
+          "source, drop the replication slots that it came with.";
+    }
+    checks.push_back(
+        Check::failed("the target table is not the source table",
+                      {.code = "entity.copies_onto_itself",
+                       .summary = fmt::format("{} would be copied onto itself.", entity.stream()),
+                       .fix = std::move(fix)}));
   }
   if (shares_table_unmarked(entity, blueprint.mapping.target)) {
     const auto report = entity.config.existing == Existing::empty ? Check::failed : Check::warning;
@@ -125,6 +137,62 @@ std::vector<Check> entity_checks(const Entity& entity, const Blueprint& blueprin
       with_inheritance(entity, refusals.empty() ? blueprint.mapping.checks : refusals),
       std::back_inserter(checks));
   return checks;
+}
+
+// Where the target has the source's inheritance, and a child has an entity of its own, that one
+// brings the child's rows. The parent would show them twice if it brought them too.
+void omit_delivered_children(const Entity& entity, Blueprint& blueprint) {
+  if (!blueprint.table || blueprint.table->children.empty()) return;
+  const TableSchema& source = blueprint.shape.source;
+  for (const Part& part : source.revision.parts) {
+    const std::optional<TableName> to =
+        entity.rule_keeper->target_table_of(part.name, entity.config.target);
+    if (!to ||
+        std::ranges::count(blueprint.table->children, entity.target->place(part.name, *to)) == 0) {
+      continue;
+    }
+    blueprint.mapping.selection.omitted_parts.push_back(part.id);
+    blueprint.mapping.target.omits_children = true;
+  }
+}
+
+// A new column whose old rows all have one value needs no copy, if the target can write that value.
+void fill_new_columns(const Entity& entity, const SourceChange& change, Blueprint& blueprint) {
+  const Mapping& mapping = blueprint.mapping;
+  if (blueprint.shape.shares_table) return;
+  for (Alteration& alteration : blueprint.alterations) {
+    if (alteration.action != Alteration::Action::add) continue;
+    const std::vector<MappedColumn>& columns = mapping.target.columns;
+    const auto output = static_cast<std::size_t>(
+        std::ranges::find(columns, alteration.column, &MappedColumn::name) - columns.begin());
+    const Column* source = output == columns.size() ? nullptr : source_column(mapping, output);
+    if (source == nullptr || !source->backfill || change.earlier(*source) != nullptr) continue;
+    const MappedRows mapped = map_value(mapping, output, *source->backfill);
+    if (!mapped.refused.empty()) continue;
+    if (const Cell value = mapped.rows[0][0]; value.has_value()) {
+      if (!entity.target->can_fill(columns[output], value.value())) continue;
+      alteration.fill = value.value();
+    }
+    blueprint.filled.push_back(source->id);
+  }
+}
+
+// No event can name the rows that went with a part, and the target may prefer to send none again.
+void report_part_changes(const Entity& entity, const Shape& before, Blueprint& blueprint) {
+  Mend& mend = blueprint.mend;
+  if (!mend.vacated.empty()) {
+    blueprint.checks.push_back(Check::warning(
+        "events tell of every delete",
+        {.code = "events.partition_dropped",
+         .summary = "A partition has left the table, and no event tells that its rows are gone.",
+         .fix = "Delete rows first, if consumers must learn of it. If they need not, set "
+                "`on_dropped_partition: keep`."}));
+  }
+  mend = {.unread = std::move(mend.unread)};
+  if (!mend.unread.empty() && only_reports(entity, before, blueprint.shape)) {
+    blueprint.checks.push_back(not_resent("the table has a new partition, which may have rows"));
+    mend = {};
+  }
 }
 
 // A table is only ever dropped by the one entity that has been filling it and may empty it, and
@@ -199,12 +267,20 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
   blueprint.interim = std::move(evolution.interim);
   shape.retired = std::move(evolution.retired);
   shape.columns = written_columns(blueprint.mapping, wanted);
+  omit_delivered_children(entity, blueprint);
 
   std::vector<Check>& checks = blueprint.checks = entity_checks(entity, blueprint);
   if (blueprint.usable()) {
     blueprint.plan = entity.target->plan(blueprint.mapping.target, stop);
+    // What it warns of is the table under its old key.
+    if (std::ranges::count(blueprint.alterations, Alteration::Action::rekey, &Alteration::action) >
+        0) {
+      std::erase_if(blueprint.plan.checks,
+                    [](const Check& check) { return check.outcome == Check::Outcome::warning; });
+    }
     checks.insert(checks.end(), blueprint.plan.checks.begin(), blueprint.plan.checks.end());
     shape.target_fingerprint = blueprint.plan.fingerprint;
+    fill_new_columns(entity, change, blueprint);
     if (blueprint.plan.misfit) settle_misfit(entity, before, table, blueprint);
   }
 
@@ -216,6 +292,8 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
     if (!blueprint.resync_reason.empty() && only_reports(entity, *before, shape)) {
       checks.push_back(not_resent(std::exchange(blueprint.resync_reason, {})));
     }
+    blueprint.mend = mend_for(entity, blueprint.mapping.selection, change);
+    if (entity.takes_events()) report_part_changes(entity, *before, blueprint);
     blueprint.layout_changed = change.changes_layout();
     blueprint.source_changed = blueprint.layout_changed ||
                                !change.unlogged_change(schema.columns).empty() ||

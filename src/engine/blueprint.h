@@ -23,6 +23,8 @@ struct Blueprint {
 
   std::string resync_reason;  // Empty if the rows on the target stay right.
   Sweep sweep = Sweep::none;  // That must follow the copy.
+  Mend mend;                  // For parts of the table, whatever becomes of the whole.
+  std::vector<int> filled;    // New source columns whose old values the alterations bring.
   bool source_changed = false;
   bool layout_changed = false;
 

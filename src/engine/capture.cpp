@@ -41,6 +41,7 @@ Capture::Capture(Source& source, Store& store, SourceGuard& guard, Journal& jour
 void Capture::serve(const Entity& entity, const std::optional<EntityRecord>& record,
                     bool needs_changes) {
   redactor_.set_entity(entity, record ? record->shape : std::nullopt, needs_changes);
+  if (record && record->shape) source_.recall(record->shape->source);
   // A copy makes good what a table has missed, but nothing brings back an event.
   if (entity.takes_events() && limits_.on_full != OnJournalFull::resync) {
     retention_.protect(entity.id);
@@ -58,8 +59,9 @@ std::vector<TableName> Capture::tables() const {
 
 void Capture::publish(Stop stop) {
   const std::lock_guard lock(publishing_);
+  owes_publishing_ = true;
   guard_.require(stop);
-  source_.publish(tables(), stop);
+  owes_publishing_ = !source_.publish(tables(), stop);
 }
 
 void Capture::claim(Stop stop) {
@@ -120,6 +122,10 @@ void Capture::run(Stop stop) {
 }
 
 bool Capture::wait_to_retry(const Problem& problem, Stop stop) {
+  if (std::exchange(has_appended_, false)) {
+    const Position place = journal_.tail().value_or(Journal::Tail{}).position;
+    is_stuck_ = std::exchange(failed_at_, place) == place;
+  }
   const bool is_stale = problem.code.ends_with(".stale_offset");
   // A full journal is no failure of the source.
   if (is_stale || (backoff_.is_spent() && problem.code != "journal.full")) {
@@ -130,9 +136,19 @@ bool Capture::wait_to_retry(const Problem& problem, Stop stop) {
     return false;
   }
   const auto delay = backoff_.next();
-  if (delay > 0ms) set_problem(problem);
+  if (delay > 0ms || is_stuck_) set_problem(problem);
   sleep_for(delay, stop);
   return true;
+}
+
+void Capture::note_opened(const TableName& table, const std::string& digest, Stop /*stop*/) {
+  const std::lock_guard lock(mutex_);
+  openings_.emplace(table, digest);
+}
+
+Capture::Openings Capture::take_openings() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(openings_, {});
 }
 
 void Capture::wait_until_sole_reader(Stop stop) {
@@ -160,6 +176,8 @@ void Capture::follow(Stop stop) {
     progressed_.notify_all();
   }
   listener_.passed_ticket();  // Lanes in other processes hear of it so.
+  // The log of an idle source would otherwise have nothing to get past.
+  if (is_stuck_ && !followed.empty()) issue_ticket(followed.front(), stop);
   ChangeBuffer buffer(followed);
   if (tail.unfinished) buffer.restart();
   RedactingSink sink(redactor_, source_, followed, buffer, stop);
@@ -207,7 +225,9 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
       retention_.wipe_when_trimmed(to_string(table));
     }
   }
-  set_problem(std::nullopt);
+  has_appended_ = true;
+  is_stuck_ &= failed_at_ == tail.position && taken.markers.empty() && !followed.empty();
+  if (!is_stuck_) set_problem(std::nullopt);
   // Before anything else can fail, because a journalled marker does not come again.
   for (const std::string& token : taken.markers) {
     if (token.starts_with(token_prefix_)) pass(std::stoull(token.substr(token_prefix_.size())));
@@ -216,7 +236,7 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
   if (has_moved || !taken.markers.empty()) {
     failpoint::around("confirm", {}, [&] { stream.confirm(tail.position, stop); });
   }
-  backoff_.reset();
+  if (!is_stuck_) backoff_.reset();
 }
 
 void Capture::make_room(Stop stop) {

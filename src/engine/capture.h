@@ -9,6 +9,9 @@
 #include <string>
 #include <vector>
 
+#include <atomic>
+#include <set>
+#include <utility>
 #include "config/pipeline.h"
 #include "connector/source.h"
 #include "engine/backoff.h"
@@ -56,6 +59,8 @@ class Capture final : public Feed {
   void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
   std::vector<TableName> tables() const;
   void publish(Stop stop) override;
+  // Whether the last publish() failed, or left out a table that was locked.
+  bool owes_publishing() const { return owes_publishing_; }
   // Throws if the settings now name another reader's hold on the log. Comes before any use of it.
   void claim(Stop stop);
   // Publishes, and starts a new history from now.
@@ -66,6 +71,11 @@ class Capture final : public Feed {
   void run(Stop stop);
   // Returns why.
   Problem wait_until_given_up(Stop stop);
+
+  using Openings = std::set<std::pair<TableName, std::string>>;
+  void note_opened(const TableName& table, const std::string& digest, Stop stop) override;
+  // Those since the last call.
+  Openings take_openings();
 
   void wait_until_sole_reader(Stop stop) override;
   Ticket issue_ticket(const TableName& table, Stop stop) override;
@@ -97,10 +107,18 @@ class Capture final : public Feed {
   Backoff backoff_;
   Redactor redactor_;
 
+  // These belong to the thread of run(). A stream that fails twice at one place may be failing on
+  // what lies there, so then only getting past that place shows that it works.
+  bool has_appended_ = false;  // Since the last failure.
+  std::optional<Position> failed_at_;
+  bool is_stuck_ = false;
+
   std::mutex publishing_;
+  std::atomic<bool> owes_publishing_ = false;
   mutable std::mutex mutex_;
   std::condition_variable_any progressed_;
   std::vector<TableName> tables_;
+  Openings openings_;
   Ticket issued_ = 0;
   std::map<Ticket, TableName> waiting_;  // Those that have yet to pass.
   std::optional<Problem> problem_;

@@ -1,10 +1,22 @@
 #include "engine/change_buffer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/commit_times.h"
 
 namespace rowtide {
+namespace {
+
+std::size_t bytes_of(const Change& change) {
+  std::size_t bytes = 0;
+  for (const Cell cell : change.before) bytes += cell.value().size();
+  for (const Cell cell : change.after) bytes += cell.value().size();
+  return bytes;
+}
+
+}  // namespace
 
 template <typename Write>
 void ChangeBuffer::write(std::size_t table, const Write& to_writer) {
@@ -30,8 +42,26 @@ void ChangeBuffer::begin(const Transaction& transaction) {
         [&](EntryWriter& writer) { writer.name(transaction); });
 }
 
+void ChangeBuffer::provenance(std::size_t table, const Provenance& provenance) {
+  writers_[table].provenance(provenance);
+}
+
 void ChangeBuffer::change(std::size_t table, const std::shared_ptr<const Layout>& layout,
                           const Change& change) {
+  if (bytes_of(change) > largest_change_) return large_change(table, layout, change);
+  write(table, [&](EntryWriter& writer) { writer.change(transaction_, layout, change); });
+}
+
+void ChangeBuffer::large_change(std::size_t table, const std::shared_ptr<const Layout>& layout,
+                                Change change) {
+  // No key comes near this size, and a table needs no other old value.
+  std::vector<Cell> before(change.before.begin(), change.before.end());
+  const auto is_large = [&](Cell cell) { return cell.value().size() > largest_change_ / 100; };
+  std::ranges::replace_if(before, is_large, Cell::unchanged());
+  change.before = before;
+  if (const std::size_t bytes = bytes_of(change); bytes > largest_change_) {
+    return invalidate(table, fmt::format("a row of {} bytes is too large for the journal", bytes));
+  }
   write(table, [&](EntryWriter& writer) { writer.change(transaction_, layout, change); });
 }
 
@@ -45,6 +75,10 @@ void ChangeBuffer::truncate_part(std::size_t table, std::string_view what) {
 
 void ChangeBuffer::invalidate(std::size_t table, std::string_view reason) {
   write(table, [&](EntryWriter& writer) { writer.invalidate(reason); });
+}
+
+void ChangeBuffer::doubt(std::size_t table, const TableName& part) {
+  write(table, [&](EntryWriter& writer) { writer.doubt(to_string(part)); });
 }
 
 void ChangeBuffer::marker(std::string_view token) { markers_.emplace_back(token); }

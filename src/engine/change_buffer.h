@@ -24,16 +24,26 @@ class ChangeBuffer final : public ChangeSink {
     bool unfinished = false;  // Part of an open transaction has been taken, now or before.
   };
 
-  // Borrows the stream's tables.
-  explicit ChangeBuffer(std::span<const TableName> tables)
-      : tables_(tables), writers_(tables.size()), is_touched_(tables.size()) {}
+  // An entry must stay under the billion bytes that a journal can hold as one.
+  static constexpr std::size_t usual_largest_change = std::size_t{900} * 1000 * 1000;
+
+  // Borrows the stream's tables. A change of over `largest_change` bytes first loses its large old
+  // values, and if that is not enough it invalidates its table.
+  explicit ChangeBuffer(std::span<const TableName> tables,
+                        std::size_t largest_change = usual_largest_change)
+      : tables_(tables),
+        largest_change_(largest_change),
+        writers_(tables.size()),
+        is_touched_(tables.size()) {}
 
   void begin(const Transaction& transaction) override;
+  void provenance(std::size_t table, const Provenance& provenance) override;
   void change(std::size_t table, const std::shared_ptr<const Layout>& layout,
               const Change& change) override;
   void truncate(std::size_t table) override;
   void truncate_part(std::size_t table, std::string_view what) override;
   void invalidate(std::size_t table, std::string_view reason) override;
+  void doubt(std::size_t table, const TableName& part) override;
   void marker(std::string_view token) override;
   void commit() override;
 
@@ -49,7 +59,10 @@ class ChangeBuffer final : public ChangeSink {
   template <typename Write>
   void write(std::size_t table, const Write& to_writer);
 
+  void large_change(std::size_t table, const std::shared_ptr<const Layout>& layout, Change change);
+
   std::span<const TableName> tables_;
+  std::size_t largest_change_;
   std::vector<EntryWriter> writers_;
   Transaction transaction_;
   std::vector<std::size_t> touched_;  // By the open transaction.

@@ -58,7 +58,8 @@ class Comparison {
       if (extras_.size() + addresses_.size() >= suspects_per_round) settle(stop);
     });
     settle(stop);
-    if (mode_ == CompareMode::repair && lane_route_->ownership.state() != Ownership::State::own) {
+    if (mode_ == CompareMode::repair && !spares_listed_rows() &&
+        lane_route_->ownership.state() != Ownership::State::own) {
       in_lane([this](Stop) { lane_route_->ownership.settle(Ownership::State::own); });
     }
     return differences_;
@@ -67,6 +68,11 @@ class Comparison {
  private:
   std::unique_ptr<Reader> open_reader(Stop stop) const {
     return route_->entity.target->open_reader(route_->mapping.target, stop);
+  }
+
+  // The rows that an entity keeps of dropped partitions are no difference.
+  bool spares_listed_rows() const {
+    return lane_route_->entity.keeps_departed_rows() && lane_route_->ownership.has_foreign_rows();
   }
 
   // Runs `job` in the lane, unless the table has become another meanwhile.
@@ -130,9 +136,12 @@ class Comparison {
 
   void settle_extras(Stop stop) {
     const std::vector<bool> written = writes_->written(extras_, 0);
+    const std::vector<bool> kept = spares_listed_rows()
+                                       ? lane_route_->ownership.are_foreign(extras_)
+                                       : std::vector<bool>(extras_.size());
     Rows confirmed;
     for (std::size_t index = 0; index < extras_.size(); ++index) {
-      if (written[index]) continue;
+      if (written[index] || kept[index]) continue;
       confirmed.append(extras_[index]);
       report({SampleKind::extra, reader_->describe(extras_[index][0].value())});
     }

@@ -147,7 +147,8 @@ bool prepare_first_copy(Route& route, Snapshot& snapshot, Stop stop) {
     const auto require_free = [&](const Rows& keys, const Rows& /*filtered*/) {
       occupancy.require_free(keys, stop);
     };
-    scan_source_keys(route.entity, route.mapping, snapshot, require_free, stop);
+    scan_source_keys(route.entity, route.mapping, snapshot,
+                     snapshot.split(route.mapping.selection.table, stop), require_free, stop);
   }
   return false;
 }

@@ -48,12 +48,9 @@ Cure cure_for_rules(const Entity& entity, const Shape& before, const Shape& now)
 // An unlogged change of values removes rows from the target only through the key or the filter.
 Sweep sweep_after_unlogged_change(const Shape& before, const Blueprint& blueprint,
                                   const SourceChange& change) {
-  const Revision& was = before.source.revision;
-  const Revision& is = blueprint.shape.source.revision;
-  if (was.identity != is.identity) return Sweep::missed;
-  if (was.lineage != is.lineage) {
-    const bool has_other_parts = !was.partitions.empty() && was.partitions != is.partitions;
-    return has_other_parts ? Sweep::source_deleted : Sweep::missed;
+  if (before.source.revision.identity != blueprint.shape.source.revision.identity ||
+      change.was_out_of_log()) {
+    return Sweep::missed;
   }
   const auto may_differ = [&](const Column& column) {
     const Column* earlier = change.earlier(column);
@@ -100,7 +97,8 @@ Cure cure_for(const Entity& entity, const Shape& before, const Blueprint& bluepr
     cure.add({"its target table cannot be altered, and is made again", Sweep::missed});
   }
   cure.add(cure_for_rules(entity, before, now));
-  if (std::string reason = change.unlogged_change(blueprint.mapping.selection.columns);
+  if (std::string reason =
+          change.unlogged_change(blueprint.mapping.selection.columns, blueprint.filled);
       !reason.empty()) {
     cure.add({std::move(reason), sweep_after_unlogged_change(before, blueprint, change)});
   }

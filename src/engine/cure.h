@@ -5,8 +5,8 @@
 #include "engine/blueprint.h"
 #include "engine/source_change.h"
 
-// The least that makes a target table right again: a refill copies the table and deletes nothing,
-// and a resync also sweeps.
+// The least that makes a whole target table right again: a refill copies the table and deletes
+// nothing, and a resync also sweeps. For less than a table, see mend.h.
 
 namespace rowtide {
 

@@ -29,6 +29,12 @@ class EntryRewriter final : public EntryVisitor {
   void transaction(const Transaction& transaction) override {
     if (next_ != nullptr) next_->transaction(transaction);
   }
+  void provenance(const Provenance& provenance) override {
+    if (next_ != nullptr) next_->provenance(provenance);
+  }
+  void doubt(std::string_view part) override {
+    if (next_ != nullptr) next_->doubt(part);
+  }
   void change(const Change& change) override {
     Change replaced = change;
     // A document's key never changes, so no change of one has two rows.

@@ -62,6 +62,9 @@ std::vector<Column> logged_columns(const Layout& layout, const Route& route, con
       // The values of a type that has been dropped are still text.
       column = {column.id, column.name, type.value_or(Type{}), column.nullable};
       column.type_tag = logged.type_tag;
+      for (const Column& other : route.schema.columns) {
+        if (!other.encoding.empty()) column.encoding = other.encoding;
+      }
     }
     columns.push_back(std::move(column));
   }
@@ -87,7 +90,9 @@ Mapping map_logged_columns(std::vector<Column> columns, const Route& route, cons
   rules.key.clear();
   for (const Column& part : route.key_selection().columns) rules.key.push_back(part.name);
 
-  const TableSchema schema{.name = route.schema.name, .columns = std::move(columns)};
+  const TableSchema schema{.name = route.schema.name,
+                           .columns = std::move(columns),
+                           .revision = {route.schema.revision.identity}};
   Mapping mapping = build_mapping({entity.owner, schema, rules, std::nullopt, shape.shares_table},
                                   *entity.target, stop);
   const std::vector<Problem> failures = problems_with(Check::Outcome::failed, mapping.checks);

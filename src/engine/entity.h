@@ -74,6 +74,9 @@ struct Entity {
   RuleKeeper* rule_keeper = nullptr;
 
   bool takes_events() const { return target->events() != nullptr; }
+  bool keeps_departed_rows() const {
+    return config.on_dropped_partition == OnDroppedPartition::keep;
+  }
   std::string stream() const { return to_string(config.table); }
   EntityKey key() const { return {config.table, config.target}; }
   bool is_held() const { return !direction.hold.empty(); }

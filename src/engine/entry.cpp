@@ -12,6 +12,7 @@ enum class Tag : char {
   redacted_layout = 'H',
   transaction = 'T',
   origin = 'O',
+  provenance = 'S',
   place = 'P',
   insert = 'I',
   update = 'U',
@@ -20,6 +21,7 @@ enum class Tag : char {
   truncate = 'X',
   truncate_part = 'Y',
   invalidate = 'V',
+  doubt = 'Q',
   restart = 'R',
 };
 
@@ -91,6 +93,18 @@ Transaction unpack_transaction(Unpacker& in, Transaction origin) {
   return origin;
 }
 
+void pack_provenance(std::string& out, const Provenance& provenance) {
+  pack_tag(out, Tag::provenance);
+  pack_string(out, provenance.table);
+  pack_string(out, provenance.part);
+  pack_number(out, provenance.had_name ? 1 : 0);
+  pack_number(out, provenance.is_redefined ? 1 : 0);
+}
+
+Provenance unpack_provenance(Unpacker& in) {
+  return {std::string(in.string()), std::string(in.string()), in.number() != 0, in.number() != 0};
+}
+
 Tag tag_of(const Change& change) {
   if (change.operation == Operation::insert) return Tag::insert;
   if (change.operation == Operation::remove) return Tag::remove;
@@ -129,8 +143,22 @@ bool is_redacted(const Layout& layout) {
       layout, [](const LayoutColumn& column) { return column.redaction != Redaction::none; });
 }
 
+void EntryWriter::provenance(const Provenance& provenance) {
+  provenance_ = std::make_shared<const Provenance>(provenance);
+}
+
+void EntryWriter::state_provenance() {
+  if (current_.provenance == provenance_) return;
+  pack_provenance(records_, *provenance_);
+  // A reader that has heard of the redefinition need not hear of it again.
+  if (provenance_->is_redefined)
+    provenance({provenance_->table, provenance_->part, provenance_->had_name});
+  current_.provenance = provenance_;
+}
+
 void EntryWriter::change(const Transaction& transaction,
                          const std::shared_ptr<const Layout>& layout, const Change& change) {
+  state_provenance();
   if (layout != current_.layout) {
     // Partitions mostly have equal layouts, which need not be spelled out again.
     if (!current_.layout || *layout != *current_.layout) pack_layout(records_, *layout);
@@ -153,11 +181,13 @@ void EntryWriter::name(const Transaction& transaction) {
 }
 
 void EntryWriter::truncate(const Transaction& transaction) {
+  state_provenance();
   name(transaction);
   pack_tag(records_, Tag::truncate);
 }
 
 void EntryWriter::truncate_part(const Transaction& transaction, std::string_view what) {
+  state_provenance();
   name(transaction);
   pack_tag(records_, Tag::truncate_part);
   pack_string(records_, what);
@@ -166,6 +196,11 @@ void EntryWriter::truncate_part(const Transaction& transaction, std::string_view
 void EntryWriter::invalidate(std::string_view reason) {
   pack_tag(records_, Tag::invalidate);
   pack_string(records_, reason);
+}
+
+void EntryWriter::doubt(std::string_view part) {
+  pack_tag(records_, Tag::doubt);
+  pack_string(records_, part);
 }
 
 void EntryWriter::restart() { pack_tag(records_, Tag::restart); }
@@ -181,8 +216,9 @@ std::string EntryWriter::take_committed() {
   if (committed_.bytes == records_.size()) return take_all();
   std::string entry = entry_up_to(committed_, true);
 
-  // The rest becomes the start of the next entry, which must state its own layout.
+  // The rest becomes the start of the next entry, which must state its own context.
   std::string head;
+  if (committed_.provenance) pack_provenance(head, *committed_.provenance);
   if (committed_.layout) pack_layout(head, *committed_.layout);
   records_.replace(0, committed_.bytes, head);
   current_.changes -= committed_.changes;
@@ -197,6 +233,7 @@ std::string EntryWriter::take_all() {
   std::string entry = entry_up_to(current_, committed_.bytes == records_.size());
   // Swapping gives the memory back, which matters with a thousand tables.
   EntryWriter fresh;
+  fresh.provenance_ = provenance_;
   std::swap(*this, fresh);
   return entry;
 }
@@ -241,6 +278,12 @@ void read_entry(std::string_view entry, EntryVisitor& visitor) {
         break;
       case Tag::transaction:
         visitor.transaction(unpack_transaction(in, std::exchange(origin, {})));
+        break;
+      case Tag::provenance:
+        visitor.provenance(unpack_provenance(in));
+        break;
+      case Tag::doubt:
+        visitor.doubt(in.string());
         break;
       case Tag::place:
         place = in.string();

@@ -10,6 +10,7 @@
 
 #include "model/change.h"
 #include "model/packing.h"
+#include "model/part.h"
 
 // A journal entry holds some of one table's changes, and can be read with no other. It is a stored
 // format, described in docs/formats.md: a count of changes and of their cells, then tagged records.
@@ -21,6 +22,8 @@ bool is_redacted(const Layout& layout);
 // Gathers one table's changes into entries.
 class EntryWriter {
  public:
+  // It is recorded with the next change or truncation, and again in each later entry.
+  void provenance(const Provenance& provenance);
   void change(const Transaction& transaction, const std::shared_ptr<const Layout>& layout,
               const Change& change);
   // Records the transaction, even if no change of it follows.
@@ -28,6 +31,7 @@ class EntryWriter {
   void truncate(const Transaction& transaction);
   void truncate_part(const Transaction& transaction, std::string_view what);
   void invalidate(std::string_view reason);
+  void doubt(std::string_view part);
   // The unfinished transaction before this point comes again from its start.
   void restart();
   // All so far belongs to whole transactions.
@@ -46,13 +50,16 @@ class EntryWriter {
     std::uint64_t changes = 0;
     std::uint64_t cells = 0;
     std::shared_ptr<const Layout> layout;
+    std::shared_ptr<const Provenance> provenance;
   };
 
+  void state_provenance();
   std::string entry_up_to(const Point& point, bool ends_transaction) const;
 
   std::string records_;
   Point committed_;
   Point current_;  // Its `bytes` is not kept up to date.
+  std::shared_ptr<const Provenance> provenance_;
   bool names_transaction_ = false;
 };
 
@@ -63,12 +70,14 @@ class EntryVisitor {
   // Each holds for the changes after it.
   virtual void layout(const Layout& layout) = 0;
   virtual void transaction(const Transaction& transaction) = 0;
+  virtual void provenance(const Provenance& /*provenance*/) {}
 
   // The cells point into the entry. The values of a masked column are Cell::masked().
   virtual void change(const Change& change) = 0;
   virtual void truncate() = 0;
   virtual void truncate_part(std::string_view what) { invalidate(what); }
   virtual void invalidate(std::string_view reason) = 0;
+  virtual void doubt(std::string_view /*part*/) {}  // See ChangeSink::doubt().
   virtual void restart() = 0;
 };
 

@@ -8,23 +8,43 @@
 #include "engine/concealments.h"
 #include "engine/earlier_mapping.h"
 #include "engine/fold.h"
+#include "engine/mend.h"
 #include "engine/signals.h"
 
 namespace rowtide {
 namespace {
 
+// Consumers get the table's own changes under any name, and those of any table that had its name.
+bool is_foreign(const Provenance& provenance, const TableSchema& table) {
+  const std::vector<Part>& parts = table.revision.parts;
+  return !provenance.had_name && !parts.empty() && provenance.table != parts.front().id;
+}
+
+// Finds the layouts of the changes that are to be sent.
 class LayoutCollector final : public EntryVisitor {
  public:
+  explicit LayoutCollector(const TableSchema& table) : table_(table) {}
+
   std::vector<Layout> layouts;
 
-  void layout(const Layout& layout) override {
-    if (std::ranges::find(layouts, layout) == layouts.end()) layouts.push_back(layout);
+  void layout(const Layout& layout) override { unlisted_ = layout; }
+  void provenance(const Provenance& provenance) override {
+    is_foreign_ = is_foreign(provenance, table_);
+  }
+  void change(const Change& /*change*/) override {
+    if (is_foreign_ || !unlisted_) return;
+    if (std::ranges::count(layouts, *unlisted_) == 0) layouts.push_back(std::move(*unlisted_));
+    unlisted_.reset();
   }
   void transaction(const Transaction& /*transaction*/) override {}
-  void change(const Change& /*change*/) override {}
   void truncate() override {}
   void invalidate(std::string_view /*reason*/) override {}
   void restart() override {}
+
+ private:
+  const TableSchema& table_;
+  std::optional<Layout> unlisted_;
+  bool is_foreign_ = false;
 };
 
 Event::Action action_of(const Change& change, const Transaction& transaction) {
@@ -36,7 +56,7 @@ Event::Action action_of(const Change& change, const Transaction& transaction) {
 }  // namespace
 
 EventRelay::Outcome EventRelay::relay(std::span<const std::string_view> entries, Stop stop) {
-  LayoutCollector collector;
+  LayoutCollector collector(route_.schema);
   for (const std::string_view entry : entries) read_entry(entry, collector);
   for (const Layout& layout : collector.layouts) prepare(layout, stop);
 
@@ -98,6 +118,7 @@ void EventRelay::pass(std::span<const std::string_view> entries, EventSender::Mo
                       Stop stop) {
   mode_ = mode;
   stop_ = stop;
+  is_foreign_ = false;
   route_.recent_transactions.clear();
   for (const std::string_view entry : entries) read_entry(entry, *this);
   use(nullptr);
@@ -109,8 +130,15 @@ void EventRelay::use(EventSender* sender) {
 }
 
 void EventRelay::layout(const Layout& layout) {
-  projection_ = &*std::ranges::find(projections_, layout, &Projection::layout);
+  const auto found = std::ranges::find(projections_, layout, &Projection::layout);
+  projection_ = found == projections_.end() ? nullptr : &*found;
 }
+
+void EventRelay::provenance(const Provenance& provenance) {
+  is_foreign_ = is_foreign(provenance, route_.schema);
+}
+
+void EventRelay::doubt(std::string_view part) { route_.add_warning(unplaced_changes(part)); }
 
 void EventRelay::transaction(const Transaction& transaction) {
   transaction_ = transaction;
@@ -120,7 +148,7 @@ void EventRelay::transaction(const Transaction& transaction) {
 }
 
 void EventRelay::change(const Change& change) {
-  if (skips_transaction_) return;
+  if (skips_transaction_ || is_foreign_) return;
   use(projection_->sender);
   project(change.before, before_);
   project(change.after, after_);
@@ -170,13 +198,14 @@ Rows EventRelay::refill() {
 }
 
 void EventRelay::truncate() {
-  if (skips_transaction_) return;
+  if (skips_transaction_ || is_foreign_) return;
   use(&era_of(route_.schema.columns, stop_).sender.value());
   sender_->send({.action = Event::Action::truncate, .transaction = transaction_}, mode_, stop_);
 }
 
 // No event can name some rows as gone, so consumers are told to drop all, and get the rest again.
 void EventRelay::truncate_part(std::string_view what) {
+  if (is_foreign_ || route_.entity.keeps_departed_rows()) return;
   if (route_.entity.target->events()->resends_unlogged_changes()) {
     truncate();
     if (!skips_transaction_) invalidate(what);

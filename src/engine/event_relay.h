@@ -57,6 +57,8 @@ class EventRelay final : private EntryVisitor {
 
   void layout(const Layout& layout) override;
   void transaction(const Transaction& transaction) override;
+  void provenance(const Provenance& provenance) override;
+  void doubt(std::string_view part) override;
   void change(const Change& change) override;
   void truncate() override;
   void truncate_part(std::string_view what) override;
@@ -74,6 +76,7 @@ class EventRelay final : private EntryVisitor {
   std::stop_token stop_;
   std::function<bool(const Transaction&)> was_copied_;
   bool skips_transaction_ = false;
+  bool is_foreign_ = false;  // The changes in hand are another table's.
   Transaction transaction_;
   const Projection* projection_ = nullptr;
   EventSender* sender_ = nullptr;  // The only one with events that are not yet durable.

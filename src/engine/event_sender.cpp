@@ -10,6 +10,7 @@
 #include "engine/signals.h"
 #include "model/packing.h"
 #include "model/random_id.h"
+#include "model/stray.h"
 
 namespace rowtide {
 namespace {
@@ -58,6 +59,16 @@ void EventSender::send(const Event& event, Mode mode, Stop stop) {
   try {
     MappedRows before;
     MappedRows after;
+    // The update that corrects a row must not be refused for the value that it replaces.
+    std::vector<Cell> old_row;
+    if (std::ranges::any_of(kept->before, is_stray)) {
+      old_row.assign(kept->before.begin(), kept->before.end());
+      for (std::size_t input = 0; input < old_row.size(); ++input) {
+        const bool is_key = std::ranges::count(mapping_.selection.key, input) > 0;
+        if (is_stray(old_row[input]) && !is_key) old_row[input] = Cell::unchanged();
+      }
+      kept->before = old_row;
+    }
     kept->before = mapped(kept->before, before, Mode::rehearse);
     kept->after = mapped(kept->after, after, mode);
     if (mode == Mode::send) {

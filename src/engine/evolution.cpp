@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "mapping/kinds.h"
 
 namespace rowtide {
@@ -60,10 +61,12 @@ class Evolver {
       const Column* source = source_column(request_.wanted, index);
       if (const auto written = claim(wanted, source)) {
         keep(*written, wanted);
+        if (source != nullptr) follow_composites(*request_.change.earlier(*source), wanted);
       } else {
         introduce(wanted, source != nullptr && request_.change.earlier(*source) == nullptr);
       }
     }
+    follow_key();
     for (const Shape::Written& written : unclaimed_) {
       const Column* before = before_.source.column(written.source_id);
       retire(written.name, before != nullptr && request_.change.later(*before) == nullptr);
@@ -117,6 +120,43 @@ class Evolver {
       return;
     }
     fit(column != nullptr ? column->name : written.name, column, wanted, &written);
+  }
+
+  // A composite type keeps its name when its fields change.
+  void follow_composites(const Column& earlier, const MappedColumn& wanted) {
+    const TargetTable::Column* column = find(wanted.name);
+    if (column == nullptr || column->type.name != wanted.type.name) return;
+    std::vector<UserType> changed;
+    for (const UserType& type : wanted.type.holds.user_types) {
+      const auto was = std::ranges::find(earlier.type.user_types, type.name, &UserType::name);
+      if (was != earlier.type.user_types.end() && type.form == UserType::Form::composite &&
+          was->form == type.form && was->parts != type.parts) {
+        changed.push_back(*was);
+      }
+    }
+    if (changed.empty()) return;
+    evolution_.alterations.push_back({.action = Action::retype,
+                                      .column = wanted.name,
+                                      .type = wanted.type,
+                                      .old_composites = std::move(changed)});
+  }
+
+  // Only a key that the source has moved is followed. A `key` in the rules says nothing of indexes.
+  void follow_key() {
+    if (!request_.change.changes_key() || request_.shares_table) return;
+    std::vector<std::string> old_key;
+    for (const Shape::Written& written : evolution_.interim.columns) {
+      if (!written.in_key) continue;
+      old_key.push_back(written.being_renamed_to.empty() ? written.name : written.being_renamed_to);
+    }
+    const TableMapping& table = request_.wanted.target;
+    const auto name_of = [&](std::size_t column) { return table.columns[column].name; };
+    if (std::ranges::is_permutation(old_key, table.key | std::views::transform(name_of))) return;
+    std::vector<Alteration>& steps = evolution_.alterations;
+    steps.push_back({.action = Action::rekey, .old_key = std::move(old_key)});
+    // A column cannot allow NULL while it is in the key.
+    std::ranges::stable_partition(
+        steps, [](const auto& step) { return step.action != Action::allow_null; });
   }
 
   void introduce(const MappedColumn& wanted, bool is_new_on_source) {
@@ -268,6 +308,8 @@ TargetTable altered(TargetTable table, const std::vector<Alteration>& alteration
         break;
       case Action::drop:
         columns.erase(column);
+        break;
+      case Action::rekey:
         break;
     }
   }

@@ -20,6 +20,9 @@ class Feed {
 
   // Makes the source's log carry the pipeline's tables.
   virtual void publish(Stop stop) = 0;
+  // A lane has opened the table as it was with this digest (see digest_of()). That may have come
+  // and gone between two polls of the catalog, so the next poll compares with it too.
+  virtual void note_opened(const TableName& table, const std::string& digest, Stop stop) = 0;
   // Returns once capture has had the log to itself. Until then a copy of the state may be running
   // elsewhere, whose rows this journal would take back in time. Throws problem().
   virtual void wait_until_sole_reader(Stop stop) = 0;

@@ -40,16 +40,27 @@ std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& c
   return static_cast<std::size_t>(found - layout.begin());
 }
 
-Fold::Fold(const Selection& selection, const Shape& shape, Mode mode, std::size_t expected_changes)
-    : selection_(selection), shape_(shape), mode_(mode), slot_by_key_(expected_changes) {
+Fold::Fold(const Selection& selection, const Shape& shape, Mode mode, std::size_t expected_changes,
+           bool keeps_departed_rows)
+    : selection_(selection),
+      shape_(shape),
+      mode_(mode),
+      keeps_departed_rows_(keeps_departed_rows),
+      slot_by_key_(expected_changes) {
   slots_.reserve(expected_changes);
   cells_.reserve(expected_changes * selection.columns.size());
 }
 
 void Fold::layout(const Layout& layout) {
   if (!places_.empty() && layout == layout_) return;
-  if (mode_ != Mode::any_layout && !describes(layout, shape_.source)) throw LayoutChanged{};
+  layout_ = layout;
   places_.clear();
+  if (standing_ != Standing::foreign) place_columns();
+}
+
+void Fold::place_columns() {
+  const Layout& layout = layout_;
+  if (mode_ != Mode::any_layout && !describes(layout, shape_.source)) throw LayoutChanged{};
   // Only a key is read from a layout that has other names.
   std::span<const Shape::FormerName> former_names;
   if (mode_ == Mode::any_layout) former_names = shape_.former_names;
@@ -61,7 +72,27 @@ void Fold::layout(const Layout& layout) {
       throw NeedsResync("the log stopped giving the key of changed rows");
     }
   }
-  layout_ = layout;
+}
+
+void Fold::provenance(const Provenance& provenance) {
+  const std::vector<Part>& listed = shape_.source.revision.parts;
+  if (listed.empty()) return;
+  part_ = provenance.part;
+  if (provenance.table != listed.front().id) {
+    // If it keeps the name, the next poll finds that, and a resync brings its rows.
+    standing_ = Standing::foreign;
+    return;
+  }
+  parts_.needs_confirming |= provenance.is_redefined;
+  const auto [known, is_new] = standings_.try_emplace(part_, Standing::own);
+  if (is_new && std::ranges::count(selection_.omitted_parts, part_) > 0) {
+    known->second = Standing::foreign;
+  } else if (is_new && shape_.source.part(part_) == nullptr) {
+    known->second = keeps_departed_rows_ ? Standing::kept : Standing::departed;
+    parts_.departed.insert(part_);
+    parts_.needs_confirming = true;
+  }
+  standing_ = known->second;
 }
 
 void Fold::transaction(const Transaction& transaction) {
@@ -75,7 +106,8 @@ void Fold::transaction(const Transaction& transaction) {
 }
 
 void Fold::change(const Change& change) {
-  if (is_marked_) return;
+  if (is_marked_ || standing_ == Standing::foreign) return;
+  if (places_.empty()) place_columns();
   ++changes_;
   if (change.operation == Operation::remove) {
     leave(slot_for(change.before, change.before, false));
@@ -91,7 +123,11 @@ void Fold::change(const Change& change) {
 }
 
 void Fold::truncate() {
-  if (is_marked_) return;
+  if (is_marked_ || standing_ == Standing::foreign) return;
+  // The log cannot tell the truncation of a table from that of its only partition.
+  const std::vector<Part>& listed = shape_.source.revision.parts;
+  const bool is_one_partition = listed.size() <= 2 && !part_.empty() && part_ != listed.front().id;
+  if (keeps_departed_rows_ && is_one_partition) return truncate_part({});
   truncated_ = true;
   slot_by_key_.clear();
   slots_.clear();
@@ -99,7 +135,8 @@ void Fold::truncate() {
 }
 
 void Fold::truncate_part(std::string_view what) {
-  throw NeedsResync(std::string(what), Sweep::source_deleted);
+  if (part_.empty()) throw NeedsResync(std::string(what), Sweep::source_deleted);
+  if (standing_ == Standing::own) parts_.truncated.insert(part_);
 }
 
 void Fold::invalidate(std::string_view reason) { throw NeedsResync(std::string(reason)); }
@@ -150,7 +187,7 @@ void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
   const std::span<Cell> row = cells_of(slot);
   for (std::size_t column = 0; state != State::marked && column < row.size(); ++column) {
     const std::size_t place = places_[column];
-    Cell cell = place == absent ? Cell::unchanged() : change.after[place];
+    Cell cell = place == absent ? absent_cell(column) : change.after[place];
     if (cell.is_unchanged() && place != absent) {
       if (!change.before.empty()) cell = change.before[place];
       if (cell.is_unchanged() && knows_earlier) cell = row_of(earlier)[column];
@@ -158,8 +195,17 @@ void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
     if (cell.is_unchanged()) state = may_patch && place != absent ? State::patched : State::marked;
     if (state != State::marked) row[column] = cell;
   }
+  // A lookup would take the row for deleted, so the target's older version is the best there is.
+  if (state == State::marked && standing_ == Standing::kept) state = State::forgotten;
   slots_[slot].state = state;
   slots_[slot].epoch = epoch_;
+}
+
+// The value of a column that the layout lacks. No lookup can tell it for a part that is gone.
+Cell Fold::absent_cell(std::size_t column) const {
+  if (standing_ != Standing::kept) return Cell::unchanged();
+  const std::optional<std::string>& backfill = selection_.columns[column].backfill;
+  return backfill ? Cell(*backfill) : Cell::null();
 }
 
 std::span<Cell> Fold::cells_of(std::size_t slot) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <set>
 #include "connector/source.h"
 #include "engine/entry.h"
 #include "engine/key_numbers.h"
@@ -36,7 +38,7 @@ std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& c
 
 // Reduces changes to the last state of each key. Nothing cancels out: an insert and then a delete
 // is still a delete, because the target may have the insert from an earlier try. Marked writes
-// are left out.
+// are left out, and so are the changes of another table that had the name.
 //
 // Throws LayoutChanged for a layout that is not the shape's, and NeedsResync where the log does not
 // tell which rows changed.
@@ -49,15 +51,30 @@ class Fold final : public EntryVisitor {
     any_layout,  // The same, for entries that may be older than the shape.
   };
 
-  Fold(const Selection& selection, const Shape& shape, Mode mode, std::size_t expected_changes);
+  // What the entries tell of the table's parts.
+  struct Parts {
+    // The shape may be out of date, in a way that bears on the result.
+    bool needs_confirming = false;
+    std::set<std::string> truncated;  // By their ids.
+    std::set<std::string> departed;   // They have changes, but the shape does not list them.
+    std::set<std::string> doubted;    // By their names. See ChangeSink::doubt().
+  };
+
+  // `keeps_departed_rows`: see Entity.
+  Fold(const Selection& selection, const Shape& shape, Mode mode, std::size_t expected_changes,
+       bool keeps_departed_rows = false);
 
   void layout(const Layout& layout) override;
   void transaction(const Transaction& transaction) override;
+  void provenance(const Provenance& provenance) override;
   void change(const Change& change) override;
   void truncate() override;
   void truncate_part(std::string_view what) override;
   void invalidate(std::string_view reason) override;
+  void doubt(std::string_view part) override { parts_.doubted.emplace(part); }
   void restart() override;
+
+  const Parts& parts() const { return parts_; }
 
   // Whether changes came again that earlier ones may have brought to the target already.
   bool saw_restart() const { return restarted_; }
@@ -75,6 +92,14 @@ class Fold final : public EntryVisitor {
  private:
   enum class State : std::uint8_t { put, patched, deleted, marked, forgotten };
 
+  // Of the part that the changes in hand were made in.
+  enum class Standing : std::uint8_t {
+    own,
+    departed,  // It is no longer in the table, so a lookup will find its rows gone.
+    kept,      // The same, but its rows are to stay, so only the log can tell them.
+    foreign,
+  };
+
   struct Slot {
     State state = State::deleted;
     bool inserted = false;  // By its first change.
@@ -86,9 +111,14 @@ class Fold final : public EntryVisitor {
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
 
   std::size_t slot_for(Row logged, Row fallback, bool inserting);
+  Cell absent_cell(std::size_t column) const;
   std::span<Cell> cells_of(std::size_t slot);
   Row row_of(std::size_t slot) const;
-  bool takes_values() const { return mode_ == Mode::by_value || mode_ == Mode::by_patch; }
+  void place_columns();
+  bool takes_values() const {
+    if (standing_ != Standing::own) return standing_ == Standing::kept;
+    return mode_ == Mode::by_value || mode_ == Mode::by_patch;
+  }
   std::vector<std::uint32_t> slots_in_key_order() const;
   void leave(std::size_t slot);
   void put(std::size_t slot, const Change& change, std::size_t earlier);
@@ -96,6 +126,12 @@ class Fold final : public EntryVisitor {
   const Selection& selection_;
   const Shape& shape_;
   Mode mode_;
+  bool keeps_departed_rows_;
+
+  std::string part_;  // Empty where the log names none.
+  Standing standing_ = Standing::own;
+  std::map<std::string, Standing> standings_;  // By part, of those that have been met.
+  Parts parts_;
 
   Layout layout_;
   std::vector<std::size_t> places_;  // Of each selected column in `layout_`, or `absent`.

@@ -6,6 +6,7 @@
 #include "engine/documents.h"
 #include "engine/failpoint.h"
 #include "engine/log.h"
+#include "engine/mend.h"
 #include "engine/signals.h"
 #include "model/grace.h"
 
@@ -138,8 +139,10 @@ Fold::Mode Follower::fold_mode() const {
 
 std::optional<Transaction> Follower::deliver_rows(Batch& batch, MemoryBudget::Grant& grant,
                                                   Stop stop) {
-  Fold fold(route_.mapping.selection, *record_.shape, fold_mode(), batch.changes);
+  Fold fold(route_.mapping.selection, *record_.shape, fold_mode(), batch.changes,
+            route_.entity.keeps_departed_rows());
   const Rows values = read_as_columns(batch.entries, route_, fold);
+  heed_parts(fold.parts(), stop);
   guard_inserts(fold, record_.checkpoint + batch.entries.size(), stop);
   batch.changes = fold.changes();
   if (conflicts_) {
@@ -159,6 +162,25 @@ std::optional<Transaction> Follower::deliver_rows(Batch& batch, MemoryBudget::Gr
   return fold.latest();
 }
 
+// The mend is saved first, because the checkpoint must not pass its cause without it.
+void Follower::heed_parts(const Fold::Parts& parts, Stop stop) {
+  if (parts.needs_confirming) route_.confirm_schema(stop);
+  const Entity& entity = route_.entity;
+  Mend mend;
+  for (const std::string& id : parts.truncated)
+    add_departure(mend, entity, *route_.schema.part(id));
+  if (entity.keeps_departed_rows()) {
+    // Nothing is known of the bounds of a part that came and went between two looks.
+    for (const std::string& id : parts.departed) {
+      if (std::ranges::count(record_.mend.kept_parts, id) == 0) add_departure(mend, entity, {id});
+    }
+    for (const std::string& name : parts.doubted) route_.add_warning(unplaced_changes(name));
+  }
+  if (mend.empty()) return;
+  add_to(record_.mend, mend);
+  context_.store.save_entity(record_);
+}
+
 std::optional<Transaction> Follower::deliver_events(const Batch& batch, Stop stop) {
   // Consumers would get a batch that is cut short twice.
   throw_if_stopped(stop);
@@ -176,8 +198,8 @@ std::optional<Transaction> Follower::deliver_events(const Batch& batch, Stop sto
 void Follower::guard_inserts(Fold& fold, Offset batch_end, Stop stop) {
   const OnDuplicateKey policy = route_.entity.config.on_duplicate_key;
   if (policy == OnDuplicateKey::upsert || fold.saw_truncate()) return;
-  // Until a resync has swept, the row in the way may be one that the source deleted in the gap.
-  if (record_.phase == EntityRecord::Phase::sweeping) return;
+  // Until a resync or a mend has swept, the row in the way may be one that the source has deleted.
+  if (record_.phase == EntityRecord::Phase::sweeping || !record_.mend.empty()) return;
   const Rows keys = fold.inserted_keys(policy == OnDuplicateKey::skip);
   if (policy == OnDuplicateKey::skip) {
     const std::vector<bool> taken = Occupancy(route_, stop).taken(keys, stop);

@@ -57,6 +57,7 @@ class Follower {
   // Both return the batch's last transaction. The first takes marked writes out of its count.
   std::optional<Transaction> deliver_rows(Batch& batch, MemoryBudget::Grant& grant, Stop stop);
   std::optional<Transaction> deliver_events(const Batch& batch, Stop stop);
+  void heed_parts(const Fold::Parts& parts, Stop stop);
   void guard_inserts(Fold& fold, Offset batch_end, Stop stop);
 
   Route& route_;

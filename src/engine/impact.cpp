@@ -38,7 +38,7 @@ RowCounts count_each_side(const Entity& entity, const Blueprint& blueprint, cons
   RowCounts counts;
   const auto snapshot = entity.source->open_snapshot(Consistency::per_chunk, stop);
   scan_source_keys(
-      entity, mapping, *snapshot,
+      entity, mapping, *snapshot, snapshot->split(mapping.selection.table, stop),
       [&](const Rows& passed, const Rows& /*filtered*/) { counts.source += passed.size(); }, stop);
   if (!blueprint.replaces_table) return counts;
   // Its key may not be the new one, but a scan of any columns meets each row once.

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "connector/reopen.h"
 #include "mapping/row_mapper.h"
 #include "model/thread_group.h"
 
@@ -23,7 +24,7 @@ constexpr std::size_t extras_per_visit = 10'000;
 }  // namespace
 
 KeyJoin::KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::path scratch,
-                 Stop stop)
+                 Stop stop, const std::optional<Vicinity>& vicinity)
     : spill_(std::move(scratch)) {
   std::mutex spilling;
   const auto enter = [&](const Rows& addresses, std::string_view side) {
@@ -39,8 +40,9 @@ KeyJoin::KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::
       target_rows_ += addresses.size();
       enter(addresses, on_target);
     };
-    entity.target->open_reader(mapping.target, side_stop)
-        ->scan(Reader::Detail::addresses, entity.config.copy.batch, enter_stored, side_stop);
+    const auto reader = entity.target->open_reader(mapping.target, side_stop);
+    if (vicinity && !reader->narrow(vicinity->regions)) throw SchemaChanged{};
+    reader->scan(Reader::Detail::addresses, entity.config.copy.batch, enter_stored, side_stop);
   });
   sides.start([&](Stop side_stop) {
     const auto reader = entity.target->open_reader(mapping.target, side_stop);
@@ -53,7 +55,11 @@ KeyJoin::KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::
       enter_keys(passed, passes_filter);
       enter_keys(filtered, fails_filter);
     };
-    scan_source_keys(entity, mapping, *snapshot, enter_both, side_stop);
+    const TableName& table = mapping.selection.table;
+    const std::vector<std::string> chunks =
+        vicinity ? snapshot->split_parts(table, vicinity->parts, side_stop)
+                 : snapshot->split(table, side_stop);
+    scan_source_keys(entity, mapping, *snapshot, chunks, enter_both, side_stop);
   });
   sides.join();
 }
@@ -83,6 +89,7 @@ void KeyJoin::visit(Extras which, const Visitor& visitor) const {
 }
 
 void scan_source_keys(const Entity& entity, const Mapping& mapping, Snapshot& snapshot,
+                      std::span<const std::string> chunks,
                       const std::function<void(const Rows& passed, const Rows& filtered)>& visit,
                       Stop stop) {
   const Selection& whole = mapping.selection;
@@ -99,13 +106,15 @@ void scan_source_keys(const Entity& entity, const Mapping& mapping, Snapshot& sn
     visit(passed, failed);
   };
   const Selection selection = filters ? whole : key_selection(mapping);
-  for (const std::string& chunk : snapshot.split(whole.table, stop)) {
+  for (const std::string& chunk : chunks) {
     snapshot.read(selection, chunk, entity.config.copy.batch, pass_on, stop);
   }
 }
 
 Selection key_selection(const Mapping& mapping) {
-  Selection keys{.table = mapping.selection.table};
+  Selection keys{.table = mapping.selection.table,
+                 .identity = mapping.selection.identity,
+                 .omitted_parts = mapping.selection.omitted_parts};
   for (const std::size_t column : mapping.selection.key) {
     keys.key.push_back(keys.columns.size());
     keys.columns.push_back(mapping.selection.columns[column]);

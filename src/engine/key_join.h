@@ -4,7 +4,10 @@
 #include <filesystem>
 #include <functional>
 
+#include <optional>
+#include <span>
 #include "engine/entity.h"
+#include "engine/mend.h"
 #include "engine/spill.h"
 #include "mapping/mapping.h"
 
@@ -23,8 +26,9 @@ class KeyJoin {
   // Gets some addresses (see Reader), and borrows them for the call.
   using Visitor = std::function<void(const Rows& addresses)>;
 
-  // Scans both tables. Throws StaleChunks.
-  KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::path scratch, Stop stop);
+  // Scans both tables, or only a `vicinity` that the target's reader takes. Throws StaleChunks.
+  KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::path scratch, Stop stop,
+          const std::optional<Vicinity>& vicinity = std::nullopt);
 
   std::uint64_t source_rows() const { return source_rows_; }
   std::uint64_t target_rows() const { return target_rows_; }
@@ -38,8 +42,10 @@ class KeyJoin {
   std::uint64_t target_rows_ = 0;
 };
 
-// Reads the source key of each row, and gives those that pass the filter apart from the others.
+// Reads the source key of each row in `chunks`, and gives those that pass the filter apart from the
+// others.
 void scan_source_keys(const Entity& entity, const Mapping& mapping, Snapshot& snapshot,
+                      std::span<const std::string> chunks,
                       const std::function<void(const Rows& passed, const Rows& filtered)>& visit,
                       Stop stop);
 

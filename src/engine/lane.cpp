@@ -26,6 +26,26 @@ constexpr const char* missed_deletes =
     "No event will tell of rows that were deleted meanwhile. Consumers that keep rows should drop "
     "those that the copy does not bring.";
 
+namespace {
+
+const Part* first_unlogged_part(const TableSchema& table) {
+  const auto found = std::ranges::find_if(table.revision.parts, [](const Part& part) {
+    return part.holds_rows() && part.logged_by.empty();
+  });
+  return found == table.revision.parts.end() ? nullptr : &*found;
+}
+
+Problem not_yet_logged(const Part& part) {
+  return {
+      .code = "source.table_locked",
+      .summary = fmt::format("{} is not in the source's log yet.", to_string(part.name)),
+      .cause = "Another session holds a lock on it, as a migration does, or it has just changed.",
+      .fix = "Rowtide tries again. If it lasts, have that transaction committed or rolled back.",
+      .retry = Retry::with_backoff};
+}
+
+}  // namespace
+
 Offset hold_place(const Entity& entity, const EntityRecord& record, const LaneContext& context) {
   if (inherits_backlog(entity, record)) {
     const Offset first = context.journal.range(entity.stream()).first;
@@ -125,8 +145,10 @@ Task::Next Lane::advance(bool long_turn, Stop stop) {
   const auto needs_census = [this] {
     return route_->ownership.state() == Ownership::State::uncounted;
   };
+  if (owes_mend()) split_unread_parts(stop);
   const bool sweep_waits = record_.phase == Phase::sweeping && sweep_waits_;
-  if ((record_.phase == Phase::following || sweep_waits) && !needs_census()) return follow(stop);
+  const bool follows = record_.phase == Phase::following || sweep_waits;
+  if (follows && !needs_census() && !owes_mend()) return follow(stop);
   if (const auto left = time_until_copy(); left.count() > 0) return {When::after_delay, left};
   if (!long_turn) return {When::in_long_turn};
 
@@ -135,8 +157,12 @@ Task::Next Lane::advance(bool long_turn, Stop stop) {
     const bool copies = record_.phase != Phase::following;
     take_census(*route_, copies ? std::nullopt : std::optional(census_patience), stop);
   }
+  if (owes_mend()) {
+    mend(stop);
+    return {When::now};
+  }
   if (record_.phase == Phase::copying) copy(stop);
-  if (record_.phase == Phase::sweeping) sweep(stop);
+  if (record_.phase == Phase::sweeping && !owes_mend()) sweep(stop);
   return {When::now};
 }
 
@@ -173,17 +199,28 @@ void Lane::open(Stop stop) {
   context_.capture.wait_until_sole_reader(stop);
   Blueprint blueprint = draw(stop);
   const bool is_vouched_for = std::exchange(is_vouched_for_, false);
-  if (!is_vouched_for &&
-      (record_.phase == Phase::starting || !needed_cure(blueprint).reason.empty())) {
+  const bool has_other_parts =
+      record_.shape &&
+      record_.shape->source.revision.parts != blueprint.shape.source.revision.parts &&
+      blueprint.shape.source.revision.parts.size() > 1;
+  const bool is_in_doubt =
+      record_.phase == Phase::starting || has_other_parts || !needed_cure(blueprint).reason.empty();
+  if ((is_in_doubt && !is_vouched_for) || first_unlogged_part(blueprint.shape.source) != nullptr) {
     require_passed(entity_.source->check(
         {.selections = {blueprint.mapping.selection}, .owns_log_reader = true}, stop));
     context_.capture.publish(stop);
-    blueprint = draw(stop);  // Publishing changes the table's lineage.
+    blueprint = draw(stop);  // Publishing changes the table's revision.
+    if (const Part* part = first_unlogged_part(blueprint.shape.source)) {
+      throw Error(not_yet_logged(*part));
+    }
+  }
+  if (const Revision& revision = blueprint.shape.source.revision; !revision.parts.empty()) {
+    context_.capture.note_opened(entity_.config.table, digest_of(revision), stop);
   }
   safeguards.confirm_table(blueprint, stop);
   if (const Cure cure = needed_cure(blueprint); !cure.reason.empty()) start_over(cure);
   safeguards.plan_copy(blueprint, stop);
-  fit_target(entity_, blueprint, safeguards.signature(blueprint), record_, context_.store, stop);
+  fit_target(entity_, blueprint, safeguards.terms(blueprint), record_, context_.store, stop);
   is_requested_ = false;
   status_.update([&](EntityStatus& status) {
     status.resync_reason = record_.resync_reason;
@@ -195,8 +232,8 @@ void Lane::open(Stop stop) {
   route_ = safeguards.open_route(blueprint, record_.shape.value_or(Shape{}).target_identity,
                                  status_, stop);
   route_->has_made_table = !blueprint.table;
-  route_->show_warnings(blueprint.checks,
-                        record_.phase == Phase::starting || blueprint.source_changed);
+  route_->show_warnings(blueprint.checks, record_.phase == Phase::starting ||
+                                              blueprint.source_changed || has_other_parts);
   follower_.emplace(*route_, record_, context_, stop);
 }
 
@@ -286,6 +323,7 @@ Task::Next Lane::follow(Stop stop) {
 
   const bool applied = follower.apply_batch(stop);
   if (applied) applied_at_ = std::chrono::steady_clock::now();
+  if (owes_mend()) return {When::now};  // Whoever waits at the barrier waits for that too.
   if (barrier_ && follower.has_reached(*barrier_)) {
     barrier_.reset();
     is_at_barrier_ = false;

@@ -17,7 +17,8 @@
 
 namespace rowtide {
 
-// Runs one entity: pin, copy, sweep if deletes may have been missed, then follow.
+// Runs one entity: pin, copy, sweep if deletes may have been missed, then follow, and mend what
+// happens to parts of its table.
 //
 // Whatever goes wrong, it drops its route and opens a new one from the saved record, just as after
 // a crash. So there is one way to recover, and every start exercises it.
@@ -68,6 +69,13 @@ class Lane : public Task {
   Offset first_patchable_entry(Stop stop);
   void sweep(Stop stop);
   void sweep_or_ask(Stop stop);
+  bool owes_mend() const;
+  void split_unread_parts(Stop stop);
+  void mend(Stop stop);
+  void keep_departed_rows(Stop stop);
+  void delete_departed_rows(Stop stop);
+  void retry_quarantined_rows(Stop stop);
+  void read_unlogged_parts(Stop stop);
   bool ends_clearing() const;
   Next follow(Stop stop);
   std::chrono::milliseconds time_until_copy() const;

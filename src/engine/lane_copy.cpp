@@ -86,6 +86,9 @@ void Lane::split_into_chunks(Snapshot& snapshot, Stop stop) {
   const std::vector<std::string> chunks = snapshot.split(entity_.config.table, stop);
   context_.store.save_chunks(record_.id, chunks);
   record_.chunk_count = chunks.size();
+  // These chunks cover every part, and have replaced any that a mend had left.
+  record_.mend.unread.clear();
+  record_.mend.is_split = false;
 }
 
 // What these wrote before the table was published is in neither the log nor, yet, the table.
@@ -114,6 +117,7 @@ std::unique_ptr<Snapshot> Lane::open_event_snapshot(Stop stop) {
   context_.store.save_chunks(record_.id, chunks);
   EntityRecord next = record_;
   next.chunk_count = chunks.size();
+  next.mend = {};
   if (is_first) {
     context_.capture.wait_for(context_.capture.issue_ticket(entity_.config.table, stop), stop);
     next.copy_saw = snapshot->moment().visible;
@@ -139,6 +143,8 @@ void Lane::copy(Stop stop) {
   const auto snapshot = entity_.takes_events()
                             ? open_event_snapshot(stop)
                             : entity_.source->open_snapshot(Consistency::per_chunk, stop);
+  // The rows of a part that the saved shape does not list would outlast that part.
+  if (!route_->schema.revision.parts.empty()) route_->confirm_schema(stop);
   const std::vector<std::string> chunks = context_.store.chunks(record_.id);
   const std::uint64_t rows_left =
       route_->schema.estimated_rows * chunks.size() / std::max<std::size_t>(1, record_.chunk_count);
@@ -168,6 +174,7 @@ void Lane::copy(Stop stop) {
       record_.chunk_count = 0;
       throw SchemaChanged{};
     }
+    if (!record_.mend.unread.empty()) wait_for_open_transactions(stop);
     split_into_chunks(*snapshot, stop);
     throw SchemaChanged{};
   }
@@ -200,6 +207,7 @@ void Lane::sweep(Stop stop) {
     log::debug(entity_.id, "The table was truncated during its sweep, which starts again.");
   } catch (const StaleChunks& stale) {
     log::debug(entity_.id, stale.what());
+    route_->confirm_schema(stop);
   }
 }
 
@@ -207,6 +215,7 @@ void Lane::sweep_or_ask(Stop stop) {
   failpoint::before("sweep", record_.id);
   Sweeper sweeper(
       *route_, record_.sweep, [&] { catch_up(stop); }, stop);
+  if (!record_.mend.kept.empty()) return;
   const Approval::Answer answer = answer_to(record_, Approval::Step::sweep, "");
   const bool is_approved = answer != Approval::Answer::none || record_.sweep == Sweep::requested ||
                            has_approved_databases(record_);

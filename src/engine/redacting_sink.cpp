@@ -33,7 +33,10 @@ Row ChangeRedactor::redact_row(Row row, Storage& storage) const {
     Cell& cell = storage.cells[place];
     cell = redaction == Redaction::left_out ? Cell::unchanged() : row[from];
     if (redaction == Redaction::masked && cell.has_value()) {
-      cell = Cell(concealment.apply(cell.value(), storage.values[place]));
+      // A stray stays one, so that its row is refused as it is in a copy.
+      const bool was_stray = is_stray(cell);
+      cell = Cell(concealment.apply(cell.value().substr(was_stray ? 1 : 0), storage.values[place]));
+      if (was_stray) cell = Cell(storage.values[place] = stray_mark + std::string(cell.value()));
     }
   }
   return storage.cells;

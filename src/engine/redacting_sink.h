@@ -48,6 +48,10 @@ class RedactingSink final : public ChangeSink {
               const Change& change) override;
 
   void begin(const Transaction& transaction) override { buffer_.begin(transaction); }
+  void provenance(std::size_t table, const Provenance& provenance) override {
+    buffer_.provenance(table, provenance);
+  }
+  void doubt(std::size_t table, const TableName& part) override { buffer_.doubt(table, part); }
   void truncate(std::size_t table) override { buffer_.truncate(table); }
   void truncate_part(std::size_t table, std::string_view what) override {
     buffer_.truncate_part(table, what);

@@ -122,9 +122,7 @@ class RestrictionFollower {
       sort_restrictions(tables_[place].restrictions);
     }
     for (const std::size_t place : std::views::reverse(order)) {
-      if (look_[place].is_partition && !parents_[place].empty()) {
-        pass_up(place, parents_[place].front());
-      }
+      for (const std::size_t parent : parents_[place]) pass_up(place, parent);
     }
     return std::move(tables_);
   }

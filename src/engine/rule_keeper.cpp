@@ -98,6 +98,13 @@ bool RuleKeeper::use_entries(const PipelineConfig& config) {
   return true;
 }
 
+std::optional<TableName> RuleKeeper::target_table_of(const TableName& table,
+                                                     const std::string& target) const {
+  const std::lock_guard lock(mutex_);
+  const EntityConfig* entry = rules_.entry_for(table, target);
+  return entry == nullptr ? std::nullopt : std::optional(entry->rules.to);
+}
+
 std::set<TableName> RuleKeeper::survey(const std::set<TableName>& listed,
                                        std::span<const EntityRecord> records, Stop stop) {
   std::unique_lock lock(mutex_);

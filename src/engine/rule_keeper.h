@@ -34,6 +34,9 @@ class RuleKeeper {
   // Returns whether they differ from those so far.
   bool use_entries(const PipelineConfig& config);
 
+  // The `to` of the entry that takes this table to that target, if one does.
+  std::optional<TableName> target_table_of(const TableName& table, const std::string& target) const;
+
   // Looks at the tables that have entries, and at those of `listed` that wildcards take or exclude.
   // `records` tell of tables from before it remembered any. Returns the tables whose restrictions
   // have changed.

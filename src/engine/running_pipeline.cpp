@@ -12,6 +12,7 @@
 #include "engine/release.h"
 #include "engine/rule_keeper.h"
 #include "engine/saved_hold.h"
+#include "engine/source_change.h"
 #include "engine/target_watch.h"
 
 namespace rowtide {
@@ -52,16 +53,21 @@ std::jthread start_thread(std::function<void(Stop)> body) {
   });
 }
 
-// Runs a chore until the thread is stopped, and once more then, with that stop token. What makes it
-// fail will be reported by capture or by a lane.
+// Runs a chore until the thread is stopped, and once more then, with that stop token. Capture and
+// the lanes report an outage, so this logs only another failure, once it has come twice in a row.
 std::jthread every(std::chrono::milliseconds interval, std::function<void(Stop)> chore) {
   return start_thread([interval, work = std::move(chore)](Stop stop) {
+    int failures = 0;
     for (bool goes_on = true; goes_on;) {
       goes_on = sleep_unless_stopped(interval, stop);
       try {
         work(stop);
+        failures = 0;
       } catch (const std::exception& failure) {
         log::debug("pipeline", failure.what());
+        const Problem problem = problem_of(failure);
+        if (problem.retry == Retry::with_backoff || stop.stop_requested()) continue;
+        if (++failures == 2) log::error("pipeline", problem);
       }
     }
   });
@@ -374,6 +380,7 @@ bool RunningPipeline::publish_for(std::span<const Roster::Arrival> arrivals, Sto
 
 void RunningPipeline::poll_catalog(Stop stop) {
   const std::vector<TableName> tables = capture_.tables();
+  openings_.merge(capture_.take_openings());
   std::map<TableName, TableSchema> now;
   for (TableSchema& schema : systems_.source().describe(tables, stop)) {
     now.emplace(TableName(schema.name), std::move(schema));
@@ -388,9 +395,14 @@ void RunningPipeline::poll_catalog(Stop stop) {
                              : before->second.same_as(after->second);
     if (!is_same) changed.insert(table);
   }
+  for (const auto& [table, digest] : std::exchange(openings_, {})) {
+    const auto found = now.find(table);
+    if (found == now.end() || digest_of(found->second.revision) != digest) changed.insert(table);
+  }
   roster_.reopen([&](const TableName& table) { return changed.contains(table); });
   // A table that has lost its key must leave the log, or the application's updates of it fail.
-  if (!changed.empty() && !roster_.members().empty()) capture_.publish(stop);
+  const bool may_differ = !changed.empty() || capture_.owes_publishing();
+  if (may_differ && !roster_.members().empty()) capture_.publish(stop);
   catalog_ = std::move(now);
 }
 

@@ -97,6 +97,7 @@ class RunningPipeline final : public Control {
   Capture capture_;
   SourceWatch source_watch_;
   std::map<TableName, TableSchema> catalog_;  // As of the last poll.
+  Capture::Openings openings_;                // That have yet to be compared with it.
   std::set<TableName> listed_;                // All of the source's tables, likewise.
   bool captures_ = false;
 

@@ -185,6 +185,23 @@ std::string Safeguards::signature(const Blueprint& blueprint) const {
   return table_signature(entity_, blueprint.mapping.target, ends_);
 }
 
+// Unasked, a table is emptied only if the copy brings back all that it holds, but for an old key.
+FittingTerms Safeguards::terms(const Blueprint& blueprint) const {
+  const auto comes_back = [&](const TargetTable::Column& column) {
+    const auto is_in_old_key = [&](const Alteration& step) {
+      return std::ranges::count(step.old_key, column.name) > 0;
+    };
+    return column.computed ||
+           std::ranges::count(blueprint.shape.columns, column.name, &Shape::Written::name) > 0 ||
+           std::ranges::any_of(blueprint.alterations, is_in_old_key);
+  };
+  const bool loses_nothing = entity_.may_empty && !entity_.conflict_winner &&
+                             table_.ownership.rows == Ownership::State::own && blueprint.table &&
+                             blueprint.table->columns &&
+                             std::ranges::all_of(*blueprint.table->columns, comes_back);
+  return {signature(blueprint), is_requested_ || loses_nothing};
+}
+
 std::shared_ptr<Route> Safeguards::open_route(const Blueprint& blueprint,
                                               const std::string& table_identity,
                                               SharedStatus& status, Stop stop) {

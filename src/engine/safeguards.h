@@ -9,6 +9,7 @@
 #include "engine/approval.h"
 #include "engine/impact.h"
 #include "engine/route.h"
+#include "engine/target_fitting.h"
 
 namespace rowtide {
 
@@ -32,6 +33,7 @@ class Safeguards {
   void plan_copy_alone(const Blueprint& blueprint);
   // For the table, if it is made now.
   std::string signature(const Blueprint& blueprint) const;
+  FittingTerms terms(const Blueprint& blueprint) const;
   // Once the target table fits, and has this identity: saves what is about to be written to it, and
   // asks about any values that are to be cleared.
   std::shared_ptr<Route> open_route(const Blueprint& blueprint, const std::string& table_identity,

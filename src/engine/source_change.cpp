@@ -1,10 +1,13 @@
 #include "engine/source_change.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include <map>
+#include "engine/ownership.h"
 #include "mapping/hiding.h"
 #include "mapping/mapping.h"
 
@@ -31,6 +34,18 @@ bool has_column_like(const TableSchema& schema, const std::string& name) {
   return std::ranges::any_of(schema.columns, [&](const Column& column) {
     return absl::EqualsIgnoreCase(column.name, name);
   });
+}
+
+bool stayed_logged(const Part& before, const Part& now) {
+  return std::ranges::find_first_of(before.logged_by, now.logged_by) != before.logged_by.end();
+}
+
+std::map<std::string_view, const Part*> parts_by_id(std::span<const Part> parts) {
+  std::map<std::string_view, const Part*> found;
+  for (const Part& part : parts) {
+    if (part.holds_rows()) found[part.id] = &part;
+  }
+  return found;
 }
 
 }  // namespace
@@ -60,17 +75,84 @@ bool SourceChange::changes_layout() const {
   });
 }
 
-std::string SourceChange::unlogged_change(const std::vector<Column>& read) const {
-  if (!is_same_table()) return "the table was replaced";
-  if (before_.revision.lineage != now_.revision.lineage) {
-    return "the table's partitions changed, or it was out of the log for a while";
+bool SourceChange::compares_parts() const {
+  return !before_.revision.parts.empty() && !now_.revision.parts.empty();
+}
+
+// A shape in store format 2 lists no parts. Its lineage covers partitions, but no children.
+std::span<const Part> SourceChange::earlier_parts() const {
+  if (compares_parts()) return before_.revision.parts;
+  const std::span<const Part> parts = now_.revision.parts;
+  return now_.is_partitioned || parts.empty() ? parts : parts.first(1);
+}
+
+bool SourceChange::was_out_of_log() const {
+  if (!compares_parts() && before_.revision.lineage != now_.revision.lineage) return true;
+  const auto earlier = parts_by_id(earlier_parts());
+  bool has_lapsed = false;
+  for (const Part& part : now_.revision.parts) {
+    const auto found = earlier.find(part.id);
+    if (found == earlier.end() || found->second->attachment != part.attachment) continue;
+    if (stayed_logged(*found->second, part)) return false;
+    has_lapsed = true;
   }
+  return has_lapsed;
+}
+
+bool SourceChange::was_rewritten() const {
+  if (before_.revision.definition == now_.revision.definition) return false;
+  if (!compares_parts()) return before_.revision.storage != now_.revision.storage;
+  const auto earlier = parts_by_id(earlier_parts());
+  return std::ranges::any_of(now_.revision.parts, [&](const Part& part) {
+    const auto found = earlier.find(part.id);
+    return found != earlier.end() && found->second->storage != part.storage;
+  });
+}
+
+bool SourceChange::changes_key() const {
+  const auto is_same_column = [&](const std::string& was, const std::string& is) {
+    const Column* column = now_.column(is);
+    return column != nullptr && earlier(*column) == before_.column(was);
+  };
+  return !std::ranges::equal(before_.key, now_.key, is_same_column);
+}
+
+SourceChange::PartChanges SourceChange::part_changes() const {
+  PartChanges changes;
+  if (now_.revision.parts.empty() || !is_same_table()) return changes;
+  // Departures count even so, because a resync must know which rows to keep.
+  const bool is_copied_whole = was_out_of_log();
+  const bool table_stayed_logged =
+      stayed_logged(earlier_parts().front(), now_.revision.parts.front());
+  auto earlier = parts_by_id(earlier_parts());
+  for (const Part& part : now_.revision.parts) {
+    const auto found = earlier.extract(part.id);
+    if (!part.holds_rows() || is_copied_whole) continue;
+    if (found.empty()) {
+      const bool is_in_log =
+          compares_parts() && table_stayed_logged && part.is_logged_from_creation;
+      if (!is_in_log) changes.unlogged.push_back(&part);
+    } else if (const Part* was = found.mapped();
+               was->attachment != part.attachment || !stayed_logged(*was, part)) {
+      changes.unlogged.push_back(&part);
+      changes.lapsed.push_back(was);
+    }
+  }
+  for (const auto& [id, part] : earlier) changes.departed.push_back(part);
+  return changes;
+}
+
+std::string SourceChange::unlogged_change(const std::vector<Column>& read,
+                                          std::span<const int> filled) const {
+  if (!is_same_table()) return "the table was replaced";
+  if (was_out_of_log()) return "the table was out of the log for a while";
   for (const Column& column : read) {
     if (may_be_renamed(column)) {
       return fmt::format("column {} is either new or renamed", column.name);
     }
     const Column* before = earlier(column);
-    if (before == nullptr && (column.backfilled || column.generated)) {
+    const bool has_old_values = column.backfilled || column.generated;
+    if (before == nullptr && has_old_values && std::ranges::count(filled, column.id) == 0) {
       return fmt::format("the new column {} has values in old rows", column.name);
     }
     if (before != nullptr && !keeps_values(*before, column)) {
@@ -82,11 +164,7 @@ std::string SourceChange::unlogged_change(const std::vector<Column>& read) const
       return fmt::format("the name {} now belongs to another column", column.name);
     }
   }
-  if (before_.revision.storage != now_.revision.storage &&
-      before_.revision.definition != now_.revision.definition) {
-    return "the table was rewritten";
-  }
-  return {};
+  return was_rewritten() ? "the table was rewritten" : "";
 }
 
 std::vector<Shape::FormerName> SourceChange::former_names(
@@ -104,6 +182,15 @@ std::vector<Shape::FormerName> SourceChange::former_names(
     }
   }
   return known;
+}
+
+std::string digest_of(const Revision& revision) {
+  std::string text = absl::StrJoin({revision.identity, revision.definition, revision.keys}, " ");
+  for (const Part& part : revision.parts) {
+    text += fmt::format("\n{} {} {} {}", part.id, part.attachment, part.storage,
+                        absl::StrJoin(part.logged_by, " "));
+  }
+  return short_digest(text);
 }
 
 MappingRules follow_renames(MappingRules rules, const TableSchema& schema,

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "mapping/rules.h"
 #include "model/schema.h"
 #include "store/records.h"
@@ -21,8 +22,22 @@ class SourceChange {
   // Whether logged rows from before have another layout.
   bool changes_layout() const;
 
-  // Why rows may differ from what the log has told, or nothing. Only `read` columns count.
-  std::string unlogged_change(const std::vector<Column>& read) const;
+  // Why any of the rows may differ from what the log has told, or nothing. Only `read` columns
+  // count, and not the new ones whose ids are `filled`: the target gives old rows their value.
+  std::string unlogged_change(const std::vector<Column>& read,
+                              std::span<const int> filled = {}) const;
+  // Whether the log may have missed changes anywhere in the table.
+  bool was_out_of_log() const;
+  // Whether the source's own key is on other columns.
+  bool changes_key() const;
+
+  struct PartChanges {
+    std::vector<const Part*> unlogged;  // As they are now. They may have rows that the log lacks.
+    std::vector<const Part*> lapsed;    // Those of them that the table had before, as they were.
+    std::vector<const Part*> departed;
+  };
+  // What concerns some parts alone. Nothing if unlogged_change() covers all of them.
+  PartChanges part_changes() const;
 
   // `known`, brought up to now.
   std::vector<Shape::FormerName> former_names(std::vector<Shape::FormerName> known) const;
@@ -32,10 +47,16 @@ class SourceChange {
   bool is_same_table() const { return before_.revision.identity == now_.revision.identity; }
   const Column* counterpart(const TableSchema& other, const Column& column) const;
   bool may_be_renamed(const Column& column) const;
+  bool compares_parts() const;
+  std::span<const Part> earlier_parts() const;
+  bool was_rewritten() const;
 
   const TableSchema& before_;
   const TableSchema& now_;
 };
+
+// Differs whenever the revision does.
+std::string digest_of(const Revision& revision);
 
 // The user's rules, for a table whose columns have had other names. A rule stays with its column
 // through a rename, so that a mask never falls off, and lapses with a dropped one.

@@ -27,25 +27,42 @@ std::uint64_t list_foreign_rows(Route& route, Stop stop) {
       return found;
     } catch (const StaleChunks& stale) {
       log::debug(route.entity.id, stale.what());
+      route.confirm_schema(stop);
     }
   }
 }
 
 }  // namespace
 
-Sweeper::Sweeper(Route& route, Sweep sweep, std::function<void()> catch_up, Stop stop)
-    : route_(route), sweep_(sweep), catch_up_(std::move(catch_up)) {
+Sweeper::Sweeper(Route& route, Sweep sweep, std::function<void()> catch_up, Stop stop,
+                 std::span<const Bounds> regions)
+    : route_(route), sweep_(sweep), is_partial_(!regions.empty()), catch_up_(std::move(catch_up)) {
   const Entity& entity = route.entity;
   require_own_rows(entity, route.mapping.target);
   catch_up_();
   writes_ = std::make_shared<WriteLog>(entity.target->open_reader(route.mapping.target, stop),
                                        route.scratch);
   route.watch(writes_);
+  std::optional<Vicinity> vicinity;
+  if (!regions.empty()) vicinity = vicinity_of(regions, route.schema, route.mapping);
+  if (vicinity &&
+      !entity.target->open_reader(route.mapping.target, stop)->narrow(vicinity->regions)) {
+    vicinity.reset();
+  }
   // The lane may have written a row whose commit still waits for a standby. The scan of the source
   // would miss it, and it would be deleted as an extra one.
-  entity.source->wait_for_open_transactions(
-      [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
-  join_.emplace(entity, route.mapping, route.scratch, stop);
+  if (!vicinity || !vicinity->parts.empty()) {
+    entity.source->wait_for_open_transactions(
+        [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+  }
+  join_.emplace(entity, route.mapping, route.scratch, stop, vicinity);
+  // The scan has missed the rows of a part that left meanwhile, which may be rows to keep.
+  if (entity.keeps_departed_rows()) route.confirm_schema(stop);
+}
+
+// The rows that an entity keeps are listed with those.
+bool Sweeper::spares_foreign_rows() const {
+  return sweep_ != Sweep::requested || route_.entity.keeps_departed_rows();
 }
 
 KeyJoin::Extras Sweeper::extras() const {
@@ -60,9 +77,8 @@ std::uint64_t Sweeper::visit(KeyJoin::Extras which, const KeyJoin::Visitor& visi
     catch_up_();
     if (writes_->was_emptied()) throw Outdated{};
     const std::vector<bool> written = writes_->written(addresses, 0);
-    const std::vector<bool> spared = sweep_ == Sweep::requested
-                                         ? std::vector<bool>(addresses.size())
-                                         : route_.ownership.are_foreign(addresses);
+    const std::vector<bool> spared = spares_foreign_rows() ? route_.ownership.are_foreign(addresses)
+                                                           : std::vector<bool>(addresses.size());
     Rows stale;
     for (std::size_t row = 0; row < addresses.size(); ++row) {
       if (!written[row] && !spared[row]) stale.append(addresses[row]);
@@ -83,8 +99,8 @@ std::uint64_t Sweeper::erase(Stop stop) {
   const std::uint64_t erased =
       visit(extras(), [&](const Rows& addresses) { delivery.erase(addresses, stop); });
   // Whatever is left is in the source too.
-  const bool has_spared_none = sweep_ == Sweep::requested || !route_.ownership.has_foreign_rows();
-  if (has_spared_none && sweep_ != Sweep::filtered &&
+  const bool has_spared_none = !spares_foreign_rows() || !route_.ownership.has_foreign_rows();
+  if (has_spared_none && sweep_ != Sweep::filtered && !is_partial_ &&
       route_.ownership.state() != Ownership::State::own) {
     route_.ownership.settle(Ownership::State::own);
   }

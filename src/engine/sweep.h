@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include <span>
 #include "engine/key_join.h"
 #include "engine/route.h"
 #include "engine/write_log.h"
@@ -20,8 +21,10 @@ class Sweeper {
   class Outdated : public std::exception {};
 
   // Scans both tables. `catch_up` applies all that the source had committed before it is called.
+  // With `regions`, it need look nowhere else, and does not where the target can tell them apart.
   // Throws StaleChunks.
-  Sweeper(Route& route, Sweep sweep, std::function<void()> catch_up, Stop stop);
+  Sweeper(Route& route, Sweep sweep, std::function<void()> catch_up, Stop stop,
+          std::span<const Bounds> regions = {});
 
   std::uint64_t target_rows() const { return join_->target_rows(); }
 
@@ -33,10 +36,12 @@ class Sweeper {
 
  private:
   std::uint64_t visit(KeyJoin::Extras which, const KeyJoin::Visitor& visitor);
+  bool spares_foreign_rows() const;
   KeyJoin::Extras extras() const;
 
   Route& route_;
   const Sweep sweep_;
+  const bool is_partial_;
   const std::function<void()> catch_up_;
   std::shared_ptr<WriteLog> writes_;
   std::optional<KeyJoin> join_;

@@ -5,9 +5,11 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "engine/failpoint.h"
 #include "engine/follower.h"
 #include "engine/log.h"
+#include "engine/mend.h"
 #include "engine/signals.h"
 
 namespace rowtide {
@@ -17,26 +19,59 @@ std::string script(const Entity& entity, const Blueprint& blueprint) {
   return absl::StrJoin(blueprint.statements(*entity.target), "\n");
 }
 
+// A shape in store format 2 does not tell.
+bool has_remade_keys(const TableSchema& before, const TableSchema& now) {
+  return !before.revision.keys.empty() && before.revision.keys != now.revision.keys;
+}
+
 void note_altering(const Blueprint& blueprint, EntityRecord& record, Store& store) {
   if (blueprint.alterations.empty()) return;
   record.altering_to = blueprint.shape.source.revision.definition;
   store.save_entity(record);
 }
 
-void alter_target(const Entity& entity, const Blueprint& blueprint, Stop stop) {
+void take_step(const Entity& entity, const TableMapping& table, const Alteration& alteration,
+               bool may_empty, Stop stop) {
+  try {
+    return entity.target->alter(table, alteration, stop);
+  } catch (const Error& error) {
+    if (alteration.action != Alteration::Action::rekey ||
+        error.problem().retry != Retry::without_row) {
+      throw;
+    }
+    if (!may_empty) {
+      throw Held({.code = "schema.cannot_follow",
+                  .summary = fmt::format("{} has a new key, which the rows of its target table do "
+                                         "not fit.",
+                                         entity.stream()),
+                  .cause = "The table would have to be emptied, and it may hold rows or columns "
+                           "that a copy does not bring back.",
+                  .fix = "Run `rowtide resync` to have it emptied and copied again."});
+    }
+  }
+  log::info(entity.id, "Emptying the target table, whose rows do not fit the new key.");
+  entity.target->open_writer(table, stop)->empty(stop);
+  entity.target->alter(table, alteration, stop);
+}
+
+void alter_target(const Entity& entity, const Blueprint& blueprint, bool may_empty, Stop stop) {
   for (const Alteration& alteration : blueprint.alterations) {
     try {
-      failpoint::around("ddl", entity.id,
-                        [&] { entity.target->alter(blueprint.mapping.target, alteration, stop); });
+      failpoint::around("ddl", entity.id, [&] {
+        take_step(entity, blueprint.mapping.target, alteration, may_empty, stop);
+      });
+    } catch (const Held&) {
+      throw;
     } catch (const Error& error) {
       if (error.problem().retry == Retry::with_backoff) throw;
+      const std::string statements = script(entity, blueprint);
       throw Held(
           {.code = "schema.cannot_follow",
            .summary = fmt::format("{} has changed, and its target table cannot follow. {}",
                                   entity.stream(), error.problem().summary),
            .cause = error.problem().cause,
-           .fix = "Drop the target table to have it copied anew, or run this on the target:\n" +
-                  script(entity, blueprint)});
+           .fix = "Drop the target table to have it copied anew" +
+                  (statements.empty() ? "." : ", or run this on the target:\n" + statements)});
     }
   }
   for (std::string& statement : blueprint.statements(*entity.target)) {
@@ -82,21 +117,23 @@ std::string identity_of_target(const Entity& entity, const Blueprint& blueprint,
   return entity.target->describe(entity.to, stop).value_or(TargetTable{}).identity;
 }
 
-void fit_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+void fit_target(const Entity& entity, const Blueprint& blueprint, const FittingTerms& terms,
                 EntityRecord& record, Store& store, Stop stop) {
   // A write from before must not land in columns that have been given another meaning.
   if (!failpoint::is_planted("no_fence")) entity.target->fence(blueprint.mapping.target, stop);
   if (!blueprint.alterations.empty()) record.shape = blueprint.interim;
   note_altering(blueprint, record, store);
   if (blueprint.replaces_table) entity.target->discard(blueprint.mapping.target, stop);
-  create_target(entity, blueprint, signature, stop);
-  alter_target(entity, blueprint, stop);
+  create_target(entity, blueprint, terms.signature, stop);
+  alter_target(entity, blueprint, terms.may_empty, stop);
 
   Shape shape = blueprint.shape;
   shape.target_identity = identity_of_target(entity, blueprint, stop);
   // Changes from before a key became unique may be about two rows with that key.
   const bool has_other_keys =
-      record.shape && record.shape->source.unique_keys != shape.source.unique_keys;
+      record.shape && (record.shape->source.unique_keys != shape.source.unique_keys ||
+                       has_remade_keys(record.shape->source, shape.source));
+  add_to(record.mend, blueprint.mend);
   if (blueprint.layout_changed || has_other_keys) record.unsettled_until = until_caught_up;
   record.shape = std::move(shape);
   record.altering_to.clear();

@@ -11,9 +11,14 @@ namespace rowtide {
 void hold_for_schema_change(const Entity& entity, const Blueprint& blueprint, EntityRecord& record,
                             Store& store);
 
+struct FittingTerms {
+  std::string signature;   // For the table, if it is made now.
+  bool may_empty = false;  // If its rows stand in the way of a new key. A copy follows.
+};
+
 // Creates or alters the target table and saves the new shape in `record`. Safe to repeat after a
 // crash. Throws Held, with the statements to run, for a step that the target refuses.
-void fit_target(const Entity& entity, const Blueprint& blueprint, const std::string& signature,
+void fit_target(const Entity& entity, const Blueprint& blueprint, const FittingTerms& terms,
                 EntityRecord& record, Store& store, Stop stop);
 
 // Makes the target table if it is missing, with that signature.

@@ -37,6 +37,7 @@ class MappingBuilder {
     if (request.existing && request.existing->columns) listed_ = &*request.existing->columns;
     mapping_.where = request.rules.where;
     mapping_.selection.table = source_.name;
+    mapping_.selection.identity = source_.revision.identity;
     mapping_.selection.needs_key = target.events() == nullptr;
     mapping_.target = {.owner = request.owner,
                        .source_table = source_.name,

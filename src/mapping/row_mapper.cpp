@@ -34,6 +34,12 @@ class Projection {
 
   bool passes_through() const { return passes_through_; }
 
+  bool tests_stray(Row row) const {
+    return std::ranges::any_of(stray_checks_, [&](const StrayCheck& check) {
+      return check.is_tested && is_stray(row[check.from]);
+    });
+  }
+
   MappedRows map(const Rows& rows, const Condition* filter) const {
     if (passes_through_ && filter == nullptr && !has_forbidden_null(rows)) {
       return {.rows = rows.slice(0, rows.size())};
@@ -69,7 +75,7 @@ class Projection {
     std::string type_name;
   };
 
-  // For an inferred column.
+  // For a column that may hold strays.
   struct StrayCheck {
     std::size_t from;
     bool is_tested;                            // By the filter, which cannot judge a stray.
@@ -124,7 +130,7 @@ class Projection {
     parse_filter(mapping.where, selection.table, selection.columns).mark_columns(tested);
     for (std::size_t from = 0; from < inputs.size(); ++from) {
       const Column& column = selection.columns[inputs[from]];
-      if (!column.inferred) continue;
+      if (!column.inferred && column.encoding.empty()) continue;
       StrayCheck& check =
           stray_checks_.emplace_back(from, tested[inputs[from]], std::nullopt, stray_in(column));
       const auto origin = std::ranges::find(mapping.origins, inputs[from], &Mapping::Origin::input);
@@ -136,6 +142,15 @@ class Projection {
   }
 
   static Problem stray_in(const Column& column) {
+    if (!column.inferred) {
+      return {.code = "row.refused",
+              .summary = fmt::format("Column `{}` has bytes with no UTF-8 form.", column.name),
+              .cause = fmt::format("They are no character in the source's encoding, {}.",
+                                   column.encoding),
+              .fix = "Correct the value on the source, or choose a loss with `if_unfit: null`.",
+              .retry = Retry::without_row,
+              .column = column.name};
+    }
     return {.code = "row.refused",
             .summary = fmt::format("Its field `{}` has a value of another type.", column.name),
             .cause = fmt::format("The column's type was found to be {}.", to_string(column.type)),
@@ -144,12 +159,6 @@ class Projection {
                 "choose a loss with `if_unfit: null`.",
             .retry = Retry::without_row,
             .column = column.name};
-  }
-
-  bool tests_stray(Row row) const {
-    return std::ranges::any_of(stray_checks_, [&](const StrayCheck& check) {
-      return check.is_tested && is_stray(row[check.from]);
-    });
   }
 
   // Returns false if it refused the row.
@@ -276,12 +285,19 @@ MappedRows RowMapper::map_unfiltered(const Rows& rows) const {
 bool RowMapper::changes_nothing() const { return steps_->rows.passes_through(); }
 
 bool RowMapper::passes_filter(Row row) const {
-  return !steps_->filter || steps_->filter->holds_for(row);
+  return !steps_->filter || steps_->rows.tests_stray(row) || steps_->filter->holds_for(row);
 }
 
 const std::vector<bool>& RowMapper::tested_columns() const { return steps_->tested; }
 
 MappedRows RowMapper::map_keys(const Rows& keys) const { return steps_->keys.map(keys, nullptr); }
+
+MappedRows map_value(const Mapping& mapping, std::size_t target_column, std::string_view value) {
+  Rows row;
+  row.push(Cell(value));
+  return Projection(mapping, {mapping.origins[target_column].input.value()}, {target_column})
+      .map(row, nullptr);
+}
 
 std::string RowMapper::describe_key(Row key) const {
   std::string text;

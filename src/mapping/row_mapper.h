@@ -54,4 +54,8 @@ class RowMapper {
   std::unique_ptr<const Steps> steps_;
 };
 
+// What one of the target's columns, which has a source column, gets for this value of it. That is
+// the one cell of the one row, unless the value is refused. It may borrow from `value`.
+MappedRows map_value(const Mapping& mapping, std::size_t target_column, std::string_view value);
+
 }  // namespace rowtide

@@ -19,4 +19,9 @@ const Column* TableSchema::column(int id) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+const Part* TableSchema::part(std::string_view id) const {
+  const auto found = std::ranges::find(revision.parts, id, &Part::id);
+  return found == revision.parts.end() ? nullptr : &*found;
+}
+
 }  // namespace rowtide

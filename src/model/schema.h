@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/part.h"
 #include "model/table_name.h"
 #include "model/type.h"
 
@@ -28,12 +29,15 @@ struct Column {
   bool generated = false;
   // Adding it gave the rows of that time a value other than NULL, with nothing logged.
   bool backfilled = false;
+  std::optional<std::string> backfill;  // That value, if it was the same for all and is known.
   // How the log names its type: equal to LayoutColumn::type_tag until the type changes.
   std::string type_tag;
   std::optional<std::string> default_value;  // If it is a constant: its canonical text.
   bool computes_default = false;             // A function gives it, as for a serial.
-  bool inferred =
-      false;  // Its type is a guess from a sample, so it may hold strays (model/stray.h).
+  // Its type is a guess from a sample, so it may hold strays (model/stray.h).
+  bool inferred = false;
+  // The source's encoding, if that lets it hold bytes with no UTF-8 form. Those come as strays.
+  std::string encoding;
   // Differs once the column has been altered, as a rewrite that changes its values must do.
   std::string revision;
 
@@ -44,14 +48,16 @@ struct Column {
 struct Revision {
   // Differs when another table has taken the name. Column ids mean something only within it.
   std::string identity;
-  // Differs when rows may have come or gone unlogged: the partitions are others, or the table was
-  // out of the log for a while.
+  // Differs when rows may have come or gone unlogged. It counts only where one of the two looks has
+  // no `parts`, which tell more.
   std::string lineage;
   // A rewrite may have changed values when both of these differ. Either alone is harmless.
   std::string storage;
   std::string definition;
-  // Differs when the partitions are others. Empty where the source has none.
-  std::string partitions;
+  // Differs when a unique key has been made again, so that rows may have shared it for a while.
+  std::string keys;
+  // The table itself comes first. Empty for a source that does not tell.
+  std::vector<Part> parts;
 
   bool operator==(const Revision&) const = default;
 };
@@ -70,6 +76,7 @@ struct TableSchema {
   bool tracks_renames = true;
   // Its TargetTable::identity, on a system where that is not the revision's.
   std::string identity_as_target;
+  std::string server;  // See TargetTable::server.
   // Each row is a document with fields of its own. The catalog and the log then have two columns,
   // the key and the whole document in the system's own bytes. See Source::infer_columns().
   bool holds_documents = false;
@@ -82,6 +89,7 @@ struct TableSchema {
   // Null if there is none.
   const Column* column(std::string_view column_name) const;
   const Column* column(int id) const;
+  const Part* part(std::string_view id) const;
 };
 
 }  // namespace rowtide

@@ -4,8 +4,9 @@
 
 namespace rowtide {
 
-// A stray is a value that is not of its column's inferred type. Its cell is this byte, which no
-// UTF-8 text has, and then the source's own text for it. The mapping lets none reach a target.
+// A stray is a value with no canonical encoding: it is not of its column's inferred type, or it has
+// no UTF-8 form. Its cell is this byte, which no UTF-8 text has, and then the source's own text for
+// it. The mapping lets none reach a target.
 inline constexpr char stray_mark = '\xFF';
 
 constexpr bool is_stray(Cell cell) { return cell.value().starts_with(stray_mark); }

@@ -66,7 +66,9 @@ ROWTIDE_STORED(UserType, name, form, parts)
 ROWTIDE_STORED(Type, kind, array, length, precision, scale, padded, system, native, user_types)
 ROWTIDE_STORED(Column, id, name, type, nullable, generated, backfilled, type_tag, default_value,
                computes_default, revision)
-ROWTIDE_STORED(Revision, identity, lineage, storage, definition, partitions)
+ROWTIDE_STORED(ColumnBounds, column, values, least, end, includes_end)
+ROWTIDE_STORED(Part, id, name, attachment, storage, logged_by, bounds)
+ROWTIDE_STORED(Revision, identity, lineage, storage, definition, keys, parts)
 ROWTIDE_STORED(TableSchema, name, columns, key, unique_keys, revision)
 ROWTIDE_STORED(Shape::Written, source_id, name, proposed_name, proposed_type, proposed_nullable,
                in_key, being_renamed_to, rule_fingerprint)
@@ -74,6 +76,7 @@ ROWTIDE_STORED(Shape::FormerName, name, source_id)
 ROWTIDE_STORED(Shape, source, columns, former_names, ignored, retired, being_altered,
                rules_fingerprint, filter_fingerprint, target_fingerprint, target_identity,
                shares_table)
+ROWTIDE_STORED(Mend, unread, is_split, vacated, kept, kept_parts)
 ROWTIDE_STORED(Databases, source, target)
 ROWTIDE_STORED(Approval, step, subject, problem, answer, databases)
 ROWTIDE_STORED(OwnershipRecord::Column, name, source, mask)
@@ -82,7 +85,7 @@ ROWTIDE_STORED(OwnershipRecord, id, rows, databases, scope, key_form, columns)
 ROWTIDE_STORED(EntityRecord, id, target, table, order, phase, resync_reason, target_was_empty,
                chunk_count, history, unsettled_until, copy_overlaps_until, copy_saw, patches_from,
                shape, altering_to, is_first_copy, sweep, databases, approvals, clearing, sent_until,
-               crossed)
+               crossed, mend)
 ROWTIDE_STORED(PipelineRecord, wildcards, source_database, log_hold)
 #undef ROWTIDE_STORED
 // NOLINTEND

@@ -73,6 +73,18 @@ enum class Sweep : std::uint8_t {
   requested,       // Of all rows, whoever wrote them, because a user asked for a resync.
 };
 
+// What an entity owes because parts of its table came, went or were truncated.
+struct Mend {
+  std::vector<std::string> unread;  // The ids of parts whose rows the log has not brought.
+  bool is_split = false;            // The store has the chunks that are left of those.
+  // Where the target may have rows that the source no longer has, to delete and to keep.
+  std::vector<Bounds> vacated;
+  std::vector<Bounds> kept;
+  std::vector<std::string> kept_parts;  // The ids of the parts that `kept` is for.
+
+  bool empty() const { return unread.empty() && vacated.empty() && kept.empty(); }
+};
+
 // A drastic step that an entity has asked a person about.
 struct Approval {
   enum class Step : std::uint8_t { change_database, replace_table, sweep, clear_columns };
@@ -135,6 +147,7 @@ struct EntityRecord {
   // The copy meets the target table's rows for the first time, even if it has a `resync_reason`.
   bool is_first_copy = false;
   Sweep sweep = Sweep::none;  // That it still owes.
+  Mend mend;
   // A copy that keeps its place in the journal has none until it has opened its snapshot.
   std::size_t chunk_count = 0;
   std::string order;  // The id of the last Direction::Order that it carried out.

@@ -54,7 +54,8 @@ struct Debriefing {
 
 // What a lane elsewhere asks of capture.
 struct FeedRequest {
-  std::optional<TableName> ticket_for;  // Absent: publish.
+  std::optional<TableName> table;  // Absent: publish.
+  std::string opened_as;           // See Feed::note_opened(). Empty: issue a ticket.
 };
 
 inline std::string feed_address(std::uint64_t run) { return "feed/" + std::to_string(run); }

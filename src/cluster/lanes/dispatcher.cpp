@@ -153,8 +153,13 @@ std::optional<Crew::Equipment> Dispatcher::equip(const std::string& id) {
 }
 
 std::string Dispatcher::answer_feed(const FeedRequest& request, Stop stop) {
-  if (request.ticket_for) return to_wire(lead_.capture.issue_ticket(*request.ticket_for, stop));
-  lead_.capture.publish(stop);
+  if (!request.table) {
+    lead_.capture.publish(stop);
+  } else if (request.opened_as.empty()) {
+    return to_wire(lead_.capture.issue_ticket(*request.table, stop));
+  } else {
+    lead_.capture.note_opened(*request.table, request.opened_as, stop);
+  }
   return {};
 }
 

@@ -34,6 +34,10 @@ std::string Relay::ask_lead(const FeedRequest& request, Stop stop) {
 
 void Relay::publish(Stop stop) { ask_lead({}, stop); }
 
+void Relay::note_opened(const TableName& table, const std::string& digest, Stop stop) {
+  ask_lead({table, digest}, stop);
+}
+
 Feed::Ticket Relay::issue_ticket(const TableName& table, Stop stop) {
   return from_wire<Ticket>(ask_lead({table}, stop));
 }

@@ -29,6 +29,7 @@ class Relay final : public Feed, public JournalReader, public Pins {
   std::optional<Offset> hold_of(const std::string& entity) const;
 
   void publish(Stop stop) override;
+  void note_opened(const TableName& table, const std::string& digest, Stop stop) override;
   void wait_until_sole_reader(Stop stop) override;
   Ticket issue_ticket(const TableName& table, Stop stop) override;
   bool has_passed(Ticket ticket) const override;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <vector>
 #include "cluster/store/schema.h"
 
 namespace rowtide::cluster {
@@ -24,7 +25,9 @@ Problem store_failure(const Problem& cause) {
 StoreSession::StoreSession(const Endpoint& endpoint, std::atomic<std::uint64_t>& outages, Stop stop)
     : Connection(endpoint, Mode::sql, stop), outages_(outages) {
   // A hub that freezes must not keep the locks that the others need.
-  run("SET search_path = rowtide; SET idle_in_transaction_session_timeout = '4s'", stop);
+  pin(std::vector<std::string>{"search_path = rowtide",
+                               "idle_in_transaction_session_timeout = '4s'"},
+      stop);
 }
 
 postgres::Result StoreSession::ask(const std::string& sql, Parameters parameters, Stop stop) {

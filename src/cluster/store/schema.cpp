@@ -104,6 +104,13 @@ std::string migrate_schema(StoreSession& session, Stop stop) {
 
 std::string set_up_schema(StoreSession& session, Stop stop) {
   require_utf8(session);
+  if (session.shares_session(stop)) {
+    throw Error(
+        {.code = "postgres.pooler",
+         .summary = "The store cannot be behind a pooler in transaction mode, such as PgBouncer.",
+         .cause = "Hubs use LISTEN, which needs a session of their own.",
+         .fix = "Use session mode, or put the host and port of PostgreSQL itself in the URL."});
+  }
   try {
     return migrate_schema(session, stop);
   } catch (const postgres::ServerError& error) {

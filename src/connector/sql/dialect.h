@@ -24,7 +24,7 @@ struct Table {
   TableName name;
   std::vector<Column> columns;
   std::vector<std::size_t> key;  // Indexes into `columns`.
-  bool partitioned = false;
+  bool omits_children = false;   // Statements leave out the rows of tables that inherit from it.
 };
 
 // How one system writes names and text.
@@ -48,7 +48,7 @@ class Dialect : public Quoting {
   virtual std::string parameter(std::size_t number) const = 0;
   // A batch of rows in a FROM clause, named s, with the text columns c1 to c<width>.
   virtual std::string staged_rows(std::size_t width) const = 0;
-  // A table in a FROM clause, without the rows of tables that inherit from it.
+  // A table in a FROM clause.
   virtual std::string own_rows(const Table& table) const = 0;
   // Follows an INSERT's column list, so that the given values win over generated ones.
   virtual std::string_view insert_option() const = 0;

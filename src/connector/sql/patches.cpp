@@ -19,7 +19,7 @@ std::vector<PatchGroup> group_patches(const Table& table, const Rows& rows) {
 
   std::vector<PatchGroup> groups;
   for (auto& [columns, values] : by_columns) {
-    Table part{.name = table.name, .partitioned = table.partitioned};
+    Table part{.name = table.name, .omits_children = table.omits_children};
     for (const std::size_t column : columns) {
       if (std::ranges::count(table.key, column) > 0) part.key.push_back(part.columns.size());
       part.columns.push_back(table.columns[column]);

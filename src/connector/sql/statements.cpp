@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <stdexcept>
 #include "connector/sql/text.h"
 
 namespace rowtide::sql {
@@ -45,8 +46,10 @@ std::string alter_clause(const Dialect& dialect, const Alteration& alteration) {
       return fmt::format("ALTER COLUMN {} DROP NOT NULL", column);
     case Alteration::Action::drop:
       return fmt::format("DROP COLUMN {}", column);
+    case Alteration::Action::rekey:
+      break;
   }
-  std::unreachable();
+  throw std::invalid_argument("Each system changes a key in its own way.");
 }
 
 }  // namespace
@@ -96,6 +99,16 @@ std::string insert(const Dialect& dialect, const Table& table, Input input) {
 
 std::string upsert(const Dialect& dialect, const Table& table, Input input) {
   return insert(dialect, table, input) + ' ' + dialect.on_duplicate_key(table);
+}
+
+std::string insert_missing(const Dialect& dialect, const Table& table) {
+  const auto matches = [&](std::size_t column) {
+    return holds_value(dialect, table.columns[column],
+                       input_cell(dialect, Input::staged, column + 1));
+  };
+  return fmt::format("{} WHERE NOT EXISTS (SELECT 1 FROM {} AS t WHERE {})",
+                     insert(dialect, table, Input::staged), dialect.own_rows(table),
+                     list(table.key, matches, " AND "));
 }
 
 std::string update_from_staged(const Dialect& dialect, const Table& table) {
@@ -149,7 +162,7 @@ std::string from_scope(const Dialect& dialect, const Table& table,
 }
 
 Table key_columns(const Table& table) {
-  Table keys{.name = table.name, .partitioned = table.partitioned};
+  Table keys{.name = table.name, .omits_children = table.omits_children};
   for (const std::size_t column : table.key) {
     keys.key.push_back(keys.columns.size());
     keys.columns.push_back(table.columns[column]);

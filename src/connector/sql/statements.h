@@ -37,6 +37,8 @@ std::string key_names(const Dialect& dialect, const Table& table);
 
 std::string insert(const Dialect& dialect, const Table& table, Input input);
 std::string upsert(const Dialect& dialect, const Table& table, Input input);
+// Leaves out the staged rows whose keys the table has.
+std::string insert_missing(const Dialect& dialect, const Table& table);
 // Leaves out the rows that the table lacks. The table has columns beside its key.
 std::string update_from_staged(const Dialect& dialect, const Table& table);
 std::string delete_by_key(const Dialect& dialect, const Table& table, Input input);

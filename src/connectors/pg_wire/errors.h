@@ -14,6 +14,7 @@ struct Diagnostics {
   std::string detail;
   std::string context;
   std::string column;
+  std::string routine;  // Of the server, which is the same in every language.
 };
 
 // What to say about one kind of failure.

@@ -85,22 +85,28 @@ void Session::throw_failure(const Result& result) const {
                  .message = field(PG_DIAG_MESSAGE_PRIMARY),
                  .detail = field(PG_DIAG_MESSAGE_DETAIL),
                  .context = field(PG_DIAG_CONTEXT),
-                 .column = field(PG_DIAG_COLUMN_NAME)},
+                 .column = field(PG_DIAG_COLUMN_NAME),
+                 .routine = field(PG_DIAG_SOURCE_FUNCTION)},
                 server_);
   std::unreachable();
 }
 
-Result Session::run(const std::string& sql, Stop stop) {
+// The statements of one message share a transaction, unless they end it themselves.
+void Session::send(const std::string& sql, Stop stop) {
   throw_if_stopped(stop);
-  require(PQsendQuery(handle(), sql.c_str()));
+  const bool begins = !preamble_.empty() && is_between_transactions();
+  require(PQsendQuery(handle(), begins ? (preamble_ + sql).c_str() : sql.c_str()));
   flush(stop);
+}
+
+Result Session::run(const std::string& sql, Stop stop) {
+  send(sql, stop);
   return last_result(stop);
 }
 
 Result Session::run_patiently(const std::string& sql, const std::function<void()>& waiting,
                               Stop stop) {
-  require(PQsendQuery(handle(), sql.c_str()));
-  flush(stop);
+  send(sql, stop);
   while (true) {
     const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
     while (Clock::now() < deadline) {

@@ -64,8 +64,9 @@ class Session {
   // Holds one row at a time, however many there are.
   void visit_rows(const std::string& query, const RowVisitor& visit, Stop stop);
   // Runs one statement of a user's in a read-only transaction. The session is then good only for
-  // closing, which cancels what is left of the statement and rolls back.
-  QueryResult read_only(const std::string& statement, const Query& query, Stop stop);
+  // closing, which cancels what is left of the statement and rolls back. `setup` runs just before.
+  QueryResult read_only(const std::string& statement, const Query& query, Stop stop,
+                        std::string_view setup = {});
 
   // Takes in what has arrived, waiting for some until `deadline` at the latest.
   void receive(Clock::time_point deadline, Stop stop);
@@ -82,6 +83,9 @@ class Session {
   ~Session();
 
   void mark_ready(const Endpoint& endpoint);
+  // Has run() and run_patiently() begin each transaction with these statements.
+  void add_to_preamble(std::string_view statements) { preamble_ += statements; }
+  bool is_between_transactions() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
   PGconn* handle() const { return handle_.get(); }
   const std::string& server() const { return server_; }
 
@@ -96,12 +100,14 @@ class Session {
 
  private:
   void connect(const Options& options, bool guards_password, Stop stop);
+  void send(const std::string& sql, Stop stop);
   void refuse_clear_password(Clock::time_point deadline, Stop stop) const;
   bool poll_socket(short events, Clock::time_point deadline, Stop stop) const;
 
   Flavour flavour_;
   Handle<PGconn, PQfinish> handle_;
   std::string server_;
+  std::string preamble_;
   std::chrono::milliseconds time_limit_;
 };
 

@@ -42,9 +42,11 @@ Error query_error(const Result& result) {
 
 }  // namespace
 
-QueryResult Session::read_only(const std::string& statement, const Query& query, Stop stop) {
-  run(fmt::format("SET statement_timeout TO {}", query.time_limit.count()), stop);
+QueryResult Session::read_only(const std::string& statement, const Query& query, Stop stop,
+                               std::string_view setup) {
+  // What is set within the transaction goes with it.
   run("BEGIN READ ONLY", stop);
+  run(fmt::format("{}SET statement_timeout TO {}", setup, query.time_limit.count()), stop);
   // By the extended protocol, a server takes one statement only.
   require(PQsendQueryParams(handle(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
   require(PQsetSingleRowMode(handle()));

@@ -27,15 +27,16 @@ constexpr std::array libpq_settings{"sslcrl", "channel_binding", "application_na
                                     "options"};
 
 // libpq takes an empty value as unset, and then looks at its environment variables and files. So
-// each gets a value that is of no use.
+// each gets a value that is of no use. A pooler refuses any `options`, so options_for() blanks
+// those.
 void shut_out_the_machine(const Endpoint& endpoint,
                           std::vector<std::pair<const char*, std::string>>& options) {
   const std::string no_file = "/dev/null/none";
   const std::string user = endpoint.user.empty() ? "rowtide" : endpoint.user;
   const std::map<std::string_view, std::string> in_place_of_empty{
-      {"port", "5432"},     {"user", user},           {"dbname", user},     {"password", " "},
-      {"sslpassword", " "}, {"sslmode", "prefer"},    {"sslcert", no_file}, {"sslkey", no_file},
-      {"sslcrl", no_file},  {"sslrootcert", no_file}, {"options", " "}};
+      {"port", "5432"},     {"user", user},          {"dbname", user},     {"password", " "},
+      {"sslpassword", " "}, {"sslmode", "prefer"},   {"sslcert", no_file}, {"sslkey", no_file},
+      {"sslcrl", no_file},  {"sslrootcert", no_file}};
   for (auto& [name, value] : options) {
     if (value.empty() && in_place_of_empty.contains(name)) value = in_place_of_empty.at(name);
   }
@@ -95,6 +96,9 @@ auto options_for(const Endpoint& endpoint, const Host& host, const Flavour& flav
   };
   for (const char* name : libpq_settings) options.emplace_back(name, endpoint.settings.text(name));
   if (endpoint.settings.is_confined()) shut_out_the_machine(endpoint, options);
+  // libpq reads the first `dbname` as a connection string, which alone can set a value to nothing.
+  options.insert(options.begin(),
+                 {"dbname", endpoint.settings.is_confined() ? "options=''" : "keepalives=1"});
   return options;
 }
 
@@ -162,7 +166,7 @@ void Session::connect(const Options& options, bool guards_password, Stop stop) {
     names[i] = options[i].first;
     values[i] = options[i].second.c_str();
   }
-  handle_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0));
+  handle_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/1));
   if (!handle_) throw std::bad_alloc{};
   PQsetNoticeProcessor(
       handle(), [](void*, const char*) {}, nullptr);

@@ -7,7 +7,9 @@
 #include <map>
 #include <utility>
 
+#include <set>
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/provider.h"
 #include "connectors/postgres/text_array.h"
 
 namespace rowtide::postgres {
@@ -15,7 +17,7 @@ namespace {
 
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname,
-    concat_ws('/', (SELECT system_identifier FROM pg_control_system()),
+    concat_ws('/', $3::text,
       (SELECT oid FROM pg_database WHERE datname = current_database()), c.oid),
     c.relkind = 'p', has_schema_privilege(n.oid, 'USAGE'), has_table_privilege(c.oid, 'SELECT'),
     has_table_privilege(c.oid, 'INSERT') AND has_table_privilege(c.oid, 'UPDATE')
@@ -39,20 +41,20 @@ constexpr const char* outlines_query = R"(
     below(oid) AS (
       TABLE named UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid),
     here(prefix) AS MATERIALIZED (
-      SELECT concat(system_identifier, '/', d.oid, '/')
-      FROM pg_control_system(), pg_database d WHERE d.datname = current_database()),
+      SELECT concat($4::text, '/', oid, '/') FROM pg_database WHERE datname = current_database()),
     family AS MATERIALIZED (
-      SELECT c.oid, n.nspname, c.relname, concat(prefix, c.oid) AS identity, c.relispartition,
+      SELECT c.oid, n.nspname, c.relname, concat(prefix, c.oid) AS identity,
         array_to_string(ARRAY(SELECT concat(prefix, inhparent) FROM pg_inherits
                               WHERE inhrelid = c.oid ORDER BY inhseqno), ' ') AS parents
       FROM here, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.oid = ANY(ARRAY(TABLE above UNION TABLE below)))
-  SELECT f.nspname, f.relname, f.identity, f.parents, f.relispartition, a.attnum, a.attname
+  SELECT f.nspname, f.relname, f.identity, f.parents, a.attnum, a.attname
   FROM family f LEFT JOIN pg_attribute a
     ON $3::text::bool AND a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY f.oid, a.attnum)";
 
-// Its parameter says whether a partitioned table counts as one.
+// Its parameter says whether a partitioned table counts as one. An extension's own tables are left
+// out, and so are the children that it keeps in its own schema, as TimescaleDB does its chunks.
 constexpr const char* user_tables_query = R"(
   SELECT n.nspname, c.relname, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE CASE WHEN $1::text::bool THEN c.relkind IN ('r', 'p') AND NOT c.relispartition
@@ -60,6 +62,9 @@ constexpr const char* user_tables_query = R"(
     AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     AND NOT EXISTS (SELECT FROM pg_depend d
                     WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
+    AND NOT (n.oid IN (SELECT objid FROM pg_depend
+                       WHERE classid = 'pg_namespace'::regclass AND deptype = 'e')
+             AND EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid))
   ORDER BY 1, 2)";
 
 // Those of the last ANALYZE, because pg_table_size() would wait for locks.
@@ -70,33 +75,43 @@ constexpr const char* sizes_query = R"(
     sum(relpages::int8) * current_setting('block_size')::int8
   FROM pg_class WHERE relkind = 'r' GROUP BY 1)";
 
-// Walks pg_inherits, because pg_partition_tree() would wait for locks.
+// Walks pg_inherits, because pg_partition_tree() would wait for locks. A child can be reached by
+// several ways, and only its own session sees the rows of a temporary one.
 constexpr const char* leaves_query = R"(
   WITH RECURSIVE tree(root, member, attachment) AS (
     SELECT root, root, '' FROM unnest($1::text[]::oid[]) root
     UNION ALL
     SELECT tree.root, i.inhrelid, concat(tree.attachment, '/', i.xmin)
-    FROM tree JOIN pg_inherits i ON i.inhparent = tree.member
-      JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition AND NOT i.inhdetachpending)
-  SELECT tree.root, c.oid, n.nspname, c.relname, c.relkind = 'f', c.relpersistence = 'p',
+    FROM tree JOIN pg_inherits i ON i.inhparent = tree.member AND NOT i.inhdetachpending)
+  SELECT DISTINCT ON (c.oid, tree.root)
+    tree.root, c.oid, n.nspname, c.relname, c.relkind = 'f', c.relpersistence = 'p',
     c.relreplident, c.relfilenode,
     CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 ELSE pg_stat_get_live_tuples(c.oid) END,
-    tree.attachment
+    tree.attachment, pg_has_role(c.relowner, 'USAGE')
   FROM tree JOIN pg_class c ON c.oid = tree.member AND c.relkind <> 'p'
+      AND (c.relpersistence <> 't' OR c.oid = tree.root)
     JOIN pg_namespace n ON n.oid = c.relnamespace
-  ORDER BY c.oid)";
+  ORDER BY c.oid, tree.root, tree.attachment)";
 
-// A partitioned table keeps the values for its old rows on its leaves.
+// A table keeps the values for its old rows on its leaves. A child may have had the column before
+// its parent did, with any values.
 constexpr const char* attributes_query = R"(
+  WITH filled AS MATERIALIZED (
+    SELECT l.root, m.attname,
+      CASE WHEN NOT bool_or(m.attislocal AND l.leaf <> l.root)
+        AND count(DISTINCT m.attmissingval::text) = 1
+        THEN min(array_to_string(m.attmissingval, '')) END AS value
+    FROM unnest($2::text[]::oid[], $3::text[]::oid[]) AS l(root, leaf)
+      JOIN pg_attribute m ON m.attrelid = l.leaf AND m.attnum > 0
+        AND (m.atthasmissing OR (m.attislocal AND l.leaf <> l.root))
+    GROUP BY 1, 2)
   SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.atthasdef,
-    a.attidentity, a.attgenerated,
-    (a.attrelid, a.attname) IN (
-      SELECT l.root, m.attname FROM unnest($2::text[]::oid[], $3::text[]::oid[]) AS l(root, leaf)
-        JOIN pg_attribute m ON m.attrelid = l.leaf AND m.atthasmissing),
+    a.attidentity, a.attgenerated, f.root IS NOT NULL,
     a.attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic), a.xmin,
     (SELECT pg_get_expr(d.adbin, 0) FROM pg_attrdef d
-     WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = '')
-  FROM pg_attribute a
+     WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''),
+    f.value
+  FROM pg_attribute a LEFT JOIN filled f ON f.root = a.attrelid AND f.attname = a.attname
   WHERE a.attrelid = ANY($1::text[]::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY a.attnum)";
 
@@ -106,7 +121,8 @@ constexpr const char* indexes_query = R"(
       AND i.indexprs IS NULL,
     a.attname,
     k.collation <> a.attcollation
-      AND NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = k.collation)
+      AND NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = k.collation),
+    i.indexrelid
   FROM pg_index i
     CROSS JOIN unnest(i.indkey::int2[], i.indcollation::oid[])
       WITH ORDINALITY AS k(attnum, "collation", place)
@@ -141,6 +157,7 @@ class DetailReader {
                               .name = row.name(2),
                               .foreign = row.flag(4),
                               .logged = row.flag(5),
+                              .owned = row.flag(10),
                               .replica_identity = row.letter(6),
                               .file = row.oid(7),
                               .estimated_rows = row.number<std::uint64_t>(8),
@@ -163,6 +180,7 @@ class DetailReader {
                                      .loose_collation = row.flag(10),
                                      .version = row.text(11),
                                      .default_expression = row.text(12)});
+      if (row.cell(13).has_value()) relation.attributes.back().old_rows_value = row.text(13);
     }
   }
 
@@ -172,7 +190,8 @@ class DetailReader {
          connection_.query(indexes_query, {tables_.bytes(), leaves_.bytes()}, stop)) {
       std::vector<UniqueIndex>& indexes = by_table[row.oid(0)];
       if (row.flag(1)) {
-        indexes.push_back({.primary = row.flag(2),
+        indexes.push_back({.oid = row.oid(8),
+                           .primary = row.flag(2),
                            .replica_identity = row.flag(3),
                            .immediate = row.flag(4),
                            .plain = row.flag(5)});
@@ -200,14 +219,20 @@ const Attribute* Relation::attribute(std::string_view attribute_name) const {
   return found == attributes.end() ? nullptr : &*found;
 }
 
+Oid oid_in(std::string_view identity) {
+  return parse_number<Oid>(identity.substr(identity.rfind('/') + 1));
+}
+
 std::vector<Relation> read_relations(Connection& connection, std::span<const TableName> names,
                                      Stop stop) {
   std::vector<Relation> relations;
-  for (const Record row : connection.query(
-           tables_query,
-           {TextArray::of(names, &TableName::schema), TextArray::of(names, &TableName::name)},
-           stop)) {
-    if (std::ranges::count(relations, row.oid(0), &Relation::oid) > 0) continue;
+  std::set<Oid> seen;
+  for (const Record row :
+       connection.query(tables_query,
+                        {TextArray::of(names, &TableName::schema),
+                         TextArray::of(names, &TableName::name), connection.system_id(stop)},
+                        stop)) {
+    if (!seen.insert(row.oid(0)).second) continue;
     relations.push_back({.oid = row.oid(0),
                          .name = row.name(1),
                          .identity = row.text(3),
@@ -233,18 +258,18 @@ std::vector<TableOutline> read_outlines(Connection& connection, std::span<const 
                                         TableOutline::Detail detail, Stop stop) {
   const std::string with_columns = detail == TableOutline::Detail::columns ? "true" : "false";
   std::vector<TableOutline> outlines;
-  for (const Record row : connection.query(outlines_query,
-                                           {TextArray::of(names, &TableName::schema),
-                                            TextArray::of(names, &TableName::name), with_columns},
-                                           stop)) {
+  for (const Record row : connection.query(
+           outlines_query,
+           {TextArray::of(names, &TableName::schema), TextArray::of(names, &TableName::name),
+            with_columns, connection.system_id(stop)},
+           stop)) {
     if (outlines.empty() || outlines.back().identity != row.text(2)) {
       outlines.push_back({.name = row.name(0),
                           .identity = row.text(2),
-                          .parents = absl::StrSplit(row.text(3), ' ', absl::SkipEmpty()),
-                          .is_partition = row.flag(4)});
+                          .parents = absl::StrSplit(row.text(3), ' ', absl::SkipEmpty())});
     }
-    if (!row.cell(5).has_value()) continue;
-    outlines.back().columns.push_back({.id = row.number<int>(5), .name = row.text(6)});
+    if (!row.cell(4).has_value()) continue;
+    outlines.back().columns.push_back({.id = row.number<int>(4), .name = row.text(5)});
   }
   return outlines;
 }
@@ -287,12 +312,14 @@ Problem missing_table(const TableName& name) {
           .fix = "Create it, or correct the name in the pipeline."};
 }
 
-Problem row_security_problem(const Relation& relation, const std::string& user) {
+Problem row_security_problem(Connection& connection, const Relation& relation, Stop stop) {
+  const std::string user = connection.user();
   return {.code = "postgres.row_security",
           .summary = fmt::format("Row security can hide rows of {} from Rowtide.",
                                  to_string(relation.name)),
           .cause = fmt::format("The table's policies apply to the role {}.", user),
-          .fix = run_as("a superuser", fmt::format("ALTER ROLE {} BYPASSRLS;", quote(user)))};
+          .fix = Provider(connection, stop)
+                     .run_as_administrator(fmt::format("ALTER ROLE {} BYPASSRLS;", quote(user)))};
 }
 
 bool is_subset(std::span<const std::string> names, std::span<const std::string> others) {

@@ -22,16 +22,18 @@ struct Attribute {
   TypeRef type;
   bool not_null = false;
   bool has_default = false;
-  char identity = '\0';          // 'a'lways, by 'd'efault, or none.
-  char generated = '\0';         // 's'tored, 'v'irtual, or none.
-  bool fills_old_rows = false;   // Rows older than the column read its first default.
-  bool loose_collation = false;  // Different strings can be equal.
-  std::string version;           // Changes whenever the column is altered.
+  char identity = '\0';                       // 'a'lways, by 'd'efault, or none.
+  char generated = '\0';                      // 's'tored, 'v'irtual, or none.
+  bool fills_old_rows = false;                // Rows older than the column read its first default.
+  std::optional<std::string> old_rows_value;  // That default, if all of the leaves agree on it.
+  bool loose_collation = false;               // Different strings can be equal.
+  std::string version;                        // Changes whenever the column is altered.
   std::string default_expression;
 };
 
 // A unique index or an exclusion constraint.
 struct UniqueIndex {
+  Oid oid = 0;
   std::vector<std::string> columns;
   bool primary = false;
   bool replica_identity = false;
@@ -40,12 +42,14 @@ struct UniqueIndex {
   bool plain = true;
 };
 
-// A table that holds rows: an ordinary table itself, or a partition at the bottom of its tree.
+// A table that holds rows: an ordinary table itself, one that inherits from it, or a partition at
+// the bottom of its tree.
 struct Leaf {
   Oid oid = 0;
   TableName name;
   bool foreign = false;
   bool logged = true;
+  bool owned = false;           // By the session's role.
   char replica_identity = 'd';  // 'd'efault, 'f'ull, 'i'ndex or 'n'othing.
   Oid file = 0;
   std::uint64_t estimated_rows = 0;
@@ -75,9 +79,13 @@ struct Relation {
   std::vector<UniqueIndex> indexes;
   std::vector<Leaf> leaves;
 
+  bool has_children() const { return !partitioned && leaves.size() > 1; }
   // Null if there is none.
   const Attribute* attribute(std::string_view attribute_name) const;
 };
+
+// Of the table that a Relation::identity names.
+Oid oid_in(std::string_view identity);
 
 // Makes the reads that follow, up to COMMIT, see the catalog at one moment.
 inline constexpr const char* begin_consistent_read =
@@ -104,7 +112,7 @@ TypeCatalog read_types(Connection& connection, std::span<const Relation> relatio
 // For a table that read_relation() did not find.
 Problem missing_table(const TableName& name);
 // For a relation that lacks Rights::all_rows.
-Problem row_security_problem(const Relation& relation, const std::string& user);
+Problem row_security_problem(Connection& connection, const Relation& relation, Stop stop);
 
 // Whether all of `names` are among `others`.
 bool is_subset(std::span<const std::string> names, std::span<const std::string> others);

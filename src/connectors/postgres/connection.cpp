@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include <array>
 #include "connectors/postgres/parameters.h"
 
 namespace rowtide::postgres {
@@ -15,16 +16,12 @@ constexpr int oldest_version = 14;
 
 // Whatever the server, the database or the role has as defaults. At the usual random_page_cost the
 // planner would read a whole table to find a few thousand keys in it.
-constexpr std::string_view pinned_settings = R"(
-  SET search_path = pg_catalog, pg_temp; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;
-  SET TimeZone = 'UTC'; SET bytea_output = hex; SET extra_float_digits = 3; SET lc_monetary = 'C';
-  SET xmloption = content; SET array_nulls = on; SET quote_all_identifiers = off;
-  SET standard_conforming_strings = on; SET row_security = off; SET jit = off;
-  SET random_page_cost = 1;
-  SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0;
-  SET idle_in_transaction_session_timeout = 0; SET idle_session_timeout = 0;
-  SELECT set_config('synchronous_commit', 'on', false)
-  WHERE current_setting('synchronous_commit') = 'off';)";
+constexpr auto pinned_settings = std::to_array<std::string_view>(
+    {"search_path = pg_catalog, pg_temp", "DateStyle = 'ISO, YMD'", "IntervalStyle = postgres",
+     "TimeZone = 'UTC'", "bytea_output = hex", "extra_float_digits = 3", "lc_monetary = 'C'",
+     "xmloption = content", "array_nulls = on", "quote_all_identifiers = off",
+     "standard_conforming_strings = on", "row_security = off", "jit = off", "random_page_cost = 1",
+     "statement_timeout = 0", "idle_in_transaction_session_timeout = 0"});
 
 constexpr pg_wire::Flavour flavour{
     .connect_problem = connect_problem,
@@ -46,22 +43,117 @@ Connection::Connection(const Endpoint& endpoint, Mode mode, Stop stop)
     : Session(endpoint, flavour,
               {{"replication", mode == Mode::replication ? "database" : ""},
                {"target_session_attrs", wanted_host(endpoint)}},
-              stop) {
-  pin_settings(endpoint, stop);
+              stop),
+      endpoint_(endpoint),
+      mode_(mode) {
+  set_up(stop);
   mark_ready(endpoint);
 }
 
-void Connection::pin_settings(const Endpoint& endpoint, Stop stop) {
+void Connection::set_up(Stop stop) {
   if (major_version() < oldest_version) {
     throw Error({.code = "postgres.version",
                  .summary = fmt::format("PostgreSQL at {} is too old.", server()),
                  .cause = fmt::format("Its version is {}.", reported("server_version")),
                  .fix = fmt::format("Upgrade it to {} or later.", oldest_version)});
   }
-  run(fmt::format("{} SET lock_timeout = {}; {}", pinned_settings,
-                  endpoint.settings.duration("lock_timeout").count(),
-                  major_version() >= 17 ? "SET transaction_timeout = 0" : ""),
+  // A pooler must take a client's cancel requests itself, so it greets it with a made-up pid.
+  const Result session = run(
+      "SELECT pg_catalog.pg_backend_pid(), pg_catalog.current_setting('synchronous_commit')", stop);
+  if (session.front().number<int>(0) != PQbackendPID(handle())) {
+    require_usable_pooler(stop);
+    is_behind_pooler_ = mode_ == Mode::sql;
+  }
+
+  std::vector<std::string> settings{is_behind_pooler_
+                                        ? "transaction_isolation = 'read committed'"
+                                        : "default_transaction_isolation = 'read committed'"};
+  settings.insert(settings.end(), pinned_settings.begin(), pinned_settings.end());
+  settings.push_back(
+      fmt::format("lock_timeout = {}", endpoint_.settings.duration("lock_timeout").count()));
+  if (!is_behind_pooler_) settings.emplace_back("idle_session_timeout = 0");
+  if (major_version() >= 17) settings.emplace_back("transaction_timeout = 0");
+  if (session.front().text(1) == "off") settings.emplace_back("synchronous_commit = on");
+  pin(settings, stop);
+}
+
+// One that passes a replication connection on gives it a session of its own.
+void Connection::require_usable_pooler(Stop stop) {
+  try {
+    if (mode_ == Mode::replication) {
+      run("IDENTIFY_SYSTEM", stop);
+    } else {
+      run("BEGIN", stop);
+      run("ROLLBACK", stop);
+    }
+  } catch (const Error& error) {
+    const std::string& cause = error.problem().cause;
+    if (mode_ == Mode::replication) throw Error(pooler_problem(server(), "replication", cause));
+    if (!cause.contains("statement pooling")) throw;
+    throw Error(pooler_problem(server(), "transactions", cause));
+  }
+}
+
+bool Connection::shares_session(Stop stop) {
+  if (!is_behind_pooler_) return false;
+  const std::string ask = "SELECT pg_backend_pid()";
+  const std::string first = run(ask, stop).front().text(0);
+  Connection other(endpoint_, Mode::sql, stop);
+  const bool was_lent = other.run("BEGIN; " + ask, stop).front().text(0) == first;
+  const bool is_shared = was_lent || run(ask, stop).front().text(0) != first;
+  other.run("ROLLBACK", stop);
+  return is_shared;
+}
+
+void Connection::pin(std::span<const std::string> settings, Stop stop) {
+  std::string statements;
+  for (const std::string& setting : settings) {
+    statements += fmt::format("SET {}{}; ", is_behind_pooler_ ? "LOCAL " : "", setting);
+  }
+  if (is_behind_pooler_) return add_to_preamble(statements);
+  run(statements, stop);
+}
+
+// A pooler may be pointed at another server while its clients stay connected.
+std::string Connection::system_id(Stop stop) {
+  if (!system_id_ || is_behind_pooler_) system_id_ = read_system_id(stop);
+  return *system_id_;
+}
+
+std::string Connection::read_system_id(Stop stop) {
+  if (mode_ == Mode::replication) {
+    // SQL prints the same number with a sign.
+    const auto id = run("IDENTIFY_SYSTEM", stop).front().number<std::uint64_t>(0);
+    return std::to_string(static_cast<std::int64_t>(id));
+  }
+  const Result rights = run(
+      R"(SELECT has_function_privilege('pg_control_system()', 'EXECUTE'),
+           EXISTS (SELECT FROM pg_roles WHERE (rolname = session_user AND rolreplication)
+                     OR (rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER'))))",
       stop);
+  if (rights.front().flag(0)) {
+    return run("SELECT system_identifier FROM pg_control_system()", stop).front().text(0);
+  }
+  if (!rights.front().flag(1)) return {};
+  try {
+    return Connection(endpoint_, Mode::replication, stop).system_id(stop);
+  } catch (const Error& error) {
+    // An answer that came and went would make the server look like another.
+    if (error.problem().retry == Retry::with_backoff) throw;
+    return {};
+  }
+}
+
+void Connection::with_settings(const std::function<void()>& work, Stop stop) {
+  if (!is_behind_pooler_ || !is_between_transactions()) return work();
+  run("BEGIN", stop);
+  try {
+    work();
+  } catch (const ServerError&) {
+    run("ROLLBACK", stop);
+    throw;
+  }
+  run("COMMIT", stop);
 }
 
 void Connection::send_query(const std::string& sql, Row parameters, Stop stop) {
@@ -80,14 +172,20 @@ void Connection::send_prepared(const std::string& name, Row parameters) {
 }
 
 Result Connection::query(const std::string& sql, Row parameters, Stop stop) {
-  send_query(sql, parameters, stop);
-  flush(stop);
-  return last_result(stop);
+  Result result;
+  const auto ask = [&] {
+    send_query(sql, parameters, stop);
+    flush(stop);
+    result = last_result(stop);
+  };
+  with_settings(ask, stop);
+  return result;
 }
 
 Result Connection::query(const std::string& sql, std::initializer_list<std::string_view> parameters,
                          Stop stop) {
   const std::vector<Cell> cells(parameters.begin(), parameters.end());
+  if (is_behind_pooler_) return query(sql, Row(cells), stop);
   send_prepared(prepared(sql, stop), cells);
   flush(stop);
   return last_result(stop);

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
+#include <optional>
 #include "connector/connector.h"
 #include "connector/pool.h"
 #include "connectors/pg_wire/session.h"
@@ -35,12 +37,25 @@ struct CopyMessage {
 // A session whose settings make every value print in its canonical encoding. A statement that fails
 // throws ServerError.
 //
+// Behind a pooler, the server's session may serve another client after any transaction. So there
+// each transaction makes the settings for itself, and no prepared statement has a name.
+//
 // Parameters are sent in binary form, so a statement must declare each as text or text[].
 class Connection : public pg_wire::Session {
  public:
   enum class Mode : std::uint8_t { sql, replication };
 
+  // Borrows `endpoint`.
   Connection(const Endpoint& endpoint, Mode mode, Stop stop);
+
+  bool is_behind_pooler() const { return is_behind_pooler_; }
+  // Whether a pooler is seen to lend its session out between transactions.
+  bool shares_session(Stop stop);
+  // Adds to its settings. Each is as `name = value`.
+  void pin(std::span<const std::string> settings, Stop stop);
+  // The server's system identifier, which its physical copies have too. Empty if the role may
+  // neither call pg_control_system() nor replicate.
+  std::string system_id(Stop stop);
 
   int version() const { return PQserverVersion(handle()); }  // 150013 is 15.13.
   int major_version() const { return version() / 10'000; }
@@ -52,27 +67,39 @@ class Connection : public pg_wire::Session {
 
   // These hold one row at a time, however many there are.
   void visit_rows(const std::string& query, Row parameters, const RowVisitor& visit, Stop stop);
-  void copy_out(const std::string& query, const RowVisitor& visit, Stop stop);
+  // `statements` hold one COPY ... TO STDOUT. Returns the result of the last.
+  Result copy_out(const std::string& statements, const RowVisitor& visit, Stop stop);
   // `destination` is a table and its column list.
   void copy_in(const std::string& destination, const Rows& rows, Stop stop);
-  // Runs a prepared statement with each row as its parameters, without waiting between them.
+  // Within a transaction: runs a prepared statement with each row as its parameters, without
+  // waiting between them.
   void run_for_each(const std::string& sql, const Rows& rows, Stop stop);
 
   // For the replication stream, once run() has started it.
   // The next message that receive() has taken in, if there is one. Throws if the stream has ended.
   CopyMessage next_message(Stop stop);
   void send_message(std::string_view bytes, Stop stop);
+  // It goes out with the next one that is sent.
+  void queue_message(std::string_view bytes);
 
  private:
-  void pin_settings(const Endpoint& endpoint, Stop stop);
+  void set_up(Stop stop);
+  void require_usable_pooler(Stop stop);
+  std::string read_system_id(Stop stop);
+  // For statements of the extended protocol, which cannot share a message with the settings.
+  void with_settings(const std::function<void()>& work, Stop stop);
   void send_query(const std::string& sql, Row parameters, Stop stop);
   void send_prepared(const std::string& name, Row parameters);
 
   // Whether the COPY goes on. `message` is empty if none has been taken in.
   bool take_copy_message(CopyMessage& message);
-  const std::string& prepared(const std::string& sql, Stop stop);
+  std::string prepared(const std::string& sql, Stop stop);
   Result await_pipeline(Stop stop);
 
+  const Endpoint& endpoint_;
+  const Mode mode_;
+  bool is_behind_pooler_ = false;
+  std::optional<std::string> system_id_;
   std::map<std::string, std::string> prepared_names_;  // By statement.
 };
 

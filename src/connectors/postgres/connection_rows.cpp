@@ -20,8 +20,11 @@ constexpr std::size_t most_prepared = 256;
 
 void Connection::visit_rows(const std::string& query, Row parameters, const RowVisitor& visit,
                             Stop stop) {
-  send_query(query, parameters, stop);
-  visit_results(visit, stop);
+  const auto read = [&] {
+    send_query(query, parameters, stop);
+    visit_results(visit, stop);
+  };
+  with_settings(read, stop);
 }
 
 bool Connection::take_copy_message(CopyMessage& message) {
@@ -33,8 +36,8 @@ bool Connection::take_copy_message(CopyMessage& message) {
   return size >= 0;
 }
 
-void Connection::copy_out(const std::string& query, const RowVisitor& visit, Stop stop) {
-  const Result started = run(fmt::format("COPY ({}) TO STDOUT", query), stop);
+Result Connection::copy_out(const std::string& statements, const RowVisitor& visit, Stop stop) {
+  const Result started = run(statements, stop);
   std::vector<Cell> cells(static_cast<std::size_t>(PQnfields(started.get())));
   for (CopyMessage line; take_copy_message(line);) {
     if (line) {
@@ -44,7 +47,7 @@ void Connection::copy_out(const std::string& query, const RowVisitor& visit, Sto
       await(POLLIN, stop);
     }
   }
-  last_result(stop);
+  return last_result(stop);
 }
 
 void Connection::copy_in(const std::string& destination, const Rows& rows, Stop stop) {
@@ -78,7 +81,11 @@ void Connection::send_message(std::string_view bytes, Stop stop) {
   }
 }
 
-const std::string& Connection::prepared(const std::string& sql, Stop stop) {
+void Connection::queue_message(std::string_view bytes) {
+  require(PQputCopyData(handle(), bytes.data(), static_cast<int>(bytes.size())));
+}
+
+std::string Connection::prepared(const std::string& sql, Stop stop) {
   if (const auto found = prepared_names_.find(sql); found != prepared_names_.end()) {
     return found->second;
   }
@@ -86,11 +93,12 @@ const std::string& Connection::prepared(const std::string& sql, Stop stop) {
     run("DEALLOCATE ALL", stop);
     prepared_names_.clear();
   }
-  std::string name = fmt::format("rowtide_{}", prepared_names_.size());
+  std::string name = is_behind_pooler_ ? "" : fmt::format("rowtide_{}", prepared_names_.size());
   require(PQsendPrepare(handle(), name.c_str(), sql.c_str(), 0, nullptr));
   flush(stop);
   last_result(stop);
-  return prepared_names_.emplace(sql, std::move(name)).first->second;
+  if (!name.empty()) prepared_names_.emplace(sql, name);
+  return name;
 }
 
 // Waits for all that was sent, and returns the failure if there was one.
@@ -108,7 +116,7 @@ Result Connection::await_pipeline(Stop stop) {
 }
 
 void Connection::run_for_each(const std::string& sql, const Rows& rows, Stop stop) {
-  const std::string& name = prepared(sql, stop);
+  const std::string name = prepared(sql, stop);
   require(PQenterPipelineMode(handle()));
   Result failure;
   for (auto next = rows.begin(); next != rows.end() && !failure;) {

@@ -31,13 +31,13 @@ class PostgresDialect final : public sql::Dialect {
   std::string staged_rows(std::size_t width) const override {
     std::vector<std::string> columns;
     for (std::size_t number = 1; number <= width; ++number) {
-      columns.push_back(fmt::format("unnest(${0}::text[]) AS c{0}", number));
+      columns.push_back(fmt::format("pg_catalog.unnest(${0}::text[]) AS c{0}", number));
     }
     return fmt::format("(SELECT {}) AS s", sql::list(columns));
   }
 
   std::string own_rows(const sql::Table& table) const override {
-    return (table.partitioned ? "" : "ONLY ") + qualified(table.name);
+    return (table.omits_children ? "ONLY " : "") + qualified(table.name);
   }
 
   std::string_view insert_option() const override { return "OVERRIDING SYSTEM VALUE"; }

@@ -120,6 +120,15 @@ Problem ServerError::as_write_problem() const {
     whole.cause = on_one_line(diagnostics_.message);
     return whole;
   }
+  if (is("23514") && diagnostics_.routine == "ExecFindPartition") {
+    return {.code = "postgres.no_partition",
+            .summary = "The target table has no partition for it.",
+            .cause = on_one_line(diagnostics_.message),
+            .fix =
+                "Create the partition on the target with CREATE TABLE ... PARTITION OF, as on the "
+                "source, or a DEFAULT one. Rowtide does not make a target's partitions.",
+            .retry = Retry::without_row};
+  }
   return {.code = "postgres.row_refused",
           .summary = "PostgreSQL refused a row.",
           .cause = on_one_line(diagnostics_.message),
@@ -132,6 +141,11 @@ Problem ServerError::as_write_problem() const {
 
 Problem connect_problem(std::string_view message, std::string_view server) {
   const pg_wire::Refusal refusal = pg_wire::read_refusal(message);
+  // These are PgBouncer's words.
+  if (refusal.cause.contains("unsupported startup parameter")) {
+    const bool replicates = refusal.cause.contains("replication");
+    return pooler_problem(server, replicates ? "replication" : "`options`", refusal.cause);
+  }
   if (!refusal.sqlstate.empty()) return advise(advice_for(refusal.sqlstate), server, refusal.cause);
   return advise(refusal.is_about_tls ? bad_tls : unreachable, server, refusal.cause);
 }
@@ -142,6 +156,14 @@ Problem connection_lost(std::string_view message, std::string_view server) {
 
 Problem went_silent(std::string_view cause, std::string_view server) {
   return advise(silent, server, cause);
+}
+
+Problem pooler_problem(std::string_view server, std::string_view need, std::string_view cause) {
+  return {.code = "postgres.pooler",
+          .summary = fmt::format("{} is a pooler, such as PgBouncer, that does not pass on {}.",
+                                 server, need),
+          .cause = on_one_line(cause),
+          .fix = "Put the host and port of PostgreSQL itself in the URL."};
 }
 
 std::string run_as(std::string_view who, std::string_view script) {

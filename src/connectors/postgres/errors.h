@@ -12,9 +12,12 @@ using pg_wire::Diagnostics;
 
 namespace sqlstate {
 inline constexpr std::string_view untranslatable_character = "22P05";
+inline constexpr std::string_view not_null_violation = "23502";
 inline constexpr std::string_view unique_violation = "23505";
 inline constexpr std::string_view exclusion_violation = "23P01";
+inline constexpr std::string_view undefined_table = "42P01";
 inline constexpr std::string_view undefined_object = "42704";
+inline constexpr std::string_view program_limit_exceeded = "54000";
 inline constexpr std::string_view not_in_prerequisite_state = "55000";
 inline constexpr std::string_view object_in_use = "55006";
 inline constexpr std::string_view lock_not_available = "55P03";
@@ -40,6 +43,8 @@ class ServerError : public Error {
 Problem connect_problem(std::string_view message, std::string_view server);
 Problem connection_lost(std::string_view message, std::string_view server);
 Problem went_silent(std::string_view cause, std::string_view server);
+// `need` is what the pooler at `server` cannot pass on.
+Problem pooler_problem(std::string_view server, std::string_view need, std::string_view cause);
 
 // A fix that ends in SQL to run.
 std::string run_as(std::string_view who, std::string_view script);

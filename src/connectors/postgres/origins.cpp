@@ -26,6 +26,15 @@ Problem no_free_origin(std::string cause) {
           .retry = Retry::with_backoff};
 }
 
+Problem origin_behind_pooler() {
+  return {.code = "postgres.pooler",
+          .summary = "`recursion_protection` cannot write through a pooler, such as PgBouncer.",
+          .cause =
+              "A session keeps its replication origin when the pooler lends it to another "
+              "client, whose writes would then be taken for Rowtide's.",
+          .fix = "Put the host and port of PostgreSQL itself in the target's URL."};
+}
+
 // Returns false if another session has it.
 bool hold_origin(Connection& connection, const std::string& name, Stop stop) {
   try {
@@ -66,6 +75,7 @@ Origins::Origins(const Endpoint& endpoint, const std::string& pipeline)
 
 std::unique_ptr<Connection> Origins::connect(Stop stop) const {
   auto connection = std::make_unique<Connection>(endpoint_, Connection::Mode::sql, stop);
+  if (connection->is_behind_pooler()) throw Error(origin_behind_pooler());
   const std::int64_t most = endpoint_.settings.integer("max_origins") + spare_origins;
   for (std::int64_t number = 1; number <= most; ++number) {
     if (hold_origin(*connection, stem_ + std::to_string(number), stop)) return connection;
@@ -85,7 +95,9 @@ Check Origins::check(Connection& connection, Stop stop) {
       stop);
   const Record row = found.front();
   std::optional<Problem> problem;
-  if (row.flag(2)) {
+  if (connection.is_behind_pooler()) {
+    problem = origin_behind_pooler();
+  } else if (row.flag(2)) {
     problem = no_free_origin("Its limit is 0.");
     problem->retry = Retry::after_fix;
   } else if (!row.text(0).empty()) {

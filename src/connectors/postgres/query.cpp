@@ -50,8 +50,8 @@ QueryResult run_query(const Endpoint& endpoint, const Query& query, Stop stop) {
                    .refused_words = {"into", "create"}});
   Connection connection(endpoint, Connection::Mode::sql, stop);
   refuse_acting_functions(connection, screened.callees, stop);
-  connection.run("RESET search_path; RESET row_security; RESET random_page_cost", stop);
-  return connection.read_only(screened.statement, query, stop);
+  return connection.read_only(screened.statement, query, stop,
+                              "RESET search_path; RESET row_security; RESET random_page_cost; ");
 }
 
 std::string sample_query(const TableName& table) {

@@ -8,6 +8,7 @@
 #include "connector/signature.h"
 #include "connector/sql/statements.h"
 #include "connector/sql/text.h"
+#include "connectors/redshift/field.h"
 #include "connectors/redshift/quoting.h"
 
 namespace rowtide::redshift {
@@ -56,6 +57,12 @@ class AlterScript {
     switch (alteration_.action) {
       case Action::add:
         alter(fmt::format("ADD COLUMN {} {}", column_, alteration_.type.name));
+        if (alteration_.fill) fill(*alteration_.fill);
+        break;
+      case Action::rekey:
+        // Redshift enforces no key, but its planner trusts one. A column that was added allows
+        // NULL, so it cannot be in another.
+        alter("DROP CONSTRAINT " + quote(key_.name));
         break;
       case Action::rename:
         alter(fmt::format("RENAME COLUMN {} TO {}", column_, quote(alteration_.new_name)));
@@ -82,6 +89,15 @@ class AlterScript {
 
   void alter(std::string_view clause) {
     statements_.push_back(fmt::format("ALTER TABLE {} {}", quote_table(mapping_.table), clause));
+  }
+
+  // A default could not be dropped again. If this is cut short, the column is refilled.
+  void fill(const std::string& value) {
+    const Field field(
+        *std::ranges::find(mapping_.columns, alteration_.column, &MappedColumn::name));
+    std::string scratch;
+    statements_.push_back(fmt::format("UPDATE {} SET {} = {}", quote_table(mapping_.table), column_,
+                                      field.sql_value(field.encode(value, scratch).value)));
   }
 
   bool is_in_key() const { return key_.has(alteration_.column); }
@@ -163,6 +179,9 @@ std::vector<std::string> alter_statements(const TableMapping& mapping, const Alt
 }
 
 bool is_done(const Alteration& alteration, const CatalogTable& table) {
+  if (alteration.action == Action::rekey) {
+    return !std::ranges::is_permutation(table.primary_key.columns, alteration.old_key);
+  }
   const CatalogColumn* const column = table.column(alteration.column);
   if (alteration.action == Action::add) return column != nullptr;
   if (column == nullptr) return true;

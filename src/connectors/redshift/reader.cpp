@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include <optional>
 #include "connector/batcher.h"
+#include "connector/sql/bounds.h"
 #include "connector/sql/former.h"
+#include "connectors/redshift/quoting.h"
 #include "connectors/redshift/statements.h"
 
 namespace rowtide::redshift {
@@ -50,9 +53,24 @@ class TableReader final : public Reader {
     Former former(table_, detail);
     Batcher batches(former.width(), limit, sink);
     warehouse_.lease_for_scan(stop)->visit_rows(
-        former.select() + ' ' + from_scope(table_),
+        former.select() + ' ' + from_scope(table_) + narrowing_,
         [&](Row row) { batches.add(former.of_selected(row)); }, stop);
     batches.flush();
+  }
+
+  // Redshift takes strings that differ in trailing spaces for equal.
+  bool narrow(std::span<const Bounds> regions) override {
+    const auto compare = [&](std::size_t column, std::string_view by,
+                             std::string_view value) -> std::optional<std::string> {
+      const Field& field = table_.fields[column];
+      std::string scratch;
+      const Encoded encoded = field.encode(value, scratch);
+      if (!encoded.refusal.empty() || !sql::is_number_or_date(field.type.kind)) return std::nullopt;
+      return fmt::format("{} {} {}", quote(field.name), by, field.sql_value(encoded.value));
+    };
+    const std::optional<std::string> condition = sql::within(regions, compare);
+    if (condition) narrowing_ = (table_.scope.empty() ? " WHERE " : " AND ") + *condition;
+    return condition.has_value();
   }
 
   void fetch(const Rows& addresses, Detail detail, BatchLimit limit, const RowSink& sink,
@@ -73,6 +91,7 @@ class TableReader final : public Reader {
  private:
   Warehouse& warehouse_;
   Destination table_;
+  std::string narrowing_;  // Ends a scan.
 };
 
 }  // namespace

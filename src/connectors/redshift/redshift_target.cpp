@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <utility>
 #include "connector/signature.h"
 #include "connector/sql/text.h"
 #include "connectors/redshift/ddl.h"
 #include "connectors/redshift/destination.h"
+#include "connectors/redshift/field.h"
 #include "connectors/redshift/lock_watch.h"
 #include "connectors/redshift/preflight.h"
 #include "connectors/redshift/quoting.h"
@@ -15,6 +17,20 @@
 
 namespace rowtide::redshift {
 namespace {
+
+// No write and no sweep could reach a row that has a NULL in the key.
+void require_whole_keys(Connection& connection, const TableMapping& mapping, Stop stop) {
+  const auto is_null = [&](std::size_t key) {
+    return quote(mapping.columns[key].name) + " IS NULL";
+  };
+  const std::string find =
+      fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quote_table(mapping.table),
+                  sql::list(mapping.key, is_null, " OR "));
+  if (connection.run(find, stop).empty()) return;
+  throw Error({.code = "redshift.row_refused",
+               .summary = "A row of the table has no value for the new key.",
+               .retry = Retry::without_row});
+}
 
 class RedshiftTarget final : public Target {
  public:
@@ -112,11 +128,22 @@ class RedshiftTarget final : public Target {
     return sql::script(alter_statements(mapping, alteration, usual_primary_key(mapping)));
   }
 
+  // A value that needs a wider varchar is left to a copy, whose writer widens it.
+  bool can_fill(const MappedColumn& column, std::string_view value) const override {
+    const Field field(column);
+    std::string scratch;
+    const Encoded encoded = field.encode(value, scratch);
+    return encoded.refusal.empty() && (!field.type.is_varchar() ||
+                                       std::cmp_less_equal(encoded.value.size(), field.type.bytes));
+  }
+
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
     const Warehouse::Turn turn = warehouse_.take_turn(mapping.table, stop);
     const Warehouse::Lease connection = warehouse_.lease(stop);
     const CatalogTable table =
         read_table(*connection, mapping.table, stop).value_or(CatalogTable{});
+    if (alteration.action == Alteration::Action::rekey)
+      require_whole_keys(*connection, mapping, stop);
     if (is_done(alteration, table)) return;
     for (const std::string& statement : alter_statements(mapping, alteration, table.primary_key)) {
       connection->run(statement, stop);

@@ -17,6 +17,7 @@ from devtools.servers.kafka import Kafka
 from devtools.servers.mariadb import MariaDB
 from devtools.servers.mongodb import MongoDB, ShardedCluster, ThreeMembers
 from devtools.servers.mysql import MySQL
+from devtools.servers.pgbouncer import PgBouncer, install_pgbouncer
 from devtools.servers.postgres import Postgres
 from devtools.servers.postgres_standby import PostgresStandby
 from devtools.servers.redshift import Redshift
@@ -33,6 +34,7 @@ __all__ = [
     "start",
     "start_debezium",
     "start_kafka",
+    "start_pgbouncer",
     "start_standby",
 ]
 
@@ -68,6 +70,7 @@ def install_all() -> None:
     """Installs every server now, where the developer sees it, rather than inside some test."""
     for make_server in SERVERS.values():
         make_server().close()
+    install_pgbouncer()
     debezium.jars()
 
 
@@ -75,6 +78,10 @@ def start(name: str, **options: Any) -> Server:
     """Returns a new server that is ready for clients. Installs its programs if need be."""
     require_available(name)
     return _created(SERVERS[name](**options))
+
+
+def start_pgbouncer(server: Server, mode: str, **settings: object) -> PgBouncer:
+    return _created(PgBouncer(server, mode, settings))
 
 
 def start_kafka(**options: Any) -> Kafka:

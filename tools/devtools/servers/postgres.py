@@ -27,7 +27,7 @@ _SETTINGS: dict[str, object] = {
 
 
 class Postgres(Server):
-    """Debian's PostgreSQL, or conda-forge's of `conda_version`.
+    """Debian's PostgreSQL with pg_partman, or conda-forge's of `conda_version`.
 
     `settings` go to postgresql.conf, so ALTER SYSTEM can still change them.
     """
@@ -43,7 +43,7 @@ class Postgres(Server):
         if conda_version:
             self.programs = install.conda_package("postgresql", conda_version)
         else:
-            install.debian_packages("postgresql-15")
+            install.debian_packages("postgresql-15", "postgresql-15-partman")
             self.programs = Path("/usr/lib/postgresql/15/bin")
         super().__init__(user="daemon" if IS_ROOT else None)  # It refuses to run as root.
         self._data = self.folder / "data"

@@ -57,7 +57,7 @@ class DocumentSource final : public Source {
   }
 
   // The oplog carries every collection, and waits for no reader.
-  void publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override {}
+  bool publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override { return true; }
 
   LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
     return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};

@@ -22,4 +22,7 @@ struct DocumentUpdate {
 
 DocumentUpdate update_for(const Alteration& alteration);
 
+// A canonical value as a field of that type holds it. Missing if the type refuses it.
+Bson stored_value(const TargetType& type, std::string_view value);
+
 }  // namespace rowtide::mongodb

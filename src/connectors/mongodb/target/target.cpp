@@ -95,6 +95,12 @@ class DocumentTarget final : public Target {
                        to_json(step.filter(scope.view()).view()), to_json(step.update.view()));
   }
 
+  // How JSON is stored depends on the server's version.
+  bool can_fill(const MappedColumn& column, std::string_view value) const override {
+    const bool has_dollar_name = column.value_type.kind == Kind::json && value.contains('$');
+    return !has_dollar_name && stored_value(column.type, value).view().exists();
+  }
+
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
     const DocumentUpdate step = update_for(alteration);
     if (!step.update.view().exists()) return;

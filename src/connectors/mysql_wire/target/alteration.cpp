@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "connector/sql/text.h"
+#include "connectors/mysql_wire/field.h"
 #include "connectors/mysql_wire/target/ddl.h"
 
 namespace rowtide::mysql_wire {
@@ -39,7 +41,12 @@ class AlterScript {
   std::vector<std::string> write() && {
     switch (alteration_.action) {
       case Alteration::Action::add:
-        if (!table_ || !has(name_)) add(name_, "");
+        if (table_ && has(name_)) break;
+        add(name_, "");
+        if (alteration_.fill) fill(*alteration_.fill);
+        break;
+      case Alteration::Action::rekey:
+        rekey();
         break;
       case Alteration::Action::rename:
         if (has(name_)) rename(name_, alteration_.new_name);
@@ -93,6 +100,33 @@ class AlterScript {
   }
   void drop(const std::string& name) { alter("DROP COLUMN " + quote(name)); }
   void modify(const CatalogColumn& column) { alter("MODIFY COLUMN " + whole_definition(column)); }
+
+  // Not every type can have a default. If this is cut short, the column is refilled.
+  void fill(const std::string& value) {
+    const Field field(mapping_.columns[place()].value_type, wanted(), traits_);
+    std::string scratch;
+    const Encoded encoded = field.encode(value, scratch);
+    std::string update =
+        fmt::format("UPDATE {} SET {} = ", quote_table(mapping_.table), quote(name_));
+    append_literal(update, field.spelling(), encoded.value);
+    statements_.push_back(std::move(update));
+  }
+
+  // A key's columns have types and collations of their own.
+  void rekey() {
+    if (!traits_.gains_unique_keys || (table_ && !has_primary_key(*table_, alteration_.old_key)))
+      return;
+    std::vector<CatalogColumn> columns = columns_for(mapping_, traits_);
+    std::vector<std::string> clauses{"DROP PRIMARY KEY"};
+    for (const std::size_t key : mapping_.key) {
+      if (std::ranges::count(alteration_.old_key, columns[key].name) > 0) continue;
+      columns[key].nullable = false;
+      clauses.push_back("MODIFY COLUMN " + whole_definition(columns[key]));
+    }
+    const auto name = [&](std::size_t key) { return quote(columns[key].name); };
+    alter(
+        fmt::format("{}, ADD PRIMARY KEY ({})", sql::list(clauses), sql::list(mapping_.key, name)));
+  }
 
   void allow_null() {
     const CatalogColumn* present = find(name_);
@@ -149,6 +183,12 @@ std::vector<std::string> alter_statements(const TableMapping& mapping, const Alt
                                           const std::optional<CatalogTable>& table,
                                           const Traits& traits) {
   return AlterScript(mapping, alteration, table, traits).write();
+}
+
+bool has_primary_key(const CatalogTable& table, std::span<const std::string> columns) {
+  return std::ranges::any_of(table.indexes, [&](const Index& index) {
+    return index.name == "PRIMARY" && std::ranges::is_permutation(index.columns, columns);
+  });
 }
 
 std::optional<std::string> replaced_by(const std::string& column) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "connector/target.h"
 #include "connectors/mysql_wire/catalog.h"
 #include "connectors/mysql_wire/dialect.h"
@@ -14,6 +15,8 @@ namespace rowtide::mysql_wire {
 std::vector<std::string> alter_statements(const TableMapping& mapping, const Alteration& alteration,
                                           const std::optional<CatalogTable>& table,
                                           const Traits& traits);
+
+bool has_primary_key(const CatalogTable& table, std::span<const std::string> columns);
 
 // Where a server cannot retype a column, a new one is filled beside it and then takes its name.
 // This gives the name that such a column is waiting for.

@@ -4,7 +4,9 @@
 
 #include <utility>
 
+#include <optional>
 #include "connector/batcher.h"
+#include "connector/sql/bounds.h"
 #include "connector/sql/former.h"
 #include "connectors/mysql_wire/target/statements.h"
 #include "model/packing.h"
@@ -48,9 +50,27 @@ class StoredRows final : public Reader {
     Former former(table_, detail);
     Batcher batches(former.width(), limit, sink);
     cluster_.lease_for_scan(stop)->visit(
-        former.select() + ' ' + from_scope(table_),
+        former.select() + ' ' + from_scope(table_) + narrowing_,
         [&](Row row) { batches.add(former.of_selected(row)); }, stop);
     batches.flush();
+  }
+
+  // A column's collation may take different strings for equal.
+  bool narrow(std::span<const Bounds> regions) override {
+    const auto compare = [&](std::size_t column, std::string_view by,
+                             std::string_view value) -> std::optional<std::string> {
+      const Field& field = table_.fields[column];
+      std::string scratch;
+      const Encoded encoded = field.encode(value, scratch);
+      if (!encoded.refusal.empty() || !sql::is_number_or_date(field.column().type.holds.kind))
+        return std::nullopt;
+      std::string test = fmt::format("{} {} ", quote(field.column().name), by);
+      append_literal(test, field.spelling(), encoded.value);
+      return test;
+    };
+    const std::optional<std::string> condition = sql::within(regions, compare);
+    if (condition) narrowing_ = (table_.scope.empty() ? " WHERE " : " AND ") + *condition;
+    return condition.has_value();
   }
 
   void fetch(const Rows& addresses, Detail detail, BatchLimit limit, const RowSink& sink,
@@ -71,6 +91,7 @@ class StoredRows final : public Reader {
  private:
   Cluster& cluster_;
   Destination table_;
+  std::string narrowing_;  // Ends a scan.
 };
 
 }  // namespace

@@ -9,8 +9,12 @@
 #include "connector/signature.h"
 #include "connector/sql/text.h"
 #include "connectors/mysql_wire/database_identity.h"
+#include "connectors/mysql_wire/errors.h"
+#include "connectors/mysql_wire/field.h"
+#include "connectors/mysql_wire/grants.h"
 #include "connectors/mysql_wire/target/alteration.h"
 #include "connectors/mysql_wire/target/column_checks.h"
+#include "connectors/mysql_wire/target/ddl.h"
 #include "connectors/mysql_wire/target/reader.h"
 #include "connectors/mysql_wire/target/session.h"
 #include "connectors/mysql_wire/target/staging.h"
@@ -131,10 +135,21 @@ class WireTarget final : public Target {
     return sql::script(alter_statements(mapping, alteration, std::nullopt, traits()));
   }
 
+  bool can_fill(const MappedColumn& column, std::string_view value) const override {
+    std::string scratch;
+    const Field field(column.value_type, plain_column(column.name, parse_type(column.type.name)),
+                      traits());
+    return field.encode(value, scratch).refusal.empty();
+  }
+
   // In a write session, so that a successor waits for it, and a rounded value stops it.
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
     const auto take_step = [&](WriteSession& session) {
       const auto table = read_table(session.connection(), mapping.table, stop);
+      if (alteration.action == Alteration::Action::rekey && table &&
+          has_primary_key(*table, alteration.old_key)) {
+        prepare_for_key(session, mapping, *table, stop);
+      }
       for (const std::string& statement : alter_statements(mapping, alteration, table, traits())) {
         statement.starts_with("UPDATE") ? session.put(statement) : void(session.run(statement));
       }
@@ -163,6 +178,40 @@ class WireTarget final : public Target {
  private:
   const Settings& settings() const { return cluster_.endpoint().settings; }
   const Traits& traits() const { return cluster_.dialect().traits(); }
+
+  // Some servers would make a NULL in a key into a zero. Others cannot change a key at all, so
+  // there a table of Rowtide's own is made again once it is empty, with the same identity.
+  void prepare_for_key(WriteSession& session, const TableMapping& mapping,
+                       const CatalogTable& table, Stop stop) const {
+    const bool is_remade = !traits().gains_unique_keys;
+    const Need need{{is_remade ? "DROP" : "ALTER"}, mapping.table};
+    const bool is_users_own = is_remade && !table.comment.starts_with(identity_prefix);
+    // This comes first, so that a table is not emptied in vain.
+    if (is_users_own || !Grants::of(session.connection(), stop).cover(need)) {
+      throw Error({.code = "mysql.key_is_fixed",
+                   .summary = "Its primary key cannot be changed.",
+                   .cause = is_users_own
+                                ? "That takes a new table, and Rowtide did not make this one."
+                                : fmt::format("The user lacks {}.", need.privileges.front())});
+    }
+    const auto is_null = [&](std::size_t key) {
+      return quote(mapping.columns[key].name) + " IS NULL";
+    };
+    const std::string in_the_way =
+        fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quote_table(mapping.table),
+                    is_remade ? "1 = 1" : sql::list(mapping.key, is_null, " OR "));
+    if (!session.connection().query(in_the_way, stop).empty()) {
+      throw Error(refused_value("", "stands in the way of the new key"));
+    }
+    if (!is_remade) return;
+    TableMapping remade = mapping;
+    for (const std::size_t key : remade.key) remade.columns[key].nullable = false;
+    session.run("DROP TABLE " + quote_table(mapping.table));
+    for (const std::string& statement :
+         creation_statements(session.connection(), remade, table.comment, stop)) {
+      session.run(statement);
+    }
+  }
 
   Pool<Turn>& turns_of(const std::string& owner) {
     const std::lock_guard lock(mutex_);

@@ -87,6 +87,19 @@ std::vector<std::string> key_names(const Selection& selection) {
   return names;
 }
 
+bool is_safe_to_publish(const Relation& relation, const Leaf& leaf, int server_version) {
+  return !storage_problem(leaf) && !generated_problem(relation, leaf, {}, server_version) &&
+         !identity_columns(relation, leaf).empty();
+}
+
+bool is_safe_to_publish_whole(const Relation& relation, int server_version) {
+  const auto is_safe = [&](const Leaf& leaf) {
+    return is_safe_to_publish(relation, leaf, server_version);
+  };
+  return relation.partitioned && is_safe({.indexes = relation.indexes}) &&
+         std::ranges::all_of(relation.leaves, is_safe);
+}
+
 std::optional<Problem> logging_problem(const Relation& relation, std::span<const std::string> key,
                                        int server_version) {
   std::vector<const Leaf*> uncovered;

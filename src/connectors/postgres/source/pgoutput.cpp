@@ -34,6 +34,20 @@ Row read_tuple(MessageReader& reader, const Layout& layout, std::vector<Cell>& c
   return cells;
 }
 
+// The change with only these columns, whose cells are kept in `cells`.
+Change pick(Change change, std::span<const std::size_t> columns, std::vector<Cell>& cells) {
+  cells.resize(2 * columns.size());
+  std::span<Cell> free = cells;
+  for (Row* row : {&change.before, &change.after}) {
+    if (row->empty()) continue;
+    std::ranges::transform(columns, free.begin(),
+                           [&](std::size_t column) { return (*row)[column]; });
+    *row = free.first(columns.size());
+    free = free.subspan(columns.size());
+  }
+  return change;
+}
+
 }  // namespace
 
 PgoutputDecoder::PgoutputDecoder(Router& router, std::string marker_prefix)
@@ -51,7 +65,7 @@ void PgoutputDecoder::decode(std::string_view message, std::string_view lsn, Cha
     case 'C':
       return commit(reader, sink);
     case 'R':
-      return define_relation(reader);
+      return define_relation(reader, stop);
     case 'I':
       return change({.operation = Operation::insert, .place = lsn}, reader, sink, stop);
     case 'U':
@@ -79,7 +93,6 @@ void PgoutputDecoder::begin(MessageReader& reader, ChangeSink& sink) {
   const std::chrono::microseconds time(reader.integer<std::int64_t>());
   const auto xid = reader.integer<std::uint32_t>();
   if (std::exchange(in_transaction_, true)) throw_malformed("A transaction began inside another.");
-  ++transactions_;
   transaction_ = {.id = xid, .committed_at = postgres_epoch + time};
   // Events tell where the transaction before theirs ended.
   if (committed_ != 0) append_integer(transaction_.detail, committed_);
@@ -96,20 +109,32 @@ void PgoutputDecoder::commit(MessageReader& reader, ChangeSink& sink) {
   sink.commit();
 }
 
-void PgoutputDecoder::define_relation(MessageReader& reader) {
+std::string PgoutputDecoder::read_name(MessageReader& reader, Stop stop) const {
+  std::string buffer;
+  return std::string(transcode_ ? transcode_(reader.string(), buffer, stop) : reader.string());
+}
+
+void PgoutputDecoder::transcode(std::span<Cell> row, std::vector<std::string>& buffers,
+                                Stop stop) const {
+  if (!transcode_) return;
+  buffers.resize(row.size());
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    if (row[column].has_value())
+      row[column] = Cell(transcode_(row[column].value(), buffers[column], stop));
+  }
+}
+
+void PgoutputDecoder::define_relation(MessageReader& reader, Stop stop) {
   const auto oid = reader.integer<std::uint32_t>();
-  TableName name{std::string(reader.string()), std::string(reader.string())};
+  TableName name{read_name(reader, stop), read_name(reader, stop)};
   reader.byte();
   Layout layout(reader.integer<std::uint16_t>());
   for (LayoutColumn& column : layout) {
     column.in_identity = (reader.byte() & 1) != 0;
-    column.name = reader.string();
+    column.name = read_name(reader, stop);
     column.type_tag = to_tag({reader.integer<Oid>(), reader.integer<std::int32_t>()});
   }
-  // The transaction that made a partition can reach us before the catalog shows it. The next
-  // transaction to use it cannot, so ask in both.
-  relations_[oid] = {
-      .name = std::move(name), .layout = shared(std::move(layout)), .routings_left = 2};
+  relations_[oid] = {.name = std::move(name), .layout = shared(std::move(layout))};
 }
 
 std::shared_ptr<const Layout> PgoutputDecoder::shared(Layout layout) {
@@ -120,30 +145,65 @@ std::shared_ptr<const Layout> PgoutputDecoder::shared(Layout layout) {
   return layouts_.emplace_back(std::make_shared<const Layout>(std::move(layout)));
 }
 
-const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid, Stop stop) {
+// The server describes a relation again when it changes, but not when a table above it does. A lane
+// that finds a new part passes a marker before it reads it, so each marker makes the routes stale.
+const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid, ChangeSink& sink,
+                                                               Stop stop) {
   const auto found = relations_.find(oid);
   if (found == relations_.end() || !in_transaction_) {
     throw_malformed("A change came before its table's description, or outside a transaction.");
   }
   LoggedRelation& relation = found->second;
-  if (relation.routings_left > 0 && relation.routed_in != transactions_) {
-    relation.tables = router_.tables_of(oid, relation.name, stop);
-    relation.routed_in = transactions_;
-    --relation.routings_left;
+  if (relation.is_routed && relation.routed_after == markers_) return relation;
+
+  Router::Route route = router_.route(oid, relation.name, *relation.layout,
+                                      static_cast<std::uint32_t>(transaction_.id), stop);
+  relation.destinations.clear();
+  for (Router::Placement& placement : route.placements) {
+    announce(oid, placement, /*is_redefined=*/!relation.is_routed, sink);
+    relation.destinations.push_back(destination_for(std::move(placement), relation));
   }
+  for (const std::size_t table : route.doubted) sink.doubt(table, relation.name);
+  relation.is_routed = true;
+  relation.routed_after = markers_;
   return relation;
 }
 
+PgoutputDecoder::Destination PgoutputDecoder::destination_for(Router::Placement placement,
+                                                              const LoggedRelation& relation) {
+  Layout layout;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < relation.layout->size(); ++column) {
+    if (std::ranges::count(placement.columns, (*relation.layout)[column].name) == 0) continue;
+    layout.push_back((*relation.layout)[column]);
+    columns.push_back(column);
+  }
+  if (columns.empty()) return {std::move(placement), relation.layout};
+  return {std::move(placement), shared(std::move(layout)), std::move(columns)};
+}
+
+void PgoutputDecoder::announce(std::uint32_t oid, const Router::Placement& placement,
+                               bool is_redefined, ChangeSink& sink) {
+  if (announced_.size() <= placement.table) announced_.resize(placement.table + 1);
+  announced_[placement.table] = oid;
+  sink.provenance(placement.table, {std::to_string(placement.root), std::to_string(oid),
+                                    placement.had_name, is_redefined});
+}
+
 void PgoutputDecoder::change(Change decoded, MessageReader& reader, ChangeSink& sink, Stop stop) {
-  const LoggedRelation& relation = routed(reader.integer<std::uint32_t>(), stop);
-  if (relation.tables.empty()) return;
+  const auto oid = reader.integer<std::uint32_t>();
+  const LoggedRelation& relation = routed(oid, sink, stop);
+  if (relation.destinations.empty()) return;
   const Layout& layout = *relation.layout;
 
   const char tuple = reader.byte();
   if (decoded.operation == (tuple == 'N' ? Operation::remove : Operation::insert)) {
     throw_malformed("A delete lacks its old row, or an insert has one.");
   }
-  if (tuple != 'N') decoded.before = read_tuple(reader, layout, before_);
+  if (tuple != 'N') {
+    decoded.before = read_tuple(reader, layout, before_);
+    transcode(before_, before_buffers_, stop);
+  }
   if (tuple == 'K') {
     // Outside the identity, a key tuple's NULLs mean "not sent".
     for (std::size_t column = 0; column < layout.size(); ++column) {
@@ -153,28 +213,48 @@ void PgoutputDecoder::change(Change decoded, MessageReader& reader, ChangeSink& 
   if (decoded.operation != Operation::remove) {
     if (tuple != 'N') reader.byte();
     decoded.after = read_tuple(reader, layout, after_);
+    transcode(after_, after_buffers_, stop);
     const bool gives_only_keys = transaction_.is_marked && transaction_.note.empty();
     for (std::size_t column = 0; gives_only_keys && column < layout.size(); ++column) {
       if (!layout[column].in_identity) after_[column] = Cell::unchanged();
     }
   }
-  for (const std::size_t table : relation.tables) sink.change(table, relation.layout, decoded);
+  for (const auto& [placement, its_layout, columns] : relation.destinations) {
+    if (announced_[placement.table] != oid) announce(oid, placement, /*is_redefined=*/false, sink);
+    sink.change(placement.table, its_layout,
+                columns.empty() ? decoded : pick(decoded, columns, picked_));
+  }
 }
 
 void PgoutputDecoder::truncate(MessageReader& reader, ChangeSink& sink, Stop stop) {
   const auto count = reader.integer<std::uint32_t>();
   reader.byte();
-  std::map<std::size_t, std::vector<std::uint32_t>> emptied;
+  struct Emptied {
+    Router::Placement placement;
+    std::vector<std::uint32_t> relations;
+  };
+  std::map<std::pair<std::size_t, std::uint32_t>, Emptied> by_table;
   for (std::uint32_t i = 0; i < count; ++i) {
     const auto oid = reader.integer<std::uint32_t>();
-    for (const std::size_t table : routed(oid, stop).tables) emptied[table].push_back(oid);
+    for (const Destination& destination : routed(oid, sink, stop).destinations) {
+      const Router::Placement& placement = destination.placement;
+      by_table.try_emplace({placement.table, placement.root}, placement)
+          .first->second.relations.push_back(oid);
+    }
   }
-  for (const auto& [table, relations] : emptied) {
-    if (router_.make_up(table, relations, stop)) {
-      sink.truncate(table);
-    } else if (!transaction_.is_marked) {
-      sink.truncate_part(table, fmt::format("the partition {} was truncated",
-                                            to_string(relations_.at(relations.front()).name)));
+  for (const auto& [key, emptied] : by_table) {
+    const auto& [placement, relations] = emptied;
+    const bool is_whole = router_.make_up(placement.root, relations, stop);
+    if (!is_whole && transaction_.is_marked) continue;
+    for (const std::uint32_t oid : std::span(relations).first(is_whole ? 1 : relations.size())) {
+      // The server describes a relation before each truncation of it.
+      announce(oid, placement, /*is_redefined=*/true, sink);
+      if (is_whole) {
+        sink.truncate(placement.table);
+      } else {
+        sink.truncate_part(placement.table, fmt::format("the partition {} was truncated",
+                                                        to_string(relations_.at(oid).name)));
+      }
     }
   }
 }
@@ -187,7 +267,10 @@ void PgoutputDecoder::logical_message(MessageReader& reader, ChangeSink& sink) {
   if ((prefix != marker_prefix_ && !is_note) || !transactional) return;
   if (!in_transaction_) throw_malformed("A marker came outside a transaction.");
   const std::string_view content = reader.bytes(reader.integer<std::uint32_t>());
-  if (!is_note) return sink.marker(content);
+  if (!is_note) {
+    ++markers_;
+    return sink.marker(content);
+  }
   transaction_.note = content;
   sink.begin(transaction_);
 }

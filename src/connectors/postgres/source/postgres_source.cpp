@@ -8,12 +8,12 @@
 #include <mutex>
 #include <utility>
 
-#include "connector/batcher.h"
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/preflight.h"
 #include "connectors/postgres/source/publication.h"
+#include "connectors/postgres/source/publishing.h"
 #include "connectors/postgres/source/schemas.h"
 #include "connectors/postgres/source/slot.h"
 #include "connectors/postgres/source/slot_ownership.h"
@@ -42,7 +42,7 @@ void check_source_encoding(const Connection& connection, std::vector<Check>& che
   checks.push_back(Check::warning(
       "the database has a known encoding",
       {.code = "postgres.encoding",
-       .summary = "Text that is not valid UTF-8 will stop the pipeline.",
+       .summary = "A row with text that is not valid UTF-8 will be refused.",
        .cause = "The source database's encoding is SQL_ASCII, so it accepts any bytes.",
        .fix = "Keep its text in UTF-8, or move it to a database with a real encoding."}));
 }
@@ -63,14 +63,16 @@ class PostgresSource final : public Source {
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {
-    return check_source(*catalog_.lease(stop), endpoint_, names_, needs, stop);
+    const auto connection = catalog_.lease(stop);
+    return check_source(*connection, endpoint_, with_own_publication(*connection, names_, stop),
+                        needs, stop);
   }
 
   std::vector<std::string> plan(const SourceNeeds& needs, Stop stop) override {
     if (!needs.follows_changes) return {};
     const auto connection = catalog_.lease(stop);
     std::vector<std::string> statements =
-        publishing_statements(*connection, keyed_tables(needs), /*within_rights=*/false, stop);
+        publishing_statements(*connection, names_, keyed_tables(needs), stop);
     if (!needs.owns_log_reader && !takes_over())
       statements.push_back(create_slot_command(names_.slot));
     return terminated(statements);
@@ -87,7 +89,9 @@ class PostgresSource final : public Source {
   }
 
   std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) override {
-    return read_schemas(*catalog_.lease(stop), names_, tables, stop);
+    std::vector<TableSchema> schemas = read_schemas(*catalog_.lease(stop), names_, tables, stop);
+    for (const TableSchema& schema : schemas) known_parts_.learn(schema);
+    return schemas;
   }
 
   std::vector<TableOutline> outline(std::span<const TableName> tables, TableOutline::Detail detail,
@@ -95,13 +99,9 @@ class PostgresSource final : public Source {
     return read_outlines(*catalog_.lease(stop), tables, detail, stop);
   }
 
-  void publish(std::span<const TableName> tables, Stop stop) override {
+  bool publish(std::span<const TableName> tables, Stop stop) override {
     const std::lock_guard one_at_a_time(publishing_);
-    const auto connection = catalog_.lease(stop);
-    const std::vector<std::string> statements =
-        publishing_statements(*connection, tables, /*within_rights=*/true, stop);
-    if (statements.empty()) return;
-    connection->run(fmt::format("BEGIN READ WRITE; {} COMMIT", script(statements)), stop);
+    return publish_tables(*catalog_.lease(stop), names_, tables, stop);
   }
 
   LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) override {
@@ -124,7 +124,10 @@ class PostgresSource final : public Source {
     if (takes_over() && hold.name == "") return std::nullopt;  // attach() has yet to judge that.
     const auto connection = catalog_.lease(stop);
     const SlotOwnership ownership(*connection, names_, hold, stop);
-    return ownership.claim(stop) ? std::optional(ownership.hold_name()) : std::nullopt;
+    const bool exists = ownership.claim(stop);
+    if (const auto earlier = ownership.earlier_slot())
+      move_publication(*connection, names_, *earlier, stop);
+    return exists ? std::optional(ownership.hold_name()) : std::nullopt;
   }
 
   void evict_reader(Stop stop) override {
@@ -158,10 +161,13 @@ class PostgresSource final : public Source {
     return {{"lsn", std::to_string(decode(position).lsn)}};
   }
 
+  void recall(const TableSchema& table) override { known_parts_.learn(table); }
+
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop stop) override {
     has_streamed_ = true;
-    return start_stream(endpoint_, names_, catalog_, std::move(tables), from, use_, stop);
+    return start_stream({endpoint_, names_, catalog_, known_parts_, transcoder_, use_}, tables,
+                        from, stop);
   }
 
   // Only flushed log is decoded, but a marker has no need to wait for a standby.
@@ -182,7 +188,7 @@ class PostgresSource final : public Source {
   }
 
   std::unique_ptr<Snapshot> open_snapshot(Consistency consistency, Stop stop) override {
-    return start_snapshot(endpoint_, copies_, consistency, stop);
+    return start_snapshot({endpoint_, copies_, catalog_, transcoder_}, consistency, stop);
   }
 
   void lookup(const Selection& selection, const Rows& keys,
@@ -194,11 +200,7 @@ class PostgresSource final : public Source {
       if (Clock::now() >= deadline) throw Error(problem);
     };
     await_transactions(lookups_, transactions, give_up_late, stop);
-
-    Batcher batcher(selection.columns.size(), limit, sink);
-    read_by_key(
-        *lookups_.lease(stop), selection, keys, [&](Row row) { batcher.add(row); }, stop);
-    batcher.flush();
+    read_by_key({endpoint_, lookups_, catalog_, transcoder_}, selection, keys, limit, sink, stop);
   }
 
   std::function<bool(const Transaction&)> visible_at(const std::string& moment) const override {
@@ -226,25 +228,17 @@ class PostgresSource final : public Source {
 
   std::string start_lsn() const { return endpoint_.settings.text("start_lsn"); }
 
-  std::vector<std::string> publishing_statements(Connection& connection,
-                                                 std::span<const TableName> tables,
-                                                 bool within_rights, Stop stop) const {
-    const Publication publication(connection, names_, stop);
-    if (!publication.may_add_tables()) return {};
-    const std::vector<Relation> relations = read_relations(connection, tables, stop);
-    return publication.statements(publishable(relations, connection.major_version()),
-                                  within_rights);
-  }
-
   Endpoint endpoint_;
   SourceNames names_;
   StreamUse use_;
   std::mutex publishing_;
   std::atomic<bool> has_streamed_ = false;  // From then on, attach() follows a gap.
-  // A read keeps its connection while its sink blocks, so each kind of work has its own pool.
+  // Each kind of work has its own pool, so that a long copy holds up no other.
   ConnectionPool copies_{endpoint_, 5};
   ConnectionPool lookups_{endpoint_, 2};
   ConnectionPool catalog_{endpoint_, 1};
+  KnownParts known_parts_;
+  Transcoder transcoder_{catalog_};
 };
 
 }  // namespace

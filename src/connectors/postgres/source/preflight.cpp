@@ -8,8 +8,11 @@
 #include <optional>
 #include <utility>
 
+#include <set>
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/provider.h"
+#include "connectors/postgres/source/extensions.h"
 #include "connectors/postgres/source/identity.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
@@ -23,21 +26,20 @@ struct ServerFacts {
   bool standby = false;
   int most_slots = 0;
   int used_slots = 0;
-  bool waits_for_any_reader = false;
   bool may_emit_markers = false;
+  Provider provider;
 };
 
 ServerFacts read_server_facts(Connection& connection, Stop stop) {
   const Result result = connection.run(
       R"(SELECT current_setting('wal_level'), pg_is_in_recovery(),
            current_setting('max_replication_slots'), (SELECT count(*) FROM pg_replication_slots),
-           current_setting('synchronous_standby_names') LIKE '%*%',
            (SELECT bool_or(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
             WHERE proname = 'pg_logical_emit_message' AND proargtypes[2] = 'text'::regtype))",
       stop);
   const Record row = result.front();
   return {row.text(0),        row.flag(1), row.number<int>(2),
-          row.number<int>(3), row.flag(4), row.flag(5)};
+          row.number<int>(3), row.flag(4), Provider(connection, stop)};
 }
 
 std::optional<Problem> wal_level_problem(const ServerFacts& server) {
@@ -45,8 +47,7 @@ std::optional<Problem> wal_level_problem(const ServerFacts& server) {
   return Problem{.code = "postgres.wal_level",
                  .summary = "The source's log does not hold row changes.",
                  .cause = fmt::format("wal_level is {}, and must be logical.", server.wal_level),
-                 .fix = run_as("a superuser, and before a restart of the server",
-                               "ALTER SYSTEM SET wal_level = logical;")};
+                 .fix = server.provider.enable_logical_decoding()};
 }
 
 std::optional<Problem> marker_problem(const Connection& connection, const ServerFacts& server) {
@@ -61,11 +62,10 @@ std::optional<Problem> marker_problem(const Connection& connection, const Server
       .code = "postgres.permission_denied",
       .summary = "Rowtide may not write markers to the source's log.",
       .cause = "EXECUTE on pg_logical_emit_message has been revoked.",
-      .fix = run_as("a superuser",
-                    fmt::format("GRANT EXECUTE ON FUNCTION pg_logical_emit_message({}) TO {};",
-                                connection.major_version() >= 17 ? "boolean, text, text, boolean"
-                                                                 : "boolean, text, text",
-                                quote(connection.user())))};
+      .fix = server.provider.run_as_administrator(fmt::format(
+          "GRANT EXECUTE ON FUNCTION pg_logical_emit_message({}) TO {};",
+          connection.major_version() >= 17 ? "boolean, text, text, boolean" : "boolean, text, text",
+          quote(connection.user())))};
 }
 
 std::optional<Problem> slot_problem(const SourceNames& names, const std::optional<Slot>& slot,
@@ -86,12 +86,12 @@ std::optional<Problem> slot_problem(const SourceNames& names, const std::optiona
       .code = "postgres.no_free_slot",
       .summary = "The source has no free replication slot.",
       .cause = fmt::format("All {} of max_replication_slots are in use.", server.most_slots),
-      .fix = "Drop an unused slot, or raise max_replication_slots and restart the server."};
+      .fix = "Drop an unused slot, or " + server.provider.raise_limit("max_replication_slots")};
 }
 
 // Providers grant the right in their own ways, so only trying tells.
 std::optional<Problem> replication_problem(const Endpoint& endpoint, const std::string& user,
-                                           Stop stop) {
+                                           const Provider& provider, Stop stop) {
   try {
     Connection(endpoint, Connection::Mode::replication, stop).run("IDENTIFY_SYSTEM", stop);
     return std::nullopt;
@@ -100,11 +100,11 @@ std::optional<Problem> replication_problem(const Endpoint& endpoint, const std::
     if (problem.code == "postgres.permission_denied") {
       problem.code = "postgres.no_replication_right";
       problem.summary = fmt::format("The role {} lacks the REPLICATION right.", user);
-      problem.fix = run_as("a superuser", fmt::format("ALTER ROLE {} REPLICATION;", quote(user)));
+      problem.fix = provider.allow_replication(user);
     } else if (problem.code == "postgres.out_of_resources") {
       problem.code = "postgres.no_free_sender";
       problem.summary = "The source has no free WAL sender.";
-      problem.fix = "Stop another reader, or raise max_wal_senders and restart the server.";
+      problem.fix = "Stop another reader, or " + provider.raise_limit("max_wal_senders");
     }
     return problem;
   }
@@ -127,27 +127,21 @@ void check_server(Connection& connection, const Endpoint& endpoint, const Source
   const bool streaming = owns_slot && slot && slot->active;
   checks.push_back(check_that(
       "a replication connection opens",
-      streaming ? std::nullopt : replication_problem(endpoint, connection.user(), stop)));
+      streaming ? std::nullopt
+                : replication_problem(endpoint, connection.user(), server.provider, stop)));
   if (endpoint.settings.flag("failover") && connection.major_version() < 17) {
     checks.push_back(Check::failed("standbys can keep the slot",
                                    {.code = "postgres.version",
                                     .summary = "A failover slot needs PostgreSQL 17 or later.",
                                     .fix = "Remove `failover` from the source."}));
   }
-  if (server.waits_for_any_reader) {
-    checks.push_back(Check::warning(
-        "commits do not wait for Rowtide",
-        {.code = "postgres.synchronous_standby",
-         .summary = "The source may count Rowtide as a synchronous standby.",
-         .cause = "synchronous_standby_names holds *, which matches every reader of the log.",
-         .fix = "List the real standbys by name in synchronous_standby_names."}));
-  }
   if (auto warning = release_warning(connection.version())) {
     checks.push_back(Check::warning("the release decodes every change", std::move(*warning)));
   }
 }
 
-std::optional<Problem> reading_problem(const Relation& table, const std::string& user) {
+std::optional<Problem> reading_problem(Connection& connection, const Relation& table, Stop stop) {
+  const std::string user = connection.user();
   std::vector<std::string> grants;
   if (!table.rights.use_schema) {
     grants.push_back(
@@ -163,30 +157,37 @@ std::optional<Problem> reading_problem(const Relation& table, const std::string&
                                         table.rights.select ? "USAGE on its schema" : "SELECT"),
                    .fix = run_as("its owner", script(grants))};
   }
-  if (!table.rights.all_rows) return row_security_problem(table, user);
+  if (!table.rights.all_rows) return row_security_problem(connection, table, stop);
   const auto foreign = std::ranges::find_if(table.leaves, &Leaf::foreign);
   if (foreign == table.leaves.end()) return std::nullopt;
-  return Problem{
-      .code = "postgres.foreign_partition",
-      .summary = fmt::format("Rowtide cannot copy {}.", to_string(table.name)),
-      .cause = fmt::format("Its partition {} is a foreign table.", to_string(foreign->name)),
-      .fix = "List the other partitions instead of their parent."};
+  return Problem{.code = "postgres.foreign_partition",
+                 .summary = fmt::format("Rowtide cannot copy {}.", to_string(table.name)),
+                 .cause = fmt::format("Its partition or child {} is a foreign table.",
+                                      to_string(foreign->name)),
+                 .fix = "List the other partitions instead of their parent."};
 }
 
-void check_tables(const Connection& connection, std::span<const Relation> relations,
-                  const SourceNeeds& needs, std::vector<Check>& checks) {
+void check_tables(Connection& connection, std::span<const Relation> relations,
+                  const SourceNeeds& needs, std::vector<Check>& checks, Stop stop) {
+  std::set<std::string> seen;
   const auto add_once = [&](Check check) {
-    const bool repeated = std::ranges::any_of(checks, [&](const Check& earlier) {
-      return earlier.name == check.name && earlier.problem == check.problem;
-    });
-    if (!repeated) checks.push_back(std::move(check));
+    if (seen.insert(check.name + to_string(check.problem)).second)
+      checks.push_back(std::move(check));
+  };
+  std::map<TableName, const Relation*> by_name;
+  for (const Relation& relation : relations) by_name[relation.name] = &relation;
+  const std::map<Oid, Problem> stored_elsewhere = tables_stored_elsewhere(connection, stop);
+  const auto problem_of = [&](const Relation& table) {
+    const auto found = stored_elsewhere.find(table.oid);
+    return found == stored_elsewhere.end() ? reading_problem(connection, table, stop)
+                                           : found->second;
   };
   for (const Selection& selection : needs.selections) {
     const std::string name = to_string(selection.table);
-    const auto table = std::ranges::find(relations, selection.table, &Relation::name);
-    const bool exists = table != relations.end();
-    add_once(check_that(name + " can be read", exists ? reading_problem(*table, connection.user())
-                                                      : missing_table(selection.table)));
+    const Relation* table = by_name[selection.table];
+    const bool exists = table != nullptr;
+    add_once(check_that(name + " can be read",
+                        exists ? problem_of(*table) : missing_table(selection.table)));
     if (!exists || !needs.follows_changes || (selection.key.empty() && selection.needs_key))
       continue;
     add_once(check_that("the log identifies the rows of " + name,
@@ -220,16 +221,20 @@ std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint
   std::vector<TableName> selected;
   std::ranges::transform(needs.selections, std::back_inserter(selected), &Selection::table);
   std::vector<Relation> relations = read_relations(connection, selected, stop);
-  check_tables(connection, relations, needs, checks);
+  check_tables(connection, relations, needs, checks, stop);
   if (!needs.follows_changes) return checks;
 
   const std::string name =
       fmt::format("the publication {} can carry the tables", names.publication);
-  const std::vector<TableName> keyed = keyed_tables(needs);
-  std::erase_if(relations,
-                [&](const Relation& table) { return std::ranges::count(keyed, table.name) == 0; });
+  const std::vector<TableName> followed = keyed_tables(needs);
+  const std::set keyed(followed.begin(), followed.end());
+  std::erase_if(relations, [&](const Relation& table) { return !keyed.contains(table.name); });
   const auto tables = publishable(relations, connection.major_version());
-  const auto problems = Publication(connection, names, stop).problems(connection, tables, stop);
+  const Publication publication(connection, names, stop);
+  const auto problems = publication.problems(connection, tables, stop);
+  if (auto warning = publication.warning(tables)) {
+    checks.push_back(Check::warning("new partitions can be updated", std::move(*warning)));
+  }
   if (problems.empty()) checks.push_back(Check::passed(name));
   for (const Problem& problem : problems) checks.push_back(Check::failed(name, problem));
   return checks;

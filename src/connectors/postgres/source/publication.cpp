@@ -10,6 +10,7 @@
 #include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/identity.h"
+#include "connectors/postgres/text_array.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 constexpr const char* publication_query = R"(
   SELECT oid, pg_has_role(pubowner, 'USAGE'), puballtables,
     pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot,
-    to_jsonb(p) ->> 'pubgencols' = 'n'
+    to_jsonb(p) ->> 'pubgencols' = 'n', xmin, obj_description(oid, 'pg_publication')
   FROM pg_publication p WHERE pubname = $1::text)";
 
 constexpr const char* members_query = R"(
@@ -27,28 +28,35 @@ constexpr const char* members_query = R"(
   FROM pg_publication_rel r JOIN pg_class c ON c.oid = r.prrelid
     JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE r.prpubid = $1::text::oid)";
-constexpr const char* one_member_condition = " AND r.prrelid = $2::text::oid";
+constexpr const char* some_members_condition = " AND r.prrelid = ANY($2::text[]::oid[])";
 
-std::string publication_entry(const Relation* table) {
-  return dialect().own_rows({.name = table->name, .partitioned = table->partitioned});
+constexpr const char* schemas_query =
+    "SELECT pnnspid, oid FROM pg_publication_namespace WHERE pnpubid = $1::text::oid";
+
+// ONLY keeps out a table's children, but not its partitions.
+std::string as_sql(const Publication::Entry& entry) { return "ONLY " + quote(entry.name); }
+
+std::string names_for_people(std::span<const Publication::Entry> entries) {
+  return sql::list(entries, [](const Publication::Entry& entry) { return to_string(entry.name); });
 }
 
-std::string names_for_people(std::span<const Relation* const> tables) {
-  return sql::list(tables, [](const Relation* table) { return to_string(table->name); });
-}
-
-template <typename Test>
-std::vector<const Relation*> those(std::span<const Relation* const> tables, Test test) {
-  std::vector<const Relation*> kept;
-  std::ranges::copy_if(tables, std::back_inserter(kept),
-                       [&](const Relation* table) { return test(*table); });
-  return kept;
+std::vector<Publication::Entry> entries_of(const Relation& table, int server_version) {
+  if (is_safe_to_publish_whole(table, server_version)) {
+    return {{table.oid, table.name, table.rights.own}};
+  }
+  std::vector<Publication::Entry> entries;
+  for (const Leaf& leaf : table.leaves) {
+    if (is_safe_to_publish(table, leaf, server_version)) {
+      entries.push_back({leaf.oid, leaf.name, leaf.owned});
+    }
+  }
+  return entries;
 }
 
 }  // namespace
 
 Publication::Publication(Connection& connection, const SourceNames& names, Stop stop,
-                         std::optional<Oid> only)
+                         std::optional<std::span<const Oid>> only)
     : name_(names.publication),
       named_by_user_(names.publication_is_users),
       is_extensible_(names.extends_publication),
@@ -62,9 +70,18 @@ Publication::Publication(Connection& connection, const SourceNames& names, Stop 
   all_operations_ = own.flag(3);
   via_root_ = own.flag(4);
   omits_stored_columns_ = own.flag(5);
-  const Result members = only ? connection.query(std::string(members_query) + one_member_condition,
-                                                 {own.text(0), std::to_string(*only)}, stop)
-                              : connection.query(members_query, {own.text(0)}, stop);
+  version_ = own.text(6);
+  note_ = PublicationNote::parse(own.text(7));
+  if (server_version_ >= 15) {
+    for (const Record row : connection.query(schemas_query, {own.text(0)}, stop)) {
+      schemas_[row.oid(0)] = row.oid(1);
+    }
+  }
+  const auto as_text = [](Oid table) { return std::to_string(table); };
+  const Result members = only
+                             ? connection.query(std::string(members_query) + some_members_condition,
+                                                {own.text(0), TextArray::of(*only, as_text)}, stop)
+                             : connection.query(members_query, {own.text(0)}, stop);
   for (const Record row : members) {
     members_[row.oid(0)] = {.entry = row.oid(1), .name = row.name(2), .filtered = row.flag(4)};
   }
@@ -74,64 +91,48 @@ bool Publication::may_add_tables() const {
   return (!named_by_user_ || is_extensible_) && (!exists() || (owned_ && !all_tables_));
 }
 
-std::string Publication::membership(const Relation& table) const {
-  const auto member = members_.find(table.oid);
-  return fmt::format("{}{}{}", member == members_.end() ? oid_ : member->second.entry,
-                     all_operations_ ? "" : ",partial",
-                     via_root_ && table.partitioned ? ",root" : "");
-}
-
 std::string Publication::options() const {
   return fmt::format(
       "(publish = 'insert, update, delete, truncate', publish_via_partition_root = false{})",
       server_version_ >= 18 ? ", publish_generated_columns = stored" : "");
 }
 
-std::string Publication::create(std::span<const Relation* const> tables) const {
+std::vector<Publication::Entry> Publication::missing_entries(
+    std::span<const Relation* const> tables) const {
+  std::vector<Entry> missing;
+  std::set<Oid> seen;
+  for (const Relation* table : tables) {
+    for (Entry& entry : entries_of(*table, server_version_)) {
+      if (!members_.contains(entry.table) && seen.insert(entry.table).second) {
+        missing.push_back(std::move(entry));
+      }
+    }
+  }
+  return missing;
+}
+
+std::string Publication::create(std::span<const Entry> entries) const {
   return fmt::format("CREATE PUBLICATION {}{}{} WITH {}", quote(name_),
-                     tables.empty() ? "" : " FOR TABLE ", sql::list(tables, publication_entry),
-                     options());
+                     entries.empty() ? "" : " FOR TABLE ", sql::list(entries, as_sql), options());
 }
 
-std::string Publication::add(std::span<const Relation* const> tables) const {
-  return fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quote(name_),
-                     sql::list(tables, publication_entry));
+std::string Publication::add(std::span<const Entry> entries) const {
+  return fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quote(name_), sql::list(entries, as_sql));
 }
 
-std::vector<std::string> Publication::statements(std::span<const Relation* const> tables,
-                                                 bool within_rights) const {
-  if (!may_add_tables()) return {};
-  const auto added = those(tables, [&](const Relation& table) {
-    return !members_.contains(table.oid) && (table.rights.own || !within_rights);
-  });
-  if (!exists()) return {create(added)};
-  if (!is_managed()) return added.empty() ? std::vector<std::string>{} : std::vector{add(added)};
-
-  std::vector<std::string> dropped;
-  for (const auto& [oid, member] : members_) {
-    if (std::ranges::count(tables, oid, &Relation::oid) > 0) continue;
-    dropped.push_back("ONLY " + quote(member.name));
-  }
-  std::vector<std::string> statements;
-  if (!dropped.empty()) {
-    statements.push_back(
-        fmt::format("ALTER PUBLICATION {} DROP TABLE {}", quote(name_), sql::list(dropped)));
-  }
-  if (!all_operations_ || via_root_ || omits_stored_columns_) {
-    statements.push_back(fmt::format("ALTER PUBLICATION {} SET {}", quote(name_), options()));
-  }
-  if (!added.empty()) statements.push_back(add(added));
-  return statements;
+std::string Publication::set_usual_options() const {
+  return fmt::format("ALTER PUBLICATION {} SET {}", quote(name_), options());
 }
 
 std::vector<Problem> Publication::problems(Connection& connection,
                                            std::span<const Relation* const> tables,
                                            Stop stop) const {
   if (!may_add_tables() && !exists()) {
-    return {{.code = "postgres.no_publication",
-             .summary = fmt::format("The publication {} does not exist.", name_),
-             .cause = "The source's `publication` setting names it.",
-             .fix = run_as("a superuser or the tables' owner", create(tables) + ';')}};
+    return {
+        {.code = "postgres.no_publication",
+         .summary = fmt::format("The publication {} does not exist.", name_),
+         .cause = "The source's `publication` setting names it.",
+         .fix = run_as("a superuser or the tables' owner", create(missing_entries(tables)) + ';')}};
   }
   std::vector<Problem> found;
   const auto note = [&](std::optional<Problem> problem) {
@@ -147,12 +148,31 @@ std::vector<Problem> Publication::problems(Connection& connection,
   return found;
 }
 
+std::optional<Problem> Publication::warning(std::span<const Relation* const> tables) const {
+  if (is_managed()) return std::nullopt;
+  const auto exposed = std::ranges::find_if(tables, [&](const Relation* table) {
+    return table->partitioned && !is_safe_to_publish_whole(*table, server_version_) &&
+           members_.contains(table->oid);
+  });
+  if (exposed == tables.end()) return std::nullopt;
+  return Problem{
+      .code = "postgres.new_partitions",
+      .summary = fmt::format("The application could not update a new partition of {}.",
+                             to_string((*exposed)->name)),
+      .cause = fmt::format("The publication {} takes in each at once, and with no primary key to "
+                           "inherit it has no replica identity.",
+                           name_),
+      .fix =
+          "Set REPLICA IDENTITY in the transaction that creates a partition, or publish the "
+          "partitions in place of their parent."};
+}
+
 std::optional<Problem> Publication::rights_problem(Connection& connection,
                                                    std::span<const Relation* const> tables,
                                                    Stop stop) const {
-  const auto foreign = those(tables, [&](const Relation& table) {
-    return !members_.contains(table.oid) && !table.rights.own;
-  });
+  const std::vector<Entry> missing = missing_entries(tables);
+  std::vector<Entry> foreign = missing;
+  std::erase_if(foreign, [](const Entry& entry) { return entry.owned; });
   const auto lacking = [&](std::string_view lack, const std::string& statement) {
     return Problem{.code = "postgres.cannot_publish",
                    .summary = fmt::format("Rowtide may not set up the publication {}.", name_),
@@ -161,14 +181,14 @@ std::optional<Problem> Publication::rights_problem(Connection& connection,
   };
   if (!foreign.empty()) {
     return lacking("does not own " + names_for_people(foreign),
-                   exists() ? add(foreign) : create(tables));
+                   exists() ? add(foreign) : create(missing));
   }
   const char* const may_create = "SELECT has_database_privilege(current_database(), 'CREATE')";
   if (exists() || connection.run(may_create, stop).front().flag(0)) return std::nullopt;
   // A connection is tested before its pipeline has a name, or tables to publish.
   const std::string grant = fmt::format("GRANT CREATE ON DATABASE {} TO {}",
                                         quote(connection.database()), quote(connection.user()));
-  return lacking("lacks CREATE on the database", tables.empty() ? grant : create(tables));
+  return lacking("lacks CREATE on the database", tables.empty() ? grant : create(missing));
 }
 
 std::optional<Problem> Publication::options_problem(std::span<const Relation* const> tables) const {
@@ -193,8 +213,7 @@ std::optional<Problem> Publication::options_problem(std::span<const Relation* co
   return Problem{.code = "postgres.publication_options",
                  .summary = fmt::format("The publication {} leaves out changes.", name_),
                  .cause = cause,
-                 .fix = run_as("its owner", fmt::format("ALTER PUBLICATION {} SET {};",
-                                                        quote(name_), options()))};
+                 .fix = run_as("its owner", set_usual_options() + ';')};
 }
 
 std::optional<Problem> Publication::filter_problem(const Relation& table) const {
@@ -222,10 +241,13 @@ std::optional<Problem> Publication::coverage_problem(Connection& connection,
        connection.query("SELECT relid FROM pg_get_publication_tables($1::text)", {name_}, stop)) {
     carried.insert(row.oid(0));
   }
-  const auto absent = those(tables, [&](const Relation& table) {
-    return std::ranges::any_of(table.leaves,
+  std::vector<const Relation*> lacking;
+  std::ranges::copy_if(tables, std::back_inserter(lacking), [&](const Relation* table) {
+    return std::ranges::any_of(table->leaves,
                                [&](const Leaf& leaf) { return !carried.contains(leaf.oid); });
   });
+  std::vector<Entry> absent = missing_entries(lacking);
+  std::erase_if(absent, [&](const Entry& entry) { return carried.contains(entry.table); });
   if (absent.empty()) return std::nullopt;
   return Problem{
       .code = "postgres.not_published",

@@ -8,7 +8,8 @@
 
 #include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
-#include "connectors/postgres/source/identity.h"
+#include "connectors/postgres/source/extensions.h"
+#include "connectors/postgres/source/parts.h"
 #include "connectors/postgres/source/publication.h"
 
 namespace rowtide::postgres {
@@ -20,17 +21,27 @@ std::string digest(const Range& items, Render render) {
   return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
 
-// A table that has become harmful to publish gets another lineage, so that publish() is called.
-Revision revision_of(const Relation& table, const Publication& publication, int server_version) {
+// Store format 2 has only `lineage` and `storage` to compare with, so their form must stay. They
+// leave children out.
+Revision revision_of(const Relation& table, const Publication& publication) {
+  std::vector<Leaf> leaves = table.leaves;
+  std::erase_if(leaves,
+                [&](const Leaf& leaf) { return !table.partitioned && leaf.oid != table.oid; });
+  Oid entry = publication.oid();
+  if (const auto member = publication.members().find(table.oid);
+      member != publication.members().end()) {
+    entry = member->second.entry;
+  } else if (const auto handover = publication.note().handovers.find(table.oid);
+             handover != publication.note().handovers.end()) {
+    entry = handover->second.entry;
+  }
   const auto attachment = [](const Leaf& leaf) { return oid_text(leaf) + leaf.attachment; };
-  return {
-      .identity = table.identity,
-      .lineage =
-          fmt::format("{};{}{}", digest(table.leaves, attachment), publication.membership(table),
-                      logging_problem(table, {}, server_version) ? ";unpublishable" : ""),
-      .storage = digest(table.leaves, [](const Leaf& leaf) { return std::to_string(leaf.file); }),
-      .definition = digest(table.attributes, &Attribute::version),
-      .partitions = table.partitioned ? digest(table.leaves, attachment) : ""};
+  return {.identity = table.identity,
+          .lineage = fmt::format("{};{}", digest(leaves, attachment), entry),
+          .storage = digest(leaves, [](const Leaf& leaf) { return std::to_string(leaf.file); }),
+          .definition = digest(table.attributes, &Attribute::version),
+          .keys = digest(table.indexes,
+                         [](const UniqueIndex& index) { return std::to_string(index.oid); })};
 }
 
 bool is_unique_key(const Relation& table, const UniqueIndex& index) {
@@ -63,7 +74,12 @@ void read_default(std::string_view expression, Column& column) {
   }
 }
 
-TableSchema schema_of(const Relation& table, const TypeCatalog& types) {
+bool may_hold_text(Kind kind) {
+  return kind == Kind::text || kind == Kind::json || kind == Kind::other;
+}
+
+TableSchema schema_of(const Relation& table, const TypeCatalog& types,
+                      const std::string& encoding) {
   TableSchema schema{.name = table.name, .is_partitioned = table.partitioned};
   for (const Attribute& attribute : table.attributes) {
     const bool generated = attribute.generated != '\0';
@@ -74,14 +90,18 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types) {
          .nullable = !attribute.not_null,
          .generated = generated,
          .backfilled = attribute.fills_old_rows || generated || attribute.identity != '\0',
+         .backfill = generated ? std::nullopt : attribute.old_rows_value,
          .type_tag = to_tag(attribute.type),
          .revision = attribute.version});
-    read_default(attribute.default_expression, schema.columns.back());
+    Column& column = schema.columns.back();
+    read_default(attribute.default_expression, column);
+    if (encoding != "UTF8" && may_hold_text(column.type.kind)) column.encoding = encoding;
   }
   for (const UniqueIndex& index : table.indexes) {
     if (is_unique_key(table, index)) schema.unique_keys.push_back(index.columns);
   }
   schema.key = best_key(table, schema);
+  if (table.has_children()) schema.unique_keys.clear();  // No index spans them.
   for (const Leaf& leaf : table.leaves) schema.estimated_rows += leaf.estimated_rows;
   return schema;
 }
@@ -94,14 +114,29 @@ std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames&
   connection.run(begin_consistent_read, stop);
   const std::vector<Relation> relations = read_relations(connection, tables, stop);
   const TypeCatalog types = read_types(connection, relations, stop);
-  const auto only = relations.size() == 1 ? std::optional(relations.front().oid) : std::nullopt;
-  const Publication publication(connection, names, stop, only);
+  const Hierarchy hierarchy(connection, relations, stop);
+  const std::vector<Oid> family = hierarchy.tables();
+  const Publication publication(connection, with_own_publication(connection, names, stop), stop,
+                                family);
+  const std::map<Oid, Problem> stored_elsewhere = tables_stored_elsewhere(connection, stop);
+  // A standby shows its primary's tables, and not copies of them.
+  const std::string server =
+      connection
+          .run("SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_postmaster_start_time() END", stop)
+          .front()
+          .text(0);
   connection.run("COMMIT", stop);
 
   std::vector<TableSchema> schemas;
   for (const Relation& relation : relations) {
-    schemas.push_back(schema_of(relation, types));
-    schemas.back().revision = revision_of(relation, publication, connection.major_version());
+    TableSchema& schema =
+        schemas.emplace_back(schema_of(relation, types, connection.reported("server_encoding")));
+    schema.server = server;
+    schema.revision = revision_of(relation, publication);
+    schema.revision.parts =
+        hierarchy.parts_of(relation, schema, publication, connection.major_version());
+    if (!stored_elsewhere.contains(relation.oid)) continue;
+    for (Part& part : schema.revision.parts) part.logged_by.clear();
   }
   return schemas;
 }

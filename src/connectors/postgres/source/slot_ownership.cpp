@@ -16,10 +16,6 @@
 namespace rowtide::postgres {
 namespace {
 
-std::string system_id_of(Connection& connection, Stop stop) {
-  return connection.run("SELECT system_identifier FROM pg_control_system()", stop).front().text(0);
-}
-
 std::string place_name(const std::string& database, const std::string& system_id) {
   return fmt::format("database {} of system {}", database, system_id);
 }
@@ -34,7 +30,7 @@ SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, c
                              Stop stop)
     : connection_(connection),
       names_(names),
-      system_id_(system_id_of(connection, stop)),
+      system_id_(connection.system_id(stop)),
       has_run_(hold.name != ""),
       recorded_place_(place_name(connection.database(), system_id_)) {
   const std::string here = recorded_place_;
@@ -129,8 +125,20 @@ Released SlotOwnership::release(Stop stop) const {
   return released;
 }
 
+// `slot` is the one that the publication's note names, if it has a note.
+bool SlotOwnership::may_have_other_reader(const std::string& slot, Stop stop) const {
+  if (names_.publication_is_users && !has_run_) return true;
+  if (slot.empty()) return has_slot(names_.usual, stop);
+  return has_slot(slot, stop) || (slot != names_.slot && slot != recorded_ && slot != names_.usual);
+}
+
 void SlotOwnership::release_publications(Released& released, Stop stop) const {
-  for (const std::string& name : std::set{names_.publication, names_.usual}) {
+  std::set<std::string> candidates{names_.publication, names_.usual};
+  for (const std::string& slot : {names_.slot, recorded_}) {
+    const SourceNames own{.usual = names_.usual, .slot = slot, .publication = names_.usual};
+    candidates.insert(with_own_publication(connection_, own, stop).publication);
+  }
+  for (const std::string& name : candidates) {
     const bool is_named = names_.publication_is_users && name == names_.publication;
     const Publication publication(connection_,
                                   {.publication = name, .publication_is_users = is_named}, stop);
@@ -141,7 +149,7 @@ void SlotOwnership::release_publications(Released& released, Stop stop) const {
       released.left.push_back(left_alone(thing, "which other readers may share", drop));
     } else if (!publication.is_managed()) {
       released.left.push_back(left_alone(thing, "which Rowtide did not make", drop));
-    } else if (has_slot(names_.usual, stop) || (names_.publication_is_users && !has_run_)) {
+    } else if (may_have_other_reader(publication.note().slot, stop)) {
       released.left.push_back(left_alone(thing, "which a pipeline of this name may read", drop));
     } else {
       connection_.run(fmt::format("BEGIN READ WRITE; {}; COMMIT", drop), stop);

@@ -21,6 +21,10 @@ class SlotOwnership {
 
   // Whether the slot that the settings name exists, and is the pipeline's.
   bool owns_named_slot() const { return own_ == names_.slot; }
+  // The slot that the state records, if the settings name another now.
+  std::optional<std::string> earlier_slot() const {
+    return has_run_ && recorded_ != names_.slot ? std::optional(recorded_) : std::nullopt;
+  }
   // Whether it exists. Throws Error "postgres.slot_exists" if it is another reader's.
   bool claim(Stop stop) const;
 
@@ -33,6 +37,7 @@ class SlotOwnership {
   std::string likeliest_slot(const LogHold& hold, Stop stop) const;
   bool is_within_reach(const std::string& slot, const LogHold& hold, Stop stop) const;
   bool has_slot(const std::string& name, Stop stop) const;
+  bool may_have_other_reader(const std::string& slot, Stop stop) const;
   void release_publications(Released& released, Stop stop) const;
 
   Connection& connection_;

@@ -7,9 +7,10 @@
 #include <utility>
 
 #include "connector/sql/text.h"
-#include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/source/confirmation.h"
 #include "connectors/postgres/source/pgoutput.h"
+#include "connectors/postgres/source/publication_name.h"
 #include "connectors/postgres/source/read_pacer.h"
 #include "connectors/postgres/source/slot.h"
 
@@ -18,53 +19,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Routes by what the catalog says now. Where that differs from the time of the change, the table's
-// lineage has changed too, and it is copied again.
-class CatalogRouter final : public Router {
- public:
-  CatalogRouter(ConnectionPool& catalog, std::vector<TableName> tables)
-      : catalog_(catalog), tables_(std::move(tables)) {}
-
-  std::vector<std::size_t> tables_of(std::uint32_t relation, const TableName& logged_name,
-                                     Stop stop) override {
-    // The logged name counts too, unless another table has taken it: the changes of a table that
-    // was swapped out must not reach the copy of its successor.
-    const Result owners = catalog_.lease(stop)->query(
-        R"(SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-           WHERE c.oid = ANY(ARRAY(SELECT pg_partition_ancestors($1::text::oid)::oid)
-                             || $1::text::oid)
-           UNION
-           SELECT $2::text, $3::text WHERE NOT EXISTS (
-             SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-             WHERE n.nspname = $2::text AND c.relname = $3::text))",
-        {std::to_string(relation), logged_name.schema, logged_name.name}, stop);
-    std::vector<std::size_t> found;
-    for (const Record row : owners) {
-      const auto listed = std::ranges::find(tables_, row.name(0));
-      if (listed == tables_.end()) continue;
-      found.push_back(static_cast<std::size_t>(listed - tables_.begin()));
-    }
-    return found;
-  }
-
-  bool make_up(std::size_t table, std::span<const std::uint32_t> relations, Stop stop) override {
-    const auto relation = read_relation(*catalog_.lease(stop), tables_[table], stop);
-    if (!relation || !relation->partitioned) return true;
-    return std::ranges::all_of(relation->leaves, [&](const Leaf& leaf) {
-      return std::ranges::count(relations, leaf.oid) > 0;
-    });
-  }
-
- private:
-  ConnectionPool& catalog_;
-  std::vector<TableName> tables_;
-};
-
-// The slot was invalidated, or the log holds changes from a time with no publication. Neither
-// heals.
+// The slot was invalidated, the log holds changes from a time with no publication, or it holds one
+// that is over the gigabyte that the server can send. None of these heals.
 [[noreturn]] void rethrow_stream_error(const ServerError& error) {
+  const std::string& cause = error.problem().cause;
   if (error.is(sqlstate::not_in_prerequisite_state) || error.is(sqlstate::undefined_object)) {
-    throw_gap(error.problem().cause);
+    throw_gap(cause);
+  }
+  if (error.is(sqlstate::program_limit_exceeded) ||
+      cause.contains("invalid memory alloc request")) {
+    throw_gap("A change is too large for the server to send: " + cause);
   }
   throw error;
 }
@@ -89,28 +53,33 @@ bool stops_at_gap(const Endpoint& endpoint) {
 
 class ReplicationStream final : public ChangeStream {
  public:
-  ReplicationStream(const Endpoint& endpoint, const SourceNames& names, ConnectionPool& catalog,
-                    std::vector<TableName> tables, const LogPosition& from, StreamUse use,
-                    Stop stop)
-      : connection_(endpoint, Connection::Mode::replication, stop),
+  ReplicationStream(const StreamContext& context, std::span<const TableName> tables,
+                    const LogPosition& from, Stop stop)
+      : connection_(context.endpoint, Connection::Mode::replication, stop),
         pacer_(connection_.socket()),
-        stops_at_gap_(stops_at_gap(endpoint)),
-        router_(catalog, std::move(tables)),
-        decoder_(router_, names.marker_prefix),
-        position_(resume_at(connection_, names.slot, from, stop)) {
-    if (use.flags_marked_writes) decoder_.flag_marked_writes();
-    if (endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
+        stops_at_gap_(stops_at_gap(context.endpoint)),
+        router_(context.catalog, context.known_parts, tables),
+        decoder_(router_, context.names.marker_prefix),
+        confirmation_(context.catalog),
+        position_(resume_at(connection_, context.names.slot, from, stop)) {
+    const SourceNames names =
+        with_own_publication(*context.catalog.lease(stop), context.names, stop);
+    if (context.use.flags_marked_writes) decoder_.flag_marked_writes();
+    if (context.endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
     connection_.run("SET wal_sender_timeout = '60s'", stop);
+    const std::string publication =
+        needs_transcoding(connection_) ? read_own_bytes(context.transcoder, names.publication, stop)
+                                       : names.publication;
     const std::string start = fmt::format(
         "START_REPLICATION SLOT {} LOGICAL {} "
         "(proto_version '1', publication_names {}, messages 'true')",
-        quote(names.slot), lsn_text(from.lsn), sql::enclose(quote(names.publication), '\''));
+        quote(names.slot), lsn_text(from.lsn), sql::enclose(quote(publication), '\''));
     try {
       run_once_slot_is_free(connection_, names.slot, start, stop);
     } catch (const ServerError& error) {
       rethrow_stream_error(error);
     }
-    require_not_ahead(*catalog.lease(stop), names.slot, from.lsn, stop);
+    require_not_ahead(*context.catalog.lease(stop), names.slot, from.lsn, stop);
   }
 
   bool read(ChangeSink& sink, std::chrono::milliseconds wait, Stop stop) override {
@@ -119,6 +88,7 @@ class ReplicationStream final : public ChangeStream {
       const std::size_t first = await_first(sink, Clock::now() + wait, stop);
       const bool more = first > 0 && read_on(sink, first, stop);
       keep_alive(stop);
+      send_confirmation(stop);
       return more;
     } catch (const ServerError& error) {
       return minding_gaps(stops_at_gap_, [&]() -> bool { rethrow_stream_error(error); });
@@ -128,13 +98,29 @@ class ReplicationStream final : public ChangeStream {
   Position position() const override { return encode(position_); }
 
   void confirm(const Position& position, Stop stop) override {
-    confirmed_ = std::max(confirmed_, decode(position).lsn);
-    send_status(/*ask_reply=*/false, stop);
+    confirmation_.note_durable(decode(position).lsn);
+    // Whoever waited for a marker may be about to end the run.
+    send_confirmation(stop,
+                      /*hurry=*/std::exchange(markers_, decoder_.markers()) != decoder_.markers());
   }
 
  private:
   static constexpr std::size_t read_bytes = std::size_t{256} * 1024;
   static constexpr auto ping_interval = 5s;
+
+  // Has the server send its own bytes from now on, and returns `name` in those.
+  std::string read_own_bytes(Transcoder& transcoder, const std::string& name, Stop stop) {
+    decoder_.transcode_with([&transcoder, encoding = connection_.reported("server_encoding")](
+                                std::string_view bytes, std::string& buffer, Stop its_stop) {
+      return transcoder.to_utf8(encoding, bytes, buffer, its_stop);
+    });
+    return connection_
+        .run(fmt::format("SELECT {}, set_config('client_encoding', getdatabaseencoding(), false)",
+                         literal(name)),
+             stop)
+        .front()
+        .text(0);
+  }
 
   // Returns the size of what it delivered. Nothing is taken from the socket while messages wait in
   // libpq's buffer, which would otherwise grow behind a slow sink.
@@ -203,15 +189,27 @@ class ReplicationStream final : public ChangeStream {
     send_status(/*ask_reply=*/true, stop);
   }
 
-  // Of written, flushed and applied, only flushed moves the slot.
-  void send_status(bool ask_reply, Stop stop) {
+  static std::string status(Lsn written, Lsn flushed, bool ask_reply) {
     const auto now = std::chrono::floor<std::chrono::microseconds>(
         std::chrono::system_clock::now() - postgres_epoch);
-    std::string status = "r";
-    for (const Lsn lsn : {position_.lsn, confirmed_, confirmed_}) append_integer(status, lsn);
-    append_integer(status, now.count());
-    status.push_back(static_cast<char>(ask_reply));
-    connection_.send_message(status, stop);
+    std::string message = "r";
+    for (const Lsn lsn : {written, flushed, flushed}) append_integer(message, lsn);
+    append_integer(message, now.count());
+    message.push_back(static_cast<char>(ask_reply));
+    return message;
+  }
+
+  // The server never chooses a reader that has flushed nothing as a synchronous standby.
+  void send_status(bool ask_reply, Stop stop) {
+    connection_.send_message(status(position_.lsn, /*flushed=*/0, ask_reply), stop);
+  }
+
+  // Only a flushed position moves the slot, so one is given and taken back in the same packet.
+  void send_confirmation(Stop stop, bool hurry = false) {
+    const std::optional<Lsn> safe = confirmation_.take(hurry, stop);
+    if (!safe) return;
+    connection_.queue_message(status(*safe, *safe, /*ask_reply=*/false));
+    send_status(/*ask_reply=*/false, stop);
   }
 
   Connection connection_;
@@ -219,20 +217,20 @@ class ReplicationStream final : public ChangeStream {
   bool stops_at_gap_;
   CatalogRouter router_;
   PgoutputDecoder decoder_;
+  Confirmation confirmation_;
   LogPosition position_;
-  Lsn confirmed_ = 0;
+  std::uint64_t markers_ = 0;  // That the decoder had delivered at the last confirm().
   Clock::time_point pinged_ = Clock::now();
   std::optional<Clock::time_point> unanswered_since_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeStream> start_stream(const Endpoint& endpoint, const SourceNames& names,
-                                           ConnectionPool& catalog, std::vector<TableName> tables,
-                                           const Position& from, StreamUse use, Stop stop) {
-  return minding_gaps(stops_at_gap(endpoint), [&] {
-    return std::make_unique<ReplicationStream>(endpoint, names, catalog, std::move(tables),
-                                               decode(from), use, stop);
+std::unique_ptr<ChangeStream> start_stream(const StreamContext& context,
+                                           std::span<const TableName> tables, const Position& from,
+                                           Stop stop) {
+  return minding_gaps(stops_at_gap(context.endpoint), [&] {
+    return std::make_unique<ReplicationStream>(context, tables, decode(from), stop);
   });
 }
 

@@ -1,18 +1,29 @@
 #pragma once
 
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "connector/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/names.h"
+#include "connectors/postgres/source/router.h"
+#include "connectors/postgres/source/transcoder.h"
 
 namespace rowtide::postgres {
 
-// The stream has a replication connection of its own, and borrows `catalog` for questions about
-// partitions. Throws Gap.
-std::unique_ptr<ChangeStream> start_stream(const Endpoint& endpoint, const SourceNames& names,
-                                           ConnectionPool& catalog, std::vector<TableName> tables,
-                                           const Position& from, StreamUse use, Stop stop);
+// What a stream borrows from its source.
+struct StreamContext {
+  const Endpoint& endpoint;
+  const SourceNames& names;
+  ConnectionPool& catalog;
+  KnownParts& known_parts;
+  Transcoder& transcoder;
+  StreamUse use;
+};
+
+// The stream has a replication connection of its own. Throws Gap.
+std::unique_ptr<ChangeStream> start_stream(const StreamContext& context,
+                                           std::span<const TableName> tables, const Position& from,
+                                           Stop stop);
 
 }  // namespace rowtide::postgres

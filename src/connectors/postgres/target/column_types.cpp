@@ -167,11 +167,22 @@ std::optional<TargetTable> describe_target_table(Connection& connection, const T
                        .has_default = attribute.has_default || attribute.identity != '\0',
                        .computed = attribute.generated != '\0'});
   }
-  const Result comment = connection.query("SELECT obj_description($1::text::oid, 'pg_class')",
-                                          {std::to_string(relation->oid)}, stop);
-  return TargetTable{.identity = relation->identity,
-                     .columns = std::move(columns),
-                     .signature = signature_in(comment.front().text(0))};
+  // A copy of a server has its tables' identities, and another start time. But if the two URLs are
+  // swapped, the real source is the one that has a slot, and nothing must tell it apart then.
+  const Result more = connection.query(
+      R"(SELECT obj_description($1::text::oid, 'pg_class'),
+           (SELECT pg_postmaster_start_time() WHERE NOT EXISTS (
+              SELECT FROM pg_replication_slots WHERE database = current_database())))",
+      {std::to_string(relation->oid)}, stop);
+  TargetTable described{.identity = relation->identity,
+                        .columns = std::move(columns),
+                        .signature = signature_in(more.front().text(0)),
+                        .server = more.front().text(1)};
+  for (const Leaf& leaf : relation->leaves) {
+    if (relation->has_children() && leaf.oid != relation->oid)
+      described.children.push_back(leaf.name);
+  }
+  return described;
 }
 
 }  // namespace rowtide::postgres

@@ -20,6 +20,7 @@ std::vector<std::string> key_names(const TableMapping& mapping) {
 
 Strategy strategy_for(Connection& connection, const Relation& relation, const TableMapping& mapping,
                       Stop stop) {
+  if (relation.has_children() && !mapping.omits_children) return Strategy::merge;
   const std::vector<std::string> key = key_names(mapping);
   const auto is_on_key = [&](const UniqueIndex& index) {
     return index.plain && index.immediate && is_subset(key, index.columns) &&
@@ -46,6 +47,34 @@ ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, 
   return {.any = result.front().flag(0), .incoming = result.front().flag(1)};
 }
 
+bool calls_user_functions(Connection& connection, const Relation& relation, Stop stop) {
+  return !connection
+              .query(R"(SELECT FROM pg_depend own JOIN pg_depend called USING (classid, objid)
+                          JOIN pg_proc p ON called.refclassid = 'pg_proc'::regclass AND p.oid = called.refobjid
+                        WHERE own.refclassid = 'pg_class'::regclass
+                          AND own.refobjid = ANY($1::text[]::oid[] || $2::text::oid) LIMIT 1)",
+                     {TextArray::of(relation.leaves, oid_text), std::to_string(relation.oid)}, stop)
+              .empty();
+}
+
+// The bits of tgtype are 1 for ROW, 2 for BEFORE, 4 for INSERT and 16 for UPDATE. TimescaleDB's own
+// trigger changes nothing.
+std::vector<std::string> read_rewriting_triggers(Connection& connection, const Relation& relation,
+                                                 bool as_replica, Stop stop) {
+  std::vector<std::string> names;
+  for (const Record row : connection.query(
+           R"(SELECT DISTINCT tgname FROM pg_trigger
+              WHERE tgrelid = ANY($1::text[]::oid[] || $2::text::oid) AND NOT tgisinternal
+                AND tgtype & 3 = 3 AND tgtype & 20 <> 0 AND tgenabled::text IN ('A', $3::text)
+                AND tgname <> 'ts_insert_blocker' ORDER BY 1)",
+           {TextArray::of(relation.leaves, oid_text), std::to_string(relation.oid),
+            as_replica ? "R" : "O"},
+           stop)) {
+    names.push_back(row.text(0));
+  }
+  return names;
+}
+
 std::vector<std::string> read_unmapped_columns(Connection& connection, const sql::Table& table,
                                                Stop stop) {
   connection.run(fmt::format("LOCK {} IN ROW EXCLUSIVE MODE", dialect().own_rows(table)), stop);
@@ -64,8 +93,9 @@ Destination read_destination(Connection& connection, const TableMapping& mapping
   if (!relation) throw Error(missing_table(mapping.table));
   const TypeCatalog types = read_types(connection, {&*relation, 1}, stop);
 
-  Destination destination{
-      .table = {.name = mapping.table, .key = mapping.key, .partitioned = relation->partitioned}};
+  Destination destination{.table = {.name = mapping.table,
+                                    .key = mapping.key,
+                                    .omits_children = mapping.omits_children}};
   for (const MappedColumn& column : mapping.columns) {
     const Attribute* attribute = relation->attribute(column.name);
     if (attribute == nullptr) {

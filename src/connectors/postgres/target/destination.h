@@ -19,6 +19,10 @@ enum class Strategy : std::uint8_t {
   replace,
   // The same, one writer at a time, because no index stops two from inserting one key.
   replace_alone,
+  // Update, then insert the rest, one writer at a time. No index spans a table's children, and a
+  // row
+  // that is in one should stay there.
+  merge,
   // It does not yet: the key is deferred, and building it removes the rows that repeat.
   append,
 };
@@ -33,6 +37,13 @@ struct ForeignKeys {
 };
 
 ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, Stop stop);
+
+// Whether writing to it calls functions of the user's, as in a trigger or a constraint.
+bool calls_user_functions(Connection& connection, const Relation& relation, Stop stop);
+
+// The triggers that can change a row on its way in.
+std::vector<std::string> read_rewriting_triggers(Connection& connection, const Relation& relation,
+                                                 bool as_replica, Stop stop);
 
 // The columns that can be written and are not among those of `table`. It locks the table against
 // alterations until the open transaction ends.

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
+#include "connectors/postgres/target/alterations.h"
 #include "connectors/postgres/target/column_types.h"
 #include "connectors/postgres/target/deferred_key.h"
 #include "connectors/postgres/target/fence.h"
@@ -100,7 +100,11 @@ class PostgresTarget final : public Target {
   }
 
   std::string render(const TableMapping& mapping, const Alteration& alteration) const override {
-    return sql::alter_table(dialect(), mapping.table, alteration) + ';';
+    return script(usual_statements(mapping, alteration));
+  }
+
+  bool can_fill(const MappedColumn& /*column*/, std::string_view value) const override {
+    return !value.contains('\0');
   }
 
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {

@@ -6,8 +6,11 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
+#include <optional>
 #include "connector/batcher.h"
 #include "connector/sql/address.h"
+#include "connector/sql/bounds.h"
 #include "connector/sql/statements.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
@@ -46,8 +49,13 @@ class TableReader final : public Reader {
         scans_(scans),
         table_(destination.table),
         keys_(sql::key_columns(table_)),
-        from_(sql::from_scope(dialect(), table_, mapping.scope)) {
+        from_(sql::from_scope(dialect(), table_, mapping.scope)),
+        has_scope_(!mapping.scope.empty()) {
     for (std::size_t column = 0; column < mapping.columns.size(); ++column) {
+      const Type& type = destination.types[column];
+      compares_exactly_.push_back(
+          !destination.relation.attribute(mapping.columns[column].name)->loose_collation &&
+          std::ranges::count(type.user_types, UserType::Form::extension, &UserType::form) == 0);
       const Type& given = mapping.columns[column].value_type;
       const std::string& stored = destination.types[column].native;
       const bool same = stored == "text" || (given.system == system_name && given.native == stored);
@@ -75,9 +83,26 @@ class TableReader final : public Reader {
 
   void scan(Detail detail, BatchLimit limit, const RowSink& sink, Stop stop) override {
     const std::string query =
-        fmt::format("SELECT {} {}", sql::column_names(dialect(), shape(detail)), from_);
+        fmt::format("COPY (SELECT {} {}{}) TO STDOUT", sql::column_names(dialect(), shape(detail)),
+                    from_, narrowing_);
     deliver(detail, limit, sink,
             [&](const RowVisitor& visit) { scans_.lease(stop)->copy_out(query, visit, stop); });
+  }
+
+  bool narrow(std::span<const Bounds> regions) override {
+    const auto compare = [&](std::size_t index, std::string_view by,
+                             std::string_view value) -> std::optional<std::string> {
+      if (!compares_exactly_[index]) return std::nullopt;
+      const sql::Column& column = table_.columns[index];
+      // A bound need not be a label of the target's enum.
+      if (column.cast.contains('.'))
+        return fmt::format("{}::text {} {}", quote(column.name), by, literal(value));
+      return fmt::format("{} {} CAST({} AS {})", quote(column.name), by, literal(value),
+                         column.cast);
+    };
+    const std::optional<std::string> condition = sql::within(regions, compare);
+    if (condition) narrowing_ = (has_scope_ ? " AND " : " WHERE ") + *condition;
+    return condition.has_value();
   }
 
   void fetch(const Rows& addresses, Detail detail, BatchLimit limit, const RowSink& sink,
@@ -135,6 +160,9 @@ class TableReader final : public Reader {
   sql::Table table_;
   sql::Table keys_;
   std::string from_;
+  bool has_scope_;
+  std::string narrowing_;  // Follows `from_` in a scan.
+  std::vector<bool> compares_exactly_;
   // For each column, the type whose printing only the server knows. Empty: it prints what it gets.
   std::vector<std::string> conversions_;
 };

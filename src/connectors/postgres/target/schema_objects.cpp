@@ -12,6 +12,7 @@
 #include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/target/alterations.h"
 #include "connectors/postgres/target/fence.h"
 
 namespace rowtide::postgres {
@@ -99,30 +100,13 @@ void run_planned(Connection& connection, const TableMapping& mapping,
   connection.run(fmt::format("BEGIN; {}; {}", lock_statement(mapping.owner, /*exclusive=*/false),
                              lock_statement("rowtide schema objects", /*exclusive=*/true)),
                  stop);
-  for (const std::string& statement : plan()) connection.run(statement, stop);
-  connection.run("COMMIT", stop);
-}
-
-bool is_done(Connection& connection, const TableName& table, const Alteration& alteration,
-             Stop stop) {
-  const std::optional<Relation> relation = read_relation(connection, table, stop);
-  if (!relation) throw Error(missing_table(table));
-  const Attribute* column = relation->attribute(alteration.column);
-  switch (alteration.action) {
-    case Alteration::Action::add:
-      return column != nullptr;
-    case Alteration::Action::rename:
-      return column == nullptr && relation->attribute(alteration.new_name) != nullptr;
-    case Alteration::Action::retype:
-      return column != nullptr &&
-             TypeCatalog(connection, {&column->type, 1}, stop).describe(column->type).native ==
-                 alteration.type.name;
-    case Alteration::Action::allow_null:
-      return column == nullptr || !column->not_null;
-    case Alteration::Action::drop:
-      return column == nullptr;
+  for (const std::string& statement : plan()) {
+    // Building a key's index takes as long as the table is large.
+    statement.contains("ADD PRIMARY KEY") ? connection.run_patiently(
+                                                statement, [] {}, stop)
+                                          : connection.run(statement, stop);
   }
-  std::unreachable();
+  connection.run("COMMIT", stop);
 }
 
 }  // namespace
@@ -193,14 +177,23 @@ void create_missing(Connection& connection, const TableMapping& mapping, Stop st
 void alter_once(Connection& connection, const TableMapping& mapping, const Alteration& alteration,
                 Stop stop) {
   const auto plan = [&]() -> std::vector<std::string> {
-    if (is_done(connection, mapping.table, alteration, stop)) return {};
+    const std::vector<std::string> needed =
+        needed_statements(connection, mapping, alteration, stop);
+    if (needed.empty()) return {};
     CreationPlanner planner(connection, stop);
     for (const UserType& type : alteration.type.holds.user_types) planner.need_type(type);
     std::vector<std::string> statements = planner.finish().statements;
-    statements.push_back(sql::alter_table(dialect(), mapping.table, alteration));
+    statements.insert(statements.end(), needed.begin(), needed.end());
     return statements;
   };
-  run_planned(connection, mapping, plan, stop);
+  try {
+    run_planned(connection, mapping, plan, stop);
+  } catch (const ServerError& error) {
+    const bool blames_rows =
+        error.is(sqlstate::not_null_violation) || error.is(sqlstate::unique_violation);
+    if (alteration.action != Alteration::Action::rekey || !blames_rows) throw;
+    throw Error(error.as_write_problem());
+  }
 }
 
 }  // namespace rowtide::postgres

@@ -9,6 +9,7 @@
 #include "connector/sql/text.h"
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/provider.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/schema_objects.h"
 
@@ -118,9 +119,29 @@ Check check_key_index(Strategy strategy, const TableMapping& mapping) {
                                                     quote(mapping.table), columns))});
 }
 
+Check check_triggers(Connection& connection, const Relation& relation, bool as_replica, Stop stop) {
+  const std::string name = "no trigger changes rows";
+  const std::vector<std::string> triggers =
+      read_rewriting_triggers(connection, relation, as_replica, stop);
+  if (triggers.empty()) return Check::passed(name);
+  const auto disable = [&](const std::string& trigger) {
+    return "DISABLE TRIGGER " + quote(trigger);
+  };
+  return Check::warning(
+      name,
+      {.code = "postgres.triggers",
+       .summary = fmt::format("Triggers on {} can make its rows differ from the source's.",
+                              to_string(relation.name)),
+       .cause =
+           fmt::format("These run before each row that Rowtide writes: {}.", sql::list(triggers)),
+       .fix = "If one sets a column, such as the time of the last update, `skip` that column. " +
+              run_as("its owner, to keep the source's values",
+                     fmt::format("ALTER TABLE {} {};", quote(relation.name),
+                                 sql::list(triggers, disable)))});
+}
+
 void check_foreign_keys(Connection& connection, const Relation& relation, TablePlan& plan,
                         Stop stop) {
-  if (!read_foreign_keys(connection, relation, stop).any) return;
   const std::string role = quote(connection.user());
   const std::string grant = connection.major_version() >= 15
                                 ? "GRANT SET ON PARAMETER session_replication_role TO " + role
@@ -134,7 +155,8 @@ void check_foreign_keys(Connection& connection, const Relation& relation, TableP
         .summary = fmt::format("The foreign keys of {} would refuse or delete rows.",
                                to_string(relation.name)),
         .cause = "Tables are written independently, so Rowtide must switch them off: " + *refusal,
-        .fix = "Drop them. " + run_as("a superuser, to keep them", grant + ';')};
+        .fix = "Drop them, or keep them so. " +
+               Provider(connection, stop).run_as_administrator(grant + ';')};
   }
   plan.checks.push_back(check_that("foreign keys can be switched off", problem));
 }
@@ -150,12 +172,14 @@ void check_existing(Connection& connection, const Relation& relation, const Tabl
   need("SELECT, INSERT, UPDATE, DELETE ON " + quote(relation.name),
        relation.rights.select && relation.rights.write);
   if (!relation.rights.all_rows) {
-    plan.checks.push_back(Check::failed("no row security applies",
-                                        row_security_problem(relation, connection.user())));
+    plan.checks.push_back(
+        Check::failed("no row security applies", row_security_problem(connection, relation, stop)));
   }
   plan.checks.push_back(
       check_key_index(strategy_for(connection, relation, mapping, stop), mapping));
-  check_foreign_keys(connection, relation, plan, stop);
+  const bool has_foreign_keys = read_foreign_keys(connection, relation, stop).any;
+  if (has_foreign_keys) check_foreign_keys(connection, relation, plan, stop);
+  plan.checks.push_back(check_triggers(connection, relation, has_foreign_keys, stop));
 }
 
 std::optional<Problem> rights_problem(const Connection& connection, const TableMapping& mapping,

@@ -26,6 +26,9 @@ constexpr std::size_t least_bulk_rows = 32;
 constexpr const char* wait_briefly = "SET LOCAL lock_timeout = '100ms'";
 constexpr int most_brief_waits = 100;
 
+// Users write their functions for the search path that a role usually has.
+constexpr const char* use_usual_search_path = "SET LOCAL search_path TO DEFAULT";
+
 // Whether to trust a batch's hint. One that has proved wrong will probably be so for a while.
 class Hope {
  public:
@@ -89,7 +92,7 @@ void leave_note(Connection& connection, const WriteBatch& batch, Stop stop) {
 class TableWriter final : public Writer {
  public:
   TableWriter(Pool<Connection>& pool, const TableMapping& mapping, const Destination& destination,
-              Strategy strategy, ForeignKeys foreign_keys, bool gives_way)
+              Strategy strategy, ForeignKeys foreign_keys, bool gives_way, bool calls_functions)
       : pool_(pool),
         relation_(destination.relation),
         table_(destination.table),
@@ -97,9 +100,9 @@ class TableWriter final : public Writer {
         gives_way_(gives_way),
         key_(mapping.key),
         strategy_(strategy),
-        begin_(fmt::format("BEGIN; {}; {}; {}",
-                           lock_statement(mapping.owner, strategy_ == Strategy::replace_alone),
-                           foreign_keys.any ? act_as_replica : "", gives_way ? wait_briefly : "")),
+        begin_(fmt::format("BEGIN; {}; {}; {}; {}", lock_statement(mapping.owner, writes_alone()),
+                           foreign_keys.any ? act_as_replica : "", gives_way ? wait_briefly : "",
+                           calls_functions ? use_usual_search_path : "")),
         copy_destination_(fmt::format("{} ({})", quote(mapping.table),
                                       sql::column_names(dialect(), destination.table))),
         empty_(emptying_statement(destination, mapping, foreign_keys)),
@@ -113,8 +116,9 @@ class TableWriter final : public Writer {
     if (batch.size() == 0) return;
     if (strategy_ == Strategy::append) return append(batch, method, stop);
     if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch, stop);
-    bool hopeful = strategy_ != Strategy::replace_alone && goes_in_bulk(batch.inserts, method) &&
-                   inserts_are_new_.holds();
+    if (strategy_ == Strategy::merge && try_to_merge(batch, method, stop)) return;
+    bool hopeful =
+        !writes_alone() && goes_in_bulk(batch.inserts, method) && inserts_are_new_.holds();
     bool replaces = strategy_ != Strategy::upsert;
     const auto attempt = [&](Connection& connection) {
       leave_note(connection, batch, stop);
@@ -128,7 +132,7 @@ class TableWriter final : public Writer {
       put(connection, batch.inserts, method, /*are_new=*/hopeful, stop);
     };
     // A replacement can also clash with another writer that has just committed.
-    for (int retries = strategy_ == Strategy::replace_alone ? 0 : 1;;) {
+    for (int retries = writes_alone() ? 0 : 1;;) {
       try {
         return transact(attempt, stop);
       } catch (const Error& error) {
@@ -172,6 +176,33 @@ class TableWriter final : public Writer {
   }
 
  private:
+  bool writes_alone() const {
+    return strategy_ == Strategy::replace_alone || strategy_ == Strategy::merge;
+  }
+
+  // Returns false if a row was refused, as when it no longer suits its child. Replacing it may
+  // work.
+  bool try_to_merge(const WriteBatch& batch, WriteMethod method, Stop stop) {
+    const std::string insert = sql::insert_missing(dialect(), table_);
+    const auto merge = [&](Connection& connection) {
+      leave_note(connection, batch, stop);
+      delete_.run(connection, batch.deletes, method, stop);
+      if (!batch.deletes.empty()) require_no_cascade(connection, stop);
+      for (const Rows* rows : {&batch.upserts, &batch.inserts}) {
+        if (rows->empty()) continue;
+        if (!update_.empty()) update_staged(connection, update_, *rows, stop);
+        stage(*rows, [&](Row staged) { connection.query(insert, staged, stop); });
+      }
+    };
+    try {
+      transact(merge, stop);
+      return true;
+    } catch (const Error& error) {
+      if (error.problem().retry != Retry::without_row) throw;
+      return false;
+    }
+  }
+
   void append(const WriteBatch& batch, WriteMethod method, Stop stop) {
     if (!batch.is_first_copy) throw table_changed("The primary key of {} has yet to be built.");
     const auto load = [&](Connection& connection) {
@@ -325,7 +356,8 @@ std::unique_ptr<Writer> make_writer(Pool<Connection>& pool, const TableMapping& 
   const Destination destination = read_destination(*connection, mapping, stop);
   return std::make_unique<TableWriter>(
       pool, mapping, destination, strategy_for(*connection, destination.relation, mapping, stop),
-      read_foreign_keys(*connection, destination.relation, stop), gives_way);
+      read_foreign_keys(*connection, destination.relation, stop), gives_way,
+      calls_user_functions(*connection, destination.relation, stop));
 }
 
 }  // namespace rowtide::postgres

@@ -50,9 +50,10 @@ class SingleStoreSource final : public Source {
     return describe_tables(server_, *server_.lease(stop), tables, stop);
   }
 
-  void publish(std::span<const TableName> tables, Stop /*stop*/) override {
+  bool publish(std::span<const TableName> tables, Stop /*stop*/) override {
     const std::lock_guard lock(mutex_);
     published_.assign(tables.begin(), tables.end());
+    return true;
   }
 
   // Tables have no place until the stream first reads them, which is before any entity's pin.

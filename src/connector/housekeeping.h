@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+namespace rowtide {
+
+// Runs a chore about once a second for as long as it lives. The whole process has one thread for
+// these, so a chore must be quick, must not throw, and must not make or destroy a Housekeeping.
+class Housekeeping {
+ public:
+  explicit Housekeeping(std::function<void()> chore);
+  // Waits for the chore, if it is running.
+  ~Housekeeping();
+  Housekeeping(const Housekeeping&) = delete;
+  Housekeeping& operator=(const Housekeeping&) = delete;
+
+ private:
+  std::list<std::function<void()>>::iterator entry_;
+};
+
+}  // namespace rowtide

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "connector/source.h"
+#include "connectors/postgres/source/lookup.h"
+
+namespace rowtide::postgres {
+
+// A range of one leaf's pages. It holds only while the leaf keeps the same file.
+struct Chunk {
+  static Chunk parse(const std::string& text);
+  std::string text() const;
+
+  Oid leaf = 0;  // 0 for a partitioned table with no partitions.
+  Oid file = 0;
+  std::uint64_t first_page = 0;
+  std::uint64_t end_page = 0;  // 0: there is no end.
+  Oid table = 0;               // That the leaf was a part of. 0 in store format 2.
+};
+
+Problem rewritten(const TableName& table, std::string fix);
+
+// See Snapshot::read(). Each batch is a statement of its own, which goes on after the last row of
+// the one before (see brief_reads.h). `snapshot` is an exported one to read in, or empty. It asks
+// for `batch_rows` at first, and returns the number that it found to fit in a batch.
+std::size_t read_chunk(const ReadContext& context, const std::string& snapshot,
+                       const Selection& selection, const Chunk& chunk, BatchLimit limit,
+                       std::size_t batch_rows, const RowSink& sink, Stop stop);
+
+// Begins a transaction that sees that snapshot, if there is one, within the same message.
+std::string transaction_in(const std::string& snapshot);
+
+}  // namespace rowtide::postgres

@@ -1,0 +1,160 @@
+#include "connectors/postgres/source/router.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include <absl/strings/numbers.h>
+#include "connectors/postgres/source/transactions.h"
+
+namespace rowtide::postgres {
+namespace {
+
+// At least one row: the snapshot, and then the relation or a table above it. The last field says
+// whether the transaction is older than the relation's columns, which a detach rewrites.
+constexpr const char* ancestry_query = R"(
+  WITH RECURSIVE above(oid) AS (
+    SELECT $1::text::oid UNION SELECT inhparent FROM above JOIN pg_inherits ON inhrelid = above.oid)
+  SELECT pg_current_snapshot(), c.oid, n.nspname, c.relname,
+    (SELECT age($2::text::xid) >= min(age(xmin)) FROM pg_attribute WHERE attrelid = $1::text::oid)
+  FROM above LEFT JOIN pg_class c USING (oid) LEFT JOIN pg_namespace n ON n.oid = c.relnamespace)";
+
+constexpr const char* altering_query = R"(
+  SELECT FROM pg_locks own JOIN pg_locks held USING (virtualtransaction)
+  WHERE own.transactionid = $1::text::xid AND own.granted AND held.locktype = 'relation'
+    AND held.mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock'))";
+
+// The server gives up on a stream that is silent for a minute.
+constexpr std::chrono::seconds longest_wait{30};
+
+}  // namespace
+
+void KnownParts::learn(const TableSchema& table) {
+  const std::vector<Part>& parts = table.revision.parts;
+  // A shape in store format 2 lists no parts, and one from another system has no OIDs.
+  Oid root = 0;
+  const std::string& identity = table.revision.identity;
+  if (!absl::SimpleAtoi(identity.substr(identity.rfind('/') + 1), &root)) return;
+  learn(root, {table.name, root});
+  for (const Part& part : parts) learn(parse_number<Oid>(part.id), {table.name, root});
+  if (parts.empty() || parts.front().holds_rows()) return;
+  const std::lock_guard lock(mutex_);
+  std::set<std::string>& columns = columns_of_partitioned_[table.name] = {};
+  for (const Column& column : table.columns) {
+    if (!column.generated) columns.insert(column.name);
+  }
+}
+
+void KnownParts::learn(Oid part, const Owner& owner) {
+  const std::lock_guard lock(mutex_);
+  owners_[part].insert(owner);
+}
+
+std::set<KnownParts::Owner> KnownParts::owners_of(Oid part) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = owners_.find(part);
+  return found == owners_.end() ? std::set<Owner>() : found->second;
+}
+
+std::vector<TableName> KnownParts::tables_like(const Layout& layout) const {
+  std::set<std::string> logged;
+  for (const LayoutColumn& column : layout) logged.insert(column.name);
+  const std::lock_guard lock(mutex_);
+  std::vector<TableName> tables;
+  for (const auto& [table, columns] : columns_of_partitioned_) {
+    if (columns == logged) tables.push_back(table);
+  }
+  return tables;
+}
+
+CatalogRouter::CatalogRouter(ConnectionPool& catalog, KnownParts& known,
+                             std::span<const TableName> tables)
+    : catalog_(catalog), known_(known) {
+  for (std::size_t index = 0; index < tables.size(); ++index) tables_[tables[index]] = index;
+}
+
+// A commit is in the log before the catalog shows it, and for long if it waits for a standby. That
+// matters only if the transaction has altered a table.
+Result CatalogRouter::read_ancestry(std::uint32_t relation, std::uint32_t transaction, Stop stop) {
+  const std::string id = std::to_string(transaction);
+  const auto ask = [&] {
+    return catalog_.lease(stop)->query(ancestry_query, {std::to_string(relation), id}, stop);
+  };
+  Result ancestry = ask();
+  if (visibility_in(ancestry.front().text(0))({.id = transaction})) return ancestry;
+  if (!catalog_.lease(stop)->query(altering_query, {id}, stop).empty()) {
+    const Clock::time_point deadline = Clock::now() + longest_wait;
+    const auto give_up_late = [&](const Problem& problem) {
+      if (Clock::now() >= deadline) throw Error(problem);
+    };
+    await_transactions(catalog_, std::vector<std::uint64_t>{transaction}, give_up_late, stop);
+  }
+  return ask();
+}
+
+// Empty for a partitioned table, whose partitions have no columns of their own.
+std::vector<std::string> CatalogRouter::columns_for_child(Oid root, Stop stop) {
+  std::vector<std::string> columns;
+  for (const Record row : catalog_.lease(stop)->query(
+           R"(SELECT attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+              WHERE c.oid = $1::text::oid AND relkind = 'r' AND attnum > 0 AND NOT attisdropped)",
+           {std::to_string(root)}, stop)) {
+    columns.push_back(row.text(0));
+  }
+  return columns;
+}
+
+Router::Route CatalogRouter::route(std::uint32_t relation, const TableName& logged_name,
+                                   const Layout& layout, std::uint32_t transaction, Stop stop) {
+  Route route;
+  // Only the relation's own name is in the log. For a table above it, the present one must do.
+  const auto place = [&](const TableName& name, Oid root, bool has_name) {
+    const auto table = tables_.find(name);
+    if (table == tables_.end() ||
+        std::ranges::count(route.placements, table->second, &Placement::table) > 0) {
+      return;
+    }
+    known_.learn(relation, {name, root});
+    route.placements.push_back(
+        {table->second, root, root == relation ? name == logged_name : has_name});
+    if (root != relation) route.placements.back().columns = columns_for_child(root, stop);
+  };
+
+  const Result ancestry = read_ancestry(relation, transaction, stop);
+  const bool is_gone = !ancestry.front().cell(1).has_value();
+  for (const Record row : ancestry) {
+    if (!row.cell(1).has_value()) continue;
+    place(row.name(2), row.oid(1), /*has_name=*/true);
+    for (const auto& [name, root] : known_.owners_of(row.oid(1))) {
+      if (root == row.oid(1)) place(name, root, /*has_name=*/false);
+    }
+  }
+  if (is_gone || ancestry.front().flag(4)) {
+    for (const auto& [name, root] : known_.owners_of(relation))
+      place(name, root, /*has_name=*/true);
+  }
+  place(logged_name, relation, /*has_name=*/true);
+
+  if (!is_gone || !route.placements.empty()) return route;
+  for (const TableName& name : known_.tables_like(layout)) {
+    if (const auto table = tables_.find(name); table != tables_.end())
+      route.doubted.push_back(table->second);
+  }
+  return route;
+}
+
+bool CatalogRouter::make_up(std::uint32_t root, std::span<const std::uint32_t> relations,
+                            Stop stop) {
+  const Result leaves = catalog_.lease(stop)->query(
+      R"(WITH RECURSIVE below(oid) AS (
+           SELECT $1::text::oid UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)
+         SELECT oid FROM below JOIN pg_class USING (oid)
+         WHERE relkind <> 'p' AND relpersistence <> 't')",
+      {std::to_string(root)}, stop);
+  const std::set<std::uint32_t> emptied(relations.begin(), relations.end());
+  for (const Record row : leaves) {
+    if (!emptied.contains(row.oid(0))) return false;
+  }
+  return !leaves.empty() || emptied.contains(root);
+}
+
+}  // namespace rowtide::postgres
