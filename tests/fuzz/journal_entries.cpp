@@ -34,6 +34,8 @@ class Rewriter final : public EntryVisitor {
     require(layout_ != nullptr);
     writer_.change(transaction_, layout_, change);
   }
+  void provenance(const Provenance& provenance) override { writer_.provenance(provenance); }
+  void doubt(std::string_view part) override { writer_.doubt(part); }
   void truncate() override { writer_.truncate(transaction_); }
   void truncate_part(std::string_view what) override { writer_.truncate_part(transaction_, what); }
   void invalidate(std::string_view reason) override { writer_.invalidate(reason); }

@@ -1,11 +1,15 @@
-// Whatever PostgreSQL sends is either read or refused: pgoutput, COPY's rows and log positions.
+// Whatever PostgreSQL sends is either read or refused: pgoutput, COPY's rows, log positions,
+// partitions' bounds and a publication's comment.
 
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "connectors/postgres/copy_text.h"
+#include "connectors/postgres/source/chunk_reader.h"
+#include "connectors/postgres/source/partition_bounds.h"
 #include "connectors/postgres/source/pgoutput.h"
+#include "connectors/postgres/source/publication_name.h"
 #include "fuzzing.h"
 #include "model/packing.h"
 
@@ -14,12 +18,14 @@ namespace {
 
 class EvenRelations final : public Router {
  public:
-  std::vector<std::size_t> tables_of(std::uint32_t relation, const TableName& /*logged_name*/,
-                                     Stop /*stop*/) override {
+  Route route(std::uint32_t relation, const TableName& /*logged_name*/, const Layout& layout,
+              std::uint32_t /*transaction*/, Stop /*stop*/) override {
     if (relation % 2 != 0) return {};
-    return {relation % 3};
+    Placement placement{.table = relation % 3, .root = relation};
+    if (relation % 4 == 0 && !layout.empty()) placement.columns = {layout.back().name};
+    return {.placements = {placement}};
   }
-  bool make_up(std::size_t /*table*/, std::span<const std::uint32_t> relations,
+  bool make_up(std::uint32_t /*root*/, std::span<const std::uint32_t> relations,
                Stop /*stop*/) override {
     return relations.size() > 1;
   }
@@ -84,11 +90,22 @@ void decode_position(Input& input) {
   accepts([&] { history_includes(input.rest(), position); });
 }
 
+void read_catalog_text(Input& input) {
+  const Column column{.type = {.kind = input.byte() % 2 == 0 ? Kind::int32 : Kind::text}};
+  const std::string_view text = input.rest();
+  if (const auto bounds = parse_partition_bound(text, column)) {
+    require(bounds->values.empty() == (bounds->least || bounds->end));
+  }
+  require(PublicationNote::parse(text).handovers.size() <= text.size());
+  accepts([&] { require(!Chunk::parse(std::string(text)).text().empty()); });
+}
+
 }  // namespace
 }  // namespace rowtide::postgres
 
 void rowtide::fuzz(Input& input) {
   using namespace postgres;
-  constexpr std::array readers{decode_log, decode_and_encode_row, decode_position};
+  constexpr std::array readers{decode_log, decode_and_encode_row, decode_position,
+                               read_catalog_text};
   input.one_of(readers)(input);
 }

@@ -132,7 +132,7 @@ def test_children_and_grandchildren(new_pipeline, source, postgres, cards):
     pipeline.catch_up()
     source.execute("ALTER TABLE grandchild NO INHERIT child", rows_for("grandchild", 7))
     pipeline.catch_up()
-    assert_masked(postgres, "cards", 1)
+    assert_masked(postgres, "cards", 1, 3)
     assert_masked(postgres, "child", 3)
     assert_masked(postgres, "grandchild", 5, 7)
     pipeline.command("verify")
@@ -230,12 +230,12 @@ def test_on_a_hub(on_hub, source, postgres, cards):
     pipeline.local.config["entities"].append(entry)
     pipeline.save()
 
-    def is_masked(table):
-        assert postgres.rows(table, "number") == [("***",)] * 2
+    def is_masked(table, rows):
+        assert postgres.rows(table, "number") == [("***",)] * rows
 
-    eventually(lambda: is_masked("child"))
+    eventually(lambda: is_masked("child", 2))
     source.execute("ALTER TABLE cards RENAME TO old")
-    eventually(lambda: is_masked("old"))
+    eventually(lambda: is_masked("old", 4))
 
 
 def test_a_collection_that_is_renamed(from_documents, documents, postgres):

@@ -154,12 +154,13 @@ def test_a_table_that_loses_its_key_leaves_the_publication(
         pipeline.wait_until_equal()
 
 
-def test_an_inheriting_table_is_a_table_of_its_own(small_table, new_pipeline, source, postgres):
-    source.execute("CREATE TABLE child () INHERITS (t); INSERT INTO child VALUES (9)")
+def test_a_child_with_no_identity_is_not_published(small_table, new_pipeline, source, postgres):
     pipeline = new_pipeline(postgres, "t")
     pipeline.catch_up()
-    source.execute("UPDATE t SET n = 0")
-    pipeline.sync("t", where="tableoid = 't'::regclass")
+    source.execute("CREATE TABLE child () INHERITS (t); INSERT INTO child VALUES (9)")
+    refusal = pipeline.catch_up(expect=1)
+    source.execute("UPDATE t SET n = 0", *refusal.suggested_sql)
+    pipeline.sync("t")
 
 
 def test_row_security_never_thins_a_copy_silently(small_table, new_pipeline, source, postgres):
@@ -225,7 +226,7 @@ def test_a_partition_that_changed_while_it_was_detached(
         "UPDATE low SET pin = 'unlogged'",
         "ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (10)",
     )
-    assert "partitions" in pipeline.sync().entity()["resync_reason"]
+    assert not pipeline.sync().entity()["resync_reason"]
 
 
 def test_a_mask_follows_a_rename_that_comes_with_a_new_partition(

@@ -200,9 +200,9 @@ def test_rules_stay_with_a_renamed_table_and_reach_its_children(new_pipeline, so
     source.execute(
         """ALTER TABLE t RENAME TO former; CREATE TABLE t (LIKE former INCLUDING ALL);
            CREATE TABLE child (PRIMARY KEY (id)) INHERITS (former);
-           INSERT INTO child VALUES (1, '4111-card', 'hunter2')"""
+           INSERT INTO child VALUES (2, '4111-card', 'hunter2')"""
     )
     pipeline.catch_up()
-    for table in ("former", "child"):
-        assert target.rows(table, "id", "card") == [(1, "***")]
+    for table, keys in (("former", [1, 2]), ("child", [2])):
+        assert target.rows(table, "id", "card") == [(key, "***") for key in keys]
         assert "hunter2" not in str(target.read(table))

@@ -32,7 +32,7 @@ def merged(seeded, new_pipeline, target):
 
 @pytest.mark.core
 def test_foreign_rows_outlast_every_automatic_cure(merged, source, target):
-    source.execute("DELETE FROM t WHERE id = 1", "ALTER TABLE t ADD m int DEFAULT 5")
+    source.execute("DELETE FROM t WHERE id = 1", "ALTER TABLE t ADD m int DEFAULT 5 + 0 * random()")
     assert merged.catch_up().entity()["resync_reason"]
     assert target.rows("t", "id", "m")[:2] == [(2, 5), (3, 5)]
     assert keys(target) == [2, 3, 7]
@@ -56,7 +56,6 @@ def test_foreign_rows_outlast_every_automatic_cure(merged, source, target):
 @pytest.mark.parametrize(
     "statement",
     [
-        "ALTER TABLE t ADD m int DEFAULT 5",
         "ALTER TABLE t ADD m float8 DEFAULT random()",
         "ALTER TABLE t ALTER v TYPE text USING upper(v)",
     ],

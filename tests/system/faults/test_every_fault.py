@@ -12,14 +12,14 @@ KINDS = {
     "network": catalogue.network_faults,
     "slow": catalogue.slow_faults,
 }
-ROUTES = [("postgres", target) for target in EVERY_TARGET]
+ROUTES = [("postgres" if target == "kafka" else "site", target) for target in EVERY_TARGET]
 ROUTES += [("singlestore", "postgres"), ("singlestore", "kafka"), ("mongodb", "postgres")]
 
 
 def cases():
     for source, target in ROUTES:
         for kind in KINDS:
-            is_quick = source == target == "postgres" and kind != "slow"
+            is_quick = (source, target) == ("site", "postgres") and kind != "slow"
             yield pytest.param(source, target, kind, marks=[] if is_quick else pytest.mark.long)
 
 

@@ -18,12 +18,12 @@ FORK = multiprocessing.get_context("fork")
 # Its one process lives through the whole soak, to show any leak. The others are killed as well.
 SURVIVOR = "survivor"
 PIPELINES = {
-    SURVIVOR: ("postgres", ["postgres", "mongodb", "mariadb"]),
-    "postgres": ("postgres", ["postgres", "mongodb"]),
-    "cassandra": ("postgres", ["cassandra"]),
-    "mysql": ("postgres", ["mariadb", "mysql8", "singlestore"]),
+    SURVIVOR: ("site", ["postgres", "mongodb", "mariadb"]),
+    "postgres": ("site", ["postgres", "mongodb"]),
+    "cassandra": ("site", ["cassandra"]),
+    "mysql": ("site", ["mariadb", "mysql8", "singlestore"]),
     "kafka": ("postgres", ["kafka"]),
-    "redshift": ("postgres", ["redshift"]),
+    "redshift": ("site", ["redshift"]),
     "observe": ("singlestore", ["postgres"]),
     "documents": ("mongodb", ["postgres"]),
 }

@@ -41,7 +41,7 @@ class MemorySource final : public Source {
   std::vector<std::string> plan(const SourceNeeds&, Stop) override { return {}; }
   std::string default_schema() const override { return "main"; }
   std::vector<TableName> list_tables(Stop) override { return {{"main", "t"}}; }
-  void publish(std::span<const TableName>, Stop) override {}
+  bool publish(std::span<const TableName>, Stop) override { return true; }
   void wait_for_open_transactions(const WaitReporter&, Stop) override {}
 
   std::vector<TableSchema> describe(std::span<const TableName>, Stop) override {

@@ -65,32 +65,36 @@ TEST(GeneratedSql, UpsertOfOneRow) {
 }
 
 TEST(GeneratedSql, UpsertOfStagedRowsThatAreAllKey) {
-  EXPECT_EQ(sql::upsert(dialect(), sql::key_columns(lines()), staged),
-            R"(INSERT INTO "shop"."Line ""A""" ("path", "id") OVERRIDING SYSTEM VALUE )"
-            R"(SELECT CAST(s.c1 AS ext.ltree), CAST(s.c2 AS bigint) )"
-            R"(FROM (SELECT unnest($1::text[]) AS c1, unnest($2::text[]) AS c2) AS s )"
-            R"(ON CONFLICT ("path", "id") DO NOTHING)");
+  EXPECT_EQ(
+      sql::upsert(dialect(), sql::key_columns(lines()), staged),
+      R"(INSERT INTO "shop"."Line ""A""" ("path", "id") OVERRIDING SYSTEM VALUE )"
+      R"(SELECT CAST(s.c1 AS ext.ltree), CAST(s.c2 AS bigint) )"
+      R"(FROM (SELECT pg_catalog.unnest($1::text[]) AS c1, pg_catalog.unnest($2::text[]) AS c2) AS s )"
+      R"(ON CONFLICT ("path", "id") DO NOTHING)");
 }
 
 TEST(GeneratedSql, DeleteAndSelectByKey) {
   EXPECT_EQ(sql::delete_by_key(dialect(), lines(), one_row),
-            R"(DELETE FROM ONLY "shop"."Line ""A""" AS t )"
+            R"(DELETE FROM "shop"."Line ""A""" AS t )"
             R"(WHERE t."path" OPERATOR(ext.=) CAST($1::text AS ext.ltree) )"
             R"(AND t."id" = CAST($2::text AS bigint))");
-  const sql::Table parent{{"s", "p"}, {{"v", "text"}, {"id", "uuid"}}, {1}, /*partitioned=*/true};
-  EXPECT_EQ(sql::delete_by_key(dialect(), parent, staged),
-            R"(DELETE FROM "s"."p" AS t USING (SELECT unnest($1::text[]) AS c1) AS s )"
-            R"(WHERE t."id" = CAST(s.c1 AS uuid))");
-  EXPECT_EQ(sql::select_by_key(dialect(), parent),
-            R"(SELECT "v", "id" FROM "s"."p" AS t WHERE EXISTS (SELECT 1 )"
-            R"(FROM (SELECT unnest($1::text[]) AS c1) AS s WHERE t."id" = CAST(s.c1 AS uuid)))");
+  const sql::Table parent{
+      {"s", "p"}, {{"v", "text"}, {"id", "uuid"}}, {1}, /*omits_children=*/true};
+  EXPECT_EQ(
+      sql::delete_by_key(dialect(), parent, staged),
+      R"(DELETE FROM ONLY "s"."p" AS t USING (SELECT pg_catalog.unnest($1::text[]) AS c1) AS s )"
+      R"(WHERE t."id" = CAST(s.c1 AS uuid))");
+  EXPECT_EQ(
+      sql::select_by_key(dialect(), parent),
+      R"(SELECT "v", "id" FROM ONLY "s"."p" AS t WHERE EXISTS (SELECT 1 )"
+      R"(FROM (SELECT pg_catalog.unnest($1::text[]) AS c1) AS s WHERE t."id" = CAST(s.c1 AS uuid)))");
 }
 
 TEST(GeneratedSql, Scope) {
   const std::vector<TableMapping::Constant> scope{{0, "o'hare"}};
-  EXPECT_EQ(sql::from_scope(dialect(), lines(), {}), R"(FROM ONLY "shop"."Line ""A""" AS t)");
+  EXPECT_EQ(sql::from_scope(dialect(), lines(), {}), R"(FROM "shop"."Line ""A""" AS t)");
   EXPECT_EQ(sql::from_scope(dialect(), lines(), scope),
-            R"(FROM ONLY "shop"."Line ""A""" AS t )"
+            R"(FROM "shop"."Line ""A""" AS t )"
             R"(WHERE t."note" = CAST('o''hare' AS character varying))");
 }
 

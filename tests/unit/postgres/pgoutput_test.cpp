@@ -71,21 +71,36 @@ class Pgoutput : public testing::Test, public ChangeSink, public Router {
 
   // Table 0 is relation 10. Table 1 has the partitions 21 and 22, and table 2 is 22 alone.
   std::map<std::uint32_t, std::vector<std::size_t>> routes{{10, {0}}, {21, {1}}, {22, {1, 2}}};
+  std::map<std::uint32_t, std::vector<std::size_t>> doubts;
+  std::vector<std::string> columns;
   int routings = 0;
+  std::vector<std::string> provenances;
   std::vector<std::string> events;
   std::vector<std::shared_ptr<const Layout>> layouts;
   Transaction begun;
   PgoutputDecoder decoder{*this, "rowtide:shop"};
 
  private:
-  std::vector<std::size_t> tables_of(std::uint32_t oid, const TableName&, Stop) override {
+  // A table's root is its number and 100.
+  Route route(std::uint32_t oid, const TableName&, const Layout&, std::uint32_t, Stop) override {
     ++routings;
-    return routes[oid];
+    Route found{.doubted = doubts[oid]};
+    for (const std::size_t table : routes[oid]) {
+      found.placements.push_back({table, static_cast<std::uint32_t>(table) + 100, true, columns});
+    }
+    return found;
   }
-  bool make_up(std::size_t table, std::span<const std::uint32_t> relations, Stop) override {
-    return relations.size() == (table == 1 ? 2U : 1U);
+  bool make_up(std::uint32_t root, std::span<const std::uint32_t> relations, Stop) override {
+    return relations.size() == (root == 101 ? 2U : 1U);
   }
 
+  void provenance(std::size_t table, const Provenance& from) override {
+    provenances.push_back(
+        fmt::format("{}: {}/{}{}", table, from.table, from.part, from.is_redefined ? " anew" : ""));
+  }
+  void doubt(std::size_t table, const TableName& part) override {
+    events.push_back(fmt::format("doubt {}: {}", table, to_string(part)));
+  }
   void begin(const Transaction& transaction) override { begun = transaction; }
   void change(std::size_t table, const std::shared_ptr<const Layout>& layout,
               const Change& change) override {
@@ -143,16 +158,37 @@ TEST_F(Pgoutput, EqualLayoutsAreOneObject) {
   EXPECT_THAT(layouts, ElementsAre(layouts[0], layouts[0], layouts[0], testing::Ne(layouts[0])));
 }
 
-TEST_F(Pgoutput, APartitionThatTheCatalogShowsLateIsPickedUp) {
-  for (int transaction = 0; transaction < 3; ++transaction) {
-    feed(insert_message(99));
-    feed(insert_message(99));
-    routes[99] = {1};
-    feed(commit_message());
-    feed(begin_message());
-  }
-  EXPECT_EQ(layouts.size(), 4U);
+TEST_F(Pgoutput, ARelationIsRoutedAgainAfterAMarker) {
+  feed(insert_message(99));
+  routes[99] = {1};
+  feed(insert_message(99));
+  feed(Message('M').put('\1').put(Lsn{1}).name("rowtide:shop").sized("marker"));
+  feed(insert_message(99));
+  feed(insert_message(99));
+  EXPECT_EQ(layouts.size(), 2U);
   EXPECT_EQ(routings, 2);
+}
+
+TEST_F(Pgoutput, TheSinkHearsWhenThePartIsAnotherOrIsDescribedAgain) {
+  for (const std::uint32_t oid : {21U, 21U, 10U, 21U, 22U, 21U}) feed(insert_message(oid));
+  feed(relation_message(21));
+  feed(insert_message(21));
+  EXPECT_THAT(provenances, ElementsAre("1: 101/21 anew", "0: 100/10 anew", "1: 101/22 anew",
+                                       "2: 102/22 anew", "1: 101/21", "1: 101/21 anew"));
+}
+
+TEST_F(Pgoutput, AChildsOwnColumnsStayOutOfItsParent) {
+  columns = {"id"};
+  feed(Message('U').put(10U).tuple('O', {Cell("1"), Cell("a")}).tuple('N', {Cell("2"), Cell("b")}));
+  EXPECT_THAT(events, ElementsAre("U0 (1) (2)"));
+  EXPECT_EQ(*layouts[0], (Layout{{"id", "23:-1", true}}));
+}
+
+TEST_F(Pgoutput, ChangesThatCannotBePlacedLeaveOneDoubt) {
+  doubts[99] = {1};
+  feed(insert_message(99));
+  feed(insert_message(99));
+  EXPECT_THAT(events, ElementsAre("doubt 1: public.r99"));
 }
 
 TEST_F(Pgoutput, TruncatingSomePartitionsInvalidatesTheirParent) {

@@ -136,7 +136,7 @@ def restored_backup(trial):
 
 
 def _backfill(trial):
-    trial.workload.add_column(default=7)
+    trial.workload.backfill()
 
 
 def _doubt_the_keys(trial):
@@ -160,6 +160,7 @@ CAUSES = {
     "create": lambda trial: trial.workload.add_column(),
     "ddl": lambda trial: trial.workload.add_column(),
     "empty": lambda trial: trial.workload.truncate(),
+    "mend": lambda trial: trial.workload.lose_a_partition(),
     "phase": _backfill,
     "resync": _backfill,
     "sweep": _doubt_the_keys,
@@ -197,6 +198,8 @@ def failpoint_faults(trial, action):
         if step == "quarantine" or (step == "attach" and not has_gaps(trial)):
             continue
         if step == "empty" and not hasattr(trial.workload, "truncate"):
+            continue
+        if step == "mend" and not hasattr(trial.workload, "lose_a_partition"):
             continue
         for target in ["pipeline"] if step in PIPELINE_STEPS else trial.targets:
             if target != "kafka" or step not in NOT_FOR_EVENTS:

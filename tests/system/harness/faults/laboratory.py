@@ -9,15 +9,17 @@ from harness.documents import Documents
 from harness.faults.consumer import ReplayedTopics
 from harness.faults.document_workload import DocumentWorkload
 from harness.faults.proxy import Proxy
+from harness.faults.site_workload import SiteWorkload
 from harness.faults.sql_workload import PostgresWorkload, SinglestoreWorkload
 from harness.faults.trial import Trial
 from harness.observed import ObservedDatabase
 from harness.targets import TARGETS
 from harness.topics import Topics
 
-# Each kind of source: its database and its workload. Its key names its server.
+# Each kind of source: its database and its workload.
 SOURCES = {
     "postgres": (Database, PostgresWorkload),
+    "site": (Database, SiteWorkload),
     "singlestore": (ObservedDatabase, SinglestoreWorkload),
     "mongodb": (Documents, DocumentWorkload),
 }
@@ -47,7 +49,8 @@ class Laboratory(ExitStack):
         seed, folder = f"{self._seed}/{number}", self._folder / f"trial{number}"
         folder.mkdir()
         open_database, workload = SOURCES[source]
-        database = self.enter_context(open_database(server or self._servers.source(source)))
+        server = server or self._servers.source(workload.system)
+        database = self.enter_context(open_database(server))
         adapters = {name: self._target(name) for name in targets}
         trial = Trial(folder, workload(database, seed), adapters, seed)
         self.trials.append(self.enter_context(trial))

@@ -97,6 +97,9 @@ class PostgresWorkload(SqlWorkload):
     def read(self, name):
         return self.database.read(name)
 
+    def backfill(self):
+        self.add_column(default="7 + 0 * random()")
+
     def truncate(self):
         self.commit(
             self._upsert("busy", 1), "TRUNCATE busy, shared", self._upsert("busy", self._key())
@@ -107,7 +110,8 @@ class PostgresWorkload(SqlWorkload):
         self._execute(f"ALTER TABLE {table} ALTER note SET STORAGE EXTERNAL")
 
     def _send(self, statements):
-        self._connection.execute(";".join(statements))
+        """A statement that waits five seconds for Rowtide fails."""
+        self._connection.execute(";".join(["SET lock_timeout = '5s'", *statements]))
 
     def _upsert(self, table, key):
         row = self._row(key, self._key(), self._note())

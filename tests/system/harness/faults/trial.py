@@ -15,7 +15,6 @@ from harness.database import change_url
 from harness.faults import failpoints, foreign, hidden
 from harness.faults.approver import Approver
 from harness.faults.proxy import Proxy
-from harness.faults.workload import TABLES
 from harness.pipeline import Pipeline
 from harness.program import Process
 from harness.waiting import PATIENCE, eventually
@@ -33,13 +32,17 @@ SETTINGS = {
     "kafka": {"delivery_timeout": "8s", "connect_timeout": "4s"},
 }
 
+_COPY = re.compile(r"\.(?:ledger|busy|parted|family|restless) -> .*\((?:resync|refill)\).*")
+# While two tables have each other's names, Rowtide cannot know that they will swap back.
+_SEEN_SWAP = re.compile("^.restless -> .*(?:was replaced|out of the log|table was gone)")
+
 
 class Diverged(AssertionError):
     """A target has a row lost, duplicated or wrong."""
 
 
 class NeedlessResync(AssertionError):
-    """Changes were lost with no gap on the source. The resync would hide that from the judge."""
+    """A table was copied again for no reason. That would also hide lost changes from the judge."""
 
 
 class Trial(ExitStack):
@@ -59,7 +62,7 @@ class Trial(ExitStack):
         self._log = ""  # Of the processes that have ended since the last judgement.
         self._judged_log = 0
 
-        entities = [{"table": table, "columns": hidden.RULES} for table in TABLES]
+        entities = [{"table": table, "columns": hidden.RULES} for table in workload.tables]
         self.pipeline = Pipeline(folder, workload.database, targets, entities)
         self.pipeline.env["ROWTIDE_FAILPOINTS"] = str(self.failpoints.folder)
         self.pipeline.set(on_dropped_column="drop", copy={"batch_rows": 25})
@@ -181,7 +184,7 @@ class Trial(ExitStack):
 
     def _compare(self, targets, patience):
         deadline, pause = time.monotonic() + patience, 0.05
-        for table in TABLES:
+        for table in self.workload.tables:
             expected = hidden.as_mapped(self.workload.read(table))
             for name in targets:
                 while found := self._differences(name, expected, table):
@@ -194,9 +197,9 @@ class Trial(ExitStack):
                     pause = min(pause * 1.5, 1)
         self._search_for_secrets(targets)
         self.approver.answer()
-        resyncs = re.findall(r"\.(?:ledger|busy) -> .*\(resync\).*", self.recent_log())
-        if resyncs and not self.expects_resync:
-            raise NeedlessResync(resyncs[0])
+        copies = [line for line in _COPY.findall(self.recent_log()) if not _SEEN_SWAP.search(line)]
+        if copies and not self.expects_resync:
+            raise NeedlessResync(copies[0])
 
     def _differences(self, target, expected, table):
         is_shared = table == foreign.TABLE and target != "kafka"
@@ -215,7 +218,7 @@ class Trial(ExitStack):
         """A proxy also sees what is overwritten later. A topic is searched as it is read."""
         for name in targets:
             hidden.search(f"a request to {name}", self.proxies[name].leak)
-            for table in () if name == "kafka" else TABLES:
+            for table in () if name == "kafka" else self.workload.tables:
                 rows = eventually(partial(self.targets[name].read, self.workload.table(table)))
                 hidden.search(f"{table} on {name}", rows)
         hidden.search("the log or the output", self.recent_log() + self.process.stdout)

@@ -22,6 +22,7 @@ class Workload(ABC):
 
     system: str
     key = "id"
+    tables = TABLES
 
     def __init__(self, database, seed):
         self.database = database
@@ -30,9 +31,9 @@ class Workload(ABC):
         self.last_trim = 0  # The rows that it deleted.
         self._column_names = (f"c{number}" for number in itertools.count())
         self._added_columns = []
-        for table in TABLES:
+        for table in self.tables:
             self._create(table)
-        self.commit(*(self._upsert(table, key) for table in TABLES[1:] for key in range(KEYS)))
+        self.commit(*(self._upsert(table, key) for table in self.tables[1:] for key in range(KEYS)))
         self.mark_every_table()
 
     @abstractmethod
@@ -48,7 +49,11 @@ class Workload(ABC):
 
     @abstractmethod
     def add_column(self, default=None):
-        """With a default, old rows change unlogged, and `shifting` must be copied again."""
+        """With a default, old rows change unlogged."""
+
+    def backfill(self):
+        """So that `shifting` must be copied again."""
+        self.add_column(default=7)
 
     @abstractmethod
     def alter(self): ...
@@ -90,8 +95,8 @@ class Workload(ABC):
         """With a row that the traffic leaves alone. So a target that equals the source is past
         this moment, and a resync always has a table to sweep."""
         self.commit(
-            *(self._delete_below(table, 0) for table in TABLES[1:]),
-            *(self._upsert(table, -1 - self._entries) for table in TABLES[1:]),
+            *(self._delete_below(table, 0) for table in self.tables[1:]),
+            *(self._upsert(table, -1 - self._entries) for table in self.tables[1:]),
         )
 
     def step(self):
@@ -122,6 +127,6 @@ class Workload(ABC):
         return f"{hidden.MARKER}{self.chance.randrange(10**6)}"
 
     def _change(self):
-        table = self.chance.choice(TABLES[1:])
+        table = self.chance.choice(self.tables[1:])
         number = self.chance.choice(["n", *self._added_columns] if table == "shifting" else ["n"])
         return self.chance.choice(self._changes(table, number, self._key(), self._key()))

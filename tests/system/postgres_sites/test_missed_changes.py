@@ -1,0 +1,257 @@
+"""Things that change and change back between two looks at the catalog, and rows that are odd."""
+
+import pytest
+
+from harness.database import Database
+from harness.pipeline import Pipeline
+from harness.released import assert_went_on, the_release
+from harness.sites import MONTHLY, assert_read
+from harness.waiting import wait_until
+
+SWAP = "ALTER TABLE t RENAME TO away; ALTER TABLE other RENAME TO t"
+SWAP_BACK = "ALTER TABLE t RENAME TO other; ALTER TABLE away RENAME TO t"
+
+
+def use_publication(pipeline, definition):
+    pipeline.source.execute(f"CREATE PUBLICATION theirs {definition}")
+    pipeline.config["source"] = {"url": pipeline.source.url, "publication": "theirs"}
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_key_is_dropped_and_made_again(source, postgres, new_pipeline, is_running):
+    source.execute(
+        """CREATE TABLE t (id int PRIMARY KEY, v int); ALTER TABLE t REPLICA IDENTITY FULL;
+           INSERT INTO t SELECT n, n FROM generate_series(1, 1000) n"""
+    )
+    shift = """ALTER TABLE t DROP CONSTRAINT t_pkey; UPDATE t SET id = id + 1;
+               ALTER TABLE t ADD PRIMARY KEY (id)"""
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    if is_running:
+        with pipeline.running():
+            source.execute("UPDATE t SET v = 0 WHERE id = 1")
+            pipeline.wait_until_equal()
+            source.execute(shift)
+            pipeline.wait_until_equal()
+    else:
+        source.execute(shift)
+    assert_read(pipeline.sync(), 0)
+
+
+@pytest.mark.parametrize("publication", [None, "FOR ALL TABLES"])
+@pytest.mark.parametrize("is_partitioned", [False, True])
+def test_two_tables_swap_names_and_swap_back(
+    source, postgres, new_pipeline, publication, is_partitioned
+):
+    source.execute(MONTHLY if is_partitioned else "CREATE TABLE t (id int PRIMARY KEY, at date)")
+    source.execute("CREATE TABLE other (LIKE t INCLUDING ALL)")
+    pipeline = new_pipeline(postgres, "t")
+    if publication:
+        use_publication(pipeline, publication)
+    with pipeline.running():
+        for key in (1, 2):
+            source.execute(SWAP, f"INSERT INTO away VALUES ({key}, '2026-01-09')")
+            source.execute(f"INSERT INTO t VALUES (-{key}, '2026-01-09')", "TRUNCATE t")
+            source.wait_until_slot_passes_now()
+            source.execute(SWAP_BACK)
+            pipeline.wait_until_equal("t")
+
+
+THERE_AND_BACK = {
+    "schema": (
+        "ALTER PUBLICATION theirs DROP TABLES IN SCHEMA public",
+        "ALTER PUBLICATION theirs ADD TABLES IN SCHEMA public",
+    ),
+    "operations": (
+        "ALTER PUBLICATION theirs SET (publish = 'update')",
+        "ALTER PUBLICATION theirs SET (publish = 'insert, update, delete, truncate')",
+    ),
+    "move": (
+        "CREATE SCHEMA aside; ALTER TABLE t SET SCHEMA aside",
+        "ALTER TABLE aside.t SET SCHEMA public",
+    ),
+}
+
+
+@pytest.mark.parametrize("way", THERE_AND_BACK)
+def test_a_table_leaves_a_dbas_publication_for_a_moment(
+    source, small_table, postgres, new_pipeline, way
+):
+    pipeline = new_pipeline(postgres, "t")
+    use_publication(pipeline, "FOR TABLES IN SCHEMA public")
+    pipeline.catch_up()
+    there, back = THERE_AND_BACK[way]
+    table = "aside.t" if way == "move" else "t"
+    source.execute(there, f"INSERT INTO {table} VALUES (4); DELETE FROM {table} WHERE id = 1", back)
+    pipeline.sync()
+
+
+def test_a_change_of_route_into_the_publication_costs_no_copy(
+    source, small_table, postgres, new_pipeline
+):
+    pipeline = new_pipeline(postgres, "t")
+    use_publication(pipeline, "FOR TABLES IN SCHEMA public")
+    pipeline.catch_up()
+    source.execute("ALTER PUBLICATION theirs ADD TABLE t", "INSERT INTO t VALUES (4)")
+    assert_read(pipeline.sync(), 0)
+
+
+def test_a_partition_that_was_published_through_its_parent_is_detached(
+    source, postgres, new_pipeline
+):
+    source.execute(MONTHLY)
+    pipeline = new_pipeline(postgres, "jan")
+    use_publication(pipeline, "FOR TABLE t")
+    pipeline.catch_up()
+    source.execute("ALTER TABLE t DETACH PARTITION jan", "INSERT INTO jan VALUES (1, 'now')")
+    refusal = pipeline.catch_up(expect=1)
+    assert refusal.codes == ["postgres.not_published"]
+    source.execute(*refusal.suggested_sql)
+    pipeline.sync("jan")
+
+
+@pytest.mark.parametrize("begun_by_release", [False, True])
+def test_a_second_pipeline_of_the_same_name_has_its_own_publication(
+    source, small_table, postgres, new_pipeline, begun_by_release
+):
+    source.execute("CREATE TABLE u (id int PRIMARY KEY)")
+    first, second = new_pipeline(postgres, "t"), new_pipeline(postgres, "u")
+    if begun_by_release:
+        with the_release():
+            first.catch_up()
+    else:
+        first.catch_up()
+    second.config["name"] = first.name
+    assert "`slot`" in second.catch_up(expect=1).complaint
+    second.config["source"] = {"url": source.url, "slot": f"second_{second.name}"}
+    second.catch_up()
+
+    source.execute("INSERT INTO t VALUES (4)", "INSERT INTO u VALUES (4)")
+    assert_went_on(*first.sync("t")["entities"], *second.sync("u")["entities"])
+    second.command("drop")
+    assert source.leftovers() == [first.slot, first.slot]
+    source.execute("INSERT INTO t VALUES (5)")
+    assert_went_on(*first.sync("t")["entities"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "good", "bad"),
+    [("WIN1252", "€é", r"\x81"), ("SQL_ASCII", "é", r"\xe9"), ("EUC_JP", "日本～", r"\xa9\xa1")],
+)
+def test_bytes_with_no_utf8_form_refuse_their_row_alone(
+    tmp_path, servers, postgres, encoding, good, bad
+):
+    options = f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+    with Database(servers.source(), options) as source:
+        source.execute(
+            f"""CREATE TABLE t (k text PRIMARY KEY, "{good}" text);
+                CREATE TABLE u (id int PRIMARY KEY);
+                INSERT INTO t VALUES ('{good}', '{good}'), ('copied', E'a{bad}')"""
+        )
+        pipeline = Pipeline(tmp_path, source, postgres, ["t", "u"])
+        refusal = pipeline.catch_up(expect=1)
+        assert refusal.codes == ["row.refused"]
+        assert "k=copied" in refusal.complaint
+        assert encoding in refusal.complaint
+
+        pipeline.set(on_bad_row="quarantine")
+        pipeline.catch_up(expect=3)
+        source.execute(
+            f"INSERT INTO t VALUES ('logged', E'{bad}'), (E'k''{bad}', 'x'), ('fine', '{good}')",
+            "INSERT INTO u VALUES (1)",
+        )
+        pipeline.catch_up(expect=3)
+        pipeline.assert_equal("u")
+        assert sorted(postgres.rows("t", "*")) == sorted([(good, good), ("fine", good)])
+        pipeline.command("quarantine retry", expect=None)
+        assert len(pipeline.quarantined()) == 3
+
+        source.execute(f"UPDATE t SET \"{good}\" = 'ok'", "UPDATE t SET k = 'k' WHERE k LIKE 'k%'")
+        pipeline.sync()
+        assert pipeline.quarantined() == []
+        pipeline.command("verify")
+
+
+def test_a_failure_that_repeats_at_one_place_shows(source, small_table, postgres, new_pipeline):
+    """Here the server cannot print one value, each time that it decodes it."""
+    source.execute(
+        "CREATE TYPE mood AS ENUM ('fine', 'lost'); ALTER TABLE t ADD m mood",
+        "CREATE TABLE filler (v text)",
+    )
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    source.execute(
+        "CREATE TABLE kept AS SELECT 'lost'::mood AS m",
+        "DELETE FROM pg_enum WHERE enumlabel = 'lost'",
+        "INSERT INTO filler SELECT 'x' FROM generate_series(1, 10)",
+        "INSERT INTO t SELECT n, 0, repeat('x', 1000), NULL FROM generate_series(10, 3000) n;"
+        "INSERT INTO t SELECT 4, 0, '', m FROM kept",
+    )
+    with pipeline.spawn() as process:
+        process.wait_for_log("invalid internal value for enum")
+        assert process.log.count("Changes are arriving again") <= 1
+
+
+@pytest.mark.long
+def test_an_update_of_half_a_gigabyte_under_full(source, small_table, postgres, new_pipeline):
+    source.execute(
+        "CREATE TABLE big (id int PRIMARY KEY, v text); ALTER TABLE big REPLICA IDENTITY FULL",
+        "INSERT INTO big VALUES (1, repeat('a', 500 * 1024 * 1024))",
+    )
+    pipeline = new_pipeline(postgres, "t", "big")
+    with pipeline.running(active=2) as process:
+        source.execute("UPDATE big SET v = repeat('b', length(v))", "INSERT INTO t VALUES (4)")
+        pipeline.wait_until_equal("t")
+        digest = "SELECT md5(v) FROM big"
+        expected = source.value(digest)
+        wait_until(lambda: postgres.database.value(digest) == expected, "the value has arrived")
+        assert "copied again" not in process.log
+
+        # The server cannot send this one at all.
+        source.execute("UPDATE big SET v = repeat('c', 600 * 1024 * 1024)", "DELETE FROM big")
+        source.execute("INSERT INTO t VALUES (5)")
+        process.wait_for_log("too large for the server to send")
+        pipeline.wait_until_equal()
+
+
+def test_a_composite_type_is_followed(source, postgres, new_pipeline):
+    source.execute(
+        """CREATE TYPE place AS (x int, "y z" text, old date);
+           CREATE TABLE t (id int PRIMARY KEY, p place);
+           CREATE TABLE u (id int PRIMARY KEY, ps place[]);
+           INSERT INTO t VALUES (1, (1, 'a', '2026-01-01'));
+           INSERT INTO u VALUES (1, ARRAY[(2, 'b', NULL)::place])"""
+    )
+    pipeline = new_pipeline(postgres, "t", "u")
+    fields = """SELECT attname FROM pg_attribute
+                WHERE attrelid = 'place'::regclass AND NOT attisdropped ORDER BY attnum"""
+    pipeline.catch_up()
+    for change in ("ADD ATTRIBUTE w int", "DROP ATTRIBUTE old", 'RENAME ATTRIBUTE "y z" TO y'):
+        source.execute("UPDATE t SET p.x = (p).x + 1", f"ALTER TYPE place {change}")
+        source.execute("UPDATE t SET p.w = (p).x")
+        pipeline.sync()
+        assert postgres.database.values(fields) == source.values(fields)
+
+
+# Neither extension can be installed here, so each test table has only its entry in their catalog.
+CATALOGS = {
+    "Citus": """SET allow_system_table_mods = on;
+                CREATE TABLE pg_catalog.pg_dist_partition AS
+                  SELECT 't'::regclass AS logicalrelid""",
+    "TimescaleDB": """CREATE SCHEMA timescaledb_information;
+                      CREATE VIEW timescaledb_information.hypertables AS SELECT
+                        'public'::name AS hypertable_schema, 't'::name AS hypertable_name,
+                        true AS compression_enabled""",
+}
+
+
+@pytest.mark.parametrize("extension", CATALOGS)
+def test_a_table_whose_rows_are_elsewhere_is_refused(
+    source, small_table, postgres, new_pipeline, extension
+):
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    source.execute(CATALOGS[extension])
+    for refusal in (pipeline.command("check", expect=1), pipeline.catch_up(expect=1)):
+        assert refusal.codes == ["postgres.stored_elsewhere"]
+        assert extension in refusal.complaint
