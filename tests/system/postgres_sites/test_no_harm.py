@@ -50,13 +50,15 @@ def test_rows_of_every_width_are_read_once(source, postgres, new_pipeline):
     source.execute(
         """CREATE TABLE t (id int PRIMARY KEY, v text,
              size int GENERATED ALWAYS AS (length(v)) STORED);
-           INSERT INTO t SELECT n, repeat('x', CASE WHEN n % 500 < 40 THEN 200000 ELSE 3 END)
-           FROM generate_series(1, 2000) n"""
+           INSERT INTO t SELECT n, repeat('x', CASE WHEN n % 20000 < 40 THEN 200000 ELSE 3 END)
+           FROM generate_series(1, 50000) n"""
     )
     batches = {"batch_bytes": "1MB"}
     pipeline = new_pipeline(postgres, "t", defaults={"copy": batches, "changes": batches})
-    assert_read(pipeline.sync(), 2000)
-    source.execute("UPDATE t SET id = -id")  # Each is looked up, for its generated column.
+    assert_read(pipeline.sync(), 50000)
+    source.execute(
+        "UPDATE t SET id = -id WHERE id % 20000 < 500"
+    )  # Each is looked up, for its generated column.
     pipeline.sync()
 
 

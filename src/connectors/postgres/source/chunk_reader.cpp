@@ -42,19 +42,22 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
+// It asks for a number of rows, each with its ctid, until it knows how many pages hold those. From
+// then on it asks for pages, which spares the server a tenth of its work. If they hold more than a
+// batch, there is no ctid to go on from, so it drops them and asks for rows again.
 class ChunkReader {
  public:
   ChunkReader(const ReadContext& context, const std::string& snapshot, const Selection& selection,
-              const Chunk& chunk, BatchLimit limit, std::size_t batch_rows)
+              const Chunk& chunk, BatchLimit limit, Stride stride)
       : context_(context),
         snapshot_(snapshot),
         selection_(selection),
         chunk_(chunk),
         limit_(limit),
-        batch_rows_(std::min(batch_rows, limit.rows)),
+        stride_(stride.rows <= limit.rows ? stride : Stride{limit.rows}),
         last_row_(fmt::format("({},0)", chunk.first_page)) {}
 
-  std::size_t run(const RowSink& sink, Stop stop) {
+  Stride run(const RowSink& sink, Stop stop) {
     while (!is_done_) {
       Rows batch(selection_.columns.size());
       const auto read = [&](Connection& connection) {
@@ -65,7 +68,7 @@ class ChunkReader {
       read_briefly(context_.endpoint, context_.pool, read, stop);
       if (!batch.empty()) sink(std::move(batch));
     }
-    return batch_rows_;
+    return stride_;
   }
 
  private:
@@ -98,49 +101,80 @@ class ChunkReader {
                   guard(table, root)};
   }
 
-  // The guard keeps wrong rows out, and its second test tells their absence from the chunk's end.
-  std::string statements(const Connection& connection, const Access& access) const {
-    const std::string end =
-        chunk_.end_page == 0 ? "" : fmt::format(" AND ctid < '({},0)'", chunk_.end_page);
+  std::uint64_t page() const {
+    return parse_number<std::uint64_t>(
+        std::string_view(last_row_).substr(1, last_row_.find(',') - 1));
+  }
+
+  // The guard keeps wrong rows out, and its second test tells their absence from an empty range.
+  std::string statements(const Connection& connection, const Access& access, bool by_pages,
+                         std::uint64_t end_page) const {
     return fmt::format(
-        "{0}; {1}; {2}; COPY (SELECT {3}, ctid FROM {4} WHERE {5} AND {6} AND ctid > {7}{8} "
-        "LIMIT {9}) TO STDOUT (ENCODING {10}); SELECT {6}",
+        "{0}; {1}; {2}; COPY (SELECT {3}{4} FROM {5} WHERE {6} AND {7} AND ctid > {8}{9}{10}) "
+        "TO STDOUT (ENCODING {11}); SELECT {7}",
         transaction_in(snapshot_), brief_read_settings, scan_in_page_order,
-        sql::column_names(dialect(), selected_table(selection_)), access.relation, access.condition,
-        access.guard, literal(last_row_), end, batch_rows_,
+        sql::column_names(dialect(), selected_table(selection_)), by_pages ? "" : ", ctid",
+        access.relation, access.condition, access.guard, literal(last_row_),
+        end_page == 0 ? "" : fmt::format(" AND ctid < '({},0)'", end_page),
+        by_pages ? "" : fmt::format(" LIMIT {}", stride_.rows),
         literal(connection.reported("server_encoding")));
+  }
+
+  // A last batch may be a little larger, rather than leave a small one after it.
+  std::uint64_t end_of_stride() const {
+    const std::uint64_t end = page() + stride_.pages;
+    const bool is_near_end = chunk_.end_page != 0 && end + stride_.pages / 8 >= chunk_.end_page;
+    return is_near_end ? chunk_.end_page : end;
   }
 
   void read_batch(Connection& connection, const Access access, Rows& batch, Stop stop) {
     const Clock::time_point start = Clock::now();
+    const std::uint64_t first_page = page();
+    const bool by_pages = stride_.pages > 0 && !std::exchange(may_be_at_end_, false);
+    const std::uint64_t end_page = by_pages ? end_of_stride() : chunk_.end_page;
     const std::size_t room = limit_.bytes + limit_.bytes / 2;
     std::size_t rows = 0;
     const RowVisitor gather = [&](Row row) {
       const bool is_late = ++rows % 64 == 0 && Clock::now() > start + longest_read;
-      if (is_late || batch.bytes() > room) throw ReadCutShort{};
+      if (is_late || rows > limit_.rows || batch.bytes() > room) throw ReadCutShort{};
       batch.append_copy(row.first(batch.width()));
-      last_row_ = row.back().value();
+      if (!by_pages) last_row_ = row.back().value();
     };
     try {
       const Result guard =
-          connection.copy_out(statements(connection, access),
+          connection.copy_out(statements(connection, access, by_pages, end_page),
                               context_.transcoder.before(connection, gather, stop), stop);
-      is_done_ = guard.front().flag(0) && rows < batch_rows_;
-      if (!guard.front().flag(0)) access_.reset();
+      if (!guard.front().flag(0)) return access_.reset();
     } catch (const ReadCutShort&) {
-      is_done_ = false;
+      fit_stride_to(batch, /*pages=*/0, Clock::now() - start);
+      if (by_pages) batch = Rows(batch.width());
+      return;
     } catch (const ServerError& error) {
       if (!error.is(sqlstate::undefined_table)) throw;
-      access_.reset();
+      return access_.reset();
     }
-    if (!is_done_ && !batch.empty()) fit_next_batch_to(batch, Clock::now() - start);
+    if (by_pages) {
+      last_row_ = fmt::format("({},0)", end_page);
+      is_done_ = end_page == chunk_.end_page;
+      may_be_at_end_ = 2 * rows < stride_.rows;
+    } else {
+      is_done_ = rows < stride_.rows;
+    }
+    if (!is_done_ && !may_be_at_end_)
+      fit_stride_to(batch, page() - first_page, Clock::now() - start);
   }
 
-  void fit_next_batch_to(const Rows& batch, Clock::duration taken) {
-    const double by_size = static_cast<double>(limit_.bytes) / static_cast<double>(batch.bytes());
-    const double by_time = std::chrono::duration<double>(longest_read / 2) / taken;
-    const double rows = static_cast<double>(batch.size()) * std::min(by_size, by_time);
-    batch_rows_ = static_cast<std::size_t>(std::clamp(rows, 1.0, static_cast<double>(limit_.rows)));
+  void fit_stride_to(const Rows& batch, std::uint64_t pages, Clock::duration taken) {
+    constexpr double fewest_pages = 16;
+    const auto rows = static_cast<double>(batch.size());
+    const double growth =
+        std::min({static_cast<double>(limit_.bytes) / static_cast<double>(batch.bytes()),
+                  std::chrono::duration<double>(longest_read / 2) / taken,
+                  0.8 * static_cast<double>(limit_.rows) / rows});
+    const double next_pages = static_cast<double>(pages) * growth;
+    const bool goes_by_pages = pages > 1 && next_pages >= fewest_pages;
+    stride_ = {.rows = static_cast<std::size_t>(std::max(1.0, rows * growth)),
+               .pages = goes_by_pages ? static_cast<std::uint64_t>(next_pages) : 0};
   }
 
   const ReadContext& context_;
@@ -148,8 +182,9 @@ class ChunkReader {
   const Selection& selection_;
   const Chunk& chunk_;
   const BatchLimit limit_;
-  std::size_t batch_rows_;
-  std::string last_row_;  // Its ctid.
+  Stride stride_;
+  std::string last_row_;        // A ctid. All rows up to there have been read.
+  bool may_be_at_end_ = false;  // Only asking for rows shows that there are no more.
   std::optional<Access> access_;
   bool is_done_ = false;
 };
@@ -175,10 +210,10 @@ Problem rewritten(const TableName& table, std::string fix) {
           .fix = std::move(fix)};
 }
 
-std::size_t read_chunk(const ReadContext& context, const std::string& snapshot,
-                       const Selection& selection, const Chunk& chunk, BatchLimit limit,
-                       std::size_t batch_rows, const RowSink& sink, Stop stop) {
-  return ChunkReader(context, snapshot, selection, chunk, limit, batch_rows).run(sink, stop);
+Stride read_chunk(const ReadContext& context, const std::string& snapshot,
+                  const Selection& selection, const Chunk& chunk, BatchLimit limit, Stride stride,
+                  const RowSink& sink, Stop stop) {
+  return ChunkReader(context, snapshot, selection, chunk, limit, stride).run(sink, stop);
 }
 
 std::string transaction_in(const std::string& snapshot) {

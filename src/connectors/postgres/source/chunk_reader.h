@@ -22,12 +22,19 @@ struct Chunk {
 
 Problem rewritten(const TableName& table, std::string fix);
 
-// See Snapshot::read(). Each batch is a statement of its own, which goes on after the last row of
-// the one before (see brief_reads.h). `snapshot` is an exported one to read in, or empty. It asks
-// for `batch_rows` at first, and returns the number that it found to fit in a batch.
-std::size_t read_chunk(const ReadContext& context, const std::string& snapshot,
-                       const Selection& selection, const Chunk& chunk, BatchLimit limit,
-                       std::size_t batch_rows, const RowSink& sink, Stop stop);
+// What has been found to make one batch of a table.
+struct Stride {
+  // At first, few enough that wide rows seldom overfill the batch.
+  std::size_t rows = 2000;
+  std::uint64_t pages = 0;  // 0 if that is not known, or if they would be too few to count on.
+};
+
+// See Snapshot::read(). Each batch is a statement of its own, which goes on where the one before
+// ended (see brief_reads.h). `snapshot` is an exported one to read in, or empty. It begins with
+// `stride`, and returns the one that it has come to.
+Stride read_chunk(const ReadContext& context, const std::string& snapshot,
+                  const Selection& selection, const Chunk& chunk, BatchLimit limit, Stride stride,
+                  const RowSink& sink, Stop stop);
 
 // Begins a transaction that sees that snapshot, if there is one, within the same message.
 std::string transaction_in(const std::string& snapshot);

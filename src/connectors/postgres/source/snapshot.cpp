@@ -69,13 +69,12 @@ class PageSnapshot final : public Snapshot {
         std::ranges::count(selection.omitted_parts, std::to_string(range.leaf)) > 0;
     if (range.leaf == 0 || is_omitted) return;
     std::unique_lock lock(mutex_);
-    const std::size_t known =
-        batch_rows_.try_emplace(selection.table, first_batch_rows).first->second;
+    const Stride known = strides_[{selection.table, selection.columns.size()}];
     lock.unlock();
-    const std::size_t found =
+    const Stride found =
         read_chunk(context_, exported_, selection, range, limit, known, sink, stop);
     lock.lock();
-    batch_rows_[selection.table] = found;
+    strides_[{selection.table, selection.columns.size()}] = found;
   }
 
   Rows duplicate_keys(const Selection& selection, std::size_t most, Stop stop) override {
@@ -113,9 +112,6 @@ class PageSnapshot final : public Snapshot {
   Moment moment() const override { return moment_; }
 
  private:
-  // Few enough that wide rows seldom overfill the batch, before anything is known of them.
-  static constexpr std::size_t first_batch_rows = 2000;
-
   std::string begin() const {
     return fmt::format("BEGIN; {}; {}", transaction_in(exported_), brief_read_settings);
   }
@@ -162,7 +158,7 @@ class PageSnapshot final : public Snapshot {
   Moment moment_;
 
   std::mutex mutex_;
-  std::map<TableName, std::size_t> batch_rows_;  // What has been found to make a batch.
+  std::map<std::pair<TableName, std::size_t>, Stride> strides_;  // By table and width.
 };
 
 }  // namespace
