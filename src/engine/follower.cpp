@@ -149,6 +149,12 @@ std::optional<Transaction> Follower::deliver_rows(Batch& batch, MemoryBudget::Gr
     conflicts_->deliver(batch.entries, fold, stop);
   } else {
     Folded changes = fold.result();
+    // Emptying the table now would take rows that are to stay, but have yet to be listed.
+    if (changes.truncated && !record_.mend.kept.empty()) {
+      changes.truncated = false;
+      record_.mend.vacated.emplace_back();
+      context_.store.save_entity(record_);
+    }
     if (changes.marked.empty() && changes.patches.empty())
       grant.shrink_to(batch.weight * copies_of_a_batch);
     delivery_->apply(changes, stop);

@@ -98,6 +98,14 @@ def test_a_partition_goes_as_soon_as_its_rows_have_arrived(source, postgres, mon
         monthly.wait_until_equal("t")
 
 
+@pytest.mark.parametrize("command", ["verify --repair", "resync"])
+def test_kept_rows_outlast_what_comes_before_they_are_listed(source, postgres, monthly, command):
+    monthly.set(on_dropped_partition="keep")
+    source.execute("DROP TABLE jan", "TRUNCATE t", "INSERT INTO t VALUES (1, '2026-02-02')")
+    monthly.command(*command.split())
+    assert postgres.database.values("SELECT id FROM t ORDER BY id") == [1, *range(100, 200)]
+
+
 def test_a_partition_that_was_never_seen_is_reported_if_its_rows_are_to_stay(source, monthly):
     monthly.set(on_dropped_partition="keep")
     source.execute(f"CREATE TABLE apr PARTITION OF t {APRIL}", april_rows("t", 5), "DROP TABLE apr")

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <optional>
 #include <random>
 
 #include "engine/change_buffer.h"
@@ -80,12 +81,12 @@ class PartsInTheJournal : public testing::Test {
     for (auto& [table, entry] : buffer.take().entries) entries.push_back(std::move(entry));
   }
 
-  Fold folded(bool keeps_departed_rows) {
+  Fold& folded(bool keeps_departed_rows) {
     buffer.commit();
     take();
-    Fold fold(selection, shape, Fold::Mode::by_value, 0, keeps_departed_rows);
-    for (const std::string& entry : entries) read_entry(entry, fold);
-    return fold;
+    fold_.emplace(selection, shape, Fold::Mode::by_value, 0, keeps_departed_rows);
+    for (const std::string& entry : entries) read_entry(entry, *fold_);
+    return *fold_;
   }
 
   static std::set<std::string> keys_of(const Rows& rows) {
@@ -101,6 +102,9 @@ class PartsInTheJournal : public testing::Test {
   const Selection selection{.columns = shape.source.columns, .key = {0}};
   const std::shared_ptr<const Layout> layout =
       std::make_shared<const Layout>(Layout{{.name = "id", .in_identity = true}, {.name = "v"}});
+
+ private:
+  std::optional<Fold> fold_;
 };
 
 TEST_F(PartsInTheJournal, EachChangeKeepsItsProvenanceWhereverEntriesAreCut) {
@@ -139,7 +143,7 @@ TEST_F(PartsInTheJournal, AnotherTablesTruncationEmptiesNothing) {
   buffer.truncate(0);
   buffer.provenance(0, {"t", "b"});
   buffer.truncate_part(0, "b");
-  const Fold fold = folded(false);
+  const Fold& fold = folded(false);
   EXPECT_FALSE(fold.saw_truncate());
   EXPECT_THAT(fold.parts().truncated, ElementsAre("b"));
   EXPECT_THAT(keys_of(fold.result().inserts), ElementsAre("1"));
