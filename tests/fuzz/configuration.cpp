@@ -10,6 +10,7 @@
 #include "config/writing.h"
 #include "connectors/registry.h"
 #include "fuzzing.h"
+#include "model/utf8.h"
 
 namespace rowtide {
 namespace {

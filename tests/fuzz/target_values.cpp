@@ -16,6 +16,7 @@
 #include "connectors/redshift/field.h"
 #include "fuzzing.h"
 #include "mapping/convert.h"
+#include "model/utf8.h"
 
 namespace rowtide {
 namespace {

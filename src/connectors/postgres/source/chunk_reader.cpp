@@ -127,7 +127,7 @@ class ChunkReader {
     return is_near_end ? chunk_.end_page : end;
   }
 
-  void read_batch(Connection& connection, const Access access, Rows& batch, Stop stop) {
+  void read_batch(Connection& connection, const Access& access, Rows& batch, Stop stop) {
     const Clock::time_point start = Clock::now();
     const std::uint64_t first_page = page();
     const bool by_pages = stride_.pages > 0 && !std::exchange(may_be_at_end_, false);
