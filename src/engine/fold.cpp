@@ -95,6 +95,12 @@ void Fold::provenance(const Provenance& provenance) {
   standing_ = known->second;
 }
 
+void Fold::distrust(std::span<const std::string> unread_parts) {
+  for (const std::string& id : unread_parts) {
+    if (shape_.source.part(id) != nullptr) standings_.emplace(id, Standing::unread);
+  }
+}
+
 void Fold::transaction(const Transaction& transaction) {
   is_marked_ = transaction.is_marked;
   if (is_marked_) {
@@ -136,7 +142,7 @@ void Fold::truncate() {
 
 void Fold::truncate_part(std::string_view what) {
   if (part_.empty()) throw NeedsResync(std::string(what), Sweep::source_deleted);
-  if (standing_ == Standing::own) parts_.truncated.insert(part_);
+  if (standing_ == Standing::own || standing_ == Standing::unread) parts_.truncated.insert(part_);
 }
 
 void Fold::invalidate(std::string_view reason) { throw NeedsResync(std::string(reason)); }

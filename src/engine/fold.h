@@ -74,6 +74,10 @@ class Fold final : public EntryVisitor {
   void doubt(std::string_view part) override { parts_.doubted.emplace(part); }
   void restart() override;
 
+  // Before any change: names the parts that a mend has yet to read. That read deletes nothing, so
+  // a row that the log brings and an unlogged delete took must not reach the target.
+  void distrust(std::span<const std::string> unread_parts);
+
   const Parts& parts() const { return parts_; }
 
   // Whether changes came again that earlier ones may have brought to the target already.
@@ -95,6 +99,7 @@ class Fold final : public EntryVisitor {
   // Of the part that the changes in hand were made in.
   enum class Standing : std::uint8_t {
     own,
+    unread,    // It may have changed unlogged since, so only a lookup can tell its rows.
     departed,  // It is no longer in the table, so a lookup will find its rows gone.
     kept,      // The same, but its rows are to stay, so only the log can tell them.
     foreign,

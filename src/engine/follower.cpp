@@ -141,6 +141,7 @@ std::optional<Transaction> Follower::deliver_rows(Batch& batch, MemoryBudget::Gr
                                                   Stop stop) {
   Fold fold(route_.mapping.selection, *record_.shape, fold_mode(), batch.changes,
             route_.entity.keeps_departed_rows());
+  fold.distrust(record_.mend.unread);
   const Rows values = read_as_columns(batch.entries, route_, fold);
   heed_parts(fold.parts(), stop);
   guard_inserts(fold, record_.checkpoint + batch.entries.size(), stop);

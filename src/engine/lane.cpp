@@ -145,7 +145,7 @@ Task::Next Lane::advance(bool long_turn, Stop stop) {
   const auto needs_census = [this] {
     return route_->ownership.state() == Ownership::State::uncounted;
   };
-  if (owes_mend()) split_unread_parts(stop);
+  if (owes_mend() && !needs_census()) split_unread_parts(stop);
   const bool sweep_waits = record_.phase == Phase::sweeping && sweep_waits_;
   const bool follows = record_.phase == Phase::following || sweep_waits;
   if (follows && !needs_census() && !owes_mend()) return follow(stop);

@@ -108,6 +108,14 @@ void StoppedPipeline::open(Member& member, IfMissing if_missing, Stop stop) {
                      blueprint.table ? "has yet to follow a schema change" : "does not exist"),
                  .fix = "Run the pipeline first."});
   }
+  // Until the pipeline has listed them, rows that are to stay look like any that the source lacks.
+  if (!copies && !(blueprint.mend.kept.empty() && member.record.mend.kept.empty())) {
+    throw Error({.code = "entity.target_not_ready",
+                 .summary = fmt::format("The target table {} has yet to keep the rows of a "
+                                        "partition that is gone.",
+                                        to_string(entity.to)),
+                 .fix = "Run the pipeline first."});
+  }
   safeguards.confirm_table(blueprint, stop);
   entity.target->fence(blueprint.mapping.target, stop);
   if (copies) {

@@ -158,8 +158,9 @@ def test_a_first_start_that_is_interrupted_has_no_claim(pipeline, source):
     source.create_slot(slot)
 
     assert pipeline.catch_up(expect=1).codes == ["postgres.slot_exists"]
-    pipeline.command("drop")
-    assert source.leftovers() == [slot]
+    # Whoever made the slot may be a pipeline of this name, which reads the publication.
+    assert "a pipeline of this name may read" in pipeline.command("drop").output
+    assert source.slots() == [slot]
 
 
 def test_a_hub_deletes_its_own_slot_whatever_the_document_names(on_hub, source, postgres):

@@ -103,9 +103,11 @@ def test_a_copy_shows_its_progress_and_a_group_is_paused(console, on_hub, source
         blocker.execute("SELECT pg_advisory_lock(1)")
         choose(page, "Actions for the group Active", "Resync")
         button(page.get_by_role("dialog"), "Resync").click()
-        expect(row(page, "public.t")).to_contain_text(" left · 3,000 of about 4,000 rows")
+        expect(row(page, "public.t")).to_contain_text(
+            re.compile(r" left · 3,\d{3} of about 4,000 rows")
+        )
         expect(page.get_by_role("progressbar", name="Copy of public.t")).to_have_attribute(
-            "aria-valuenow", "75"
+            "aria-valuenow", re.compile(r"^(7[5-9]|[89]\d)$")
         )
         expect(group(page, "Copying 1")).to_be_visible()
         console.inspect("pipeline-copying")

@@ -112,7 +112,7 @@ def test_a_first_start_that_fails_leaves_the_slot_that_got_in_its_way(lab):
         position = source.slot_position(source.create_slot(slot))
         trial.failpoints.release("before_attach")
         assert process.wait(expect=1).codes == ["postgres.slot_exists"]
-    assert (source.leftovers(), source.slot_position(slot)) == ([slot], position)
+    assert (source.slots(), source.slot_position(slot)) == ([slot], position)
 
 
 REWRITES = {

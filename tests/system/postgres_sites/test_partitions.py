@@ -98,11 +98,26 @@ def test_a_partition_goes_as_soon_as_its_rows_have_arrived(source, postgres, mon
         monthly.wait_until_equal("t")
 
 
-@pytest.mark.parametrize("command", ["verify --repair", "resync"])
-def test_kept_rows_outlast_what_comes_before_they_are_listed(source, postgres, monthly, command):
+@pytest.mark.parametrize("unlogged", ["DELETE FROM apr WHERE id % 2 = 0", "TRUNCATE apr"])
+def test_a_new_partition_loses_rows_while_it_is_detached(source, monthly, unlogged):
+    source.execute(
+        f"CREATE TABLE apr PARTITION OF t {APRIL}",
+        april_rows("t", 5),
+        "ALTER TABLE t DETACH PARTITION apr",
+        unlogged,
+        f"ALTER TABLE t ATTACH PARTITION apr {APRIL}",
+    )
+    monthly.catch_up()
+    monthly.assert_equal()
+
+
+def test_kept_rows_outlast_what_comes_before_they_are_listed(source, postgres, monthly):
     monthly.set(on_dropped_partition="keep")
     source.execute("DROP TABLE jan", "TRUNCATE t", "INSERT INTO t VALUES (1, '2026-02-02')")
-    monthly.command(*command.split())
+    assert "Run the pipeline first" in monthly.command("verify", "--repair", expect=1).output
+    monthly.command("resync")
+    monthly.catch_up()
+    monthly.command("verify", "--repair")
     assert postgres.database.values("SELECT id FROM t ORDER BY id") == [1, *range(100, 200)]
 
 

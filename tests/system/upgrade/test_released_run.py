@@ -30,7 +30,7 @@ def leave_a_backlog(trial, program):
         for name in trial.targets:
             stalled.enter_context(trial.proxies[name].stalled())
         trial.start()
-        trial.work(30)
+        trial.work(45)  # Some are rolled back.
         trial.workload.mark_every_table()
         journal = trial.pipeline.state / "pipelines" / trial.pipeline.name
         last = trial.workload.commit()

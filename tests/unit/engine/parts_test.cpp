@@ -149,6 +149,19 @@ TEST_F(PartsInTheJournal, AnotherTablesTruncationEmptiesNothing) {
   EXPECT_THAT(keys_of(fold.result().inserts), ElementsAre("1"));
 }
 
+TEST_F(PartsInTheJournal, RowsOfAPartThatIsYetToBeReadAreLookedUp) {
+  insert({"t", "a"}, "1");
+  insert({"t", "b"}, "2");
+  buffer.commit();
+  take();
+  Fold fold(selection, shape, Fold::Mode::by_value, 0);
+  fold.distrust(std::vector<std::string>{"b"});
+  for (const std::string& entry : entries) read_entry(entry, fold);
+  const Folded result = fold.result();
+  EXPECT_THAT(keys_of(result.inserts), ElementsAre("1"));
+  EXPECT_THAT(keys_of(result.marked), ElementsAre("2"));
+}
+
 TEST_F(PartsInTheJournal, AChangeThatIsTooLargeLosesItsOldValuesFirst) {
   const std::string large(600, 'x');
   const std::vector before{Cell("1"), Cell(large)};
