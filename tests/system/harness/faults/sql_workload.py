@@ -53,8 +53,11 @@ class SqlWorkload(Workload):
         old, self._added_columns[-1] = self._added_columns[-1], next(self._column_names)
         self._execute(f"ALTER TABLE shifting {self.renaming.format(old, self._added_columns[-1])}")
 
+    def _connect(self):
+        return self.database.connect()
+
     def _execute(self, *statements):
-        self._connection = self._connection or self.database.connect()
+        self._connection = self._connection or self._connect()
         self._send(statements)
 
     def _create(self, table):
@@ -109,9 +112,14 @@ class PostgresWorkload(SqlWorkload):
         super()._create(table)
         self._execute(f"ALTER TABLE {table} ALTER note SET STORAGE EXTERNAL")
 
-    def _send(self, statements):
+    def _connect(self):
         """A statement that waits five seconds for Rowtide fails."""
-        self._connection.execute(";".join(["SET lock_timeout = '5s'", *statements]))
+        connection = super()._connect()
+        connection.execute("SET lock_timeout = '5s'")
+        return connection
+
+    def _send(self, statements):
+        self._connection.execute(";".join(statements))
 
     def _upsert(self, table, key):
         row = self._row(key, self._key(), self._note())
