@@ -13,6 +13,7 @@
 #include <sstream>
 #include <string_view>
 #include <utility>
+
 #include "model/utf8.h"
 
 namespace rowtide {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <functional>
@@ -8,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <chrono>
 #include "connector/housekeeping.h"
 #include "model/problem.h"
 #include "model/stop.h"

@@ -5,12 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include <span>
 #include "connector/database_identity.h"
 #include "connector/listed_table.h"
 #include "connector/table_mapping.h"

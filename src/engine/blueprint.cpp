@@ -181,16 +181,12 @@ void fill_new_columns(const Entity& entity, const SourceChange& change, Blueprin
 void report_part_changes(const Entity& entity, const Shape& before, Blueprint& blueprint) {
   Mend& mend = blueprint.mend;
   if (!mend.vacated.empty()) {
-    blueprint.checks.push_back(Check::warning(
-        "events tell of every delete",
-        {.code = "events.partition_dropped",
-         .summary = "A partition has left the table, and no event tells that its rows are gone.",
-         .fix = "Delete rows first, if consumers must learn of it. If they need not, set "
-                "`on_dropped_partition: keep`."}));
+    blueprint.checks.push_back(
+        Check::warning("events tell of every delete", departure_without_events()));
   }
   mend = {.unread = std::move(mend.unread)};
   if (!mend.unread.empty() && only_reports(entity, before, blueprint.shape)) {
-    blueprint.checks.push_back(not_resent("the table has a new partition, which may have rows"));
+    blueprint.checks.push_back(not_resent("a part of the table may have rows that the log lacks"));
     mend = {};
   }
 }

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <atomic>
-#include <set>
-#include <utility>
 #include "config/pipeline.h"
 #include "connector/source.h"
 #include "engine/backoff.h"

@@ -56,7 +56,8 @@ Sweep sweep_after_unlogged_change(const Shape& before, const Blueprint& blueprin
     const Column* earlier = change.earlier(column);
     return earlier == nullptr || earlier != before.source.column(column.name) ||
            earlier->type_tag != column.type_tag || earlier->revision != column.revision ||
-           earlier->type.user_types != column.type.user_types;
+           earlier->type.user_types != column.type.user_types ||
+           (!earlier->label_revision.empty() && earlier->label_revision != column.label_revision);
   };
   const Selection& selection = blueprint.mapping.selection;
   for (const std::size_t column : selection.key) {

@@ -10,6 +10,7 @@
 #include "engine/fold.h"
 #include "engine/mend.h"
 #include "engine/signals.h"
+#include "model/packing.h"
 
 namespace rowtide {
 namespace {
@@ -20,16 +21,19 @@ bool is_foreign(const Provenance& provenance, const TableSchema& table) {
   return !provenance.had_name && !parts.empty() && provenance.table != parts.front().id;
 }
 
-// Finds the layouts of the changes that are to be sent.
-class LayoutCollector final : public EntryVisitor {
+// Finds what must be known of the changes before any is sent.
+class Preview final : public EntryVisitor {
  public:
-  explicit LayoutCollector(const TableSchema& table) : table_(table) {}
+  explicit Preview(const TableSchema& table) : table_(table) {}
 
   std::vector<Layout> layouts;
+  bool has_unlisted_part = false;  // It is either new, or has left the table.
 
   void layout(const Layout& layout) override { unlisted_ = layout; }
   void provenance(const Provenance& provenance) override {
     is_foreign_ = is_foreign(provenance, table_);
+    has_unlisted_part |=
+        table_.part(provenance.table) != nullptr && table_.part(provenance.part) == nullptr;
   }
   void change(const Change& /*change*/) override {
     if (is_foreign_ || !unlisted_) return;
@@ -56,9 +60,13 @@ Event::Action action_of(const Change& change, const Transaction& transaction) {
 }  // namespace
 
 EventRelay::Outcome EventRelay::relay(std::span<const std::string_view> entries, Stop stop) {
-  LayoutCollector collector(route_.schema);
-  for (const std::string_view entry : entries) read_entry(entry, collector);
-  for (const Layout& layout : collector.layouts) prepare(layout, stop);
+  Preview preview(route_.schema);
+  for (const std::string_view entry : entries) read_entry(entry, preview);
+  if (preview.has_unlisted_part) {
+    route_.confirm_schema(stop);
+    if (!route_.entity.keeps_departed_rows()) route_.add_warning(departure_without_events());
+  }
+  for (const Layout& layout : preview.layouts) prepare(layout, stop);
 
   was_copied_ = nullptr;
   if (record_.checkpoint < record_.copy_overlaps_until) {
@@ -68,6 +76,7 @@ EventRelay::Outcome EventRelay::relay(std::span<const std::string_view> entries,
     pass(entries, EventSender::Mode::rehearse, stop);
   }
   pass(entries, EventSender::Mode::send, stop);
+  delete_vanished_rows(stop);
   return std::exchange(outcome_, {});
 }
 
@@ -119,6 +128,8 @@ void EventRelay::pass(std::span<const std::string_view> entries, EventSender::Mo
   mode_ = mode;
   stop_ = stop;
   is_foreign_ = false;
+  is_unread_ = false;
+  unread_keys_.clear();
   route_.recent_transactions.clear();
   for (const std::string_view entry : entries) read_entry(entry, *this);
   use(nullptr);
@@ -129,6 +140,25 @@ void EventRelay::use(EventSender* sender) {
   sender_ = sender;
 }
 
+void EventRelay::track_unread_keys() {
+  const auto key_of = [&](Row row) {
+    std::string key;
+    for (const std::size_t input : projection_->selection->key) pack_cell(key, row[input]);
+    return key;
+  };
+  if (!before_.empty()) unread_keys_.erase(key_of(before_));
+  if (!after_.empty()) unread_keys_.insert(key_of(after_));
+}
+
+// A part that was detached for a while may have lost rows that the log has just brought. Its mend
+// sends the rows that it has, and so would never tell of those.
+void EventRelay::delete_vanished_rows(Stop stop) {
+  if (unread_keys_.empty() || route_.mapping.selection.key.empty()) return;
+  Rows keys(route_.mapping.selection.key.size());
+  for (const std::string& key : unread_keys_) Unpacker(key).row(keys);
+  era_of(route_.schema.columns, stop).sender.value().delete_missing(keys, stop);
+}
+
 void EventRelay::layout(const Layout& layout) {
   const auto found = std::ranges::find(projections_, layout, &Projection::layout);
   projection_ = found == projections_.end() ? nullptr : &*found;
@@ -136,6 +166,7 @@ void EventRelay::layout(const Layout& layout) {
 
 void EventRelay::provenance(const Provenance& provenance) {
   is_foreign_ = is_foreign(provenance, route_.schema);
+  is_unread_ = std::ranges::count(record_.mend.unread, provenance.part) > 0;
 }
 
 void EventRelay::doubt(std::string_view part) { route_.add_warning(unplaced_changes(part)); }
@@ -155,6 +186,7 @@ void EventRelay::change(const Change& change) {
   for (std::size_t column = 0; column < std::min(before_.size(), after_.size()); ++column) {
     if (after_[column].is_unchanged()) after_[column] = before_[column];
   }
+  if (is_unread_) track_unread_keys();
   const Rows looked_up = refill();
   sender_->send({action_of(change, transaction_), before_, after_, transaction_, change.place},
                 mode_, stop_);

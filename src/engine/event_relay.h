@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,7 +27,7 @@ class EventRelay final : private EntryVisitor {
   EventRelay(Route& route, const EntityRecord& record) : route_(route), record_(record) {}
 
   // Returns once they are durable. They are those at the record's checkpoint.
-  // Throws LayoutChanged and NeedsResync before it has sent any.
+  // Throws SchemaChanged, LayoutChanged and NeedsResync before it has sent any.
   Outcome relay(std::span<const std::string_view> entries, Stop stop);
 
  private:
@@ -52,6 +53,8 @@ class EventRelay final : private EntryVisitor {
   Era& era_of(const std::vector<Column>& columns, Stop stop);
   void pass(std::span<const std::string_view> entries, EventSender::Mode mode, Stop stop);
   void use(EventSender* sender);
+  void track_unread_keys();
+  void delete_vanished_rows(Stop stop);
   void project(Row logged, std::vector<Cell>& cells) const;
   Rows refill();
 
@@ -77,6 +80,9 @@ class EventRelay final : private EntryVisitor {
   std::function<bool(const Transaction&)> was_copied_;
   bool skips_transaction_ = false;
   bool is_foreign_ = false;  // The changes in hand are another table's.
+  bool is_unread_ = false;   // They are of a part that a mend has yet to read.
+  // The packed keys of the rows that the pass leaves consumers with, in such parts.
+  std::set<std::string> unread_keys_;
   Transaction transaction_;
   const Projection* projection_ = nullptr;
   EventSender* sender_ = nullptr;  // The only one with events that are not yet durable.

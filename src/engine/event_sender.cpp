@@ -159,6 +159,22 @@ void EventSender::refresh(const Rows& keys, Stop stop) {
   };
   route_.entity.source->lookup(selection, keys, route_.recent_transactions,
                                route_.entity.config.copy.batch, send_rows, stop);
+  send_deletes(keys, found, stop);
+}
+
+void EventSender::delete_missing(const Rows& keys, Stop stop) {
+  std::set<std::string> found;
+  const auto note = [&](const Rows& present) {
+    for (const Row key : present) found.insert(packed(key));
+  };
+  route_.entity.source->lookup(route_.key_selection(), keys, route_.recent_transactions,
+                               route_.entity.config.copy.batch, note, stop);
+  send_deletes(keys, found, stop);
+}
+
+void EventSender::send_deletes(const Rows& keys, const std::set<std::string>& found, Stop stop) {
+  const Selection& selection = mapping_.selection;
+  const Transaction now = read_now();
   for (const Row key : keys) {
     if (found.contains(packed(key))) continue;
     std::vector<Cell> row(selection.columns.size(), Cell::unchanged());

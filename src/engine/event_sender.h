@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ class EventSender {
   void send(const Event& event, Mode mode, Stop stop);
   // Sends each of these keys' rows as the source has it now, or its delete.
   void refresh(const Rows& keys, Stop stop);
+  // Sends only the deletes of those.
+  void delete_missing(const Rows& keys, Stop stop);
   // Returns once the events and the refusals so far are durable.
   void flush(Stop stop);
 
@@ -41,6 +44,7 @@ class EventSender {
   std::optional<Event> filtered(const Event& event);
   Row key_alone(Row row);
   Row mapped(Row row, MappedRows& storage, Mode mode);
+  void send_deletes(const Rows& keys, const std::set<std::string>& found, Stop stop);
   void account(Row row, const std::optional<Problem>& refusal, Stop stop);
 
   Route& route_;

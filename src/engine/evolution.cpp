@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <ranges>
+
 #include "mapping/kinds.h"
 
 namespace rowtide {

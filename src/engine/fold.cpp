@@ -71,7 +71,21 @@ void Fold::place_columns() {
     if (places_[column] == absent || !layout[places_[column]].in_identity) {
       throw NeedsResync("the log stopped giving the key of changed rows");
     }
+    if (mode_ == Mode::any_layout && has_traded_name(places_[column])) {
+      throw NeedsResync("a column of the key had another column's name");
+    }
   }
+}
+
+// Columns keep their places through a rename, but each partition may have an order of its own.
+bool Fold::has_traded_name(std::size_t place) const {
+  const TableSchema& table = shape_.source;
+  if (table.revision.parts.empty() || part_ != table.revision.parts.front().id ||
+      layout_.size() != table.columns.size() || !describes(layout_, table)) {
+    return false;
+  }
+  const Column& there = table.columns[place];
+  return there.name != layout_[place].name && there.type_tag == layout_[place].type_tag;
 }
 
 void Fold::provenance(const Provenance& provenance) {

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "connector/source.h"
 #include "engine/entry.h"
 #include "engine/key_numbers.h"
@@ -120,6 +120,7 @@ class Fold final : public EntryVisitor {
   std::span<Cell> cells_of(std::size_t slot);
   Row row_of(std::size_t slot) const;
   void place_columns();
+  bool has_traded_name(std::size_t place) const;
   bool takes_values() const {
     if (standing_ != Standing::own) return standing_ == Standing::kept;
     return mode_ == Mode::by_value || mode_ == Mode::by_patch;

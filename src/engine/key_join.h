@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-
 #include <optional>
 #include <span>
+
 #include "engine/entity.h"
 #include "engine/mend.h"
 #include "engine/spill.h"

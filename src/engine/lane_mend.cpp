@@ -34,7 +34,7 @@ void Lane::split_unread_parts(Stop stop) {
       snapshot->split_parts(entity_.config.table, mend.unread, stop);
   route_->confirm_schema(stop);
   // The journal may have rows of a part that was emptied unlogged. See Fold::distrust().
-  if (chunks.empty() && !entity_.takes_events()) catch_up(stop);
+  if (chunks.empty()) catch_up(stop);
   context_.store.save_chunks(record_.id, chunks);
   mend.is_split = !chunks.empty();
   if (chunks.empty()) mend.unread.clear();

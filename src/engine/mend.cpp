@@ -98,6 +98,7 @@ Mend mend_for(const Entity& entity, const Selection& selection, const SourceChan
   for (const Part* part : changes.lapsed) {
     if (!is_omitted(part)) add_once(mend.vacated, part->bounds);
   }
+  if (changes.may_hide_deletes && !entity.takes_events()) add_once(mend.vacated, Bounds());
   for (const Part* part : changes.departed) add_departure(mend, entity, *part);
   return mend;
 }
@@ -150,6 +151,15 @@ Problem unplaced_changes(std::string_view part) {
               "It has this table's columns, but was made and dropped while Rowtide was not "
               "reading the log. Nothing tells whether it was a part of this table.",
           .fix = "Let Rowtide catch up before a new partition is dropped."};
+}
+
+Problem departure_without_events() {
+  return {.code = "events.partition_dropped",
+          .summary = "Rows may have left the table, and no event tells that they are gone.",
+          .cause = "A partition was dropped or detached, or the table may have been unlogged.",
+          .fix =
+              "Delete rows first, if consumers must learn of it. If they need not, set "
+              "`on_dropped_partition: keep`."};
 }
 
 }  // namespace rowtide

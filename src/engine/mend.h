@@ -33,4 +33,7 @@ std::optional<Vicinity> vicinity_of(std::span<const Bounds> regions, const Table
 // For an entity that should have the changes of a part that ChangeSink::doubt() names.
 Problem unplaced_changes(std::string_view part);
 
+// For an entity whose consumers have got rows of a part that has left the table.
+Problem departure_without_events();
+
 }  // namespace rowtide

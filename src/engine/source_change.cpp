@@ -5,8 +5,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <map>
+#include <set>
+
 #include "engine/ownership.h"
 #include "mapping/hiding.h"
 #include "mapping/mapping.h"
@@ -30,6 +31,12 @@ bool keeps_values(const Column& before, const Column& now) {
                              [&](const UserType& type) { return keeps_values(type, now.type); });
 }
 
+// A shape in store format 2 does not tell.
+bool had_other_labels(const Column& before, const Column& now) {
+  return !before.label_revision.empty() && before.label_revision != now.label_revision &&
+         before.type.user_types == now.type.user_types;
+}
+
 bool has_column_like(const TableSchema& schema, const std::string& name) {
   return std::ranges::any_of(schema.columns, [&](const Column& column) {
     return absl::EqualsIgnoreCase(column.name, name);
@@ -38,6 +45,10 @@ bool has_column_like(const TableSchema& schema, const std::string& name) {
 
 bool stayed_logged(const Part& before, const Part& now) {
   return std::ranges::find_first_of(before.logged_by, now.logged_by) != before.logged_by.end();
+}
+
+bool may_have_been_unlogged(const Part& before, const Part& now) {
+  return before.storage != now.storage && !now.rebuild.empty() && before.rebuild != now.rebuild;
 }
 
 std::map<std::string_view, const Part*> parts_by_id(std::span<const Part> parts) {
@@ -75,6 +86,15 @@ bool SourceChange::changes_layout() const {
   });
 }
 
+bool SourceChange::may_have_traded_names() const {
+  std::set<std::string_view> altered_types;
+  return std::ranges::any_of(now_.columns, [&](const Column& column) {
+    const Column* before = earlier(column);
+    return before != nullptr && before->revision != column.revision &&
+           !altered_types.insert(column.type_tag).second;
+  });
+}
+
 bool SourceChange::compares_parts() const {
   return !before_.revision.parts.empty() && !now_.revision.parts.empty();
 }
@@ -99,14 +119,17 @@ bool SourceChange::was_out_of_log() const {
   return has_lapsed;
 }
 
-bool SourceChange::was_rewritten() const {
-  if (before_.revision.definition == now_.revision.definition) return false;
+bool SourceChange::has_new_storage() const {
   if (!compares_parts()) return before_.revision.storage != now_.revision.storage;
   const auto earlier = parts_by_id(earlier_parts());
   return std::ranges::any_of(now_.revision.parts, [&](const Part& part) {
     const auto found = earlier.find(part.id);
     return found != earlier.end() && found->second->storage != part.storage;
   });
+}
+
+bool SourceChange::was_rewritten() const {
+  return before_.revision.definition != now_.revision.definition && has_new_storage();
 }
 
 bool SourceChange::changes_key() const {
@@ -124,6 +147,7 @@ SourceChange::PartChanges SourceChange::part_changes() const {
   const bool is_copied_whole = was_out_of_log();
   const bool table_stayed_logged =
       stayed_logged(earlier_parts().front(), now_.revision.parts.front());
+  const bool is_refilled = was_rewritten();
   auto earlier = parts_by_id(earlier_parts());
   for (const Part& part : now_.revision.parts) {
     const auto found = earlier.extract(part.id);
@@ -132,10 +156,15 @@ SourceChange::PartChanges SourceChange::part_changes() const {
       const bool is_in_log =
           compares_parts() && table_stayed_logged && part.is_logged_from_creation;
       if (!is_in_log) changes.unlogged.push_back(&part);
-    } else if (const Part* was = found.mapped();
-               was->attachment != part.attachment || !stayed_logged(*was, part)) {
+      continue;
+    }
+    const Part& was = *found.mapped();
+    const bool is_in_doubt = may_have_been_unlogged(was, part);
+    changes.may_hide_deletes |= is_in_doubt && is_refilled;
+    if (was.attachment != part.attachment || !stayed_logged(was, part) ||
+        (is_in_doubt && !is_refilled)) {
       changes.unlogged.push_back(&part);
-      changes.lapsed.push_back(was);
+      changes.lapsed.push_back(&was);
     }
   }
   for (const auto& [id, part] : earlier) changes.departed.push_back(part);
@@ -157,6 +186,9 @@ std::string SourceChange::unlogged_change(const std::vector<Column>& read,
     }
     if (before != nullptr && !keeps_values(*before, column)) {
       return fmt::format("the type of column {} changed", column.name);
+    }
+    if (before != nullptr && had_other_labels(*before, column)) {
+      return fmt::format("the labels of column {} were renamed and renamed back", column.name);
     }
     // Rows logged since then look as before, and may have gone to the wrong target column.
     const Column* namesake = before_.column(column.name);

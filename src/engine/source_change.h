@@ -1,9 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "mapping/rules.h"
 #include "model/schema.h"
 #include "store/records.h"
@@ -21,6 +21,8 @@ class SourceChange {
 
   // Whether logged rows from before have another layout.
   bool changes_layout() const;
+  // Whether two columns may have had each other's names for a while, which no layout would show.
+  bool may_have_traded_names() const;
 
   // Why any of the rows may differ from what the log has told, or nothing. Only `read` columns
   // count, and not the new ones whose ids are `filled`: the target gives old rows their value.
@@ -28,6 +30,8 @@ class SourceChange {
                               std::span<const int> filled = {}) const;
   // Whether the log may have missed changes anywhere in the table.
   bool was_out_of_log() const;
+  // Whether some part has new storage, as it has after a truncation or a rewrite.
+  bool has_new_storage() const;
   // Whether the source's own key is on other columns.
   bool changes_key() const;
 
@@ -35,6 +39,8 @@ class SourceChange {
     std::vector<const Part*> unlogged;  // As they are now. They may have rows that the log lacks.
     std::vector<const Part*> lapsed;    // Those of them that the table had before, as they were.
     std::vector<const Part*> departed;
+    // A rewrite, whose refill deletes nothing, may hide deletes that the log lacks.
+    bool may_hide_deletes = false;
   };
   // What concerns some parts alone. Nothing if unlogged_change() covers all of them.
   PartChanges part_changes() const;

@@ -12,6 +12,7 @@
 #include "engine/preflight.h"
 #include "engine/rule_keeper.h"
 #include "engine/signals.h"
+#include "engine/source_change.h"
 #include "engine/sweep.h"
 #include "engine/target_fitting.h"
 #include "model/thread_group.h"
@@ -33,6 +34,15 @@ void warn_of_stale_rows(Route& route, Stop stop) {
                               table_in_words(route.entity), counts ? "keeps" : "may keep",
                               counts ? rows_in_words(counts->deletable) : "rows"),
        .fix = "Run `rowtide verify --repair`, or copy with `existing: empty`."});
+}
+
+// Until the pipeline has listed them, rows that are to stay look like any that the source lacks.
+bool may_have_rows_to_keep(const Entity& entity, const EntityRecord& record,
+                           const Blueprint& blueprint) {
+  if (!blueprint.mend.kept.empty() || !record.mend.kept.empty()) return true;
+  const TableSchema& table = blueprint.shape.source;
+  return entity.keeps_departed_rows() && record.shape && table.revision.parts.size() > 1 &&
+         SourceChange(record.shape->source, table).has_new_storage();
 }
 
 }  // namespace
@@ -108,11 +118,10 @@ void StoppedPipeline::open(Member& member, IfMissing if_missing, Stop stop) {
                      blueprint.table ? "has yet to follow a schema change" : "does not exist"),
                  .fix = "Run the pipeline first."});
   }
-  // Until the pipeline has listed them, rows that are to stay look like any that the source lacks.
-  if (!copies && !(blueprint.mend.kept.empty() && member.record.mend.kept.empty())) {
+  if (!copies && may_have_rows_to_keep(entity, member.record, blueprint)) {
     throw Error({.code = "entity.target_not_ready",
                  .summary = fmt::format("The target table {} has yet to keep the rows of a "
-                                        "partition that is gone.",
+                                        "partition that is gone or was truncated.",
                                         to_string(entity.to)),
                  .fix = "Run the pipeline first."});
   }

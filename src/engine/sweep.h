@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
-
 #include <span>
+
 #include "engine/key_join.h"
 #include "engine/route.h"
 #include "engine/write_log.h"

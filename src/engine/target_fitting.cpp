@@ -6,11 +6,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "engine/failpoint.h"
 #include "engine/follower.h"
 #include "engine/log.h"
 #include "engine/mend.h"
 #include "engine/signals.h"
+#include "engine/source_change.h"
 
 namespace rowtide {
 namespace {
@@ -19,9 +21,14 @@ std::string script(const Entity& entity, const Blueprint& blueprint) {
   return absl::StrJoin(blueprint.statements(*entity.target), "\n");
 }
 
-// A shape in store format 2 does not tell.
-bool has_remade_keys(const TableSchema& before, const TableSchema& now) {
-  return !before.revision.keys.empty() && before.revision.keys != now.revision.keys;
+// Whether changes from between two looks may mislead though their layout is the present one. Those
+// from before a key became unique may be about two rows with that key.
+bool casts_doubt_on_log(const TableSchema& before, const TableSchema& now) {
+  // A shape in store format 2 does not tell.
+  const bool has_remade_keys =
+      !before.revision.keys.empty() && before.revision.keys != now.revision.keys;
+  return has_remade_keys || before.unique_keys != now.unique_keys ||
+         SourceChange(before, now).may_have_traded_names();
 }
 
 void note_altering(const Blueprint& blueprint, EntityRecord& record, Store& store) {
@@ -129,12 +136,9 @@ void fit_target(const Entity& entity, const Blueprint& blueprint, const FittingT
 
   Shape shape = blueprint.shape;
   shape.target_identity = identity_of_target(entity, blueprint, stop);
-  // Changes from before a key became unique may be about two rows with that key.
-  const bool has_other_keys =
-      record.shape && (record.shape->source.unique_keys != shape.source.unique_keys ||
-                       has_remade_keys(record.shape->source, shape.source));
+  const bool is_in_doubt = record.shape && casts_doubt_on_log(record.shape->source, shape.source);
   add_to(record.mend, blueprint.mend);
-  if (blueprint.layout_changed || has_other_keys) record.unsettled_until = until_caught_up;
+  if (blueprint.layout_changed || is_in_doubt) record.unsettled_until = until_caught_up;
   record.shape = std::move(shape);
   record.altering_to.clear();
   store.save_entity(record);

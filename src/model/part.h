@@ -32,10 +32,14 @@ struct Part {
   std::string attachment;
   // Differs once its rows have been rewritten. Empty for a part that can hold none.
   std::string storage;
+  // New storage may hide a time in which the part logged nothing. It does not if this is as it
+  // was, or is empty.
+  std::string rebuild;
   // A mark for each thing that makes the log carry its changes, which never comes back once it has
   // gone. So the log has missed nothing between two looks that have a mark in common.
   std::vector<std::string> logged_by;
-  // It was made as an empty part of the table, and is logged because the table itself is.
+  // It was made as an empty part of the table, is logged because the table itself is, and has not
+  // been rewritten.
   bool is_logged_from_creation = false;
   Bounds bounds;  // They hold all of its rows, and may hold others.
 

@@ -40,6 +40,8 @@ struct Column {
   std::string encoding;
   // Differs once the column has been altered, as a rewrite that changes its values must do.
   std::string revision;
+  // Differs once a label of its type has been renamed, even back. Empty if it has no labels.
+  std::string label_revision;
 
   bool operator==(const Column&) const = default;
 };

@@ -65,9 +65,9 @@ ROWTIDE_STORED(KnownTable, identity, name, columns, restrictions, holds_document
 ROWTIDE_STORED(UserType, name, form, parts)
 ROWTIDE_STORED(Type, kind, array, length, precision, scale, padded, system, native, user_types)
 ROWTIDE_STORED(Column, id, name, type, nullable, generated, backfilled, type_tag, default_value,
-               computes_default, revision)
+               computes_default, revision, label_revision)
 ROWTIDE_STORED(ColumnBounds, column, values, least, end, includes_end)
-ROWTIDE_STORED(Part, id, name, attachment, storage, logged_by, bounds)
+ROWTIDE_STORED(Part, id, name, attachment, storage, rebuild, logged_by, bounds)
 ROWTIDE_STORED(Revision, identity, lineage, storage, definition, keys, parts)
 ROWTIDE_STORED(TableSchema, name, columns, key, unique_keys, revision)
 ROWTIDE_STORED(Shape::Written, source_id, name, proposed_name, proposed_type, proposed_nullable,

@@ -1,9 +1,9 @@
 // Every target takes any value of any type: it gives a well-formed encoding, or a refusal.
 
 #include <bson/bson.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 

@@ -3,8 +3,8 @@
 #include <absl/strings/escaping.h>
 
 #include <utility>
-
 #include <vector>
+
 #include "cluster/store/schema.h"
 
 namespace rowtide::cluster {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <optional>
 #include <utility>
+
 #include "model/utf8.h"
 
 namespace rowtide::translation {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
-#include <stdexcept>
 #include "connector/sql/text.h"
 
 namespace rowtide::sql {

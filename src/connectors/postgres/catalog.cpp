@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
-#include <set>
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"
 #include "connectors/postgres/text_array.h"
@@ -77,6 +77,8 @@ constexpr const char* sizes_query = R"(
 
 // Walks pg_inherits, because pg_partition_tree() would wait for locks. A child can be reached by
 // several ways, and only its own session sees the rows of a temporary one.
+// A TRUNCATE numbers the table's new file and then its first index's. A rewrite makes a temporary
+// table between the two, which takes numbers too.
 constexpr const char* leaves_query = R"(
   WITH RECURSIVE tree(root, member, attachment) AS (
     SELECT root, root, '' FROM unnest($1::text[]::oid[]) root
@@ -87,7 +89,10 @@ constexpr const char* leaves_query = R"(
     tree.root, c.oid, n.nspname, c.relname, c.relkind = 'f', c.relpersistence = 'p',
     c.relreplident, c.relfilenode,
     CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 ELSE pg_stat_get_live_tuples(c.oid) END,
-    tree.attachment, pg_has_role(c.relowner, 'USAGE')
+    tree.attachment, pg_has_role(c.relowner, 'USAGE'), c.reltoastrelid,
+    c.reltoastrelid = 0 AND c.relfilenode::int8 + 1 IN (
+      SELECT x.relfilenode::int8 FROM pg_index JOIN pg_class x ON x.oid = indexrelid
+      WHERE indrelid = c.oid)
   FROM tree JOIN pg_class c ON c.oid = tree.member AND c.relkind <> 'p'
       AND (c.relpersistence <> 't' OR c.oid = tree.root)
     JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -160,6 +165,8 @@ class DetailReader {
                               .owned = row.flag(10),
                               .replica_identity = row.letter(6),
                               .file = row.oid(7),
+                              .toast = row.oid(11),
+                              .has_truncated_file = row.flag(12),
                               .estimated_rows = row.number<std::uint64_t>(8),
                               .attachment = row.text(9)});
     }

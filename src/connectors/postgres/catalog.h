@@ -52,6 +52,8 @@ struct Leaf {
   bool owned = false;           // By the session's role.
   char replica_identity = 'd';  // 'd'efault, 'f'ull, 'i'ndex or 'n'othing.
   Oid file = 0;
+  Oid toast = 0;                    // The table for its large values, if it has one.
+  bool has_truncated_file = false;  // A TRUNCATE is known to have made `file`.
   std::uint64_t estimated_rows = 0;
   std::string attachment;  // Differs once it, or a table above it, is detached and attached again.
   std::vector<UniqueIndex> indexes;

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <vector>
 
-#include <array>
 #include "connectors/postgres/parameters.h"
 
 namespace rowtide::postgres {

@@ -3,14 +3,14 @@
 #include <libpq-fe.h>
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <functional>
-#include <optional>
 #include "connector/connector.h"
 #include "connector/pool.h"
 #include "connectors/pg_wire/session.h"

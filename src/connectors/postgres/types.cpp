@@ -16,23 +16,25 @@ namespace {
 
 // What the type t with the modifier w.modifier is made of: other types, definitions, or both.
 constexpr std::string_view parts_query = R"(
-  SELECT 0::float4 AS place, e.oid AS type, w.modifier, NULL::text AS definition
+  SELECT 0::float4 AS place, e.oid AS type, w.modifier, NULL::text AS definition,
+    NULL::text AS version
   FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid
   UNION ALL
-  SELECT 0, t.typbasetype, t.typtypmod, format_type(t.typbasetype, t.typtypmod)
+  SELECT 0, t.typbasetype, t.typtypmod, format_type(t.typbasetype, t.typtypmod), NULL
   WHERE t.typtype = 'd'
   UNION ALL
-  SELECT enumsortorder, NULL, NULL, enumlabel FROM pg_enum WHERE enumtypid = t.oid
+  SELECT enumsortorder, NULL, NULL, enumlabel, xmin::text FROM pg_enum WHERE enumtypid = t.oid
   UNION ALL
-  SELECT attnum, atttypid, atttypmod, format('%I %s', attname, format_type(atttypid, atttypmod))
+  SELECT attnum, atttypid, atttypmod, format('%I %s', attname, format_type(atttypid, atttypmod)),
+    NULL
   FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
   UNION ALL
   SELECT 0, rngsubtype, -1, concat_ws(', ', 'SUBTYPE = ' || format_type(rngsubtype, -1),
       'MULTIRANGE_TYPE_NAME = ' || format_type(rngmultitypid, -1),
-      'COLLATION = ' || nullif(nullif(rngcollation, 0), 100)::regcollation::text)
+      'COLLATION = ' || nullif(nullif(rngcollation, 0), 100)::regcollation::text), NULL
   FROM pg_range WHERE rngtypid = t.oid
   UNION ALL
-  SELECT 0, rngtypid, -1, NULL FROM pg_range WHERE rngmultitypid = t.oid)";
+  SELECT 0, rngtypid, -1, NULL, NULL FROM pg_range WHERE rngmultitypid = t.oid)";
 
 constexpr std::string_view types_query = R"(
   WITH RECURSIVE wanted(type, modifier) AS (
@@ -46,7 +48,7 @@ constexpr std::string_view types_query = R"(
     t.typdelim,
     (SELECT x.extname FROM pg_depend d JOIN pg_extension x ON x.oid = d.refobjid
      WHERE d.classid = 'pg_type'::regclass AND d.objid = t.oid AND d.deptype = 'e'),
-    p.type, p.modifier, p.definition
+    p.type, p.modifier, p.definition, p.version
   FROM wanted w JOIN pg_type t ON t.oid = w.type JOIN pg_namespace n ON n.oid = t.typnamespace
     LEFT JOIN LATERAL ({0}) p ON true
   ORDER BY p.place)";
@@ -157,6 +159,7 @@ TypeCatalog::TypeCatalog(Connection& connection, std::span<const TypeRef> types,
     Entry& known = entries_.try_emplace({row.oid(0), row.number<int>(1)}, first).first->second;
     if (row.cell(9).has_value()) known.made_of.push_back({row.oid(9), row.number<int>(10)});
     if (row.cell(11).has_value()) known.parts.push_back(row.text(11));
+    if (row.cell(12).has_value()) known.label_versions.push_back(row.text(12));
   }
   built_ins.learn(release, entries_);
 }
@@ -169,6 +172,13 @@ const TypeCatalog::Entry& TypeCatalog::entry(TypeRef type) const {
                .cause = fmt::format("No type has the OID {}.", type.oid),
                .fix = "Rowtide reads the table's definition again.",
                .retry = Retry::with_backoff});
+}
+
+std::set<std::string> TypeCatalog::label_versions(TypeRef type) const {
+  const Entry& own = entry(type);
+  std::set<std::string> versions(own.label_versions.begin(), own.label_versions.end());
+  for (const TypeRef part : own.made_of) versions.merge(label_versions(part));
+  return versions;
 }
 
 TypeRef TypeCatalog::below_domains(TypeRef type) const {

@@ -3,6 +3,7 @@
 #include <compare>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ class TypeCatalog {
 
   bool has(TypeRef type) const { return entries_.contains(type); }
   Type describe(TypeRef type) const;
+  // They differ once a label has been renamed, in any enum that the type is made of.
+  std::set<std::string> label_versions(TypeRef type) const;
   // How statements cast and compare the values of a column of this type.
   sql::Column column(std::string name, TypeRef type) const;
 
@@ -48,6 +51,7 @@ class TypeCatalog {
     std::string extension;
     std::vector<TypeRef> made_of;
     std::vector<std::string> parts;  // See UserType::parts.
+    std::vector<std::string> label_versions;
   };
 
   class BuiltIns;

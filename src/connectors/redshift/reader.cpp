@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <optional>
+
 #include "connector/batcher.h"
 #include "connector/sql/bounds.h"
 #include "connector/sql/former.h"

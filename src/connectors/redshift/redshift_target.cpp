@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+
 #include "connector/signature.h"
 #include "connector/sql/text.h"
 #include "connectors/redshift/ddl.h"

@@ -3,10 +3,22 @@
 import os
 import signal
 import time
+from contextlib import contextmanager
+
+import pytest
 
 from harness.database import Database
 from harness.sites import APRIL, MONTHLY, april_rows, assert_read
 from harness.waiting import wait_until
+
+
+@contextmanager
+def frozen(server):
+    os.kill(server.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(server.pid, signal.SIGCONT)
 
 
 def test_each_partition_costs_only_its_own_events(to_kafka, source):
@@ -25,6 +37,43 @@ def test_each_partition_costs_only_its_own_events(to_kafka, source):
     )
     assert_read(pipeline.catch_up(), 3)
     assert [op for op, _, _ in pipeline.events()[300:]] == list("ccurrr")
+
+
+@pytest.mark.parametrize(
+    ("unlogged", "left"), [("DELETE FROM apr WHERE id > 402", [401, 402]), ("TRUNCATE apr", [])]
+)
+def test_a_new_partition_loses_rows_while_it_is_detached(to_kafka, source, unlogged, left):
+    source.execute(MONTHLY)
+    pipeline = to_kafka("t")
+    pipeline.catch_up()
+    source.execute(
+        f"CREATE TABLE apr PARTITION OF t {APRIL}",
+        april_rows("t", 5),
+        "DELETE FROM t WHERE id = 405",
+        "ALTER TABLE t DETACH PARTITION apr",
+        unlogged,
+        f"ALTER TABLE t ATTACH PARTITION apr {APRIL}",
+    )
+    assert_read(pipeline.catch_up(), len(left))
+    assert sorted(row["id"] for row in pipeline.last_rows())[300:] == left
+    assert [op for op, _, _ in pipeline.events()].count("d") == 5 - len(left)
+
+
+def test_a_partition_that_comes_and_goes_while_the_broker_hangs_is_reported(
+    to_kafka, source, kafka
+):
+    source.execute(MONTHLY)
+    pipeline = to_kafka("t")
+    with pipeline.running() as process:
+        source.execute("UPDATE t SET v = 'sent' WHERE id = 100")
+        wait_until(lambda: "u" in [op for op, _, _ in pipeline.events()], "it follows changes")
+        with frozen(kafka):
+            source.execute("UPDATE t SET v = 'held up' WHERE id = 100")
+            source.wait_until_slot_passes_now()
+            source.execute(f"CREATE TABLE apr PARTITION OF t {APRIL}", april_rows("t", 5))
+            source.wait_until_slot_passes_now()
+            source.execute("DROP TABLE apr")
+        process.wait_for_log("events.partition_dropped")
 
 
 def test_a_detached_partitions_later_changes_are_not_the_tables(to_kafka, source):
@@ -50,15 +99,12 @@ def test_the_first_copy_lets_go_while_the_broker_hangs(to_kafka, source, kafka):
     with pipeline.spawn("--until", "caught-up") as process:
         wait_until(lambda: pipeline.topics.partitions(pipeline.topic()), "the topic is made")
         process.wait_for_log("Copying")
-        os.kill(kafka.pid, signal.SIGSTOP)
-        try:
+        with frozen(kafka):
             for _ in range(10):
                 source.execute(
                     "SET lock_timeout = '5s'; LOCK t; UPDATE t SET v = '' WHERE id = 40000"
                 )
                 time.sleep(0.1)
-        finally:
-            os.kill(kafka.pid, signal.SIGCONT)
         assert_read(process.wait(), 40000)
     assert [op for op, _, _ in pipeline.events()] == ["r"] * 40000 + ["u"] * 10
 

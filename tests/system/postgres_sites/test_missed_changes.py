@@ -57,6 +57,66 @@ def test_two_tables_swap_names_and_swap_back(
             pipeline.wait_until_equal("t")
 
 
+# How a name is changed, the two that are traded, and the rows that must then be read.
+TRADES = {
+    "columns": ("ALTER TABLE t RENAME {} TO {}", "a", "b", 0),
+    "key columns": ("ALTER TABLE t RENAME {} TO {}", "id", "k", 2),
+    "labels": ("ALTER TYPE mood RENAME VALUE '{}' TO '{}'", "up", "down", 2),
+}
+
+
+@pytest.mark.parametrize("traded", TRADES)
+def test_two_names_are_traded_and_traded_back(source, postgres, new_pipeline, traded):
+    source.execute(
+        """CREATE TYPE mood AS ENUM ('up', 'down');
+           CREATE TABLE t (id int, k int, a text, b text, m mood[], PRIMARY KEY (id, k));
+           INSERT INTO t VALUES (1, 2)"""
+    )
+    rename, one, other, rows = TRADES[traded]
+    trade = ";".join(rename.format(*step) for step in [(one, "x"), (other, one), ("x", other)])
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    source.execute(trade, "INSERT INTO t VALUES (3, 4, 'a', 'b', '{up}')", trade)
+    result = pipeline.sync()
+    assert int(result.entity()["rows_copied"]) == rows
+    source.execute("ALTER TYPE mood ADD VALUE 'flat'", "UPDATE t SET m = '{flat}'")
+    assert int(pipeline.sync().entity()["rows_copied"]) == 0
+
+
+UNLOGGED = """ALTER TABLE p SET UNLOGGED; DELETE FROM p WHERE id = 1; INSERT INTO p VALUES (9);
+              UPDATE p SET v = NULL; ALTER TABLE p SET LOGGED"""
+
+
+@pytest.mark.parametrize("type_of_v", ["text", "int"], ids=["with TOAST", "without"])
+@pytest.mark.parametrize("is_partitioned", [True, False])
+def test_a_table_is_unlogged_for_a_moment(
+    source, postgres, new_pipeline, is_partitioned, type_of_v
+):
+    """The server allows it unless a publication lists that very table."""
+    columns = f"(id int PRIMARY KEY, v {type_of_v}, n int)"
+    table = "t" if is_partitioned else "p"
+    pipeline = new_pipeline(postgres, table)
+    if is_partitioned:
+        source.execute(
+            f"""CREATE TABLE t {columns} PARTITION BY RANGE (id);
+                CREATE TABLE p PARTITION OF t FOR VALUES FROM (0) TO (10);
+                CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (10)"""
+        )
+    else:
+        source.execute(f"CREATE TABLE p {columns}")
+        use_publication(pipeline, "FOR ALL TABLES")
+    refill = "TRUNCATE p; INSERT INTO p SELECT n, n, n FROM generate_series(1, 3) n"
+    source.execute(refill)
+    pipeline.catch_up()
+
+    source.execute(UNLOGGED)
+    assert_read(pipeline.sync(), 3, table)
+    source.execute(refill, *["VACUUM FULL p"] * (type_of_v == "text"))
+    assert_read(pipeline.sync(), 0, table)
+    source.execute(UNLOGGED, f"ALTER TABLE {table} ALTER n TYPE bigint")
+    pipeline.sync()
+
+
 THERE_AND_BACK = {
     "schema": (
         "ALTER PUBLICATION theirs DROP TABLES IN SCHEMA public",

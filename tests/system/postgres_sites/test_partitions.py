@@ -111,6 +111,21 @@ def test_a_new_partition_loses_rows_while_it_is_detached(source, monthly, unlogg
     monthly.assert_equal()
 
 
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "ALTER TABLE apr SET UNLOGGED; DELETE FROM apr WHERE id = 401; UPDATE apr SET v = 'new';"
+        "ALTER TABLE apr SET LOGGED",
+        "DROP TABLE jan, feb, mar; DELETE FROM t WHERE id = 401;"
+        "ALTER TABLE t ALTER v TYPE text USING 'new'",
+    ],
+    ids=["unlogged", "altered"],
+)
+def test_a_partition_is_rewritten_before_it_is_first_seen(source, monthly, rewrite):
+    source.execute(f"CREATE TABLE apr PARTITION OF t {APRIL}", april_rows("t", 5), rewrite)
+    assert_read(monthly.sync("t"), 4)
+
+
 def test_kept_rows_outlast_what_comes_before_they_are_listed(source, postgres, monthly):
     monthly.set(on_dropped_partition="keep")
     source.execute("DROP TABLE jan", "TRUNCATE t", "INSERT INTO t VALUES (1, '2026-02-02')")
@@ -119,6 +134,15 @@ def test_kept_rows_outlast_what_comes_before_they_are_listed(source, postgres, m
     monthly.catch_up()
     monthly.command("verify", "--repair")
     assert postgres.database.values("SELECT id FROM t ORDER BY id") == [1, *range(100, 200)]
+
+
+def test_a_repair_waits_until_a_truncated_partitions_rows_are_kept(source, postgres, monthly):
+    monthly.set(on_dropped_partition="keep")
+    source.execute("TRUNCATE jan")
+    assert "Run the pipeline first" in monthly.command("verify", "--repair", expect=1).output
+    monthly.catch_up()
+    monthly.command("verify", "--repair")
+    assert postgres.count("t") == 300
 
 
 def test_a_partition_that_was_never_seen_is_reported_if_its_rows_are_to_stay(source, monthly):

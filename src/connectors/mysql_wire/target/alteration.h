@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "connector/target.h"
 #include "connectors/mysql_wire/catalog.h"
 #include "connectors/mysql_wire/dialect.h"

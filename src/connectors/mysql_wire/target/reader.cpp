@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <utility>
 
-#include <optional>
 #include "connector/batcher.h"
 #include "connector/sql/bounds.h"
 #include "connector/sql/former.h"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include <algorithm>
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/position.h"
 

@@ -36,6 +36,20 @@ constexpr const char* nodes_query = R"(
   FROM family f JOIN pg_class c ON c.oid = f.oid
     LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition AND NOT i.inhdetachpending)";
 
+// SET UNLOGGED and back looks much like VACUUM FULL. But the server refuses it for a table that a
+// publication lists, and it makes a new TOAST table where VACUUM FULL keeps the old one.
+std::string rebuild_of(const Leaf& leaf, const Publication& publication) {
+  const auto member = publication.members().find(leaf.oid);
+  if (member != publication.members().end()) return std::to_string(member->second.entry);
+  if (leaf.has_truncated_file) return {};
+  return std::to_string(leaf.toast != 0 ? leaf.toast : leaf.file);
+}
+
+// A table's first file is numbered as the table is. A rewrite, which logs no row, gives it another.
+bool has_only_logged_rows(const Leaf& leaf) {
+  return leaf.file == leaf.oid || leaf.has_truncated_file;
+}
+
 }  // namespace
 
 Hierarchy::Hierarchy(Connection& connection, std::span<const Relation> tables, Stop stop) {
@@ -109,7 +123,8 @@ std::vector<Part> Hierarchy::parts_of(const Relation& table, const TableSchema& 
               .name = leaf.name,
               .attachment = leaf.attachment,
               .storage = std::to_string(leaf.file),
-              .is_logged_from_creation = table.partitioned};
+              .rebuild = rebuild_of(leaf, publication),
+              .is_logged_from_creation = table.partitioned && has_only_logged_rows(leaf)};
     if (is_safe_to_publish(table, leaf, server_version)) {
       part.logged_by = marks_of(leaf.oid, publication);
     }

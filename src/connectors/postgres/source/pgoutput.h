@@ -3,14 +3,14 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
-#include <functional>
-#include <utility>
 #include "connector/source.h"
 #include "connectors/postgres/bytes.h"
 #include "connectors/postgres/source/position.h"

@@ -6,9 +6,9 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
-#include <set>
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"

@@ -1,9 +1,10 @@
 #include "connectors/postgres/source/router.h"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
 #include <chrono>
 
-#include <absl/strings/numbers.h>
 #include "connectors/postgres/source/transactions.h"
 
 namespace rowtide::postgres {

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
@@ -94,6 +95,9 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types,
          .type_tag = to_tag(attribute.type),
          .revision = attribute.version});
     Column& column = schema.columns.back();
+    if (const auto versions = types.label_versions(attribute.type); !versions.empty()) {
+      column.label_revision = digest(versions, std::identity());
+    }
     read_default(attribute.default_expression, column);
     if (encoding != "UTF8" && may_hold_text(column.type.kind)) column.encoding = encoding;
   }

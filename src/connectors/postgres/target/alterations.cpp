@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 #include <utility>
 
-#include <iterator>
 #include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
-#include <optional>
 #include "connector/batcher.h"
 #include "connector/sql/address.h"
 #include "connector/sql/bounds.h"
