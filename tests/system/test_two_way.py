@@ -469,6 +469,9 @@ def test_a_change_made_after_a_crash_is_no_conflict(pair, tmp_path):
     assert not any(result.entity()["conflicts"] for result in results)
 
 
+@pytest.mark.parametrize(
+    "pair", ["postgres", pytest.param("mongodb", marks=pytest.mark.long)], indirect=True
+)
 def test_both_sides_under_load_on_the_same_rows_end_equal(pair, seed):
     chance = random.Random(seed)
     pair.start(40)

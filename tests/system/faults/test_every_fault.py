@@ -19,7 +19,7 @@ ROUTES += [("singlestore", "postgres"), ("singlestore", "kafka"), ("mongodb", "p
 def cases():
     for source, target in ROUTES:
         for kind in KINDS:
-            is_quick = (source, target) == ("site", "postgres") and kind != "slow"
+            is_quick = (source, target) == ("site", "postgres") and kind not in ("fail", "slow")
             yield pytest.param(source, target, kind, marks=[] if is_quick else pytest.mark.long)
 
 
