@@ -2,13 +2,15 @@
 
 from harness.waiting import eventually
 
-# Three months of 100 rows each, with ids from 100, 200 and 300.
+# Three months of 100 rows each, with ids from 100, 200 and 300. Tests count the pages that are
+# read of the last, and autovacuum's would be among them.
 MONTHLY = """
     CREATE TABLE t (id int, at timestamptz(3), v text, PRIMARY KEY (id, at))
       PARTITION BY RANGE (at);
     CREATE TABLE jan PARTITION OF t FOR VALUES FROM ('2026-01-01') TO ('2026-02-01');
     CREATE TABLE feb PARTITION OF t FOR VALUES FROM ('2026-02-01') TO ('2026-03-01');
-    CREATE TABLE mar PARTITION OF t FOR VALUES FROM ('2026-03-01') TO ('2026-04-01');
+    CREATE TABLE mar PARTITION OF t FOR VALUES FROM ('2026-03-01') TO ('2026-04-01')
+      WITH (autovacuum_enabled = off);
     INSERT INTO t
     SELECT m * 100 + i, make_timestamptz(2026, m, 1, 0, 0, 0) + i * interval '6 h', 'v'
     FROM generate_series(1, 3) m, generate_series(0, 99) i"""
