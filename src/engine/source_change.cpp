@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "engine/ownership.h"
 #include "mapping/hiding.h"
@@ -86,13 +85,26 @@ bool SourceChange::changes_layout() const {
   });
 }
 
+bool SourceChange::may_have_traded_name(const Column& column) const {
+  const auto is_altered = [&](const Column& one) {
+    const Column* before = earlier(one);
+    return before != nullptr && before->name == one.name && before->type_tag == column.type_tag &&
+           before->revision != one.revision;
+  };
+  return is_altered(column) && std::ranges::count_if(now_.columns, is_altered) > 1;
+}
+
 bool SourceChange::may_have_traded_names() const {
-  std::set<std::string_view> altered_types;
-  return std::ranges::any_of(now_.columns, [&](const Column& column) {
-    const Column* before = earlier(column);
-    return before != nullptr && before->revision != column.revision &&
-           !altered_types.insert(column.type_tag).second;
-  });
+  return std::ranges::any_of(now_.columns,
+                             [&](const Column& column) { return may_have_traded_name(column); });
+}
+
+// For any other table the log's order of columns tells. See Fold::has_traded_name().
+bool SourceChange::may_hide_traded_key(const Column& column) const {
+  const bool has_own_order =
+      now_.revision.parts.size() > 1 || std::ranges::any_of(now_.columns, &Column::generated);
+  return has_own_order && std::ranges::count(now_.key, column.name) > 0 &&
+         may_have_traded_name(column);
 }
 
 bool SourceChange::compares_parts() const {
@@ -189,6 +201,9 @@ std::string SourceChange::unlogged_change(const std::vector<Column>& read,
     }
     if (before != nullptr && had_other_labels(*before, column)) {
       return fmt::format("the labels of column {} were renamed and renamed back", column.name);
+    }
+    if (may_hide_traded_key(column)) {
+      return fmt::format("the key's column {} may have had another column's name", column.name);
     }
     // Rows logged since then look as before, and may have gone to the wrong target column.
     const Column* namesake = before_.column(column.name);

@@ -83,6 +83,27 @@ def test_two_names_are_traded_and_traded_back(source, postgres, new_pipeline, tr
     assert int(pipeline.sync().entity()["rows_copied"]) == 0
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        ") PARTITION BY HASH (id); CREATE TABLE p PARTITION OF t "
+        "FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+        ", g int GENERATED ALWAYS AS (id + k) STORED)",
+    ],
+    ids=["partitioned", "generated"],
+)
+def test_key_columns_trade_names_where_their_order_tells_nothing(
+    source, postgres, new_pipeline, rest
+):
+    source.execute(f"CREATE TABLE t (id int, k int, PRIMARY KEY (id, k) {rest}")
+    source.execute("INSERT INTO t VALUES (1, 2)")
+    trade = ";".join(f"ALTER TABLE t RENAME {step}" for step in ("id TO x", "k TO id", "x TO k"))
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    source.execute(trade, "DELETE FROM t", "INSERT INTO t VALUES (3, 4)", trade)
+    pipeline.sync("t")
+
+
 UNLOGGED = """ALTER TABLE p SET UNLOGGED; DELETE FROM p WHERE id = 1; INSERT INTO p VALUES (9);
               UPDATE p SET v = NULL; ALTER TABLE p SET LOGGED"""
 
