@@ -1,9 +1,6 @@
 """Pipelines that are set up, run and watched through the API alone."""
 
 import json
-import os
-import signal
-from contextlib import contextmanager
 from urllib.parse import quote
 
 import pytest
@@ -13,7 +10,7 @@ from harness.database import Database, change_url
 from harness.hub_pipeline import HubPipeline, only
 from harness.load import Load, create_busy_table
 from harness.pipeline import Pipeline
-from harness.servers import outage
+from harness.servers import frozen, outage
 from harness.waiting import eventually
 
 
@@ -141,7 +138,7 @@ def test_a_frozen_source_is_not_taken_for_a_quiet_one(on_hub, source, postgres):
     eventually(lambda: require(pipeline.get("status")["slot_bytes"]))
     ours = """SELECT pid FROM pg_stat_activity
               WHERE datname = current_database() AND application_name = 'rowtide'"""
-    with frozen(source.values(ours)):
+    with frozen(*source.values(ours)):
         assert pipeline.wait_for("t", state="error")["problem"]["code"] == "source.silent"
     pipeline.wait_for("t", state="active")
 
@@ -149,18 +146,6 @@ def test_a_frozen_source_is_not_taken_for_a_quiet_one(on_hub, source, postgres):
 def require(value):
     assert value
     return value
-
-
-@contextmanager
-def frozen(backends):
-    """Of the test's own server."""
-    for pid in backends:
-        os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for pid in backends:
-            os.kill(pid, signal.SIGCONT)
 
 
 def events_of(response):

@@ -5,7 +5,6 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 
@@ -14,19 +13,11 @@ from harness.hub_pipeline import only
 from harness.load import Load, create_busy_table
 from harness.observed_load import BUSY_TABLES, ObservedLoad, create_busy_tables
 from harness.pipeline import Pipeline
+from harness.servers import frozen
 from harness.waiting import eventually, wait_until
 
 RESUMES_WITHIN = 15  # Seconds.
 TABLES = {"shop": ["a", "b", "c"], "depot": ["d", "e", "f"]}
-
-
-@contextmanager
-def frozen(hub):
-    hub.process.send(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        hub.process.send(signal.SIGCONT)
 
 
 class Pulse:
@@ -74,7 +65,8 @@ def test_three_hubs_ride_out_every_fault(source, postgres, mongodb, cluster, new
         victim.start()
         cluster.settle(parts=parts)
 
-        with frozen(sleeper := cluster.lead_of(pipelines[1])):
+        sleeper = cluster.lead_of(pipelines[1])
+        with frozen(sleeper.process.pid):
             pulse.require_resumed("a lead was frozen")
         pulse.require_resumed("it woke up")
         sleeper.process.wait_for_log("lease has run out")
@@ -221,7 +213,7 @@ def test_random_faults_during_copies_and_changes(
                 cluster.pipeline(local, other).post("resync", only(chance.choice(tables)))
             time.sleep(chance.uniform(0, 1.5))
             if chance.random() < 0.5:
-                with frozen(hub):
+                with frozen(hub.process.pid):
                     time.sleep(chance.uniform(3, 11))
             else:
                 chance.choice([hub.kill, hub.stop])()

@@ -1,6 +1,7 @@
 """The servers that a whole session shares, and ways to be without one."""
 
 import os
+import signal
 import socket
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
@@ -48,6 +49,18 @@ def outage(server):
         yield
     finally:
         server.start()
+
+
+@contextmanager
+def frozen(*pids):
+    """Of processes that the test or its own server started."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 @contextmanager

@@ -1,24 +1,13 @@
 """What consumers get when a source's partitions come and go, or its reader is held up."""
 
-import os
-import signal
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from harness.database import Database
+from harness.servers import frozen
 from harness.sites import APRIL, MONTHLY, april_rows, assert_read
 from harness.waiting import wait_until
-
-
-@contextmanager
-def frozen(server):
-    os.kill(server.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(server.pid, signal.SIGCONT)
 
 
 def test_each_partition_costs_only_its_own_events(to_kafka, source):
@@ -67,7 +56,7 @@ def test_a_partition_that_comes_and_goes_while_the_broker_hangs_is_reported(
     with pipeline.running() as process:
         source.execute("UPDATE t SET v = 'sent' WHERE id = 100")
         wait_until(lambda: "u" in [op for op, _, _ in pipeline.events()], "it follows changes")
-        with frozen(kafka):
+        with frozen(kafka.pid):
             source.execute("UPDATE t SET v = 'held up' WHERE id = 100")
             source.wait_until_slot_passes_now()
             source.execute(f"CREATE TABLE apr PARTITION OF t {APRIL}", april_rows("t", 5))
@@ -99,7 +88,7 @@ def test_the_first_copy_lets_go_while_the_broker_hangs(to_kafka, source, kafka):
     with pipeline.spawn("--until", "caught-up") as process:
         wait_until(lambda: pipeline.topics.partitions(pipeline.topic()), "the topic is made")
         process.wait_for_log("Copying")
-        with frozen(kafka):
+        with frozen(kafka.pid):
             for _ in range(10):
                 source.execute(
                     "SET lock_timeout = '5s'; LOCK t; UPDATE t SET v = '' WHERE id = 40000"
