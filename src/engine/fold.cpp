@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ranges>
 #include <tuple>
+#include <utility>
 
 #include "engine/failpoint.h"
 #include "engine/signals.h"
@@ -71,21 +72,23 @@ void Fold::place_columns() {
     if (places_[column] == absent || !layout[places_[column]].in_identity) {
       throw NeedsResync("the log stopped giving the key of changed rows");
     }
-    if (mode_ == Mode::any_layout && has_traded_name(places_[column])) {
+    if (mode_ == Mode::any_layout && has_traded_name(selection_.columns[column], places_[column])) {
       throw NeedsResync("a column of the key had another column's name");
     }
   }
 }
 
-// Columns keep their places through a rename, but each partition may have an order of its own.
-bool Fold::has_traded_name(std::size_t place) const {
+// Columns are logged in the order of their ids, which count from 1, whatever is renamed, added or
+// dropped. But each partition may have an order of its own.
+bool Fold::has_traded_name(const Column& column, std::size_t place) const {
   const TableSchema& table = shape_.source;
-  if (table.revision.parts.empty() || part_ != table.revision.parts.front().id ||
-      layout_.size() != table.columns.size() || !describes(layout_, table)) {
-    return false;
+  if (table.revision.parts.empty() || part_ != table.revision.parts.front().id) return false;
+  for (std::size_t other = 0; other < layout_.size(); ++other) {
+    if (other == place || layout_[other].type_tag != layout_[place].type_tag) continue;
+    const Column* namesake = table.column(layout_[other].name);
+    if (namesake != nullptr && (other < place) != (namesake->id < column.id)) return true;
   }
-  const Column& there = table.columns[place];
-  return there.name != layout_[place].name && there.type_tag == layout_[place].type_tag;
+  return std::cmp_greater_equal(place, column.id);
 }
 
 void Fold::provenance(const Provenance& provenance) {

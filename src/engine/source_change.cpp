@@ -85,13 +85,17 @@ bool SourceChange::changes_layout() const {
   });
 }
 
+bool SourceChange::is_altered_in_place(const Column& column) const {
+  const Column* before = earlier(column);
+  return before != nullptr && before->name == column.name && before->type_tag == column.type_tag &&
+         before->revision != column.revision;
+}
+
 bool SourceChange::may_have_traded_name(const Column& column) const {
-  const auto is_altered = [&](const Column& one) {
-    const Column* before = earlier(one);
-    return before != nullptr && before->name == one.name && before->type_tag == column.type_tag &&
-           before->revision != one.revision;
+  const auto could_have = [&](const Column& other) {
+    return other.id != column.id && other.type_tag == column.type_tag && is_altered_in_place(other);
   };
-  return is_altered(column) && std::ranges::count_if(now_.columns, is_altered) > 1;
+  return is_altered_in_place(column) && std::ranges::any_of(now_.columns, could_have);
 }
 
 bool SourceChange::may_have_traded_names() const {
@@ -99,12 +103,14 @@ bool SourceChange::may_have_traded_names() const {
                              [&](const Column& column) { return may_have_traded_name(column); });
 }
 
-// For any other table the log's order of columns tells. See Fold::has_traded_name().
+// Otherwise the log's order of columns tells. See Fold::has_traded_name().
 bool SourceChange::may_hide_traded_key(const Column& column) const {
-  const bool has_own_order =
-      now_.revision.parts.size() > 1 || std::ranges::any_of(now_.columns, &Column::generated);
-  return has_own_order && std::ranges::count(now_.key, column.name) > 0 &&
-         may_have_traded_name(column);
+  if (std::ranges::count(now_.key, column.name) == 0 || !is_altered_in_place(column)) return false;
+  const auto is_dropped_peer = [&](const Column& before) {
+    return before.type_tag == column.type_tag && later(before) == nullptr;
+  };
+  return std::ranges::any_of(before_.columns, is_dropped_peer) ||
+         (now_.revision.parts.size() > 1 && may_have_traded_name(column));
 }
 
 bool SourceChange::compares_parts() const {

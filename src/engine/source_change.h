@@ -53,6 +53,7 @@ class SourceChange {
   bool is_same_table() const { return before_.revision.identity == now_.revision.identity; }
   const Column* counterpart(const TableSchema& other, const Column& column) const;
   bool may_be_renamed(const Column& column) const;
+  bool is_altered_in_place(const Column& column) const;
   bool may_have_traded_name(const Column& column) const;
   bool may_hide_traded_key(const Column& column) const;
   bool compares_parts() const;

@@ -83,25 +83,50 @@ def test_two_names_are_traded_and_traded_back(source, postgres, new_pipeline, tr
     assert int(pipeline.sync().entity()["rows_copied"]) == 0
 
 
-@pytest.mark.parametrize(
-    "rest",
-    [
-        ") PARTITION BY HASH (id); CREATE TABLE p PARTITION OF t "
-        "FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
-        ", g int GENERATED ALWAYS AS (id + k) STORED)",
-    ],
-    ids=["partitioned", "generated"],
-)
-def test_key_columns_trade_names_where_their_order_tells_nothing(
-    source, postgres, new_pipeline, rest
-):
-    source.execute(f"CREATE TABLE t (id int, k int, PRIMARY KEY (id, k) {rest}")
-    source.execute("INSERT INTO t VALUES (1, 2)")
-    trade = ";".join(f"ALTER TABLE t RENAME {step}" for step in ("id TO x", "k TO id", "x TO k"))
+HASHED = """PARTITION BY HASH (id);
+            CREATE TABLE p PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
+KEY_OF_TWO = "(id int, k int DEFAULT 2, v int, PRIMARY KEY (id, k))"
+ALL_LOGGED = "; ALTER TABLE t REPLICA IDENTITY FULL"
+# The table, and what alters it before the trade and after it.
+AROUND_A_TRADE = {
+    "partitioned": (f"{KEY_OF_TWO} {HASHED}", None, None),
+    "generated": (
+        "(g int GENERATED ALWAYS AS (1) STORED, id int, k int DEFAULT 2, PRIMARY KEY (id, k))",
+        None,
+        None,
+    ),
+    "a column is added before": (KEY_OF_TWO, "ADD w int", None),
+    "a column is added after": (KEY_OF_TWO, None, "ADD w int"),
+    "a column is dropped": (KEY_OF_TWO, None, "DROP v"),
+    "a column comes and goes": (KEY_OF_TWO, "ADD w int", "DROP w"),
+    "the other is dropped": (f"(k int, id int PRIMARY KEY) {ALL_LOGGED}", None, "DROP k"),
+    "the other comes and goes": (f"(id int PRIMARY KEY) {ALL_LOGGED}", "ADD k int", "DROP k"),
+}
+
+
+@pytest.mark.parametrize("case", AROUND_A_TRADE)
+def test_a_key_column_trades_names_while_more_goes_on(source, postgres, new_pipeline, case):
+    table, before, after = AROUND_A_TRADE[case]
+    source.execute(f"CREATE TABLE t {table}", "INSERT INTO t (id) VALUES (1)")
+    trade = ["RENAME id TO x", "RENAME k TO id", "RENAME x TO k"]
     pipeline = new_pipeline(postgres, "t")
     pipeline.catch_up()
-    source.execute(trade, "DELETE FROM t", "INSERT INTO t VALUES (3, 4)", trade)
-    pipeline.sync("t")
+    source.execute(*(f"ALTER TABLE t {step}" for step in [before, *trade] if step))
+    source.execute("DELETE FROM t", "INSERT INTO t (id, k) VALUES (3, 4)")
+    source.execute(*(f"ALTER TABLE t {step}" for step in [*trade, after] if step))
+    pipeline.catch_up()
+    assert postgres.rows("t", "id") == [(4,)]
+
+
+def test_a_key_that_only_moves_up_in_the_log_costs_no_copy(source, postgres, new_pipeline):
+    source.execute("CREATE TABLE t (a int, b int, id int, k int, PRIMARY KEY (id, k))")
+    source.execute("INSERT INTO t (id, k) VALUES (1, 2)")
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    for number, step in enumerate(["DROP a", "RENAME b TO c", "ADD d int"]):
+        source.execute(f"INSERT INTO t (id, k) VALUES ({number}, 9)", f"ALTER TABLE t {step}")
+    assert int(pipeline.catch_up().entity()["rows_copied"]) == 0
+    assert postgres.rows("t", "id", "k") == [(0, 9), (1, 2), (1, 9), (2, 9)]
 
 
 UNLOGGED = """ALTER TABLE p SET UNLOGGED; DELETE FROM p WHERE id = 1; INSERT INTO p VALUES (9);
