@@ -35,6 +35,9 @@ struct Selection {
   std::optional<std::vector<std::string>> unselected;
   // The table's Revision::identity. A read fails rather than give another table's rows.
   std::string identity;
+  // The id of its database, if that has been settled. Tables of two databases can have the same
+  // `identity`, and where they can, a read fails rather than give the other's rows.
+  std::string database;
   std::vector<std::string> omitted_parts;  // The ids of parts whose rows are not wanted.
 };
 

@@ -90,6 +90,7 @@ void Capture::attach(Stop stop) {
 }
 
 void Capture::run(Stop stop) {
+  std::optional<Journal::Tail> gap_at;
   try {
     for (bool has_gap = !journal_.tail();;) {
       try {
@@ -105,6 +106,10 @@ void Capture::run(Stop stop) {
       } catch (const Cancelled&) {
         throw;
       } catch (const Gap& gap) {
+        // The address may have come to lead to another database since the guard asked, and a gap in
+        // that one's log says nothing of ours. So a gap counts when it comes again after asking.
+        const std::optional<Journal::Tail> place = journal_.tail();
+        if (std::exchange(gap_at, place) != place) continue;
         log::warn("source", gap.problem());
         has_gap = true;
         {
@@ -165,6 +170,7 @@ Problem Capture::wait_until_given_up(Stop stop) {
 
 void Capture::follow(Stop stop) {
   using Clock = std::chrono::steady_clock;
+  const std::uint64_t moves = guard_.moves();
   if (has_read_) make_room(stop);  // Before that, no lane can help to make any.
   const std::vector<TableName> followed = tables();
   const Journal::Tail tail = journal_.tail().value();
@@ -191,6 +197,8 @@ void Capture::follow(Stop stop) {
     const bool more = stream->read(sink, buffer.has_committed() ? 0ms : idle_wait, stop);
     // A marker that was read just now must not pass without a table that was added before it.
     if (!has_same_tables()) return;
+    // A stream may outlive the move of its address, but no marker would reach it.
+    if (guard_.moves() != moves) return;
     const auto waited = Clock::now() - appended_at;
     const bool due = buffer.has_committed() ? !more || waited >= limits_.gather
                                             : waited >= idle_confirm_interval;

@@ -114,6 +114,7 @@ void scan_source_keys(const Entity& entity, const Mapping& mapping, Snapshot& sn
 Selection key_selection(const Mapping& mapping) {
   Selection keys{.table = mapping.selection.table,
                  .identity = mapping.selection.identity,
+                 .database = mapping.selection.database,
                  .omitted_parts = mapping.selection.omitted_parts};
   for (const std::size_t column : mapping.selection.key) {
     keys.key.push_back(keys.columns.size());

@@ -117,7 +117,7 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
 
   threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
     throw_if_stopped(chore_stop);
-    if (source_guard_.problem()) return;
+    if (source_guard_.problem() || (captures_ && !source_guard_.admits(chore_stop))) return;
     adopt_new_tables(chore_stop);
     if (captures_) poll_catalog(chore_stop);
   }));

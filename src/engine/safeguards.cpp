@@ -248,6 +248,7 @@ std::shared_ptr<Route> Safeguards::make_route(const Blueprint& blueprint,
                                               std::span<const std::string> nulls,
                                               SharedStatus& status, Stop stop) const {
   Mapping mapping = with_null_columns(blueprint.mapping, nulls, blueprint, *entity_.target, stop);
+  mapping.selection.database = ends_.source.id;
   if (failpoint::is_planted("refill_forgets_masks")) {
     for (Mapping::Origin& origin : mapping.origins) origin.rule.mask.reset();
   }

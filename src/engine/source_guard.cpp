@@ -27,8 +27,9 @@ bool SourceGuard::admits(Stop stop) {
       return entity.databases && !entity.databases->source.empty() &&
              now.continues(entity.databases->source);
     };
-    if (!now.continues(record->source_database) &&
-        std::ranges::none_of(store_.entities(), uses_it)) {
+    const bool has_moved = !now.continues(record->source_database);
+    if (has_moved) ++moves_;
+    if (has_moved && std::ranges::none_of(store_.entities(), uses_it)) {
       if (!refuses_.exchange(true)) has_changed_ = true;
       return false;
     }

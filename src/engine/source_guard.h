@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 
 #include "connector/source.h"
@@ -26,6 +27,8 @@ class SourceGuard {
   std::optional<Problem> problem() const;
   // Whether it has begun to refuse since the last call.
   bool take_change() { return has_changed_.exchange(false); }
+  // Grows with each answer that names another database than the one last admitted.
+  std::uint64_t moves() const { return moves_; }
 
  private:
   Source& source_;
@@ -33,6 +36,7 @@ class SourceGuard {
   std::mutex saving_;
   std::atomic<bool> refuses_ = false;
   std::atomic<bool> has_changed_ = false;
+  std::atomic<std::uint64_t> moves_ = 0;
 };
 
 }  // namespace rowtide

@@ -2,7 +2,6 @@
 
 from urllib.parse import urlsplit
 
-import psycopg
 import pytest
 
 from devtools.servers import start
@@ -128,25 +127,6 @@ def test_a_new_mariadb_with_only_the_schema_is_noticed_by_idle_entities_too(
             assert len(pipeline.command("approve")["approved"]) == 2
             assert (new.count("t"), new.count("idle")) == (1000, 1)
             new.query(f"SET PASSWORD = PASSWORD('{urlsplit(server.url).password}')")
-
-
-def test_a_source_that_is_replaced_under_a_running_pipeline_waits(new_pipeline, source, postgres):
-    address = urlsplit(source.url)
-    with start("postgres") as other, Proxy(address.port) as proxy:
-        with psycopg.connect(other.url, autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {source.name}")
-            admin.execute(f"ALTER ROLE {address.username} PASSWORD '{address.password}'")
-        pipeline = new_pipeline(postgres, "t")
-        pipeline.config["source"] = change_url(source.url, port=proxy.port)
-        with pipeline.running() as process:
-            proxy.server_port = urlsplit(other.url).port
-            proxy.cut()
-            process.wait_for_log("The source is another database")
-            source.execute("DELETE FROM t WHERE id = 1")
-            proxy.server_port = address.port
-            proxy.cut()
-            pipeline.wait_until_equal()
-            assert "copied again" not in process.log
 
 
 def test_a_mask_that_is_saved_while_paused_reaches_old_rows(on_hub, source, postgres):

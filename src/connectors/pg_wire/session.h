@@ -51,6 +51,8 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   bool reusable();
+  // Makes it not reusable(), so that its pool closes it.
+  void retire() { is_retired_ = true; }
   std::string user() const { return PQuser(handle()); }
   std::string database() const { return PQdb(handle()); }
   int socket() const { return PQsocket(handle()); }
@@ -109,6 +111,7 @@ class Session {
   std::string server_;
   std::string preamble_;
   std::chrono::milliseconds time_limit_;
+  bool is_retired_ = false;
 };
 
 }  // namespace rowtide::pg_wire

@@ -120,6 +120,14 @@ std::string Connection::system_id(Stop stop) {
   return *system_id_;
 }
 
+std::string Connection::database_oid(Stop stop) {
+  if (!database_oid_ || is_behind_pooler_) {
+    const char* const query = "SELECT oid FROM pg_database WHERE datname = current_database()";
+    database_oid_ = run(query, stop).front().text(0);
+  }
+  return *database_oid_;
+}
+
 std::string Connection::read_system_id(Stop stop) {
   if (mode_ == Mode::replication) {
     // SQL prints the same number with a sign.

@@ -56,6 +56,7 @@ class Connection : public pg_wire::Session {
   // The server's system identifier, which its physical copies have too. Empty if the role may
   // neither call pg_control_system() nor replicate.
   std::string system_id(Stop stop);
+  std::string database_oid(Stop stop);
 
   int version() const { return PQserverVersion(handle()); }  // 150013 is 15.13.
   int major_version() const { return version() / 10'000; }
@@ -100,6 +101,7 @@ class Connection : public pg_wire::Session {
   const Mode mode_;
   bool is_behind_pooler_ = false;
   std::optional<std::string> system_id_;
+  std::optional<std::string> database_oid_;
   std::map<std::string, std::string> prepared_names_;  // By statement.
 };
 

@@ -60,9 +60,9 @@ def change_url(url, *, database=None, user=None, password=None, port=None, query
 class Database:
     """Leaving the `with` block drops it, with its slots and the roles made through it."""
 
-    def __init__(self, server, options=""):
+    def __init__(self, server, options="", name=None):
         self.server = server
-        self.name = unique_name("db")
+        self.name = name or unique_name("db")
         self.url = change_url(server.url, database=self.name)
         self._roles = []
         with psycopg.connect(server.url, autocommit=True) as admin:

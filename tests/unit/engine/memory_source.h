@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "connector/source.h"
 
@@ -31,7 +32,8 @@ class MemorySource final : public Source {
     std::mutex mutex;
     MemoryTable rows;
     std::vector<Logged> log;
-    std::size_t oldest_kept = 0;  // The log before it is lost.
+    std::size_t oldest_kept = 0;   // The log before it is lost.
+    bool has_passing_gap = false;  // The next read meets one, as on another server.
   };
 
   explicit MemorySource(Database& database) : database_(database) {}
@@ -100,7 +102,9 @@ class MemorySource final : public Source {
     bool read(ChangeSink& sink, std::chrono::milliseconds, Stop stop) override {
       sleep_for(std::chrono::milliseconds(1), stop);
       const std::lock_guard lock(database_.mutex);
-      if (next_ < database_.oldest_kept) throw Gap(Problem{.summary = "The log is lost."});
+      if (next_ < database_.oldest_kept || std::exchange(database_.has_passing_gap, false)) {
+        throw Gap(Problem{.summary = "The log is lost."});
+      }
       for (; next_ < database_.log.size(); ++next_) {
         const auto& [key, value] = database_.log[next_];
         if (!key.empty() && !has_table_) continue;

@@ -148,6 +148,17 @@ TEST_F(PipelineTest, AGapEndsInAResync) {
   EXPECT_EQ(pipeline_->statuses().at(0).resync_reason, "The log is lost.");
 }
 
+TEST_F(PipelineTest, AGapThatDoesNotComeAgainCostsNoResync) {
+  start();
+  ASSERT_TRUE(catch_up());
+  {
+    const std::lock_guard lock(source_.mutex);
+    source_.has_passing_gap = true;
+  }
+  ASSERT_TRUE(catch_up());
+  EXPECT_EQ(pipeline_->statuses().at(0).resync_reason, "");
+}
+
 TEST_F(PipelineTest, VerifyUnderLoadFindsOnlyWhatWasPlanted) {
   start();
   const std::jthread writes = load();

@@ -10,6 +10,7 @@
 
 #include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/brief_reads.h"
 
@@ -61,6 +62,7 @@ class ChunkReader {
     while (!is_done_) {
       Rows batch(selection_.columns.size());
       const auto read = [&](Connection& connection) {
+        require_database(connection, selection_.database, context_.catalog, stop);
         if (!access_) access_ = find_access(connection, stop);
         is_done_ = !access_;
         if (access_) read_batch(connection, *access_, batch, stop);

@@ -9,6 +9,7 @@
 #include "connector/batcher.h"
 #include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/brief_reads.h"
 #include "connectors/postgres/text_array.h"
@@ -104,6 +105,7 @@ void read_by_key(const ReadContext& context, const Selection& selection, const R
     std::size_t rows = 0;
     std::size_t bytes = 0;
     const auto read = [&](Connection& connection) {
+      require_database(connection, selection.database, context.catalog, stop);
       batches.clear();
       rows = bytes = 0;
       const RowSink keep = [&](Rows batch) { batches.push_back(std::move(batch)); };

@@ -59,7 +59,13 @@ class PostgresSource final : public Source {
   }
 
   DatabaseIdentity identify(Stop stop) override {
-    return identify_database(*catalog_.lease(stop), stop);
+    const auto connection = catalog_.lease(stop);
+    DatabaseIdentity identity = identify_database(*connection, stop);
+    const std::lock_guard lock(identifying_);
+    if (usual_database_.empty()) usual_database_ = identity.id;
+    // Only a new connection would find that the address has been put back.
+    if (identity.id != usual_database_) connection->retire();
+    return identity;
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {
@@ -106,6 +112,11 @@ class PostgresSource final : public Source {
 
   LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) override {
     Connection replication(endpoint_, Connection::Mode::replication, stop);
+    require_catalogs_database(replication, catalog_, stop);
+    {
+      const std::lock_guard lock(identifying_);
+      usual_database_.clear();
+    }
     const SlotOwnership ownership(replication, names_, earlier, stop);
     if (takes_over() && !has_streamed_) {
       return {ownership.hold_name(),
@@ -231,6 +242,8 @@ class PostgresSource final : public Source {
   Endpoint endpoint_;
   SourceNames names_;
   StreamUse use_;
+  std::mutex identifying_;
+  std::string usual_database_;  // The first that identify() has found since the last attach().
   std::mutex publishing_;
   std::atomic<bool> has_streamed_ = false;  // From then on, attach() follows a gap.
   // Each kind of work has its own pool, so that a long copy holds up no other.

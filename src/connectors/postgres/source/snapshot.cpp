@@ -12,6 +12,7 @@
 #include "connector/sql/statements.h"
 #include "connectors/postgres/bytes.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/brief_reads.h"
 #include "connectors/postgres/source/chunk_reader.h"
@@ -82,6 +83,7 @@ class PageSnapshot final : public Snapshot {
     Rows keys(table.key.size());
     const RowVisitor keep = [&](Row key) { keys.append_copy(key); };
     const auto find = [&](Connection& connection) {
+      require_database(connection, selection.database, context_.catalog, stop);
       connection.run(begin(), stop);
       const Result found = run_unless_in_the_way(
           connection,
@@ -123,6 +125,7 @@ class PageSnapshot final : public Snapshot {
     std::optional<Relation> relation;
     Result sizes;
     const auto measure = [&](Connection& connection) {
+      require_catalogs_database(connection, context_.catalog, stop);
       connection.run(begin(), stop);
       relation = read_relation(connection, table, stop);
       if (!relation) throw Error(missing_table(table));

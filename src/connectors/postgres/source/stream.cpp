@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "connector/sql/text.h"
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/confirmation.h"
 #include "connectors/postgres/source/pgoutput.h"
@@ -60,8 +61,9 @@ class ReplicationStream final : public ChangeStream {
         stops_at_gap_(stops_at_gap(context.endpoint)),
         router_(context.catalog, context.known_parts, tables),
         decoder_(router_, context.names.marker_prefix),
-        confirmation_(context.catalog),
-        position_(resume_at(connection_, context.names.slot, from, stop)) {
+        confirmation_(context.catalog) {
+    require_catalogs_database(connection_, context.catalog, stop);
+    position_ = resume_at(connection_, context.names.slot, from, stop);
     const SourceNames names =
         with_own_publication(*context.catalog.lease(stop), context.names, stop);
     if (context.use.flags_marked_writes) decoder_.flag_marked_writes();
