@@ -157,9 +157,16 @@ void Delivery::refresh(const Rows& keys, std::span<const std::uint64_t> transact
   put(no_rows_);
 }
 
+Writer& Delivery::writer(Stop stop) {
+  route_.confirm_target(stop);
+  return *writer_;
+}
+
+void Delivery::erase(const Rows& addresses, Stop stop) { writer(stop).erase(addresses, stop); }
+
 void Delivery::empty(Stop stop) {
   begin_emptying();
-  failpoint::around("empty", route_.entity.id, [&] { writer_->empty(stop); });
+  failpoint::around("empty", route_.entity.id, [&] { writer(stop).empty(stop); });
   route_.quarantine.clear();
 }
 
@@ -270,7 +277,8 @@ void Delivery::write(const Parcel& parcel, Stop stop) {
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {
     try {
-      failpoint::around("write", route_.entity.id, [&] { writer_->write(batch, method_, stop); });
+      failpoint::around("write", route_.entity.id,
+                        [&] { writer(stop).write(batch, method_, stop); });
       break;
     } catch (const UnfitRows& unfit) {
       batch.upserts =
@@ -300,7 +308,7 @@ bool Delivery::patch(const Rows& rows, Stop stop) {
   bool found_all = false;
   try {
     failpoint::around("write", route_.entity.id,
-                      [&] { found_all = writer_->patch(batch.upserts, stop); });
+                      [&] { found_all = writer(stop).patch(batch.upserts, stop); });
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
   }

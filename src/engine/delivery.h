@@ -34,7 +34,7 @@ class Delivery {
   void refresh(const Rows& keys, std::span<const std::uint64_t> transactions, Stop stop);
 
   // Deletes target rows by address.
-  void erase(const Rows& addresses, Stop stop) { writer_->erase(addresses, stop); }
+  void erase(const Rows& addresses, Stop stop);
   // Deletes all rows within the entity's scope, foreign ones too.
   void empty(Stop stop);
 
@@ -50,6 +50,7 @@ class Delivery {
     std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
   };
 
+  Writer& writer(Stop stop);
   void truncate(Stop stop);
   void begin_emptying();
   void send(const Parcel& parcel, Stop stop);

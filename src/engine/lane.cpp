@@ -301,11 +301,7 @@ Task::Next Lane::follow(Stop stop) {
   Follower& follower = *follower_;
   const bool has_work =
       !jobs_.empty() || record_.checkpoint != context_.journal.range(entity_.stream()).end;
-  if (has_work && !entity_.target_watch->recall(stop).continues(
-                      record_.databases.value_or(Databases{}).target)) {
-    close();
-    return {When::now};
-  }
+  if (has_work) route_->confirm_target(stop);
   if (!barrier_ && (!jobs_.empty() || route_->quarantine.has_new_conflicts() || ends_clearing() ||
                     record_.unsettled_until == until_caught_up)) {
     jobs_.admit();

@@ -9,6 +9,7 @@
 #include "engine/log.h"
 #include "engine/rule_keeper.h"
 #include "engine/signals.h"
+#include "engine/target_watch.h"
 
 namespace rowtide {
 
@@ -17,6 +18,8 @@ void Route::confirm_schema(Stop stop) const {
       with_entity_columns(entity, describe_source_table(entity, stop), &schema, stop);
   if (!now.same_as(schema)) throw SchemaChanged{};
 }
+
+void Route::confirm_target(Stop stop) const { entity.target_watch->require(target_database, stop); }
 
 void Route::confirm_rules(Stop stop) const { entity.rule_keeper->confirm(entity, schema, stop); }
 

@@ -37,6 +37,8 @@ struct Route {
 
   // Throws SchemaChanged if the source table is no longer `schema`.
   void confirm_schema(Stop stop) const;
+  // To call before a write. Throws if the target is no longer `target_database`.
+  void confirm_target(Stop stop) const;
   // To call between reading rows and sending them. See RuleKeeper::confirm().
   void confirm_rules(Stop stop) const;
 
@@ -63,6 +65,7 @@ struct Route {
   Quarantine quarantine;
   Ownership ownership;
   std::filesystem::path scratch;
+  std::string target_database;  // Its DatabaseIdentity::id.
   // Set while the clearing of columns waits for approval: the route as it would be afterwards,
   // which is what a comparison expects.
   std::shared_ptr<Route> with_exposed_columns;

@@ -83,6 +83,7 @@ void Safeguards::require_database_approval(const Databases& earlier, Stop stop) 
 }
 
 void Safeguards::confirm_table(const Blueprint& blueprint, Stop stop) {
+  entity_.target_watch->require(ends_.target.id, stop);  // The blueprint may be of another.
   table_ = recognize(entity_, blueprint, record_, ends_, &store_);
   const Databases filled_from{.source = table_.ownership.databases.source};
   if (table_.is_new_to_entity && !ends_.continue_from(filled_from)) {
@@ -255,6 +256,7 @@ std::shared_ptr<Route> Safeguards::make_route(const Blueprint& blueprint,
   auto route =
       std::make_shared<Route>(entity_, blueprint.shape.source, std::move(mapping), store_, status);
   route->scratch = scratch_;
+  route->target_database = ends_.target.id;
   return route;
 }
 

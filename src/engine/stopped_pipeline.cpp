@@ -161,6 +161,7 @@ void StoppedPipeline::add_new_columns(Member& member, Stop stop) {
       state_.store(), member.status);
   member.route->ownership = earlier->ownership;
   member.route->scratch = earlier->scratch;
+  member.route->target_database = earlier->target_database;
   member.route->show_warnings(blueprint.checks, /*logs=*/true);
   member.shape = std::move(blueprint.shape);
 }

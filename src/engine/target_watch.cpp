@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "connector/address_watch.h"
+
 namespace rowtide {
 namespace {
 
@@ -14,7 +16,15 @@ constexpr int validity_per_wait = 50;
 
 DatabaseIdentity TargetWatch::ask(Stop stop) {
   const Clock::time_point start = Clock::now();
-  DatabaseIdentity now = target_.identify(stop);
+  DatabaseIdentity now;
+  try {
+    now = target_.identify(stop);
+  } catch (const Error&) {
+    // Another server may be the next to answer.
+    const std::lock_guard lock(mutex_);
+    valid_until_ = {};
+    throw;
+  }
   const Clock::duration took = std::min<Clock::duration>(Clock::now() - start, shortest_validity);
   const std::lock_guard lock(mutex_);
   if (!now.continues(last_.id)) {
@@ -26,6 +36,10 @@ DatabaseIdentity TargetWatch::ask(Stop stop) {
   valid_until_ = start + std::max<Clock::duration>(shortest_validity, took * validity_per_wait);
   was_recalled_ = false;
   return now;
+}
+
+void TargetWatch::require(const std::string& id, Stop stop) {
+  if (!recall(stop).continues(id)) throw_address_moved();
 }
 
 DatabaseIdentity TargetWatch::recall(Stop stop) {

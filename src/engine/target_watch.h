@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <string>
 
 #include "connector/target.h"
 
@@ -18,8 +19,9 @@ class TargetWatch {
 
   // Asks the server.
   DatabaseIdentity ask(Stop stop);
-  // For before a write. It asks unless there is an answer from a moment ago.
-  DatabaseIdentity recall(Stop stop);
+  // For before a write: throws unless it is still the database with this id. It asks unless there
+  // is an answer from a moment ago.
+  void require(const std::string& id, Stop stop);
   // Asks if an answer has been recalled since. So an idle pipeline asks nothing.
   void confirm(Stop stop);
 
@@ -29,6 +31,8 @@ class TargetWatch {
   bool is_in_doubt(Clock::time_point time);
 
  private:
+  DatabaseIdentity recall(Stop stop);
+
   Target& target_;
   std::mutex mutex_;
   DatabaseIdentity last_;

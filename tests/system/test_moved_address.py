@@ -1,13 +1,16 @@
-"""A source's address comes to lead to another database under a running pipeline."""
+"""An address comes to lead to another database under a running pipeline."""
 
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 
 from devtools.servers import start
 from harness.database import Database, change_url
 from harness.faults.proxy import Proxy
+from harness.targets import MariadbTarget
+from harness.waiting import wait_until
 
 ANOTHER = "The source is another database"
 TABLE = """CREATE TABLE t (id int PRIMARY KEY, n int, v text);
@@ -98,3 +101,78 @@ def test_a_resync_reads_the_other_database_only_after_approval(pipeline, postgre
         pipeline.source = moved
         moved.execute("DELETE FROM t WHERE id = 1")
         pipeline.wait_until_equal()
+
+
+@contextmanager
+def another_server(kind, url):
+    """It is empty, and has the login and the database that the URL names."""
+    address = urlsplit(url)
+    name = address.path[1:]
+    with start(kind) as server:
+        if kind == "postgres":
+            with psycopg.connect(server.url, autocommit=True) as admin:
+                admin.execute(f"CREATE DATABASE {name}")
+                admin.execute(f"ALTER ROLE {address.username} PASSWORD '{address.password}'")
+        elif kind == "mariadb":
+            with MariadbTarget(server) as admin:
+                admin.query(f"CREATE DATABASE {name}")
+                admin.query(f"SET PASSWORD = PASSWORD('{address.password}')")
+        yield server
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb", "mongodb"])
+def test_connections_to_the_wrong_target_do_not_outlast_the_move_back(
+    request, new_pipeline, source, kind
+):
+    source.execute(TABLE.format("real"))
+    target = request.getfixturevalue(kind)
+    with another_server(kind, target.url) as other, Proxy(target.server.port) as proxy:
+        pipeline = new_pipeline(target, "t")
+        query = "directConnection=true" if kind == "mongodb" else None
+        pipeline.config["targets"]["main"] = change_url(target.url, port=proxy.port, query=query)
+        with pipeline.running() as process:
+            proxy.server_port = other.port
+            proxy.cut()
+            source.execute("DELETE FROM t WHERE id = 1")
+            process.wait_for_log("The target is another database")
+            proxy.server_port = target.server.port
+            pipeline.wait_until_equal()
+
+
+HERE = "pg_stat_activity WHERE datname = current_database()"
+WAITERS = f"SELECT count(*) FROM {HERE} AND wait_event_type = 'Lock'"
+END_THE_IDLE = f"""SELECT pg_terminate_backend(pid) FROM {HERE}
+                   AND state = 'idle' AND application_name LIKE 'rowtide%'"""
+
+
+def test_nothing_is_written_to_a_target_that_only_new_connections_reach(
+    new_pipeline, source, postgres
+):
+    tables = ["a", "b", "c", "d"]
+    create = ";".join(f"CREATE TABLE {table} (id serial PRIMARY KEY)" for table in tables)
+    source.execute(create)
+    pipeline = new_pipeline(postgres, *tables)
+    with (
+        another_server("postgres", postgres.url) as other,
+        psycopg.connect(change_url(postgres.url, port=other.port), autocommit=True) as wrong,
+        Proxy(postgres.server.port) as proxy,
+    ):
+        wrong.execute(create)
+        pipeline.config["targets"]["main"] = change_url(postgres.url, port=proxy.port)
+        with pipeline.running(active=len(tables)) as process:
+
+            def writes_until_noticed():
+                source.execute(*(f"INSERT INTO {table} DEFAULT VALUES" for table in tables))
+                return "The target is another database" in process.log
+
+            # The lock keeps one old connection busy, and the others are ended.
+            with psycopg.connect(postgres.url) as locker:
+                locker.execute("LOCK a")
+                source.execute("INSERT INTO a DEFAULT VALUES")
+                wait_until(lambda: postgres.database.value(WAITERS) > 0, "a write waits")
+                proxy.server_port = other.port
+                locker.execute(END_THE_IDLE)
+                wait_until(writes_until_noticed, "the move is noticed")
+            proxy.server_port = postgres.server.port
+            pipeline.wait_until_equal()
+        assert [wrong.execute(f"TABLE {table}").fetchall() for table in tables] == [[]] * 4

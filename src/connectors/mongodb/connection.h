@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "connector/address_watch.h"
 #include "connector/connector.h"
 #include "connectors/mongodb/bson.h"
 #include "connectors/mongodb/session.h"
@@ -32,7 +34,8 @@ class Connection {
   // Lasts as long as the connection. The server remembers each session for half an hour.
   const SessionId& own_session() const { return own_session_; }
 
-  bool reusable() const { return reusable_; }
+  bool reusable() const { return reusable_ && tenure_.holds(); }
+  void set_tenure(Tenure tenure) { tenure_ = std::move(tenure); }
 
  private:
   struct Driver;
@@ -41,6 +44,7 @@ class Connection {
   std::unique_ptr<Driver> driver_;
   SessionId own_session_ = SessionId::random();
   bool reusable_ = true;
+  Tenure tenure_;
 };
 
 }  // namespace rowtide::mongodb

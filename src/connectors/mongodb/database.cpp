@@ -2,12 +2,20 @@
 
 #include <utility>
 
+#include "connectors/mongodb/database_identity.h"
+
 namespace rowtide::mongodb {
 
 Database::Database(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
       pool_(static_cast<std::size_t>(endpoint_.settings.integer("max_connections")),
-            [this](Stop) { return std::make_unique<Connection>(endpoint_); }) {}
+            [this](Stop stop) { return connect(stop); }) {}
+
+std::unique_ptr<Connection> Database::connect(Stop stop) {
+  auto connection = std::make_unique<Connection>(endpoint_);
+  connection->set_tenure(address_.admit(identify_database(*this, *connection, stop)));
+  return connection;
+}
 
 Bson Database::run(std::initializer_list<BsonField> command, Stop stop) {
   return run_on(name(), command, stop);
@@ -19,9 +27,14 @@ Bson Database::run_as_admin(std::initializer_list<BsonField> command, Stop stop)
 
 Bson Database::run_on(const std::string& database, std::initializer_list<BsonField> command,
                       Stop stop) {
+  return run_on(*lease(stop), database, command, stop);
+}
+
+Bson Database::run_on(Connection& connection, const std::string& database,
+                      std::initializer_list<BsonField> command, Stop stop) const {
   const std::int64_t limit = time_limit().count();
   const Bson limited = DocumentBuilder().add(command).add({{"maxTimeMS", limit}}).finish();
-  return pool_.lease(stop)->run(database, limited.view(), stop);
+  return connection.run(database, limited.view(), stop);
 }
 
 Server Database::server(Stop stop) {

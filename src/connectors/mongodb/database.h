@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "connector/address_watch.h"
 #include "connector/connector.h"
 #include "connector/pool.h"
 #include "connectors/mongodb/bson.h"
@@ -36,6 +38,8 @@ class Database {
   Bson run(std::initializer_list<BsonField> command, Stop stop);
   Bson run_as_admin(std::initializer_list<BsonField> command, Stop stop);
   Bson run_on(const std::string& database, std::initializer_list<BsonField> command, Stop stop);
+  Bson run_on(Connection& connection, const std::string& database,
+              std::initializer_list<BsonField> command, Stop stop) const;
   // For commands that must share a connection, and so a server.
   Pool<Connection>::Lease lease(Stop stop) { return pool_.lease(stop); }
 
@@ -47,7 +51,10 @@ class Database {
                                   std::vector<std::string> actions, Stop stop);
 
  private:
+  std::unique_ptr<Connection> connect(Stop stop);
+
   Endpoint endpoint_;
+  AddressWatch address_;
   Pool<Connection> pool_;
 };
 

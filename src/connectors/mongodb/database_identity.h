@@ -6,6 +6,6 @@
 namespace rowtide::mongodb {
 
 // Whether or not the database exists. Every member of a replica set gives the same.
-DatabaseIdentity identify_database(Database& database, Stop stop);
+DatabaseIdentity identify_database(const Database& database, Connection& connection, Stop stop);
 
 }  // namespace rowtide::mongodb

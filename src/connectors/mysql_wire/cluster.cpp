@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "connectors/mysql_wire/dialect.h"
 #include "connectors/mysql_wire/settings.h"
 
 namespace rowtide::mysql_wire {
@@ -13,12 +14,20 @@ constexpr std::size_t scan_connections = 2;
 // For this long, a host that has failed is tried last.
 constexpr std::chrono::seconds time_out_of_favour{30};
 
+DatabaseIdentity identify_host(Connection& connection, const std::string& database, Stop stop) {
+  DatabaseIdentity identity =
+      DatabaseIdentity::named(connection.dialect().traits().title, database);
+  connection.dialect().add_clues(connection, database, identity, stop);
+  return identity;
+}
+
 }  // namespace
 
 Cluster::Cluster(Endpoint endpoint, const Dialect& expected)
     : endpoint_(std::move(endpoint)),
       dialect_(&expected),
       down_until_(endpoint_.hosts.size()),
+      addresses_(endpoint_.hosts.size()),
       work_(static_cast<std::size_t>(endpoint_.settings.integer("max_connections")) -
                 scan_connections,
             [this](Stop stop) { return connect(stop); }),
@@ -58,6 +67,8 @@ std::unique_ptr<Connection> Cluster::connect_to(std::size_t host, Stop stop) {
     auto connection =
         std::make_unique<Connection>(endpoint_, endpoint_.hosts[host], dialect(), stop);
     dialect_ = &connection->dialect();
+    connection->set_tenure(
+        addresses_[host].admit(identify_host(*connection, endpoint_.database, stop)));
     down_until_[host] = Clock::time_point();
     return connection;
   } catch (const Error&) {

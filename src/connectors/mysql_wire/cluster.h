@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "connector/address_watch.h"
 #include "connector/pool.h"
 #include "connectors/mysql_wire/connection.h"
 
@@ -43,6 +44,7 @@ class Cluster {
   std::atomic<const Dialect*> dialect_;
   std::atomic<std::size_t> turn_ = 0;
   std::vector<std::atomic<Clock::time_point>> down_until_;  // One for each host.
+  std::vector<AddressWatch> addresses_;                     // Likewise.
   Pool<Connection> work_;
   Pool<Connection> scans_;
 };

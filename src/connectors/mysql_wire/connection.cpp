@@ -176,6 +176,7 @@ std::vector<Diagnostic> Connection::warnings(Stop stop) {
 
 bool Connection::reusable() const {
   if (abandoned_ || (handle_->server_status & SERVER_STATUS_IN_TRANS) != 0) return false;
+  if (!tenure_.holds()) return false;
   // An idle server speaks only to say goodbye.
   pollfd watched{.fd = mysql_get_socket(handle_.get()), .events = POLLIN};
   return watched.fd >= 0 && poll(&watched, 1, 0) == 0;

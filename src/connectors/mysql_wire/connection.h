@@ -9,8 +9,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "connector/address_watch.h"
 #include "connector/connector.h"
 #include "connectors/mysql_wire/errors.h"
 #include "connectors/mysql_wire/quoting.h"
@@ -75,6 +77,7 @@ class Connection {
   std::vector<Diagnostic> warnings(Stop stop);
 
   bool reusable() const;
+  void set_tenure(Tenure tenure) { tenure_ = std::move(tenure); }
   // Whether it hung up on the server, which may still be running its last statement.
   bool is_abandoned() const { return abandoned_; }
   // Hangs up, and so makes the server roll back.
@@ -101,6 +104,7 @@ class Connection {
   std::size_t largest_statement_ = 0;
   std::vector<std::string> oldest_tables_;
   bool abandoned_ = false;
+  Tenure tenure_;
 };
 
 }  // namespace rowtide::mysql_wire

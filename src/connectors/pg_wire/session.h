@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "connector/address_watch.h"
 #include "connector/connector.h"
 #include "connector/query.h"
 #include "connectors/pg_wire/errors.h"
@@ -51,8 +52,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   bool reusable();
-  // Makes it not reusable(), so that its pool closes it.
-  void retire() { is_retired_ = true; }
+  void set_tenure(Tenure tenure) { tenure_ = std::move(tenure); }
   std::string user() const { return PQuser(handle()); }
   std::string database() const { return PQdb(handle()); }
   int socket() const { return PQsocket(handle()); }
@@ -111,7 +111,7 @@ class Session {
   std::string server_;
   std::string preamble_;
   std::chrono::milliseconds time_limit_;
-  bool is_retired_ = false;
+  Tenure tenure_;
 };
 
 }  // namespace rowtide::pg_wire

@@ -229,7 +229,7 @@ void Session::refuse_clear_password(Clock::time_point deadline, Stop stop) const
 bool Session::reusable() {
   // A server only speaks to an idle session to end it.
   pollfd socket{.fd = PQsocket(handle()), .events = POLLIN};
-  return !is_retired_ && PQtransactionStatus(handle()) == PQTRANS_IDLE &&
+  return tenure_.holds() && PQtransactionStatus(handle()) == PQTRANS_IDLE &&
          PQpipelineStatus(handle()) == PQ_PIPELINE_OFF && poll(&socket, 1, 0) == 0;
 }
 

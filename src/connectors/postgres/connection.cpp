@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/parameters.h"
 
 namespace rowtide::postgres {
@@ -199,10 +200,16 @@ Result Connection::query(const std::string& sql, std::initializer_list<std::stri
   return last_result(stop);
 }
 
-ConnectionPool::ConnectionPool(const Endpoint& endpoint, std::int64_t eighths)
+std::unique_ptr<Connection> open_for_pool(const Endpoint& endpoint, AddressWatch& address,
+                                          Stop stop) {
+  auto connection = std::make_unique<Connection>(endpoint, Connection::Mode::sql, stop);
+  connection->set_tenure(address.admit(identify_database(*connection, stop)));
+  return connection;
+}
+
+ConnectionPool::ConnectionPool(const Endpoint& endpoint, AddressWatch& address,
+                               std::int64_t eighths)
     : Pool(static_cast<std::size_t>(endpoint.settings.integer("max_connections") * eighths / 8),
-           [&endpoint](Stop stop) {
-             return std::make_unique<Connection>(endpoint, Connection::Mode::sql, stop);
-           }) {}
+           [&endpoint, &address](Stop stop) { return open_for_pool(endpoint, address, stop); }) {}
 
 }  // namespace rowtide::postgres

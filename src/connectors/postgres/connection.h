@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -105,11 +106,15 @@ class Connection : public pg_wire::Session {
   std::map<std::string, std::string> prepared_names_;  // By statement.
 };
 
-// Opens Mode::sql connections to `endpoint`, which must outlive it.
+// Opens a Mode::sql connection that `address` has admitted.
+std::unique_ptr<Connection> open_for_pool(const Endpoint& endpoint, AddressWatch& address,
+                                          Stop stop);
+
+// Borrows `endpoint` and `address`.
 class ConnectionPool : public Pool<Connection> {
  public:
   // Holds this many eighths of the endpoint's `max_connections`.
-  ConnectionPool(const Endpoint& endpoint, std::int64_t eighths);
+  ConnectionPool(const Endpoint& endpoint, AddressWatch& address, std::int64_t eighths);
 };
 
 }  // namespace rowtide::postgres

@@ -67,14 +67,14 @@ bool drop_origin(Connection& connection, std::string_view name, Stop stop) {
 }  // namespace
 
 // Origins belong to the whole server, so the name has the database's.
-Origins::Origins(const Endpoint& endpoint, const std::string& pipeline)
+Origins::Origins(const Endpoint& endpoint, AddressWatch& address, const std::string& pipeline)
     : endpoint_(endpoint),
       stem_(fmt::format("{}{}@{}#", origin_prefix, pipeline, endpoint.database)),
       pool_(static_cast<std::size_t>(endpoint.settings.integer("max_origins")),
-            [this](Stop stop) { return connect(stop); }) {}
+            [this, &address](Stop stop) { return connect(address, stop); }) {}
 
-std::unique_ptr<Connection> Origins::connect(Stop stop) const {
-  auto connection = std::make_unique<Connection>(endpoint_, Connection::Mode::sql, stop);
+std::unique_ptr<Connection> Origins::connect(AddressWatch& address, Stop stop) const {
+  auto connection = open_for_pool(endpoint_, address, stop);
   if (connection->is_behind_pooler()) throw Error(origin_behind_pooler());
   const std::int64_t most = endpoint_.settings.integer("max_origins") + spare_origins;
   for (std::int64_t number = 1; number <= most; ++number) {

@@ -20,8 +20,8 @@ inline constexpr std::string_view note_prefix = "rowtide.note";
 // connections. Safe to call from several threads.
 class Origins {
  public:
-  // Borrows `endpoint`.
-  Origins(const Endpoint& endpoint, const std::string& pipeline);
+  // Borrows `endpoint` and `address`.
+  Origins(const Endpoint& endpoint, AddressWatch& address, const std::string& pipeline);
 
   Pool<Connection>& pool() { return pool_; }
 
@@ -30,7 +30,7 @@ class Origins {
   std::vector<std::string> release(Connection& connection, Stop stop) const;
 
  private:
-  std::unique_ptr<Connection> connect(Stop stop) const;
+  std::unique_ptr<Connection> connect(AddressWatch& address, Stop stop) const;
 
   const Endpoint& endpoint_;
   std::string stem_;  // Each name is this and a number.

@@ -41,11 +41,8 @@ class RedshiftTarget final : public Target {
     return check_warehouse(warehouse_, stop);
   }
 
-  // A cluster or workgroup that is restored from a snapshot has a namespace of its own.
   DatabaseIdentity identify(Stop stop) override {
-    const Warehouse::Lease connection = warehouse_.lease(stop);
-    return DatabaseIdentity::named("redshift:" + connection->select("current_namespace", stop),
-                                   connection->database());
+    return identify_database(*warehouse_.lease(stop), stop);
   }
 
   TableName place(const TableName& source, const TableName& to) const override {

@@ -4,11 +4,14 @@
 #include <mutex>
 #include <optional>
 
+#include "connector/address_watch.h"
 #include "connector/pool.h"
 #include "connectors/redshift/connection.h"
 #include "connectors/s3/bucket.h"
 
 namespace rowtide::redshift {
+
+DatabaseIdentity identify_database(Connection& connection, Stop stop);
 
 // What the writers and readers of one target share. Safe to call from several threads.
 class Warehouse {
@@ -38,6 +41,7 @@ class Warehouse {
  private:
   Endpoint endpoint_;
   std::optional<s3::Bucket> bucket_;
+  AddressWatch address_;
   Pool<Connection> work_;
   Pool<Connection> scans_;
   std::mutex mutex_;

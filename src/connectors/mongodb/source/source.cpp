@@ -28,7 +28,8 @@ class DocumentSource final : public Source {
   }
 
   DatabaseIdentity identify(Stop stop) override {
-    return identify_database(deployment_.database(), stop);
+    Database& database = deployment_.database();
+    return identify_database(database, *database.lease(stop), stop);
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {

@@ -27,7 +27,9 @@ class DocumentTarget final : public Target {
     return check_database(database_, fence_, marks_writes_, stop);
   }
 
-  DatabaseIdentity identify(Stop stop) override { return identify_database(database_, stop); }
+  DatabaseIdentity identify(Stop stop) override {
+    return identify_database(database_, *database_.lease(stop), stop);
+  }
 
   TableName place(const TableName& source, const TableName& to) const override {
     const std::string& name = to.name.empty() ? source.name : to.name;

@@ -62,7 +62,7 @@ class ChunkReader {
     while (!is_done_) {
       Rows batch(selection_.columns.size());
       const auto read = [&](Connection& connection) {
-        require_database(connection, selection_.database, context_.catalog, stop);
+        require_database(connection, selection_.database, stop);
         if (!access_) access_ = find_access(connection, stop);
         is_done_ = !access_;
         if (access_) read_batch(connection, *access_, batch, stop);

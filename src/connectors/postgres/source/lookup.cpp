@@ -105,7 +105,7 @@ void read_by_key(const ReadContext& context, const Selection& selection, const R
     std::size_t rows = 0;
     std::size_t bytes = 0;
     const auto read = [&](Connection& connection) {
-      require_database(connection, selection.database, context.catalog, stop);
+      require_database(connection, selection.database, stop);
       batches.clear();
       rows = bytes = 0;
       const RowSink keep = [&](Rows batch) { batches.push_back(std::move(batch)); };

@@ -59,13 +59,7 @@ class PostgresSource final : public Source {
   }
 
   DatabaseIdentity identify(Stop stop) override {
-    const auto connection = catalog_.lease(stop);
-    DatabaseIdentity identity = identify_database(*connection, stop);
-    const std::lock_guard lock(identifying_);
-    if (usual_database_.empty()) usual_database_ = identity.id;
-    // Only a new connection would find that the address has been put back.
-    if (identity.id != usual_database_) connection->retire();
-    return identity;
+    return identify_database(*catalog_.lease(stop), stop);
   }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {
@@ -112,11 +106,7 @@ class PostgresSource final : public Source {
 
   LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) override {
     Connection replication(endpoint_, Connection::Mode::replication, stop);
-    require_catalogs_database(replication, catalog_, stop);
-    {
-      const std::lock_guard lock(identifying_);
-      usual_database_.clear();
-    }
+    admit_replication(replication, address_, catalog_, stop);
     const SlotOwnership ownership(replication, names_, earlier, stop);
     if (takes_over() && !has_streamed_) {
       return {ownership.hold_name(),
@@ -177,8 +167,8 @@ class PostgresSource final : public Source {
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop stop) override {
     has_streamed_ = true;
-    return start_stream({endpoint_, names_, catalog_, known_parts_, transcoder_, use_}, tables,
-                        from, stop);
+    return start_stream({endpoint_, names_, address_, catalog_, known_parts_, transcoder_, use_},
+                        tables, from, stop);
   }
 
   // Only flushed log is decoded, but a marker has no need to wait for a standby.
@@ -242,14 +232,13 @@ class PostgresSource final : public Source {
   Endpoint endpoint_;
   SourceNames names_;
   StreamUse use_;
-  std::mutex identifying_;
-  std::string usual_database_;  // The first that identify() has found since the last attach().
   std::mutex publishing_;
   std::atomic<bool> has_streamed_ = false;  // From then on, attach() follows a gap.
+  AddressWatch address_;
   // Each kind of work has its own pool, so that a long copy holds up no other.
-  ConnectionPool copies_{endpoint_, 5};
-  ConnectionPool lookups_{endpoint_, 2};
-  ConnectionPool catalog_{endpoint_, 1};
+  ConnectionPool copies_{endpoint_, address_, 5};
+  ConnectionPool lookups_{endpoint_, address_, 2};
+  ConnectionPool catalog_{endpoint_, address_, 1};
   KnownParts known_parts_;
   Transcoder transcoder_{catalog_};
 };

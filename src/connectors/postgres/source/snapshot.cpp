@@ -83,7 +83,7 @@ class PageSnapshot final : public Snapshot {
     Rows keys(table.key.size());
     const RowVisitor keep = [&](Row key) { keys.append_copy(key); };
     const auto find = [&](Connection& connection) {
-      require_database(connection, selection.database, context_.catalog, stop);
+      require_database(connection, selection.database, stop);
       connection.run(begin(), stop);
       const Result found = run_unless_in_the_way(
           connection,
@@ -125,7 +125,6 @@ class PageSnapshot final : public Snapshot {
     std::optional<Relation> relation;
     Result sizes;
     const auto measure = [&](Connection& connection) {
-      require_catalogs_database(connection, context_.catalog, stop);
       connection.run(begin(), stop);
       relation = read_relation(connection, table, stop);
       if (!relation) throw Error(missing_table(table));

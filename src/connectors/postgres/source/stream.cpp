@@ -62,7 +62,7 @@ class ReplicationStream final : public ChangeStream {
         router_(context.catalog, context.known_parts, tables),
         decoder_(router_, context.names.marker_prefix),
         confirmation_(context.catalog) {
-    require_catalogs_database(connection_, context.catalog, stop);
+    admit_replication(connection_, context.address, context.catalog, stop);
     position_ = resume_at(connection_, context.names.slot, from, stop);
     const SourceNames names =
         with_own_publication(*context.catalog.lease(stop), context.names, stop);

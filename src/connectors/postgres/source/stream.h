@@ -15,6 +15,7 @@ namespace rowtide::postgres {
 struct StreamContext {
   const Endpoint& endpoint;
   const SourceNames& names;
+  AddressWatch& address;
   ConnectionPool& catalog;
   KnownParts& known_parts;
   Transcoder& transcoder;

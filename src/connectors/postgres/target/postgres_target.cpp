@@ -47,7 +47,9 @@ class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
 
-  void mark_writes(const std::string& pipeline) override { origins_.emplace(endpoint_, pipeline); }
+  void mark_writes(const std::string& pipeline) override {
+    origins_.emplace(endpoint_, address_, pipeline);
+  }
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_connecting(endpoint_, check_target_session, stop);
@@ -135,8 +137,9 @@ class PostgresTarget final : public Target {
 
  private:
   Endpoint endpoint_;
-  ConnectionPool work_{endpoint_, 6};
-  ConnectionPool scans_{endpoint_, 2};
+  AddressWatch address_;
+  ConnectionPool work_{endpoint_, address_, 6};
+  ConnectionPool scans_{endpoint_, address_, 2};
   std::optional<Origins> origins_;
 };
 
