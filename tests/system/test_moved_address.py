@@ -33,10 +33,6 @@ def staging():
         yield database
 
 
-def port_of(database):
-    return urlsplit(database.url).port
-
-
 @pytest.fixture
 def production():
     with twin("real") as database:
@@ -45,7 +41,7 @@ def production():
 
 @pytest.fixture
 def proxy(production):
-    with Proxy(port_of(production)) as made:
+    with Proxy(production.server.port) as made:
         yield made
 
 
@@ -78,13 +74,13 @@ FIRST_TO_CONNECT = {
 def test_the_entity_waits_and_goes_on_when_it_leads_back(pipeline, postgres, proxy, staging, first):
     source = pipeline.source
     with pipeline.running() as process:
-        proxy.server_port = port_of(staging)
+        proxy.server_port = staging.server.port
         FIRST_TO_CONNECT[first](source)
         process.wait_for_log(ANOTHER)
         assert not any("staged" in text for (text,) in postgres.rows("t", "v"))
 
         source.execute("DELETE FROM t WHERE id = 1")
-        proxy.server_port = port_of(source)
+        proxy.server_port = source.server.port
         pipeline.wait_until_equal()
         assert "copied again" not in process.log
         assert staging.leftovers() == []
@@ -93,7 +89,7 @@ def test_the_entity_waits_and_goes_on_when_it_leads_back(pipeline, postgres, pro
 def test_a_resync_reads_the_other_database_only_after_approval(pipeline, postgres, proxy):
     pipeline.catch_up()  # So that the next run has no connection left from a copy.
     with twin("moved") as moved, pipeline.running():
-        proxy.server_port = port_of(moved)
+        proxy.server_port = moved.server.port
         assert ANOTHER in pipeline.command("resync", expect=1).complaint
         assert not any("moved" in text for (text,) in postgres.rows("t", "v"))
 
@@ -118,6 +114,22 @@ def another_server(kind, url):
                 admin.query(f"CREATE DATABASE {name}")
                 admin.query(f"SET PASSWORD = PASSWORD('{address.password}')")
         yield server
+
+
+def test_a_source_that_is_replaced_under_a_running_pipeline_waits(new_pipeline, source, postgres):
+    source.execute(TABLE.format("real"))
+    with another_server("postgres", source.url) as other, Proxy(source.server.port) as proxy:
+        pipeline = new_pipeline(postgres, "t")
+        pipeline.config["source"] = change_url(source.url, port=proxy.port)
+        with pipeline.running() as process:
+            proxy.server_port = other.port
+            proxy.cut()
+            process.wait_for_log(ANOTHER)
+            source.execute("DELETE FROM t WHERE id = 1")
+            proxy.server_port = source.server.port
+            proxy.cut()
+            pipeline.wait_until_equal()
+            assert "copied again" not in process.log
 
 
 @pytest.mark.parametrize("kind", ["postgres", "mariadb", "mongodb"])
