@@ -211,6 +211,22 @@ void settle_misfit(const Entity& entity, const std::optional<Shape>& before,
   }
 }
 
+// Renames that were undone show only as a key column that is altered. The doubt lasts until the
+// entries from then are applied. Returns the resync that is needed if they cannot clear it up.
+Cure doubt_key(const Shape& before, const SourceChange& change, Blueprint& blueprint) {
+  const Selection& selection = blueprint.mapping.selection;
+  for (const std::size_t place : selection.key) {
+    const Column& column = selection.columns[place];
+    if (!before.doubts_key && !change.alters(column)) continue;
+    blueprint.shape.doubts_key = true;
+    if (change.hides_borrowed_name(column)) {
+      return {fmt::format("another column may have had the name of the key column {}", column.name),
+              Sweep::missed};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 bool Blueprint::usable() const {
@@ -283,6 +299,8 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
   if (before) {
     Cure cure = cure_for(entity, *before, blueprint, change);
     cure.add({evolution.resync_reason});
+    const Cure for_key = doubt_key(*before, change, blueprint);
+    cure.add(for_key);
     blueprint.resync_reason = std::move(cure.reason);
     blueprint.sweep = cure.sweep;
     if (!blueprint.resync_reason.empty() && only_reports(entity, *before, shape)) {
@@ -291,7 +309,7 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
     blueprint.mend = mend_for(entity, blueprint.mapping.selection, change);
     if (entity.takes_events()) report_part_changes(entity, *before, blueprint);
     blueprint.layout_changed = change.changes_layout();
-    blueprint.source_changed = blueprint.layout_changed ||
+    blueprint.source_changed = blueprint.layout_changed || !for_key.reason.empty() ||
                                !change.unlogged_change(schema.columns).empty() ||
                                !std::ranges::equal(before->source.columns, schema.columns, {},
                                                    &Column::nullable, &Column::nullable);

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <ranges>
 #include <tuple>
-#include <utility>
 
 #include "engine/failpoint.h"
 #include "engine/signals.h"
+#include "engine/source_change.h"
 
 namespace rowtide {
 
@@ -72,23 +72,21 @@ void Fold::place_columns() {
     if (places_[column] == absent || !layout[places_[column]].in_identity) {
       throw NeedsResync("the log stopped giving the key of changed rows");
     }
-    if (mode_ == Mode::any_layout && has_traded_name(selection_.columns[column], places_[column])) {
-      throw NeedsResync("a column of the key had another column's name");
+    if (shape_.doubts_key && has_borrowed_name(selection_.columns[column], places_[column])) {
+      throw NeedsResync("another column may have had the name of a key column");
     }
   }
 }
 
-// Columns are logged in the order of their ids, which count from 1, whatever is renamed, added or
-// dropped. But each partition may have an order of its own.
-bool Fold::has_traded_name(const Column& column, std::size_t place) const {
+// Whether what the layout has at `place`, under the name of `column`, may be another column.
+bool Fold::has_borrowed_name(const Column& column, std::size_t place) const {
   const TableSchema& table = shape_.source;
-  if (table.revision.parts.empty() || part_ != table.revision.parts.front().id) return false;
-  for (std::size_t other = 0; other < layout_.size(); ++other) {
-    if (other == place || layout_[other].type_tag != layout_[place].type_tag) continue;
-    const Column* namesake = table.column(layout_[other].name);
-    if (namesake != nullptr && (other < place) != (namesake->id < column.id)) return true;
-  }
-  return std::cmp_greater_equal(place, column.id);
+  if (const auto own_place = place_in_log(table, column)) return place != *own_place;
+  return std::ranges::any_of(layout_, [&](const LayoutColumn& logged) {
+    const Column* namesake = table.column(logged.name);
+    return logged.name != layout_[place].name && logged.type_tag == layout_[place].type_tag &&
+           (namesake == nullptr || namesake->type_tag != logged.type_tag);
+  });
 }
 
 void Fold::provenance(const Provenance& provenance) {

@@ -120,7 +120,7 @@ class Fold final : public EntryVisitor {
   std::span<Cell> cells_of(std::size_t slot);
   Row row_of(std::size_t slot) const;
   void place_columns();
-  bool has_traded_name(const Column& column, std::size_t place) const;
+  bool has_borrowed_name(const Column& column, std::size_t place) const;
   bool takes_values() const {
     if (standing_ != Standing::own) return standing_ == Standing::kept;
     return mode_ == Mode::by_value || mode_ == Mode::by_patch;

@@ -66,6 +66,7 @@ Follower::Follower(Route& route, EntityRecord& record, const LaneContext& contex
 bool Follower::apply_batch(Stop stop) {
   if (const std::string gap = find_gap(record_, context_); !gap.empty()) throw NeedsResync(gap);
   place_horizon(stop);
+  drop_settled_doubt();
   const Offset journal_end = context_.journal.range(stream_).end;
   if (record_.checkpoint == journal_end) return false;
 
@@ -89,6 +90,7 @@ bool Follower::apply_batch(Stop stop) {
   failpoint::around("checkpoint", record_.id,
                     [&] { context_.store.save_checkpoint(record_.id, batch_end); });
   record_.checkpoint = batch_end;
+  drop_settled_doubt();
   context_.retention.hold(record_.id, stream_, batch_end);
   gathers_until_ = std::chrono::steady_clock::now();
   if (batch_end >= journal_end) gathers_until_ += route_.entity.target->least_interval();
@@ -237,6 +239,12 @@ void Follower::place_horizon(Stop stop) {
     context_.store.save_entity(record_);
     horizon_.reset();
   }
+}
+
+void Follower::drop_settled_doubt() {
+  if (!record_.shape->doubts_key || record_.checkpoint < record_.unsettled_until) return;
+  record_.shape->doubts_key = false;
+  context_.store.save_entity(record_);
 }
 
 std::optional<Offset> Follower::locate(Barrier& barrier) const {

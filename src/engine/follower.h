@@ -52,6 +52,7 @@ class Follower {
 
   std::optional<Offset> locate(Barrier& barrier) const;
   void place_horizon(Stop stop);
+  void drop_settled_doubt();
   Fold::Mode fold_mode() const;
   Batch read_batch(std::size_t most_weight);
   // Both return the batch's last transaction. The first takes marked writes out of its count.

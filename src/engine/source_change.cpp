@@ -85,32 +85,31 @@ bool SourceChange::changes_layout() const {
   });
 }
 
-bool SourceChange::is_altered_in_place(const Column& column) const {
+// A shape in store format 2 does not tell.
+bool SourceChange::alters(const Column& column) const {
   const Column* before = earlier(column);
-  return before != nullptr && before->name == column.name && before->type_tag == column.type_tag &&
-         before->revision != column.revision;
+  return before != nullptr && !before->revision.empty() && before->revision != column.revision;
 }
 
-bool SourceChange::may_have_traded_name(const Column& column) const {
-  const auto could_have = [&](const Column& other) {
-    return other.id != column.id && other.type_tag == column.type_tag && is_altered_in_place(other);
-  };
-  return is_altered_in_place(column) && std::ranges::any_of(now_.columns, could_have);
+bool SourceChange::has_altered_peer(const Column& column) const {
+  return std::ranges::any_of(now_.columns, [&](const Column& other) {
+    return other.id != column.id && other.type_tag == column.type_tag &&
+           (earlier(other) == nullptr || alters(other));
+  });
 }
 
 bool SourceChange::may_have_traded_names() const {
-  return std::ranges::any_of(now_.columns,
-                             [&](const Column& column) { return may_have_traded_name(column); });
+  return std::ranges::any_of(now_.columns, [&](const Column& column) {
+    return alters(column) && has_altered_peer(column);
+  });
 }
 
-// Otherwise the log's order of columns tells. See Fold::has_traded_name().
-bool SourceChange::may_hide_traded_key(const Column& column) const {
-  if (std::ranges::count(now_.key, column.name) == 0 || !is_altered_in_place(column)) return false;
-  const auto is_dropped_peer = [&](const Column& before) {
-    return before.type_tag == column.type_tag && later(before) == nullptr;
-  };
-  return std::ranges::any_of(before_.columns, is_dropped_peer) ||
-         (now_.revision.parts.size() > 1 && may_have_traded_name(column));
+// See Fold::has_borrowed_name() for what layouts show.
+bool SourceChange::hides_borrowed_name(const Column& column) const {
+  const Column* before = earlier(column);
+  if (before == nullptr) return false;
+  const std::optional<std::size_t> place = place_in_log(now_, column);
+  return place ? place != place_in_log(before_, *before) : has_altered_peer(column);
 }
 
 bool SourceChange::compares_parts() const {
@@ -208,9 +207,6 @@ std::string SourceChange::unlogged_change(const std::vector<Column>& read,
     if (before != nullptr && had_other_labels(*before, column)) {
       return fmt::format("the labels of column {} were renamed and renamed back", column.name);
     }
-    if (may_hide_traded_key(column)) {
-      return fmt::format("the key's column {} may have had another column's name", column.name);
-    }
     // Rows logged since then look as before, and may have gone to the wrong target column.
     const Column* namesake = before_.column(column.name);
     if (namesake != nullptr && namesake != before) {
@@ -235,6 +231,15 @@ std::vector<Shape::FormerName> SourceChange::former_names(
     }
   }
   return known;
+}
+
+std::optional<std::size_t> place_in_log(const TableSchema& table, const Column& column) {
+  const auto place = std::ranges::find(table.columns, column.id, &Column::id);
+  const std::span<const Column> preceding(table.columns.begin(), place);
+  if (table.revision.parts.size() > 1 || std::ranges::any_of(preceding, &Column::generated)) {
+    return std::nullopt;
+  }
+  return preceding.size();
 }
 
 std::string digest_of(const Revision& revision) {

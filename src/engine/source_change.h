@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,8 +22,12 @@ class SourceChange {
 
   // Whether logged rows from before have another layout.
   bool changes_layout() const;
+  // Whether the column's entry in the catalog was written, as a rename does even if it is undone.
+  bool alters(const Column& column) const;
   // Whether two columns may have had each other's names for a while, which no layout would show.
   bool may_have_traded_names() const;
+  // Whether layouts from before can no longer show that another column had this one's name.
+  bool hides_borrowed_name(const Column& column) const;
 
   // Why any of the rows may differ from what the log has told, or nothing. Only `read` columns
   // count, and not the new ones whose ids are `filled`: the target gives old rows their value.
@@ -53,9 +58,7 @@ class SourceChange {
   bool is_same_table() const { return before_.revision.identity == now_.revision.identity; }
   const Column* counterpart(const TableSchema& other, const Column& column) const;
   bool may_be_renamed(const Column& column) const;
-  bool is_altered_in_place(const Column& column) const;
-  bool may_have_traded_name(const Column& column) const;
-  bool may_hide_traded_key(const Column& column) const;
+  bool has_altered_peer(const Column& column) const;
   bool compares_parts() const;
   std::span<const Part> earlier_parts() const;
   bool was_rewritten() const;
@@ -63,6 +66,10 @@ class SourceChange {
   const TableSchema& before_;
   const TableSchema& now_;
 };
+
+// Where the log has a column, whatever it is called. Nothing if that varies: each part may have an
+// order of its own, and a generated column may or may not be logged.
+std::optional<std::size_t> place_in_log(const TableSchema& table, const Column& column);
 
 // Differs whenever the revision does.
 std::string digest_of(const Revision& revision);

@@ -136,7 +136,8 @@ void fit_target(const Entity& entity, const Blueprint& blueprint, const FittingT
 
   Shape shape = blueprint.shape;
   shape.target_identity = identity_of_target(entity, blueprint, stop);
-  const bool is_in_doubt = record.shape && casts_doubt_on_log(record.shape->source, shape.source);
+  const bool is_in_doubt =
+      shape.doubts_key || (record.shape && casts_doubt_on_log(record.shape->source, shape.source));
   add_to(record.mend, blueprint.mend);
   if (blueprint.layout_changed || is_in_doubt) record.unsettled_until = until_caught_up;
   record.shape = std::move(shape);

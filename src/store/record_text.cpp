@@ -75,7 +75,7 @@ ROWTIDE_STORED(Shape::Written, source_id, name, proposed_name, proposed_type, pr
 ROWTIDE_STORED(Shape::FormerName, name, source_id)
 ROWTIDE_STORED(Shape, source, columns, former_names, ignored, retired, being_altered,
                rules_fingerprint, filter_fingerprint, target_fingerprint, target_identity,
-               shares_table)
+               shares_table, doubts_key)
 ROWTIDE_STORED(Mend, unread, is_split, vacated, kept, kept_parts)
 ROWTIDE_STORED(Databases, source, target)
 ROWTIDE_STORED(Approval, step, subject, problem, answer, databases)

@@ -54,6 +54,8 @@ struct Shape {
   std::string target_fingerprint;
   std::string target_identity;
   bool shares_table = false;  // See MappingRequest.
+  // A key column has been altered, so in unsettled entries another column may have its name.
+  bool doubts_key = false;
 };
 
 // The databases at an entity's two ends, each as its DatabaseIdentity::id.

@@ -86,7 +86,7 @@ def test_two_names_are_traded_and_traded_back(source, postgres, new_pipeline, tr
 HASHED = """PARTITION BY HASH (id);
             CREATE TABLE p PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
 KEY_OF_TWO = "(id int, k int DEFAULT 2, v int, PRIMARY KEY (id, k))"
-ALL_LOGGED = "; ALTER TABLE t REPLICA IDENTITY FULL"
+ALL_LOGGED = "; ALTER TABLE t REPLICA IDENTITY FULL; ALTER TABLE IF EXISTS p REPLICA IDENTITY FULL"
 # The table, and what alters it before the trade and after it.
 AROUND_A_TRADE = {
     "partitioned": (f"{KEY_OF_TWO} {HASHED}", None, None),
@@ -101,6 +101,17 @@ AROUND_A_TRADE = {
     "a column comes and goes": (KEY_OF_TWO, "ADD w int", "DROP w"),
     "the other is dropped": (f"(k int, id int PRIMARY KEY) {ALL_LOGGED}", None, "DROP k"),
     "the other comes and goes": (f"(id int PRIMARY KEY) {ALL_LOGGED}", "ADD k int", "DROP k"),
+    "it comes and goes after a gap": (
+        f"(gone int, id int PRIMARY KEY); ALTER TABLE t DROP gone {ALL_LOGGED}",
+        "ADD k int",
+        "DROP k",
+    ),
+    "it comes to partitions": (f"(id int PRIMARY KEY) {HASHED} {ALL_LOGGED}", "ADD k int", None),
+    "it comes to partitions and goes": (
+        f"(id int PRIMARY KEY) {HASHED} {ALL_LOGGED}",
+        "ADD k int",
+        "DROP k",
+    ),
 }
 
 
@@ -116,6 +127,45 @@ def test_a_key_column_trades_names_while_more_goes_on(source, postgres, new_pipe
     source.execute(*(f"ALTER TABLE t {step}" for step in [*trade, after] if step))
     pipeline.catch_up()
     assert postgres.rows("t", "id") == [(4,)]
+
+
+@pytest.mark.parametrize("parts", ["", HASHED], ids=["plain", "partitioned"])
+@pytest.mark.parametrize("columns", ["k int, id int", "gone int, id int, k int"])
+def test_another_column_borrows_the_name_of_the_key(source, postgres, new_pipeline, columns, parts):
+    source.execute(f"CREATE TABLE t ({columns}, PRIMARY KEY (id)) {parts} {ALL_LOGGED}")
+    source.execute("ALTER TABLE t DROP IF EXISTS gone", "INSERT INTO t (id, k) VALUES (1, 2)")
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    source.execute("ALTER TABLE t RENAME id TO x; ALTER TABLE t RENAME k TO id")
+    source.execute("DELETE FROM t", "INSERT INTO t (x, id) VALUES (3, 4)")
+    source.execute("ALTER TABLE t RENAME id TO k; ALTER TABLE t RENAME x TO id")
+    pipeline.catch_up()
+    assert postgres.rows("t", "id", "k") == [(3, 4)]
+
+
+def test_a_key_that_is_only_altered_costs_no_copy_then_or_later(source, postgres, new_pipeline):
+    source.execute(f"CREATE TABLE t (a int, id int PRIMARY KEY, k int) {ALL_LOGGED}")
+    source.execute("INSERT INTO t (id) VALUES (0)")
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.catch_up()
+    steps = [
+        "GRANT SELECT (a, id, k) ON t TO PUBLIC",
+        "ALTER TABLE t DROP a",
+        "ALTER TABLE t ALTER id SET DEFAULT 0, ADD b int, DROP k",
+    ]
+    for number, step in enumerate(steps, 1):
+        source.execute(f"INSERT INTO t (id) VALUES ({number})", step)
+        assert_went_on(pipeline.catch_up().entity())
+    assert postgres.rows("t", "id") == [(0,), (1,), (2,), (3,)]
+
+
+def test_a_released_state_casts_no_doubt_on_the_key(source, postgres, new_pipeline):
+    source.execute(f"CREATE TABLE t {KEY_OF_TWO} {HASHED}", "INSERT INTO t (id) VALUES (1)")
+    pipeline = new_pipeline(postgres, "t")
+    with the_release():
+        pipeline.catch_up()
+    source.execute("INSERT INTO t (id) VALUES (2)")
+    assert_went_on(pipeline.sync().entity())
 
 
 def test_a_key_that_only_moves_up_in_the_log_costs_no_copy(source, postgres, new_pipeline):
