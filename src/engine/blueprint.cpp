@@ -227,6 +227,29 @@ Cure doubt_key(const Shape& before, const SourceChange& change, Blueprint& bluep
   return {};
 }
 
+// Says what has changed since `before`, and which resync or mend that calls for.
+void note_changes(const Entity& entity, const Shape& before, const SourceChange& change,
+                  const std::string& evolution_reason, Blueprint& blueprint) {
+  Cure cure = cure_for(entity, before, blueprint, change);
+  cure.add({evolution_reason});
+  const Cure for_key = doubt_key(before, change, blueprint);
+  cure.add(for_key);
+  blueprint.resync_reason = std::move(cure.reason);
+  blueprint.sweep = cure.sweep;
+  if (!blueprint.resync_reason.empty() && only_reports(entity, before, blueprint.shape)) {
+    blueprint.checks.push_back(not_resent(std::exchange(blueprint.resync_reason, {})));
+  }
+  blueprint.mend = mend_for(entity, blueprint.mapping.selection, change);
+  if (entity.takes_events()) report_part_changes(entity, before, blueprint);
+
+  const std::vector<Column>& columns = blueprint.shape.source.columns;
+  blueprint.layout_changed = change.changes_layout();
+  blueprint.source_changed =
+      blueprint.layout_changed || !for_key.reason.empty() ||
+      !change.unlogged_change(columns).empty() ||
+      !std::ranges::equal(before.source.columns, columns, {}, &Column::nullable, &Column::nullable);
+}
+
 }  // namespace
 
 bool Blueprint::usable() const {
@@ -296,24 +319,7 @@ Blueprint draw_blueprint(const Entity& entity, const TableSchema& listed,
     if (blueprint.plan.misfit) settle_misfit(entity, before, table, blueprint);
   }
 
-  if (before) {
-    Cure cure = cure_for(entity, *before, blueprint, change);
-    cure.add({evolution.resync_reason});
-    const Cure for_key = doubt_key(*before, change, blueprint);
-    cure.add(for_key);
-    blueprint.resync_reason = std::move(cure.reason);
-    blueprint.sweep = cure.sweep;
-    if (!blueprint.resync_reason.empty() && only_reports(entity, *before, shape)) {
-      checks.push_back(not_resent(std::exchange(blueprint.resync_reason, {})));
-    }
-    blueprint.mend = mend_for(entity, blueprint.mapping.selection, change);
-    if (entity.takes_events()) report_part_changes(entity, *before, blueprint);
-    blueprint.layout_changed = change.changes_layout();
-    blueprint.source_changed = blueprint.layout_changed || !for_key.reason.empty() ||
-                               !change.unlogged_change(schema.columns).empty() ||
-                               !std::ranges::equal(before->source.columns, schema.columns, {},
-                                                   &Column::nullable, &Column::nullable);
-  }
+  if (before) note_changes(entity, *before, change, evolution.resync_reason, blueprint);
   return blueprint;
 }
 
