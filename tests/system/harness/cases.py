@@ -2,6 +2,7 @@
 
 A case has two parts, divided by `-- START`. The tables whose names begin with `t` are replicated
 after the first. `-- expect: refused` marks a table that Rowtide must not take on.
+`-- expect: retyped` marks one that Rowtide must ask to drop where the target cannot change a type.
 """
 
 from contextlib import suppress
@@ -31,6 +32,9 @@ class Case:
     def expects_refusal(self):
         return "-- expect: refused" in self.script
 
+    def expects_drop(self, target):
+        return "-- expect: retyped" in self.script and not target.changes_types
+
     def part(self, number):
         return self.script.split("-- START\n")[number - 1]
 
@@ -57,6 +61,7 @@ class Rehearsal:
         self.faults = {case.name: [] for case in cases}
         self._case_of = {case.schema: case for case in cases}
         self._tables = []
+        self._expects_drop = any(case.expects_drop(target) for case in cases)
 
     def play(self, mode):
         self.source.execute(*(f"CREATE SCHEMA {schema}" for schema in self._case_of))
@@ -69,6 +74,9 @@ class Rehearsal:
         elif mode != "fresh":
             self._catch_up()
             self._run_part(2)
+            if self._expects_drop:
+                assert "would be dropped" in self.pipeline.catch_up(expect=1).complaint
+                self.pipeline.command("approve")
         self._catch_up()
         if self._tables:
             self._record(self._judge())
@@ -134,6 +142,9 @@ class Rehearsal:
 
         with self.pipeline.running(active=len(self._tables)) as process:
             self._run_part(2)
+            if self._expects_drop:
+                process.wait_for_log("would be dropped")
+                self.pipeline.command("approve")
             with suppress(AssertionError):
                 eventually(settled)
         self._record((table, f"while running: {fault}") for table, fault in faults)
