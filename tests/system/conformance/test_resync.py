@@ -42,6 +42,8 @@ def test_a_changed_key_resyncs(pipeline, source, target):
     source.execute("ALTER TABLE t REPLICA IDENTITY FULL")
     pipeline.sync()
     pipeline.config["entities"] = [{"table": "t", "key": ["id", "n"]}]
+    if not target.alters_in_place:
+        pipeline.approve_drop()
     assert pipeline.sync().entity()["resync_reason"]
     source.execute("UPDATE t SET n = 11 WHERE id = 1", "DELETE FROM t WHERE id = 2")
     pipeline.sync()

@@ -27,13 +27,15 @@ def test_a_run_of_changes_is_followed_live(new_pipeline, source, target):
         pipeline.command("verify")
 
 
-def test_two_columns_can_swap_names(pipeline, source):
+def test_two_columns_can_swap_names(pipeline, source, target):
     pipeline.sync()
     source.execute(
         "UPDATE t SET n = 11 WHERE id = 1",
         "ALTER TABLE t RENAME n TO x; ALTER TABLE t RENAME v TO n; ALTER TABLE t RENAME x TO v",
         "INSERT INTO t VALUES (4, 40, 'd')",
     )
+    if not target.alters_in_place:
+        pipeline.approve_drop()
     pipeline.sync()
 
 

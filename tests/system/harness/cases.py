@@ -33,7 +33,7 @@ class Case:
         return "-- expect: refused" in self.script
 
     def expects_drop(self, target):
-        return "-- expect: retyped" in self.script and not target.changes_types
+        return "-- expect: retyped" in self.script and not target.alters_in_place
 
     def part(self, number):
         return self.script.split("-- START\n")[number - 1]
@@ -75,8 +75,7 @@ class Rehearsal:
             self._catch_up()
             self._run_part(2)
             if self._expects_drop:
-                assert "would be dropped" in self.pipeline.catch_up(expect=1).complaint
-                self.pipeline.command("approve")
+                self.pipeline.approve_drop()
         self._catch_up()
         if self._tables:
             self._record(self._judge())

@@ -76,6 +76,11 @@ class Pipeline:
         __tracebackhide__ = True
         return self.command("run", "--until", "copied", "--timeout", PATIENCE, expect=expect)
 
+    def approve_drop(self):
+        """The next run must ask to drop a target table."""
+        assert "would be dropped" in self.catch_up(expect=1).complaint
+        self.command("approve")
+
     def quarantined(self):
         return self.command("quarantine list", expect=None)["rows"]
 

@@ -36,7 +36,7 @@ class Target(ABC):
     microsecond_type: str  # Holds any timestamp exactly.
     has_empty_keys = True  # A key can be the empty string.
     has_unique_indexes = True
-    changes_types = True  # A column takes a new type with no drop of its table.
+    alters_in_place = True  # A table takes a new type or key without being dropped.
 
     def __enter__(self):
         return self

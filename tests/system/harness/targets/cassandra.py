@@ -30,7 +30,7 @@ class CassandraTarget(Target):
     microsecond_type = "text"
     has_empty_keys = False
     has_unique_indexes = False
-    changes_types = False
+    alters_in_place = False
 
     def __init__(self, server, replicas=1):
         self.server = server
