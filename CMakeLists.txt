@@ -23,6 +23,7 @@ include(cmake/Module.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Precompiled.cmake)
 
+add_subdirectory(console)
 add_subdirectory(src)
 add_subdirectory(packaging)
 add_subdirectory(tests/failpoints)

@@ -22,4 +22,14 @@ function(rowtide_module name)
     PUBLIC ${arg_USES}
     PRIVATE rowtide_warnings fmt::fmt ${arg_LIBRARIES})
   rowtide_use_precompiled(rowtide_${name} source_headers)
+  set_property(GLOBAL APPEND PROPERTY ROWTIDE_MODULES ${name})
 endfunction()
+
+# Adds each folder here that has a CMakeLists.txt, and sets `subfolders` to their names.
+macro(rowtide_add_subfolders)
+  file(GLOB subfolders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+  list(TRANSFORM subfolders REPLACE "/CMakeLists.txt$" "")
+  foreach(subfolder IN LISTS subfolders)
+    add_subdirectory(${subfolder})
+  endforeach()
+endmacro()

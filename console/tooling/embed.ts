@@ -23,7 +23,7 @@ function entry(path: string, bytes: Buffer): string {
   return `{"${path}", "${type}", ${literal(bytes)}, ${literal(gzipped)}},`;
 }
 
-/** Given a file's name, makes the build's only output the C++ behind src/console/files.h. */
+/** Given a file's name, makes the build's only output the C++ behind src/api/console/files.h. */
 export function embed(file: string | undefined): Plugin | undefined {
   if (!file) return undefined;
   return {
@@ -36,7 +36,7 @@ export function embed(file: string | undefined): Plugin | undefined {
           entry(part.fileName, Buffer.from(part.type === "chunk" ? part.code : part.source)),
         );
         const lines = [
-          '#include "console/files.h"',
+          '#include "api/console/files.h"',
           "using namespace std::string_view_literals;",
           "std::span<const rowtide::console::File> rowtide::console::files() {",
           "static constexpr File all[]{",

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "api/chapter.h"
-#include "api/connect/routes.h"
+#include "api/routes/chapter.h"
+#include "compat/connect/routes.h"
 
 namespace rowtide::api {
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "api/event_feed.h"
-#include "hub/route.h"
-#include "supervisor/supervisor.h"
+#include "api/routes/event_feed.h"
+#include "api/server/route.h"
+#include "hub/pipelines/supervisor.h"
 
 namespace rowtide::api {
 

@@ -2,8 +2,8 @@
 
 #include <malloc.h>
 
+#include "base/stop.h"
 #include "config/pipeline.h"
-#include "model/stop.h"
 
 namespace rowtide::cli {
 

@@ -1,4 +1,4 @@
-#include "hub/backup.h"
+#include "hub/storage/backup.h"
 
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "base/stop.h"
 #include "cli/interruption.h"
-#include "config/connector_file.h"
+#include "clients/http/server.h"
+#include "compat/debezium/connector_file.h"
 #include "config/load.h"
-#include "engine/state_folder.h"
-#include "http/server.h"
-#include "model/stop.h"
+#include "engine/pipeline/state_folder.h"
 
 namespace rowtide::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "engine/operations.h"
+#include "engine/pipeline/operations.h"
 
 namespace rowtide::cli {
 

@@ -9,9 +9,9 @@
 #include <new>
 #include <utility>
 
+#include "base/handle.h"
+#include "clients/tls/loopback.h"
 #include "config/report.h"
-#include "connectors/tls/loopback.h"
-#include "model/handle.h"
 
 namespace rowtide::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "base/stop.h"
 #include "hub/json.h"
-#include "model/stop.h"
 
 namespace rowtide::cli {
 

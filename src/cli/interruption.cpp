@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "model/stop.h"
+#include "base/stop.h"
 
 namespace rowtide::cli {
 

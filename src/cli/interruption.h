@@ -5,7 +5,7 @@
 #include <optional>
 #include <thread>
 
-#include "model/problem.h"
+#include "base/problem.h"
 
 namespace rowtide::cli {
 

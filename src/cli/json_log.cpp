@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "engine/log.h"
+#include "base/log.h"
 #include "hub/json.h"
 
 namespace rowtide::cli {

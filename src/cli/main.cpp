@@ -2,13 +2,13 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/arguments.h"
 #include "cli/json_log.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "connectors/registry.h"
-#include "engine/log.h"
 
 namespace rowtide::cli {
 namespace {

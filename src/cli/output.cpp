@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "cli/text.h"
-#include "engine/log.h"
 
 namespace rowtide::cli {
 

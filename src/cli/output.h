@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "supervisor/reports.h"
+#include "hub/pipelines/reports.h"
 
 // A command's result is one JSON object. Its text form is made from that, so both tell the same.
 

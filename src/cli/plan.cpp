@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "engine/preflight.h"
+#include "engine/pipeline/preflight.h"
 
 namespace rowtide::cli {
 namespace {

@@ -8,10 +8,10 @@
 #include <numeric>
 #include <utility>
 
+#include "base/log.h"
+#include "base/stop.h"
 #include "cli/terminal.h"
 #include "cli/text.h"
-#include "engine/log.h"
-#include "model/stop.h"
 
 namespace rowtide::cli {
 namespace {
@@ -58,7 +58,7 @@ std::string bar(const EntityStatus& status) {
   return fmt::format("{} {:2}%", cells, percent);
 }
 
-std::string figures(const EntityStatus& status, const Rate& rate) {
+std::string metrics(const EntityStatus& status, const Rate& rate) {
   if (status.problem) return status.problem->summary;
   if (status.state == State::hold) return status.reason;
   std::string text;
@@ -98,7 +98,7 @@ void draw(const std::vector<EntityStatus>& statuses, const std::vector<Rate>& ra
     const EntityStatus& status = statuses[index];
     std::string& line = lines.emplace_back(fmt::format(
         "{:{}}  {:7}  {}{}", label_of(status), width, to_string(status.state),
-        status.state == State::copying ? bar(status) + "  " : "", figures(status, rates[index])));
+        status.state == State::copying ? bar(status) + "  " : "", metrics(status, rates[index])));
     std::ranges::replace(line, '\n', ' ');
   }
   if (shown.size() < statuses.size()) {
@@ -119,7 +119,7 @@ std::jthread show_progress(std::function<std::vector<EntityStatus>()> statuses) 
       rates.resize(now.size());
       for (std::size_t index = 0; index < now.size(); ++index) {
         if (rates[index].update(now[index], interval) && !is_interactive) {
-          log::info(label_of(now[index]), figures(now[index], rates[index]));
+          log::info(label_of(now[index]), metrics(now[index], rates[index]));
         }
       }
       if (is_interactive) draw(now, rates);

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/requests.h"
-#include "engine/operations.h"
+#include "engine/pipeline/operations.h"
 
 namespace rowtide::cli {
 

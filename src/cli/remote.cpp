@@ -3,16 +3,16 @@
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "cli/hub_client.h"
 #include "cli/output.h"
 #include "cli/text.h"
-#include "config/connector_file.h"
+#include "compat/debezium/connector_file.h"
 #include "config/reading.h"
 #include "config/variables.h"
 #include "config/writing.h"
-#include "engine/log.h"
-#include "supervisor/templates.h"
-#include "supervisor/tree.h"
+#include "hub/pipelines/templates.h"
+#include "hub/pipelines/tree.h"
 
 namespace rowtide::cli {
 namespace {

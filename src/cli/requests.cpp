@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "engine/log.h"
-#include "engine/operations.h"
-#include "engine/stopped_pipeline.h"
+#include "base/log.h"
+#include "engine/pipeline/operations.h"
+#include "engine/pipeline/stopped_pipeline.h"
 
 namespace rowtide::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "cli/output.h"
-#include "supervisor/requests.h"
+#include "hub/pipelines/requests.h"
 
 // Commands that work through the process that runs the pipeline, if there is one.
 

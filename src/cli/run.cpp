@@ -1,12 +1,12 @@
+#include "api/server/metrics_server.h"
+#include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/requests.h"
-#include "engine/log.h"
-#include "engine/running_pipeline.h"
-#include "engine/stopped_pipeline.h"
-#include "hub/metrics_server.h"
+#include "engine/pipeline/running_pipeline.h"
+#include "engine/pipeline/stopped_pipeline.h"
 
 namespace rowtide::cli {
 namespace {

@@ -5,18 +5,18 @@
 #include <cstdio>
 
 #include "api/api.h"
+#include "api/server/serving.h"
+#include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cluster/forwarding.h"
 #include "cluster/migration.h"
 #include "cluster/overview.h"
+#include "cluster/rpc/forwarding.h"
 #include "cluster/servers.h"
-#include "cluster/store/postgres_hub_store.h"
-#include "engine/log.h"
-#include "hub/access/setup_link.h"
-#include "hub/serving.h"
-#include "hub/sqlite_hub_store.h"
+#include "hub/auth/setup_link.h"
+#include "hub/storage/postgres_hub_store.h"
+#include "hub/storage/sqlite_hub_store.h"
 
 namespace rowtide::cli {
 namespace {

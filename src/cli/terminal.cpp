@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/log.h"
 #include "cli/text.h"
-#include "engine/log.h"
 
 namespace rowtide::cli::terminal {
 namespace {

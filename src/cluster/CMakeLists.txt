@@ -1,5 +1,5 @@
 rowtide_module(cluster
-  USES supervisor kafka postgres
+  USES api
   LIBRARIES rdkafka PostgreSQL::PostgreSQL Boost::headers PkgConfig::xxhash
             absl::cleanup absl::strings)
 # Rows pass through here only as whole entries, and -O2 takes far longer over the templates.

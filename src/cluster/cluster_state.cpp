@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "base/log.h"
+#include "base/random_id.h"
 #include "cluster/lanes/dispatcher.h"
-#include "engine/log.h"
-#include "model/random_id.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -27,7 +27,7 @@ std::string journal_topic(Database& database, PostgresStore& store, const std::s
 }
 
 ClusterState::ClusterState(Database& database, std::string pipeline, std::filesystem::path scratch,
-                           std::function<std::shared_ptr<Term>()> current_term)
+                           std::function<std::shared_ptr<ClusterSession>()> current_term)
     : database_(database),
       pipeline_(std::move(pipeline)),
       scratch_(std::move(scratch)),
@@ -35,7 +35,7 @@ ClusterState::ClusterState(Database& database, std::string pipeline, std::filesy
       store_(database, pipeline_, [this] { return held()->claim->stamp(); }),
       clock_(store_) {}
 
-void ClusterState::adopt(std::shared_ptr<Term> term, std::unique_ptr<Claim> claim) {
+void ClusterState::adopt(std::shared_ptr<ClusterSession> term, std::unique_ptr<Claim> claim) {
   const std::lock_guard lock(mutex_);
   on_lapse_.emplace(term->lease.lapsed(), [this] { interrupt(); });
   held_ = std::make_shared<const Held>(std::move(term), std::move(claim));
@@ -66,7 +66,7 @@ void ClusterState::give_up() {
 
 bool ClusterState::try_lock() {
   if (has_claim() || interrupted_.stop_requested()) return has_claim();
-  std::shared_ptr<Term> term = current_term_();
+  std::shared_ptr<ClusterSession> term = current_term_();
   std::unique_ptr<Claim> claim = Claim::on_pipeline(term->lease, term->returns, pipeline_);
   if (claim) adopt(std::move(term), std::move(claim));
   return has_claim();

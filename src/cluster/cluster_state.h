@@ -6,9 +6,9 @@
 #include <optional>
 #include <stop_token>
 
-#include "cluster/term.h"
-#include "engine/pipeline_state.h"
-#include "engine/saved_clock.h"
+#include "cluster/membership/cluster_session.h"
+#include "engine/pipeline/pipeline_state.h"
+#include "engine/pipeline/saved_clock.h"
 
 namespace rowtide::cluster {
 
@@ -22,9 +22,9 @@ class ClusterState final : public PipelineState {
  public:
   // `current_term` throws Error while the hub has none.
   ClusterState(Database& database, std::string pipeline, std::filesystem::path scratch,
-               std::function<std::shared_ptr<Term>()> current_term);
+               std::function<std::shared_ptr<ClusterSession>()> current_term);
 
-  void adopt(std::shared_ptr<Term> term, std::unique_ptr<Claim> claim);
+  void adopt(std::shared_ptr<ClusterSession> term, std::unique_ptr<Claim> claim);
   // Even one that no longer holds.
   bool has_claim() const;
   bool leads() const;
@@ -52,7 +52,7 @@ class ClusterState final : public PipelineState {
 
  private:
   struct Held {
-    std::shared_ptr<Term> term;
+    std::shared_ptr<ClusterSession> term;
     std::unique_ptr<Claim> claim;
   };
 
@@ -62,7 +62,7 @@ class ClusterState final : public PipelineState {
   Database& database_;
   const std::string pipeline_;
   const std::filesystem::path scratch_;
-  const std::function<std::shared_ptr<Term>()> current_term_;
+  const std::function<std::shared_ptr<ClusterSession>()> current_term_;
   PostgresStore store_;
   SavedClock clock_;
   std::stop_source interrupted_;

@@ -5,14 +5,14 @@
 
 #include <list>
 
+#include "api/server/route.h"
+#include "base/log.h"
 #include "cluster/cluster_state.h"
-#include "cluster/group.h"
-#include "cluster/journal/kafka_journal.h"
-#include "cluster/store/postgres_hub_store.h"
-#include "engine/log.h"
-#include "engine/state_folder.h"
-#include "hub/route.h"
-#include "hub/sqlite_hub_store.h"
+#include "cluster/membership/group.h"
+#include "engine/pipeline/state_folder.h"
+#include "hub/storage/postgres_hub_store.h"
+#include "hub/storage/sqlite_hub_store.h"
+#include "state/journal/kafka/kafka_journal.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -102,7 +102,7 @@ std::vector<std::string> migrate(const std::filesystem::path& state,
   const absl::Cleanup sign_off = [&] { lease.sign_off(); };
 
   std::vector<std::string> names;
-  for (const auto& [name, recipe] : from->list("pipelines")) {
+  for (const auto& [name, spec] : from->list("pipelines")) {
     StateFolder& folder = folders.emplace_back(state, name);
     folder.lock();
     copy_pipeline(folder, name, lease, brokers, vault, stop);

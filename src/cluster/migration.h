@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/connector.h"
-#include "model/stop.h"
+#include "base/stop.h"
+#include "sdk/connector.h"
 
 namespace rowtide::cluster {
 

@@ -7,18 +7,19 @@
 namespace rowtide::cluster {
 namespace {
 
-std::string state_in_words(const Roll::Member& member) {
+std::string state_in_words(const Membership::Member& member) {
   if (!member.is_alive) return "lost";
   return member.is_leaving ? "leaving" : "up";
 }
 
 // A hub that has come back is another member, and its former self is of no interest.
-bool has_come_back(const Roll::Member& member, const Roll& roll) {
-  return !member.is_alive && std::ranges::any_of(roll.members, [&](const Roll::Member& other) {
-    return other.name == member.name && other.url == member.url &&
-           std::tie(other.is_alive, other.started, other.id) >
-               std::tie(member.is_alive, member.started, member.id);
-  });
+bool has_come_back(const Membership::Member& member, const Membership& membership) {
+  return !member.is_alive &&
+         std::ranges::any_of(membership.members, [&](const Membership::Member& other) {
+           return other.name == member.name && other.url == member.url &&
+                  std::tie(other.is_alive, other.started, other.id) >
+                      std::tie(member.is_alive, member.started, member.id);
+         });
 }
 
 // By hub, and then by pipeline.
@@ -40,15 +41,15 @@ std::map<std::string, std::map<std::string, Json>> work_by_hub(Database& databas
 }
 
 Json overview_of(Member& self, Stop stop) {
-  const std::shared_ptr<Term> term = self.term();
-  const std::shared_ptr<const Roll> roll = self.fresh_roll();
+  const std::shared_ptr<ClusterSession> term = self.term();
+  const std::shared_ptr<const Membership> membership = self.fresh_membership();
   auto work = work_by_hub(term->lease.database(), stop);
-  std::vector<Roll::Member> members = roll->members;
+  std::vector<Membership::Member> members = membership->members;
   std::ranges::sort(members, {},
-                    [](const Roll::Member& one) { return std::tie(one.name, one.url); });
+                    [](const Membership::Member& one) { return std::tie(one.name, one.url); });
   Json hubs = Json::array();
-  for (const Roll::Member& member : members) {
-    if (has_come_back(member, *roll)) continue;
+  for (const Membership::Member& member : members) {
+    if (has_come_back(member, *membership)) continue;
     Json runs = Json::array();
     for (auto& [pipeline, part] : work[member.id]) {
       if (member.is_alive) runs.push_back(std::move(part));
@@ -58,7 +59,7 @@ Json overview_of(Member& self, Stop stop) {
                     {"state", state_in_words(member)},
                     {"joined", hub::to_text(member.started)},
                     {"is_this", member.id == term->lease.id()},
-                    {"is_keeper", member.id == roll->lead_of(hub::keeper)},
+                    {"is_keeper", member.id == membership->lead_of(hub::keeper)},
                     {"shares", member.shares.size()},
                     {"runs", runs}});
   }

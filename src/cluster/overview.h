@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/member.h"
-#include "hub/route.h"
+#include "api/server/route.h"
+#include "cluster/membership/node.h"
 
 namespace rowtide::cluster {
 

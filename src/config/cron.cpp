@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/pattern.h"
 #include "config/report.h"
 #include "model/numbers.h"
-#include "model/pattern.h"
 
 namespace rowtide {
 namespace {

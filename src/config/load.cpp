@@ -9,12 +9,12 @@
 #include <map>
 #include <system_error>
 
+#include "base/pattern.h"
 #include "config/endpoints.h"
 #include "config/entities.h"
 #include "config/reading.h"
 #include "config/schedules.h"
 #include "config/specs.h"
-#include "model/pattern.h"
 
 namespace rowtide {
 namespace {

@@ -9,11 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/backoff.h"
 #include "config/table_filter.h"
-#include "connector/connector.h"
-#include "connector/target.h"
 #include "mapping/rules.h"
 #include "model/rows.h"
+#include "sdk/connector.h"
+#include "sdk/target.h"
 
 namespace rowtide {
 
@@ -78,23 +79,24 @@ struct EntityKey {
   auto operator<=>(const EntityKey&) const = default;
 };
 
+// Asks an entity to give up its place in the journal and begin again. The entity's record keeps the
+// id, so the request is carried out once, however often it is read.
+struct RestartRequest {
+  std::string id;
+  bool is_resync = false;
+  // These replace the entity's own settings.
+  Start start = Start::full_copy;
+  Existing existing = Existing::merge;
+
+  bool operator==(const RestartRequest&) const = default;
+};
+
 // What a user of a hub has told an entity to do. No pipeline file says this.
-struct Direction {
-  // To give up its place and begin again. It is carried out once, however often it is read.
-  struct Order {
-    std::string id;
-    bool is_resync = false;
-    // These replace the entity's own settings.
-    Start start = Start::full_copy;
-    Existing existing = Existing::merge;
-
-    bool operator==(const Order&) const = default;
-  };
-
+struct DesiredState {
   std::string hold;  // Why it does not run: "new", "paused" or "copied". Empty if it does.
-  std::optional<Order> order;
+  std::optional<RestartRequest> restart;
 
-  bool operator==(const Direction&) const = default;
+  bool operator==(const DesiredState&) const = default;
 };
 
 struct SourceConfig {
@@ -107,12 +109,6 @@ struct TargetConfig {
   const Connector* connector = nullptr;
   Endpoint endpoint;
   bool allow_emptying = true;
-};
-
-// How to go on after the source fails.
-struct RetryPolicy {
-  std::optional<std::int64_t> limit;              // Of retries in a row. Absent: there is none.
-  std::optional<std::chrono::milliseconds> wait;  // Absent: it grows with each failure.
 };
 
 // A job that a hub starts by the clock.
@@ -144,7 +140,7 @@ struct PipelineConfig {
   std::vector<TargetConfig> targets;
   std::vector<EntityConfig> entities;
   // An entity with none of its own takes its wildcard's, or else runs.
-  std::map<EntityKey, Direction> directions;
+  std::map<EntityKey, DesiredState> desired_states;
   Journal journal;
   std::size_t memory = 256 * mebibyte;
   bool follows = true;  // If not, it copies one snapshot, once.

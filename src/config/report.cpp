@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "model/nearest.h"
+#include "base/nearest.h"
 
 namespace rowtide {
 

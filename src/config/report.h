@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/problem.h"
+#include "base/problem.h"
 
 namespace rowtide {
 

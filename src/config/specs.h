@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "connector/settings.h"
+#include "sdk/settings.h"
 
 // The settings of a pipeline file that belong to no connector.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/pattern.h"
+#include "base/pattern.h"
 #include "model/table_name.h"
 
 namespace rowtide {

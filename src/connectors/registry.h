@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "connector/connector.h"
+#include "sdk/connector.h"
 
 namespace rowtide {
 

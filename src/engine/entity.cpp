@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "connector/events.h"
-#include "engine/rule_keeper.h"
-#include "engine/target_watch.h"
+#include "engine/rules/rule_keeper.h"
+#include "engine/safety/target_watch.h"
+#include "sdk/events.h"
 
 namespace rowtide {
 namespace {
@@ -35,15 +35,15 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
   return entity;
 }
 
-void give_direction(const PipelineConfig& config, Entity& entity) {
-  auto found = config.directions.find(entity.key());
+void set_desired_state(const PipelineConfig& config, Entity& entity) {
+  auto found = config.desired_states.find(entity.key());
   for (const std::string& schema : {entity.config.table.schema, std::string(any_schema)}) {
-    if (found != config.directions.end() || entity.wildcard.empty()) break;
-    found = config.directions.find({{.schema = schema}, entity.config.target});
+    if (found != config.desired_states.end() || entity.wildcard.empty()) break;
+    found = config.desired_states.find({{.schema = schema}, entity.config.target});
   }
-  if (found == config.directions.end()) return;
-  entity.direction = found->second;
-  if (const auto& order = entity.direction.order) {
+  if (found == config.desired_states.end()) return;
+  entity.desired = found->second;
+  if (const auto& order = entity.desired.restart) {
     entity.config.start = order->start;
     entity.config.existing = order->existing;
   }
@@ -171,7 +171,7 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
     }
   }
   mark_shared_tables(entities, records);
-  for (Entity& entity : entities) give_direction(config, entity);
+  for (Entity& entity : entities) set_desired_state(config, entity);
   systems.rules().use_entries(config);
   systems.rules().bequeath(entities, records);
   return entities;

@@ -9,10 +9,9 @@
 #include <vector>
 
 #include "config/pipeline.h"
-#include "connector/source.h"
-#include "connector/target.h"
-#include "store/known_tables.h"
-#include "store/records.h"
+#include "sdk/source.h"
+#include "sdk/target.h"
+#include "state/store/records.h"
 
 namespace rowtide {
 
@@ -66,7 +65,7 @@ struct Entity {
   bool may_empty = true;
   std::optional<ConflictWinner> conflict_winner;  // Only under `recursion_protection`.
   std::optional<Problem> clash;  // Its target table is taken, and the user did not ask to share.
-  Direction direction;
+  DesiredState desired;
 
   Source* source = nullptr;
   Target* target = nullptr;
@@ -79,7 +78,7 @@ struct Entity {
   }
   std::string stream() const { return to_string(config.table); }
   EntityKey key() const { return {config.table, config.target}; }
-  bool is_held() const { return !direction.hold.empty(); }
+  bool is_held() const { return !desired.hold.empty(); }
   bool operator==(const Entity&) const = default;
 };
 

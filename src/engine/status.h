@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/problem.h"
 #include "model/change.h"
-#include "model/problem.h"
 #include "model/table_name.h"
 
 namespace rowtide {

@@ -5,11 +5,11 @@
 #include <memory>
 #include <string>
 
-#include "engine/state_folder.h"
-#include "hub/hub_store.h"
-#include "hub/notifications.h"
-#include "hub/saved_pipelines.h"
-#include "hub/vault.h"
+#include "engine/pipeline/state_folder.h"
+#include "hub/alerts/notifications.h"
+#include "hub/storage/hub_store.h"
+#include "hub/storage/saved_pipelines.h"
+#include "hub/storage/vault.h"
 
 namespace rowtide::hub {
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "http/message.h"
+#include "clients/http/message.h"
 
 namespace rowtide {
 

@@ -1,1 +1,1 @@
-rowtide_module(mapping USES connector LIBRARIES absl::strings PkgConfig::sodium)
+rowtide_module(mapping USES sdk LIBRARIES absl::strings PkgConfig::sodium)

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "connector/table_mapping.h"
 #include "mapping/convert.h"
 #include "model/rows.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide {
 

@@ -7,9 +7,9 @@
 #include <array>
 #include <utility>
 
+#include "base/problem.h"
 #include "mapping/characters.h"
 #include "mapping/decimal.h"
-#include "model/problem.h"
 
 namespace rowtide {
 namespace {

@@ -46,7 +46,7 @@ std::string packed_filter(const std::string& where) {
 
 }  // namespace
 
-// Table settings are left to TablePlan::fingerprint: only their connector knows which ones matter.
+// Table settings are left to TargetPlan::fingerprint: only their connector knows which ones matter.
 std::string fingerprint(const MappingRules& rules) {
   std::string out;
   pack_string(out, rules.to.schema);

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
-#include "connector/target.h"
 #include "mapping/rules.h"
+#include "sdk/source.h"
+#include "sdk/target.h"
 
 namespace rowtide {
 

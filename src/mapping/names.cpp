@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "model/nearest.h"
+#include "base/nearest.h"
 
 namespace rowtide {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/problem.h"
+#include "base/problem.h"
 #include "model/schema.h"
 
 namespace rowtide {

@@ -10,7 +10,7 @@
 #include "mapping/column_mapper.h"
 #include "mapping/filter.h"
 #include "mapping/mask.h"
-#include "model/stray.h"
+#include "model/type_mismatch.h"
 
 namespace rowtide {
 namespace {
@@ -26,17 +26,17 @@ class Projection {
     for (std::size_t place = 0; place < outputs.size(); ++place) {
       add_column(mapping, inputs, outputs[place], place);
     }
-    add_stray_checks(mapping, inputs);
-    passes_through_ = steps_.empty() && stray_checks_.empty() && copies_.size() == outputs.size() &&
-                      inputs.size() == outputs.size() &&
+    add_mismatch_checks(mapping, inputs);
+    passes_through_ = steps_.empty() && mismatch_checks_.empty() &&
+                      copies_.size() == outputs.size() && inputs.size() == outputs.size() &&
                       std::ranges::all_of(copies_, [](Copy copy) { return copy.from == copy.to; });
   }
 
   bool passes_through() const { return passes_through_; }
 
-  bool tests_stray(Row row) const {
-    return std::ranges::any_of(stray_checks_, [&](const StrayCheck& check) {
-      return check.is_tested && is_stray(row[check.from]);
+  bool tests_mismatch(Row row) const {
+    return std::ranges::any_of(mismatch_checks_, [&](const MismatchCheck& check) {
+      return check.is_tested && is_type_mismatch(row[check.from]);
     });
   }
 
@@ -51,7 +51,7 @@ class Projection {
       if (cell.has_value()) cell = Cell(batch.result.rows.arena().keep(cell.value()));
     }
     for (const Row row : rows) {
-      if (filter == nullptr || tests_stray(row) || filter->holds_for(row)) {
+      if (filter == nullptr || tests_mismatch(row) || filter->holds_for(row)) {
         map_row(row, batch);
       } else {
         batch.result.filtered.push_back(batch.row);
@@ -76,7 +76,7 @@ class Projection {
   };
 
   // For a column that may hold strays.
-  struct StrayCheck {
+  struct MismatchCheck {
     std::size_t from;
     bool is_tested;                            // By the filter, which cannot judge a stray.
     std::optional<std::size_t> nulled_column;  // The target's, under `if_unfit: null`.
@@ -86,7 +86,7 @@ class Projection {
   struct Batch {
     MappedRows result;
     std::vector<Cell> cells;  // Of the row in hand.
-    std::vector<Cell> without_strays;
+    std::vector<Cell> without_mismatches;
     std::size_t row = 0;
     std::vector<std::size_t> adjusted;  // Counted only if the row is not then refused.
     ColumnMapper::Buffers buffers;
@@ -124,15 +124,15 @@ class Projection {
     }
   }
 
-  void add_stray_checks(const Mapping& mapping, const std::vector<std::size_t>& inputs) {
+  void add_mismatch_checks(const Mapping& mapping, const std::vector<std::size_t>& inputs) {
     const Selection& selection = mapping.selection;
     std::vector<bool> tested(selection.columns.size());
     parse_filter(mapping.where, selection.table, selection.columns).mark_columns(tested);
     for (std::size_t from = 0; from < inputs.size(); ++from) {
       const Column& column = selection.columns[inputs[from]];
       if (!column.inferred && column.encoding.empty()) continue;
-      StrayCheck& check =
-          stray_checks_.emplace_back(from, tested[inputs[from]], std::nullopt, stray_in(column));
+      MismatchCheck& check = mismatch_checks_.emplace_back(from, tested[inputs[from]], std::nullopt,
+                                                           mismatch_in(column));
       const auto origin = std::ranges::find(mapping.origins, inputs[from], &Mapping::Origin::input);
       if (origin != mapping.origins.end() && origin->rule.if_unfit == IfUnfit::null &&
           !check.is_tested) {
@@ -141,7 +141,7 @@ class Projection {
     }
   }
 
-  static Problem stray_in(const Column& column) {
+  static Problem mismatch_in(const Column& column) {
     if (!column.inferred) {
       return {.code = "row.refused",
               .summary = fmt::format("Column `{}` has bytes with no UTF-8 form.", column.name),
@@ -162,17 +162,17 @@ class Projection {
   }
 
   // Returns false if it refused the row.
-  bool clear_strays(Row& row, Batch& batch) const {
-    for (const StrayCheck& check : stray_checks_) {
-      if (!is_stray(row[check.from])) continue;
+  bool clear_mismatches(Row& row, Batch& batch) const {
+    for (const MismatchCheck& check : mismatch_checks_) {
+      if (!is_type_mismatch(row[check.from])) continue;
       if (!check.nulled_column) {
         batch.result.refused.push_back({batch.row, check.refusal});
         return false;
       }
-      if (batch.adjusted.empty()) batch.without_strays.assign(row.begin(), row.end());
-      batch.without_strays[check.from] = Cell::null();
+      if (batch.adjusted.empty()) batch.without_mismatches.assign(row.begin(), row.end());
+      batch.without_mismatches[check.from] = Cell::null();
       batch.adjusted.push_back(*check.nulled_column);
-      row = batch.without_strays;
+      row = batch.without_mismatches;
     }
     return true;
   }
@@ -213,7 +213,7 @@ class Projection {
 
   void map_row(Row row, Batch& batch) const {
     batch.adjusted.clear();
-    if (!clear_strays(row, batch)) return;
+    if (!clear_mismatches(row, batch)) return;
     for (const Step& check : null_checks_) {
       if (row[check.place.from].is_null() && !run(check, row, batch)) return;
     }
@@ -234,7 +234,7 @@ class Projection {
   std::vector<Copy> copies_;       // Columns that need no work.
   std::vector<Step> null_checks_;  // Those of them that must not be NULL.
   std::vector<Step> steps_;        // All others.
-  std::vector<StrayCheck> stray_checks_;
+  std::vector<MismatchCheck> mismatch_checks_;
   bool passes_through_ = false;
 };
 
@@ -285,7 +285,7 @@ MappedRows RowMapper::map_unfiltered(const Rows& rows) const {
 bool RowMapper::changes_nothing() const { return steps_->rows.passes_through(); }
 
 bool RowMapper::passes_filter(Row row) const {
-  return !steps_->filter || steps_->rows.tests_stray(row) || steps_->filter->holds_for(row);
+  return !steps_->filter || steps_->rows.tests_mismatch(row) || steps_->filter->holds_for(row);
 }
 
 const std::vector<bool>& RowMapper::tested_columns() const { return steps_->tested; }
@@ -305,7 +305,7 @@ std::string RowMapper::describe_key(Row key) const {
   for (std::size_t part = 0; part < key.size(); ++part) {
     const ColumnRule& rule = steps_->key_rules[part];
     std::string_view value = key[part].value();
-    if (is_stray(key[part])) value.remove_prefix(1);
+    if (is_type_mismatch(key[part])) value.remove_prefix(1);
     if (rule.mask) value = apply_mask(*rule.mask, value, buffer);
     text += fmt::format("{}{}={}", part == 0 ? "" : ", ", rule.column,
                         key[part].has_value() ? value : "NULL");

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/settings.h"
 #include "model/schema.h"
+#include "sdk/settings.h"
 
 namespace rowtide {
 

@@ -1,1 +1,1 @@
-rowtide_module(model LIBRARIES Threads::Threads absl::strings PkgConfig::pcre2)
+rowtide_module(model USES base LIBRARIES absl::strings PkgConfig::xxhash)

@@ -11,8 +11,8 @@
 #include <string>
 #include <thread>
 
+#include "base/problem.h"
 #include "engine/failpoint.h"
-#include "model/problem.h"
 
 namespace rowtide::failpoint {
 namespace {

@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "connector/sql/json.h"
 #include "fuzzing.h"
 #include "mapping/literal.h"
 #include "model/canonical.h"
 #include "model/interval.h"
 #include "model/numbers.h"
+#include "sdk/sql/json.h"
 
 namespace rowtide::canonical {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "config/debezium/json.h"
+#include "base/utf8.h"
+#include "compat/debezium/json.h"
 #include "config/writing.h"
 #include "connectors/registry.h"
 #include "fuzzing.h"
-#include "model/utf8.h"
 
 namespace rowtide {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/cql/response.h"
+#include "clients/cql/response.h"
 #include "fuzzing.h"
 
 namespace rowtide::cql {

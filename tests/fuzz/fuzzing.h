@@ -7,7 +7,7 @@
 #include <source_location>
 #include <string_view>
 
-#include "model/problem.h"
+#include "base/problem.h"
 
 // What the fuzz targets share. Each includes this once, and defines fuzz().
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
-#include "engine/commit_times.h"
-#include "engine/entry.h"
+#include "engine/mirror/commit_times.h"
 #include "fuzzing.h"
+#include "state/journal/entry.h"
 
 namespace rowtide {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "connectors/tls/key_store.h"
+#include "clients/tls/key_store.h"
 #include "fuzzing.h"
 
 void rowtide::fuzz(Input& input) {

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
-#include "connectors/mysql_wire/grants.h"
+#include "clients/mysql/grants.h"
 #include "connectors/singlestore/source/assembler.h"
 #include "connectors/singlestore/source/record_reader.h"
 #include "fuzzing.h"
 #include "model/packing.h"
+#include "sdk/source.h"
 
 namespace rowtide::singlestore {
 namespace {
@@ -21,15 +21,15 @@ void read_records(Input& input) {
   const TableSchema table{.columns = {{.name = "id", .type = source_type("int(11)")},
                                       {.name = "v", .type = source_type(input.until('|'))}},
                           .key = {"id"}};
-  constexpr std::array<mysql_wire::Connection::Heading, 9> names{{{"Offset"},
-                                                                  {"PartitionId"},
-                                                                  {"Type"},
-                                                                  {"Table"},
-                                                                  {"TxId"},
-                                                                  {"TxPartitions"},
-                                                                  {"InternalId"},
-                                                                  {"id"},
-                                                                  {"v"}}};
+  constexpr std::array<mysql::Connection::Heading, 9> names{{{"Offset"},
+                                                             {"PartitionId"},
+                                                             {"Type"},
+                                                             {"Table"},
+                                                             {"TxId"},
+                                                             {"TxPartitions"},
+                                                             {"InternalId"},
+                                                             {"id"},
+                                                             {"v"}}};
   RecordReader reader(table, partitions);
   reader.match_columns(names);
 
@@ -69,7 +69,7 @@ void read_offsets(Input& input) {
 
 void read_grant(Input& input) {
   const std::array lines{std::string(input.rest())};
-  mysql_wire::Grants(lines).lacking({{"SELECT"}, {"my_shop", "t"}});
+  mysql::Grants(lines).lacking({{"SELECT"}, {"my_shop", "t"}});
 }
 
 }  // namespace

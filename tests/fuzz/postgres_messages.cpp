@@ -51,7 +51,7 @@ class StrictSink final : public ChangeSink {
   }
   void truncate(std::size_t /*table*/) override { require(open_); }
   void invalidate(std::size_t /*table*/, std::string_view /*reason*/) override { require(open_); }
-  void marker(std::string_view /*token*/) override { require(open_); }
+  void watermark(std::string_view /*token*/) override { require(open_); }
 
  private:
   bool open_ = false;

@@ -7,16 +7,16 @@
 #include <optional>
 #include <string>
 
+#include "base/utf8.h"
+#include "clients/mysql/field.h"
+#include "clients/mysql/target/ddl.h"
 #include "config/document.h"
 #include "connectors/cassandra/values.h"
-#include "connectors/debezium/source_type.h"
 #include "connectors/mongodb/target/values.h"
-#include "connectors/mysql_wire/field.h"
-#include "connectors/mysql_wire/target/ddl.h"
 #include "connectors/redshift/field.h"
+#include "formats/debezium/source_type.h"
 #include "fuzzing.h"
 #include "mapping/convert.h"
-#include "model/utf8.h"
 
 namespace rowtide {
 namespace {
@@ -73,7 +73,7 @@ void require_stable_form(const auto& field, const Value& value) {
 }
 
 void to_mysql(const Value& source, const std::string& named) {
-  using namespace mysql_wire;
+  using namespace mysql;
   ColumnType type = parse_type(named);
   if (type.form == ColumnType::Form::other) type = type_for(source.type);
   require(parse_type(type.name).name == type.name);

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "clients/http/message.h"
 #include "config/url.h"
 #include "fuzzing.h"
-#include "http/message.h"
 
 namespace rowtide {
 namespace {

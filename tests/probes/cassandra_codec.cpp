@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "clients/cql/token.h"
 #include "connectors/cassandra/values.h"
-#include "connectors/cql/token.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "config/url.h"
-#include "connector/source.h"
-#include "connector/target.h"
 #include "connectors/registry.h"
+#include "sdk/source.h"
+#include "sdk/target.h"
 
 namespace rowtide {
 namespace {

@@ -1,10 +1,13 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-# Each folder tests the module of its name, and may include what that module keeps private.
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
-foreach(module IN LISTS folders)
-  file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
+# The folders mirror src/. Each module's tests are one program, which may include what that module
+# keeps private.
+get_property(modules GLOBAL PROPERTY ROWTIDE_MODULES)
+foreach(module IN LISTS modules)
+  get_target_property(folder rowtide_${module} SOURCE_DIR)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/src")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
   endif()

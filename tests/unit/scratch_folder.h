@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "model/random_id.h"
+#include "base/random_id.h"
 
 namespace rowtide {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/log.h"
+#include "base/log.h"
 
 namespace rowtide::cluster {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "cluster/claims.h"
-#include "engine/lane.h"
+#include "cluster/membership/claims.h"
+#include "engine/lane/lane.h"
 
 namespace rowtide::cluster {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cluster/wire.h"
-#include "engine/log.h"
+#include "base/log.h"
+#include "cluster/rpc/wire.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -27,7 +27,7 @@ class Dispatcher::Seated final : public PlacedLane {
   ~Seated() override { dispatcher_.unseat(id_); }
 
   EntityStatus status() const override { return dispatcher_.status(id_); }
-  void tell(Cue cue) override { dispatcher_.tell(id_, cue); }
+  void tell(WakeReason reason) override { dispatcher_.tell(id_, reason); }
   void warn(const Problem& problem) override { dispatcher_.warn(id_, problem); }
   std::shared_ptr<Lane> fetch(Stop stop) override { return dispatcher_.fetch(id_, stop); }
 
@@ -36,7 +36,7 @@ class Dispatcher::Seated final : public PlacedLane {
   const std::string id_;
 };
 
-Dispatcher::Dispatcher(std::shared_ptr<Term> term, const std::string& pipeline,
+Dispatcher::Dispatcher(std::shared_ptr<ClusterSession> term, const std::string& pipeline,
                        PostgresStore& store, SavedClock& clock, KafkaJournal& journal,
                        Retention& retention, Capture& capture)
     : term_(std::move(term)),
@@ -44,14 +44,14 @@ Dispatcher::Dispatcher(std::shared_ptr<Term> term, const std::string& pipeline,
       store_(store),
       retention_(retention),
       lead_{*term_, pipeline, next_epoch(term_->lease.database()), journal, capture, seating_},
-      crew_(*term_, pipeline, clock,
-            [this](const std::string& id, const Duty&) { return equip(id); }) {
+      local_lanes_(*term_, pipeline, clock,
+                   [this](const std::string& id, const LaneAssignment&) { return equip(id); }) {
   store_.write({R"(UPDATE claims SET duty = 0, epoch = nextval('epochs')
                    WHERE pipeline = $1 AND entity <> '' AND duty <> 0)"});
-  line_ = term_->switchboard.serve(feed_address(lead_.run),
-                                   [this](const std::string& request, Stop stop) {
-                                     return answer_feed(from_wire<FeedRequest>(request), stop);
-                                   });
+  line_ =
+      term_->rpc.serve(capture_address(lead_.run), [this](const std::string& request, Stop stop) {
+        return answer_capture_request(from_wire<CaptureRequest>(request), stop);
+      });
   thread_ = std::jthread([this](Stop stop) { run(stop); });
 }
 
@@ -66,10 +66,10 @@ std::unique_ptr<PlacedLane> Dispatcher::place(Entity entity, EntityRecord record
       "SELECT seat, duty FROM claims WHERE pipeline = $1 AND entity = $2", {lead_.pipeline, id});
 
   hold_place(entity, record, context);
-  Duty duty{.number = row.front().number<std::uint64_t>(1),
-            .table = entity.config.table,
-            .starts_with_copy = entity.config.start == Start::full_copy,
-            .is_vouched_for = is_vouched_for};
+  LaneAssignment duty{.number = row.front().number<std::uint64_t>(1),
+                      .table = entity.config.table,
+                      .starts_with_copy = entity.config.start == Start::full_copy,
+                      .is_vouched_for = is_vouched_for};
   EntityStatus status{.table = entity.config.table,
                       .target = entity.config.target,
                       .to = entity.to,
@@ -88,10 +88,10 @@ void Dispatcher::run(Stop stop) {
   log::set_pipeline(lead_.pipeline);
   std::optional<Problem> shown;
   while (!stop.stop_requested()) {
-    const std::shared_ptr<const Roll> roll = term_->lease.roll();
+    const std::shared_ptr<const Membership> membership = term_->lease.membership();
     std::unique_lock lock(seating_.mutex);
-    const std::set<std::string> busy = assign(*roll);
-    const Duties own = seating_.duties_of(here_);
+    const std::set<std::string> busy = assign(*membership);
+    const LaneAssignments own = seating_.duties_of(here_);
     const std::uint64_t plan = seating_.plan;
     const std::map<std::string, std::uint64_t> followed = seating_.followed;
     for (const std::string& hub : busy) seating_.followed.try_emplace(hub, 0);
@@ -102,12 +102,12 @@ void Dispatcher::run(Stop stop) {
     }
     std::vector<std::string> unlinked;
     for (const auto& [hub, link] : links_) {
-      if (!busy.contains(hub) && (followed.at(hub) == plan || !roll->is_alive(hub)))
+      if (!busy.contains(hub) && (followed.at(hub) == plan || !membership->is_alive(hub)))
         unlinked.push_back(hub);
     }
     for (const std::string& hub : unlinked) links_.erase(hub);
     try {
-      crew_.follow(own);
+      local_lanes_.follow(own);
       shown.reset();
     } catch (const std::exception& failure) {
       const Problem problem = problem_of(failure);
@@ -123,11 +123,11 @@ void Dispatcher::run(Stop stop) {
   }
 }
 
-std::set<std::string> Dispatcher::assign(const Roll& roll) {
+std::set<std::string> Dispatcher::assign(const Membership& membership) {
   std::set<std::string> busy;
   for (auto& [id, seat] : seating_.seats) {
-    std::string hub = seat.fetchers > 0 ? here_ : roll.owner_of(seat.share);
-    if (hub.empty()) hub = roll.is_alive(seat.hub) ? seat.hub : here_;
+    std::string hub = seat.fetchers > 0 ? here_ : membership.owner_of(seat.share);
+    if (hub.empty()) hub = membership.is_alive(seat.hub) ? seat.hub : here_;
     if (!seat.is_woken || is_recalled_) hub.clear();
     if (!hub.empty()) busy.insert(hub);
     // A lane elsewhere may take a place at any moment, and tells of that only afterwards.
@@ -145,18 +145,18 @@ std::set<std::string> Dispatcher::assign(const Roll& roll) {
   return busy;
 }
 
-std::optional<Crew::Equipment> Dispatcher::equip(const std::string& id) {
+std::optional<LocalLanes::Equipment> Dispatcher::equip(const std::string& id) {
   const std::lock_guard lock(seating_.mutex);
   const auto seat = seating_.seats.find(id);
   if (seat == seating_.seats.end()) return std::nullopt;
-  return Crew::Equipment{seat->second.entity, seat->second.context};
+  return LocalLanes::Equipment{seat->second.entity, seat->second.context};
 }
 
-std::string Dispatcher::answer_feed(const FeedRequest& request, Stop stop) {
+std::string Dispatcher::answer_capture_request(const CaptureRequest& request, Stop stop) {
   if (!request.table) {
     lead_.capture.publish(stop);
   } else if (request.opened_as.empty()) {
-    return to_wire(lead_.capture.issue_ticket(*request.table, stop));
+    return to_wire(lead_.capture.issue_watermark(*request.table, stop));
   } else {
     lead_.capture.note_opened(*request.table, request.opened_as, stop);
   }
@@ -164,21 +164,21 @@ std::string Dispatcher::answer_feed(const FeedRequest& request, Stop stop) {
 }
 
 EntityStatus Dispatcher::status(const std::string& id) {
-  std::optional<EntityStatus> own = crew_.status(id);
+  std::optional<EntityStatus> own = local_lanes_.status(id);
   const std::lock_guard lock(seating_.mutex);
   Seating::Seat& seat = seating_.seats.at(id);
   if (own && seat.hub == here_) seat.status = std::move(*own);
   return seat.status;
 }
 
-void Dispatcher::tell(const std::string& id, Cue cue) {
-  crew_.tell(id, cue);
+void Dispatcher::tell(const std::string& id, WakeReason reason) {
+  local_lanes_.tell(id, reason);
   const std::lock_guard lock(seating_.mutex);
   Seating::Seat& seat = seating_.seats.at(id);
   const bool is_first = !std::exchange(seat.is_woken, true);
   if (seat.hub == here_) return;
-  if (cue == Cue::reopen) ++seat.duty.reopenings;
-  ++(is_first || cue == Cue::reopen ? seating_.plan : seating_.news);
+  if (reason == WakeReason::reopen) ++seat.duty.reopenings;
+  ++(is_first || reason == WakeReason::reopen ? seating_.plan : seating_.news);
   seating_.changed.notify_all();
 }
 
@@ -205,7 +205,7 @@ std::shared_ptr<Lane> Dispatcher::fetch(const std::string& id, Stop stop) {
   const std::uint64_t duty = count(1);
   const auto fetched =
       std::make_shared<Fetched>(std::shared_ptr<void>(this, [count](void*) { count(-1); }));
-  while (!(fetched->lane = crew_.use(id, duty))) {
+  while (!(fetched->lane = local_lanes_.use(id, duty))) {
     if (!term_->lease.is_valid()) throw Error(fenced());
     sleep_for(5ms, stop);
   }
@@ -216,7 +216,7 @@ void Dispatcher::await_plan(std::unique_lock<std::mutex>& lock) {
   const std::uint64_t plan = seating_.plan;
   const auto follows = [&](const auto& entry) {
     return entry.second >= plan ||
-           (entry.first != here_ && !term_->lease.roll()->is_alive(entry.first));
+           (entry.first != here_ && !term_->lease.membership()->is_alive(entry.first));
   };
   seating_.changed.notify_all();
   seating_.changed.wait_for(lock, term_->lease.lapsed(), time_to_end_lanes,
@@ -250,7 +250,7 @@ void Dispatcher::recall() {
   thread_ = {};
   links_.clear();
   line_.reset();
-  crew_.follow({});
+  local_lanes_.follow({});
 }
 
 }  // namespace rowtide::cluster

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "cluster/wire.h"
-#include "engine/log.h"
+#include "base/log.h"
+#include "cluster/rpc/wire.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr auto report_interval = 500ms;
 // News gathers this long, which bounds the load on the store.
-constexpr auto briefing_gap = 10ms;
+constexpr auto assignment_gap = 10ms;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void Link::run(Stop stop) {
   log::set_pipeline(lead_.pipeline);
   Seating& seating = lead_.seating;
   while (!stop.stop_requested()) {
-    auto pause = briefing_gap;
+    auto pause = assignment_gap;
     try {
       brief(stop);
     } catch (const Cancelled&) {
@@ -43,38 +43,38 @@ void Link::run(Stop stop) {
 }
 
 void Link::brief(Stop stop) {
-  Briefing briefing{.pipeline = lead_.pipeline,
-                    .run = lead_.run,
-                    .lead = lead_.term.lease.id(),
-                    .topic = lead_.journal.topic(),
-                    .is_whole = !is_briefed_,
-                    .wants_reports = Clock::now() >= reports_due_};
+  Assignment assignment{.pipeline = lead_.pipeline,
+                        .run = lead_.run,
+                        .lead = lead_.term.lease.id(),
+                        .topic = lead_.journal.topic(),
+                        .is_whole = !is_briefed_,
+                        .wants_reports = Clock::now() >= reports_due_};
   std::map<std::string, Offset> ends;
   {
     const std::lock_guard lock(lead_.seating.mutex);
     news_ = lead_.seating.news;
-    if (std::exchange(plan_, lead_.seating.plan) != plan_ || briefing.is_whole) {
-      briefing.duties = lead_.seating.duties_of(hub_);
+    if (std::exchange(plan_, lead_.seating.plan) != plan_ || assignment.is_whole) {
+      assignment.duties = lead_.seating.duties_of(hub_);
     }
     for (const auto& [id, seat] : lead_.seating.seats) {
-      if (!briefing.wants_reports) break;
+      if (!assignment.wants_reports) break;
       if (seat.hub == hub_) ends[id] = lead_.journal.range(seat.entity.stream()).end;
     }
   }
-  // In this order, a ticket that has passed comes with all the entries before it.
-  briefing.progress = lead_.capture.progress();
-  const Outline changes = lead_.journal.outline_since(briefing.is_whole ? 0 : serial_);
-  briefing.outline = pack_outline(changes);
-  if (briefing.wants_reports) reports_due_ = Clock::now() + report_interval;
+  // In this order, a watermark that has passed comes with all the entries before it.
+  assignment.progress = lead_.capture.progress();
+  const Outline changes = lead_.journal.outline_since(assignment.is_whole ? 0 : serial_);
+  assignment.outline = pack_outline(changes);
+  if (assignment.wants_reports) reports_due_ = Clock::now() + report_interval;
 
-  const auto answer = from_wire<Debriefing>(
-      lead_.term.switchboard.call(hub_, outposts_address, to_wire(briefing), stop));
+  const auto answer = from_wire<AssignmentReply>(
+      lead_.term.rpc.call(hub_, workers_address, to_wire(assignment), stop));
   is_briefed_ = !answer.needs_whole;
   serial_ = changes.serial;
-  if (briefing.wants_reports) take_reports(answer, ends);
+  if (assignment.wants_reports) take_reports(answer, ends);
 }
 
-void Link::take_reports(const Debriefing& answer, const std::map<std::string, Offset>& ends) {
+void Link::take_reports(const AssignmentReply& answer, const std::map<std::string, Offset>& ends) {
   const std::lock_guard lock(lead_.seating.mutex);
   for (const auto& [id, end] : ends) {
     const auto found = lead_.seating.seats.find(id);

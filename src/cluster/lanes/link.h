@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "cluster/journal/kafka_journal.h"
 #include "cluster/lanes/seating.h"
-#include "cluster/term.h"
+#include "cluster/membership/cluster_session.h"
+#include "state/journal/kafka/kafka_journal.h"
 
 namespace rowtide::cluster {
 
@@ -13,7 +13,7 @@ namespace rowtide::cluster {
 class Link {
  public:
   struct Lead {
-    Term& term;
+    ClusterSession& term;
     std::string pipeline;
     std::uint64_t run = 0;
     KafkaJournal& journal;
@@ -28,7 +28,7 @@ class Link {
 
   void run(Stop stop);
   void brief(Stop stop);
-  void take_reports(const Debriefing& answer, const std::map<std::string, Offset>& ends);
+  void take_reports(const AssignmentReply& answer, const std::map<std::string, Offset>& ends);
   void show(const Problem& problem);
 
   const Lead lead_;

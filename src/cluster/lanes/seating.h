@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "cluster/lanes/briefing.h"
+#include "cluster/lanes/assignment.h"
 #include "engine/entity.h"
-#include "engine/lane_context.h"
+#include "engine/lane/lane_context.h"
 
 namespace rowtide::cluster {
 
@@ -25,7 +25,7 @@ struct Seating {
     Entity entity;
     LaneContext context;
     int share = 0;
-    Duty duty;
+    LaneAssignment duty;
     std::string hub;  // Empty until it has been woken.
     bool is_woken = false;
     int fetchers = 0;  // Jobs that need it on the lead.
@@ -33,8 +33,8 @@ struct Seating {
     std::optional<Offset> reported_hold;
   };
 
-  Duties duties_of(const std::string& hub) const {
-    Duties duties;
+  LaneAssignments duties_of(const std::string& hub) const {
+    LaneAssignments duties;
     for (const auto& [id, seat] : seats) {
       if (seat.hub == hub) duties.emplace(id, seat.duty);
     }

@@ -1,1 +1,1 @@
-rowtide_module(cassandra USES connector cql tls LIBRARIES absl::inlined_vector absl::strings)
+rowtide_module(cassandra USES sdk cql tls LIBRARIES absl::inlined_vector absl::strings)

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "connectors/cql/wire.h"
+#include "clients/cql/wire.h"
 
 namespace rowtide::cassandra {
 namespace {

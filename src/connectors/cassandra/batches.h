@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "connector/settings.h"
-#include "connectors/cql/dispatch.h"
+#include "clients/cql/dispatch.h"
+#include "sdk/settings.h"
 
 namespace rowtide::cassandra {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connector/connector.h"
+#include "sdk/connector.h"
 
 namespace rowtide::cassandra {
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "connector/write_clock.h"
+#include "clients/cql/dispatch.h"
 #include "connectors/cassandra/errors.h"
-#include "connectors/cql/dispatch.h"
+#include "sdk/write_clock.h"
 
 namespace rowtide::cassandra {
 

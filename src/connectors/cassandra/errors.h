@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-#include "connector/connector.h"
-#include "connectors/cql/failure.h"
-#include "model/problem.h"
+#include "base/problem.h"
+#include "clients/cql/failure.h"
 #include "model/table_name.h"
+#include "sdk/connector.h"
 
 namespace rowtide::cassandra {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/cql/wire.h"
+#include "clients/cql/wire.h"
 
 namespace rowtide::cassandra {
 namespace {

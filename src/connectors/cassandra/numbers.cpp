@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "connectors/cql/wire.h"
+#include "clients/cql/wire.h"
 #include "model/numbers.h"
 
 namespace rowtide::cassandra {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "connector/checks.h"
-#include "connector/signature.h"
 #include "connectors/cassandra/cluster_checks.h"
 #include "connectors/cassandra/statements.h"
 #include "connectors/cassandra/types.h"
+#include "sdk/checks.h"
+#include "sdk/signature.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -119,7 +119,7 @@ Check check_permission(Database& database, const TableName& table, std::string n
   return Check::passed(std::move(name));
 }
 
-void plan_creation(TablePlan& plan, Database& database, const TableMapping& mapping, Stop stop) {
+void plan_creation(TargetPlan& plan, Database& database, const TableMapping& mapping, Stop stop) {
   const TableName& name = mapping.table;
   plan.ddl.push_back(create_statement(mapping, wanted_key(mapping)) + ';');
   plan.notes.push_back({"primary_key", to_string(wanted_key(mapping))});
@@ -127,7 +127,7 @@ void plan_creation(TablePlan& plan, Database& database, const TableMapping& mapp
       check_permission(database, name, "may create the table", create_probe(name.schema), stop));
 }
 
-void plan_existing(TablePlan& plan, Database& database, const TableMapping& mapping,
+void plan_existing(TargetPlan& plan, Database& database, const TableMapping& mapping,
                    cql::TableSchema table, Stop stop) {
   const TableName& name = mapping.table;
   const PrimaryKey present = key_of(table);
@@ -137,21 +137,22 @@ void plan_existing(TablePlan& plan, Database& database, const TableMapping& mapp
                                          modify_probe(name, present), stop));
 
   foresee_renames(mapping, table);
-  std::optional<Problem> misfit = misfit_of(mapping, table);
-  if (misfit && is_replaceable(database, name, table, stop)) {
-    plan.misfit = std::move(misfit);
+  std::optional<Problem> needs_recreate = recreate_reason_of(mapping, table);
+  if (needs_recreate && is_replaceable(database, name, table, stop)) {
+    plan.needs_recreate = std::move(needs_recreate);
     plan.ddl.push_back(drop_statement(name) + ';');
     plan_creation(plan, database, mapping, stop);
     return;
   }
   plan.notes.push_back({"primary_key", to_string(key_of(table))});
-  plan.checks.push_back(check_that("the table's key and types fit", std::move(misfit)));
+  plan.checks.push_back(check_that("the table's key and types fit", std::move(needs_recreate)));
   plan.checks.push_back(check_expiry(name, table));
 }
 
 }  // namespace
 
-std::optional<Problem> misfit_of(const TableMapping& mapping, const cql::TableSchema& table) {
+std::optional<Problem> recreate_reason_of(const TableMapping& mapping,
+                                          const cql::TableSchema& table) {
   if (auto problem = key_mismatch(mapping, key_of(table))) return problem;
   for (const MappedColumn& column : mapping.columns) {
     const cql::ColumnSchema* existing = column_named(table.columns, column.name);
@@ -172,10 +173,10 @@ std::optional<Problem> misfit_of(const TableMapping& mapping, const cql::TableSc
   return std::nullopt;
 }
 
-TablePlan plan_table(Database& database, const TableMapping& mapping, Stop stop) {
+TargetPlan plan_table(Database& database, const TableMapping& mapping, Stop stop) {
   const TableName& name = mapping.table;
   std::optional<cql::TableSchema> table = database.schema_of(name, stop);
-  TablePlan plan;
+  TargetPlan plan;
   if (!table) {
     plan.checks.push_back(check_that("the table's name is valid", table_name_problem(name.name)));
   }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/table_mapping.h"
-#include "connectors/cql/catalog.h"
+#include "clients/cql/catalog.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::cassandra {
 

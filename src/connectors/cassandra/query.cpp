@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "connector/sql/screening.h"
 #include "connectors/cassandra/database.h"
 #include "connectors/cassandra/result_text.h"
 #include "connectors/cassandra/statements.h"
+#include "sdk/sql/screening.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "connector/batcher.h"
 #include "connectors/cassandra/statements.h"
+#include "sdk/batcher.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "connector/target.h"
 #include "connectors/cassandra/database.h"
 #include "connectors/cassandra/layout.h"
+#include "sdk/target.h"
 
 namespace rowtide::cassandra {
 

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <vector>
 
-#include "connector/sql/text.h"
+#include "clients/cql/wire.h"
 #include "connectors/cassandra/values.h"
-#include "connectors/cql/wire.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/cql/data_type.h"
+#include "clients/cql/data_type.h"
 
 namespace rowtide::cassandra {
 

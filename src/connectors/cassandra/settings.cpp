@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "connectors/tls/loopback.h"
+#include "clients/tls/loopback.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "connector/connector.h"
-#include "connectors/cql/options.h"
-#include "connectors/cql/request.h"
+#include "clients/cql/options.h"
+#include "clients/cql/request.h"
+#include "sdk/connector.h"
 
 namespace rowtide::cassandra {
 

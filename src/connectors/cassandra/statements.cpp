@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "connector/signature.h"
+#include "sdk/signature.h"
 
 namespace rowtide::cassandra {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "connector/target.h"
 #include "connectors/cassandra/primary_key.h"
+#include "sdk/target.h"
 
 // All of the target's CQL. Values never appear in it, and no statement ends with a semicolon.
 

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
-#include "connector/signature.h"
 #include "connectors/cassandra/cluster_checks.h"
 #include "connectors/cassandra/plan.h"
 #include "connectors/cassandra/reader.h"
 #include "connectors/cassandra/statements.h"
 #include "connectors/cassandra/writer.h"
 #include "model/canonical.h"
+#include "sdk/signature.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -84,7 +84,7 @@ class CassandraTarget final : public Target {
                 "duration, or a list<> or frozen<list<>> of one."});
   }
 
-  TablePlan plan(const TableMapping& mapping, Stop stop) override {
+  TargetPlan plan(const TableMapping& mapping, Stop stop) override {
     return database_.on(mapping.table, [&] { return plan_table(database_, mapping, stop); });
   }
 
@@ -151,7 +151,8 @@ class CassandraTarget final : public Target {
 
   TableLayout layout_of(const TableMapping& mapping, Stop stop) {
     const cql::TableSchema schema = existing(mapping.table, stop);
-    if (auto misfit = misfit_of(mapping, schema)) throw Error(*std::move(misfit));
+    if (auto needs_recreate = recreate_reason_of(mapping, schema))
+      throw Error(*std::move(needs_recreate));
     return {mapping, key_of(schema)};
   }
 

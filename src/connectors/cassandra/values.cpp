@@ -8,10 +8,10 @@
 #include <bit>
 #include <utility>
 
+#include "clients/cql/topology.h"
+#include "clients/cql/wire.h"
 #include "connectors/cassandra/duration.h"
 #include "connectors/cassandra/numbers.h"
-#include "connectors/cql/topology.h"
-#include "connectors/cql/wire.h"
 #include "model/canonical.h"
 #include "model/numbers.h"
 

@@ -8,8 +8,8 @@
 #include <map>
 #include <span>
 
-#include "connectors/debezium/rules.h"
-#include "connectors/kafka/client_config.h"
+#include "clients/kafka/client_config.h"
+#include "formats/debezium/rules.h"
 
 namespace rowtide::kafka {
 namespace {

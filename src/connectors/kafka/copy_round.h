@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/events.h"
+#include "sdk/events.h"
 
 namespace rowtide::kafka {
 

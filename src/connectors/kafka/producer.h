@@ -13,12 +13,12 @@
 #include <string>
 #include <thread>
 
-#include "connector/connector.h"
-#include "connectors/debezium/record.h"
-#include "connectors/kafka/client_config.h"
-#include "connectors/kafka/errors.h"
-#include "model/handle.h"
-#include "model/stop.h"
+#include "base/handle.h"
+#include "base/stop.h"
+#include "clients/kafka/client_config.h"
+#include "clients/kafka/errors.h"
+#include "formats/debezium/record.h"
+#include "sdk/connector.h"
 
 namespace rowtide::kafka {
 

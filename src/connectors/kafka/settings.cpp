@@ -1,7 +1,7 @@
 #include "connectors/kafka/settings.h"
 
-#include "connectors/debezium/settings.h"
-#include "connectors/tls/pem_files.h"
+#include "clients/tls/pem_files.h"
+#include "formats/debezium/settings.h"
 
 namespace rowtide::kafka {
 namespace {

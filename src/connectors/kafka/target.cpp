@@ -7,14 +7,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "connector/checks.h"
-#include "connectors/debezium/document_encoder.h"
-#include "connectors/debezium/signals.h"
-#include "connectors/kafka/client_config.h"
+#include "clients/bson/whole_documents.h"
+#include "clients/kafka/client_config.h"
 #include "connectors/kafka/cluster.h"
 #include "connectors/kafka/write_probe.h"
 #include "connectors/kafka/writer.h"
-#include "connectors/mongodb/whole_documents.h"
+#include "formats/debezium/document_encoder.h"
+#include "formats/debezium/signals.h"
+#include "sdk/checks.h"
 
 namespace rowtide::kafka {
 namespace {
@@ -88,10 +88,10 @@ class KafkaTarget final : public EventTarget {
                      "date, time, timestamp, timestamptz, uuid or json."});
   }
 
-  TablePlan plan(const TableMapping& mapping, Stop stop) override {
-    TablePlan plan{.checks = mongodb::travels_whole(mapping)
-                                 ? debezium::check_document_settings(settings_)
-                                 : format_->columns.fields_of(mapping).checks};
+  TargetPlan plan(const TableMapping& mapping, Stop stop) override {
+    TargetPlan plan{.checks = mongodb::travels_whole(mapping)
+                                  ? debezium::check_document_settings(settings_)
+                                  : format_->columns.fields_of(mapping).checks};
     const std::vector<std::string> topics = topics_of(mapping);
     plan.notes.push_back({"topic", topics.front()});
     for (const std::string& topic : topics) plan_topic(topic, plan, stop);
@@ -156,7 +156,7 @@ class KafkaTarget final : public EventTarget {
     return topics;
   }
 
-  void plan_topic(const std::string& topic, TablePlan& plan, Stop stop) {
+  void plan_topic(const std::string& topic, TargetPlan& plan, Stop stop) {
     const std::string check = fmt::format("the topic {} exists or will be made", topic);
     if (!debezium::is_topic_name(topic)) {
       plan.checks.push_back(Check::failed(

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "connector/connector.h"
+#include "sdk/connector.h"
 
 namespace rowtide::kafka {
 

@@ -1,6 +1,6 @@
 #include "connectors/kafka/write_probe.h"
 
-#include "model/pattern.h"
+#include "base/pattern.h"
 
 namespace rowtide::kafka {
 

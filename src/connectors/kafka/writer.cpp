@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "connectors/debezium/document_encoder.h"
-#include "connectors/debezium/encoder.h"
-#include "connectors/mongodb/whole_documents.h"
+#include "clients/bson/whole_documents.h"
+#include "formats/debezium/document_encoder.h"
+#include "formats/debezium/encoder.h"
 
 namespace rowtide::kafka {
 namespace {

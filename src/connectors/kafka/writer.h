@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "connector/events.h"
-#include "connectors/debezium/format.h"
 #include "connectors/kafka/copy_round.h"
 #include "connectors/kafka/producer.h"
+#include "formats/debezium/format.h"
+#include "sdk/events.h"
 
 namespace rowtide::kafka {
 

@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <map>
 
+#include "clients/tls/loopback.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/socket.h"
-#include "connectors/tls/loopback.h"
 
 namespace rowtide::mongodb {
 namespace {

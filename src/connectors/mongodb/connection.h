@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
-#include "connector/address_watch.h"
-#include "connector/connector.h"
-#include "connectors/mongodb/bson.h"
+#include "base/stop.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/session.h"
-#include "model/stop.h"
+#include "sdk/address_watch.h"
+#include "sdk/connector.h"
 
 namespace rowtide::mongodb {
 

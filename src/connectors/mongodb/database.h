@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "connector/address_watch.h"
-#include "connector/connector.h"
-#include "connector/pool.h"
-#include "connectors/mongodb/bson.h"
+#include "base/pool.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/connection.h"
+#include "sdk/address_watch.h"
+#include "sdk/connector.h"
 
 namespace rowtide::mongodb {
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/whole_documents.h"
 
 // A deployment's own id takes a monitoring role to read. But UUIDs are replicated, and mongorestore
 // gives collections new ones.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "connector/database_identity.h"
 #include "connectors/mongodb/database.h"
+#include "sdk/database_identity.h"
 
 namespace rowtide::mongodb {
 

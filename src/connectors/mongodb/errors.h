@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
-#include "model/problem.h"
+#include "base/problem.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 

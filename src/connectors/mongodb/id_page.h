@@ -4,7 +4,7 @@
 #include <functional>
 #include <initializer_list>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/pattern.h"
 #include "connectors/mongodb/connection.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/query_command.h"
-#include "model/pattern.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "connector/query.h"
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
+#include "sdk/query.h"
 
 namespace rowtide::mongodb {
 

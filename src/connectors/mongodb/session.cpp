@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <xxhash.h>
 
-#include "model/random_id.h"
+#include "base/random_id.h"
 
 namespace rowtide::mongodb {
 namespace {

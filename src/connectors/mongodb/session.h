@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 // A change event names the session of a transaction, and says nothing else about who wrote it. A
 // client chooses its sessions' ids, so a marked write is one in a transaction whose session's id

@@ -9,7 +9,7 @@
 #include <array>
 #include <utility>
 
-#include "connector/query.h"
+#include "sdk/query.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 

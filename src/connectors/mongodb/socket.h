@@ -5,7 +5,7 @@
 #include <chrono>
 #include <stop_token>
 
-#include "model/handle.h"
+#include "base/handle.h"
 
 namespace rowtide::mongodb {
 

@@ -1,1 +1,1 @@
-rowtide_module(mysql USES mysql_wire LIBRARIES absl::strings)
+rowtide_module(mysql USES mysql_client LIBRARIES absl::strings)

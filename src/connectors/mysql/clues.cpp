@@ -4,12 +4,12 @@
 
 #include <vector>
 
-#include "connectors/mysql_wire/database_identity.h"
+#include "clients/mysql/database_identity.h"
 
 namespace rowtide::mysql {
 namespace {
 
-using mysql_wire::value_if_known;
+using mysql::value_if_known;
 
 // The field at `index` of each GTID in a list.
 std::vector<std::string> gtid_fields(const std::string& list, char separator, std::size_t index) {
@@ -23,7 +23,7 @@ std::vector<std::string> gtid_fields(const std::string& list, char separator, st
 
 }  // namespace
 
-void add_mysql_clues(mysql_wire::Connection& connection, DatabaseIdentity& identity, Stop stop) {
+void add_mysql_clues(mysql::Connection& connection, DatabaseIdentity& identity, Stop stop) {
   const auto ask = [&](std::string_view query) { return value_if_known(connection, query, stop); };
   const std::string server = ask("SELECT @@server_uuid");
   identity.add_clue("server", server);
@@ -40,11 +40,11 @@ void add_mysql_clues(mysql_wire::Connection& connection, DatabaseIdentity& ident
 }
 
 // MariaDB keeps no id with its data.
-void add_mariadb_clues(mysql_wire::Connection& connection, const std::string& database,
+void add_mariadb_clues(mysql::Connection& connection, const std::string& database,
                        DatabaseIdentity& identity, Stop stop) {
   const auto ask = [&](std::string_view query) { return value_if_known(connection, query, stop); };
   const std::string folder = ask("SELECT @@datadir");
-  const bool has_tables = mysql_wire::add_table_clues(connection, database, folder, identity, stop);
+  const bool has_tables = mysql::add_table_clues(connection, database, folder, identity, stop);
 
   // An ALTER changes a table's time, so the server needs a clue of its own. When it was installed
   // is the better one, but few users may see that.
@@ -55,7 +55,7 @@ void add_mariadb_clues(mysql_wire::Connection& connection, const std::string& da
     identity.add_clue("installed", installed + folder);
   } else {
     identity.add_clue("host", ask("SELECT CONCAT_WS(' ', @@hostname, @@port, @@datadir)"));
-    if (!has_tables) mysql_wire::add_table_clues(connection, "", folder, identity, stop);
+    if (!has_tables) mysql::add_table_clues(connection, "", folder, identity, stop);
   }
 
   const std::string galera =

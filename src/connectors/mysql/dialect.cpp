@@ -6,15 +6,15 @@
 #include <charconv>
 #include <utility>
 
-#include "connector/sql/text.h"
+#include "clients/mysql/connection.h"
 #include "connectors/mysql/clues.h"
-#include "connectors/mysql_wire/connection.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::mysql {
 namespace {
 
-using mysql_wire::Connection;
-using mysql_wire::Traits;
+using mysql::Connection;
+using mysql::Traits;
 
 using Version = std::array<int, 3>;
 
@@ -38,7 +38,7 @@ std::string for_each_lock(const std::string& badge, std::string_view call,
   return "SELECT " + sql::list(calls, {}, separator);
 }
 
-class InnoDbDialect final : public mysql_wire::Dialect {
+class InnoDbDialect final : public mysql::Dialect {
  public:
   explicit InnoDbDialect(Traits traits) : traits_(std::move(traits)) {
     traits_.session.insert(
@@ -59,14 +59,14 @@ class InnoDbDialect final : public mysql_wire::Dialect {
     const std::string_view version = connection.server_version();
     const bool is_mariadb = version.contains("MariaDB");
     if (version_of(version) < (is_mariadb ? Version{10, 5, 2} : Version{8, 0, 17})) {
-      throw Error(mysql_wire::wrong_server(
+      throw Error(mysql::wrong_server(
           "The server is neither MySQL 8.0.17 or later, nor MariaDB 10.5.2 or later.",
           fmt::format("Its version is {}.", version),
           "If it is SingleStore, begin the URL with singlestore://. Otherwise, upgrade it."));
     }
     const Rows read_only = connection.query("SELECT @@read_only", stop);
     if (read_only[0][0].value() != "0" && read_only[0][0].value() != "OFF") {
-      throw Error(mysql_wire::statement_problem({1290, "", "read_only is on."}));
+      throw Error(mysql::statement_problem({1290, "", "read_only is on."}));
     }
     // Gap locks would make the writers of one table wait for each other.
     connection.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", stop);
@@ -86,7 +86,7 @@ class InnoDbDialect final : public mysql_wire::Dialect {
   void wear(Connection& connection, const std::string& badge, Stop stop) const override {
     const Rows got_one = connection.query(for_each_lock(badge, "GET_LOCK({}, 0)", " OR "), stop);
     if (got_one[0][0].value() == "1") return;
-    throw Error(mysql_wire::statement_problem({1205, "", "Earlier writes hold every lock."}));
+    throw Error(mysql::statement_problem({1205, "", "Earlier writes hold every lock."}));
   }
 
   void take_off(Connection& connection, Stop stop) const override {
@@ -103,7 +103,7 @@ class InnoDbDialect final : public mysql_wire::Dialect {
 
 }  // namespace
 
-const mysql_wire::Dialect& mariadb_dialect() {
+const mysql::Dialect& mariadb_dialect() {
   static const InnoDbDialect dialect({.title = "MariaDB",
                                       .exact_collation = "utf8mb4_nopad_bin",
                                       .keeps_json_text = true,
@@ -111,7 +111,7 @@ const mysql_wire::Dialect& mariadb_dialect() {
   return dialect;
 }
 
-const mysql_wire::Dialect& mysql_dialect() {
+const mysql::Dialect& mysql_dialect() {
   static const InnoDbDialect dialect(
       {.title = "MySQL", .exact_collation = "utf8mb4_0900_bin", .rounds_json_twice = true});
   return dialect;

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "base/random_id.h"
+#include "clients/mysql/query.h"
 #include "connectors/mysql/dialect.h"
-#include "connectors/mysql_wire/query.h"
-#include "model/random_id.h"
 
 namespace rowtide::mysql {
 namespace {
 
-std::string confine(mysql_wire::Connection& connection, const Query& query, Stop stop) {
+std::string confine(mysql::Connection& connection, const Query& query, Stop stop) {
   const auto limit = query.time_limit.count();
   connection.run(&connection.dialect() == &mariadb_dialect()
                      ? fmt::format("SET max_statement_time = {} / 1000", limit)
@@ -26,17 +26,17 @@ std::string confine(mysql_wire::Connection& connection, const Query& query, Stop
 }
 
 QueryResult run_query(const Endpoint& endpoint, const Query& query, Stop stop) {
-  sql::QueryRules rules = mysql_wire::query_rules();
+  sql::QueryRules rules = mysql::query_rules();
   rules.first_words.insert(rules.first_words.end(), {"values", "table"});
   rules.refused_functions.insert(rules.refused_functions.end(),
                                  {"release_lock", "release_all_locks"});
-  return mysql_wire::run_query(endpoint, mariadb_dialect(), rules, confine, query, stop);
+  return mysql::run_query(endpoint, mariadb_dialect(), rules, confine, query, stop);
 }
 
 }  // namespace
 
 const QueryLanguage& query_language() {
-  static constexpr QueryLanguage language{"SQL", mysql_wire::sample_query, run_query};
+  static constexpr QueryLanguage language{"SQL", mysql::sample_query, run_query};
   return language;
 }
 

@@ -1,3 +1,3 @@
 rowtide_module(postgres
-  USES pg_wire
+  USES pg
   LIBRARIES PostgreSQL::PostgreSQL absl::strings PkgConfig::xxhash)

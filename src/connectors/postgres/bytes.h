@@ -6,13 +6,13 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/pg_wire/errors.h"
+#include "clients/pg/errors.h"
 
 // The protocol's binary fields: big-endian integers and strings that end in NUL.
 
 namespace rowtide::postgres {
 
-using pg_wire::throw_malformed;
+using pg::throw_malformed;
 
 template <std::integral T>
 constexpr T big_endian(T number) {

@@ -7,10 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/listed_table.h"
-#include "connector/table_outline.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/types.h"
+#include "sdk/catalog.h"
 
 // Tables as the system catalogs describe them, for the source and the target alike.
 

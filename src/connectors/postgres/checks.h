@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "connector/checks.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/checks.h"
 
 namespace rowtide::postgres {
 

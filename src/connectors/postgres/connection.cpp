@@ -24,13 +24,12 @@ constexpr auto pinned_settings = std::to_array<std::string_view>(
      "standard_conforming_strings = on", "row_security = off", "jit = off", "random_page_cost = 1",
      "statement_timeout = 0", "idle_in_transaction_session_timeout = 0"});
 
-constexpr pg_wire::Flavour flavour{
-    .connect_problem = connect_problem,
-    .connection_lost = connection_lost,
-    .went_silent = went_silent,
-    .fail = [](const Diagnostics& diagnostics, std::string_view server) {
-      throw ServerError(diagnostics, server);
-    }};
+constexpr pg::Flavour flavour{.connect_problem = connect_problem,
+                              .connection_lost = connection_lost,
+                              .went_silent = went_silent,
+                              .fail = [](const Diagnostics& diagnostics, std::string_view server) {
+                                throw ServerError(diagnostics, server);
+                              }};
 
 // A lookup on a standby could give a row that is older than the change it completes.
 std::string wanted_host(const Endpoint& endpoint) {

@@ -12,20 +12,20 @@
 #include <string>
 #include <string_view>
 
-#include "connector/connector.h"
-#include "connector/pool.h"
-#include "connectors/pg_wire/session.h"
+#include "base/pool.h"
+#include "base/stop.h"
+#include "clients/pg/session.h"
 #include "connectors/postgres/bytes.h"
 #include "connectors/postgres/errors.h"
-#include "model/stop.h"
+#include "sdk/connector.h"
 
 namespace rowtide::postgres {
 
-using pg_wire::Clock;
-using pg_wire::parse_number;
-using pg_wire::Record;
-using pg_wire::Result;
-using pg_wire::RowVisitor;
+using pg::Clock;
+using pg::parse_number;
+using pg::Record;
+using pg::Result;
+using pg::RowVisitor;
 
 // One message of a COPY or of the replication stream.
 struct CopyMessage {
@@ -42,7 +42,7 @@ struct CopyMessage {
 // each transaction makes the settings for itself, and no prepared statement has a name.
 //
 // Parameters are sent in binary form, so a statement must declare each as text or text[].
-class Connection : public pg_wire::Session {
+class Connection : public pg::Session {
  public:
   enum class Mode : std::uint8_t { sql, replication };
 

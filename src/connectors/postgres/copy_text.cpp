@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/scan.h"
 #include "connectors/postgres/bytes.h"
-#include "model/scan.h"
 
 namespace rowtide::postgres {
 namespace {

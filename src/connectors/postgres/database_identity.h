@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "connector/database_identity.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/database_identity.h"
 
 namespace rowtide::postgres {
 

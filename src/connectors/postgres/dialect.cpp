@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "connector/sql/statements.h"
-#include "connector/sql/text.h"
+#include "sdk/sql/statements.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

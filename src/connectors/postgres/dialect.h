@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "connector/sql/dialect.h"
-#include "connector/sql/text.h"
+#include "sdk/sql/dialect.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 

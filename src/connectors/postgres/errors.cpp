@@ -9,9 +9,9 @@
 namespace rowtide::postgres {
 namespace {
 
-using pg_wire::Advice;
-using pg_wire::between;
-using pg_wire::on_one_line;
+using pg::Advice;
+using pg::between;
+using pg::on_one_line;
 
 constexpr Advice bad_password{"postgres.auth_failed", "refused the user name or password.",
                               "Correct the user name and password."};
@@ -140,7 +140,7 @@ Problem ServerError::as_write_problem() const {
 }
 
 Problem connect_problem(std::string_view message, std::string_view server) {
-  const pg_wire::Refusal refusal = pg_wire::read_refusal(message);
+  const pg::Refusal refusal = pg::read_refusal(message);
   // These are PgBouncer's words.
   if (refusal.cause.contains("unsupported startup parameter")) {
     const bool replicates = refusal.cause.contains("replication");

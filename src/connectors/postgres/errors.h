@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/pg_wire/errors.h"
-#include "model/problem.h"
+#include "base/problem.h"
+#include "clients/pg/errors.h"
 
 namespace rowtide::postgres {
 
-using pg_wire::Diagnostics;
+using pg::Diagnostics;
 
 namespace sqlstate {
 inline constexpr std::string_view untranslatable_character = "22P05";

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <optional>
 
-#include "connector/checks.h"
 #include "connectors/postgres/errors.h"
+#include "sdk/checks.h"
 
 namespace rowtide::postgres {
 namespace {

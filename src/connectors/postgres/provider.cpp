@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "connector/sql/screening.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/dialect.h"
+#include "sdk/sql/screening.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connector/query.h"
+#include "sdk/query.h"
 
 namespace rowtide::postgres {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/sql/dialect.h"
 #include "connectors/postgres/connection.h"
 #include "model/type.h"
+#include "sdk/sql/dialect.h"
 
 namespace rowtide::postgres {
 

@@ -1,5 +1,5 @@
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
 rowtide_module(redshift
-  USES pg_wire s3
+  USES pg s3
   LIBRARIES PostgreSQL::PostgreSQL PkgConfig::deflate PkgConfig::xxhash absl::strings
             nlohmann_json::nlohmann_json)

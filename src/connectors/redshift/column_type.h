@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "connector/table_mapping.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::redshift {
 

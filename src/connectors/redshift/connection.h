@@ -1,17 +1,17 @@
 #pragma once
 
-#include "connectors/pg_wire/session.h"
+#include "clients/pg/session.h"
 #include "connectors/redshift/errors.h"
 
 namespace rowtide::redshift {
 
-using pg_wire::Clock;
-using pg_wire::Record;
-using pg_wire::Result;
+using pg::Clock;
+using pg::Record;
+using pg::Result;
 
 // A session that prints times in UTC and doubles exactly. A statement that fails throws
 // ServerError.
-class Connection : public pg_wire::Session {
+class Connection : public pg::Session {
  public:
   Connection(const Endpoint& endpoint, Stop stop);
 

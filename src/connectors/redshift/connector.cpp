@@ -1,8 +1,8 @@
 #include "connectors/redshift/connector.h"
 
+#include "clients/s3/settings.h"
 #include "connectors/redshift/query.h"
 #include "connectors/redshift/redshift_target.h"
-#include "connectors/s3/settings.h"
 
 namespace rowtide::redshift {
 namespace {

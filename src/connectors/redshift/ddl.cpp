@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "connector/signature.h"
-#include "connector/sql/statements.h"
-#include "connector/sql/text.h"
 #include "connectors/redshift/field.h"
 #include "connectors/redshift/quoting.h"
+#include "sdk/signature.h"
+#include "sdk/sql/statements.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {

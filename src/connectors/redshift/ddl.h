@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/redshift/catalog.h"
+#include "sdk/target.h"
 
 // Statements that make and change tables. None ends in a semicolon.
 

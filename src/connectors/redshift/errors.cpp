@@ -9,8 +9,8 @@
 namespace rowtide::redshift {
 namespace {
 
-using pg_wire::Advice;
-using pg_wire::Diagnostics;
+using pg::Advice;
+using pg::Diagnostics;
 
 constexpr Advice bad_login{"redshift.auth_failed", "does not let this user in.",
                            "Correct the user name and password. The server may also need TLS."};
@@ -92,7 +92,7 @@ Problem advised(std::string_view cause, std::string_view server) {
 }
 
 Problem connect_problem(std::string_view message, std::string_view server) {
-  const auto [cause, state, is_about_tls] = pg_wire::read_refusal(message);
+  const auto [cause, state, is_about_tls] = pg::read_refusal(message);
   if (!state.empty()) return advice_for(state).about("Redshift", server, cause);
   return is_about_tls ? advised<bad_tls>(cause, server) : advised<unreachable>(cause, server);
 }
@@ -104,7 +104,7 @@ Problem statement_problem(const Diagnostics& diagnostics, std::string_view serve
     return advice.about("Redshift", server, message + ' ' + diagnostics.detail);
   }
   Problem problem = advised<bad_row>(message, server);  // The detail can quote the whole row.
-  problem.column = pg_wire::between(message + '\n', "NULL value into column ", "\n");
+  problem.column = pg::between(message + '\n', "NULL value into column ", "\n");
   problem.conflict = diagnostics.sqlstate == "23505";
   return problem;
 }
@@ -115,8 +115,8 @@ ServerError::ServerError(const Diagnostics& diagnostics, std::string_view server
     : Error(statement_problem(diagnostics, server)),
       is_conflict_(problem().code == contended.code && !diagnostics.sqlstate.starts_with('5')) {}
 
-const pg_wire::Flavour& flavour() {
-  static const pg_wire::Flavour instance{
+const pg::Flavour& flavour() {
+  static const pg::Flavour instance{
       .usual_port = 5439,
       .verifies_by_default = true,
       .connect_problem = connect_problem,

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "connector/sql/json.h"
 #include "connectors/redshift/quoting.h"
 #include "model/canonical.h"
+#include "sdk/sql/json.h"
 
 namespace rowtide::redshift {
 namespace {

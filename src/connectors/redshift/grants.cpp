@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "connector/sql/text.h"
 #include "connectors/redshift/catalog.h"
 #include "connectors/redshift/destination.h"
 #include "connectors/redshift/quoting.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 

@@ -7,8 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "base/handle.h"
 #include "connectors/redshift/errors.h"
-#include "model/handle.h"
 
 namespace rowtide::redshift {
 namespace {

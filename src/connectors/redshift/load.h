@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/redshift/destination.h"
+#include "sdk/target.h"
 
 namespace rowtide::redshift {
 

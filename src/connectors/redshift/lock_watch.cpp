@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "connector/sql/text.h"
 #include "connectors/redshift/catalog.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 
@@ -60,7 +60,7 @@ std::string LockWatch::find_locks(Stop stop) const {
     };
     const std::string locks = sql::list(connection.run(query, stop), describe, "; ");
     return locks.empty() ? "No session had a lock on the table."
-                         : pg_wire::on_one_line(fmt::format("Locks on the table: {}.", locks));
+                         : pg::on_one_line(fmt::format("Locks on the table: {}.", locks));
   } catch (const Error& error) {
     return "The locks could not be read: " + error.problem().cause;
   }

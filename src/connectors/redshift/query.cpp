@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "connector/sql/screening.h"
 #include "connectors/redshift/connection.h"
 #include "connectors/redshift/quoting.h"
+#include "sdk/sql/screening.h"
 
 namespace rowtide::redshift {
 namespace {

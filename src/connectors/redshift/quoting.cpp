@@ -2,7 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "connector/sql/text.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {

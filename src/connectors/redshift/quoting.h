@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "connector/sql/dialect.h"
+#include "sdk/sql/dialect.h"
 
 namespace rowtide::redshift {
 

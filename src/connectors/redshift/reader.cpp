@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "connector/batcher.h"
-#include "connector/sql/bounds.h"
-#include "connector/sql/former.h"
 #include "connectors/redshift/quoting.h"
 #include "connectors/redshift/statements.h"
+#include "sdk/batcher.h"
+#include "sdk/sql/bounds.h"
+#include "sdk/sql/former.h"
 
 namespace rowtide::redshift {
 namespace {

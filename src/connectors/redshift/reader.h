@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connector/target.h"
 #include "connectors/redshift/warehouse.h"
+#include "sdk/target.h"
 
 namespace rowtide::redshift {
 

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "connector/signature.h"
-#include "connector/sql/text.h"
 #include "connectors/redshift/ddl.h"
 #include "connectors/redshift/destination.h"
 #include "connectors/redshift/field.h"
@@ -15,6 +13,8 @@
 #include "connectors/redshift/reader.h"
 #include "connectors/redshift/table_plan.h"
 #include "connectors/redshift/writer.h"
+#include "sdk/signature.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -100,7 +100,7 @@ class RedshiftTarget final : public Target {
                         "other, make the table yourself."});
   }
 
-  TablePlan plan(const TableMapping& mapping, Stop stop) override {
+  TargetPlan plan(const TableMapping& mapping, Stop stop) override {
     return plan_table(*warehouse_.lease(stop), settings(), mapping, stop);
   }
 

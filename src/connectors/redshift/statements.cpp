@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "connector/sql/text.h"
 #include "connectors/redshift/quoting.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "clients/s3/credentials.h"
 #include "connectors/redshift/destination.h"
-#include "connectors/s3/credentials.h"
 #include "model/rows.h"
 
 // Statements about rows. None ends in a semicolon.

@@ -7,12 +7,12 @@
 #include <array>
 #include <set>
 
-#include "connector/checks.h"
-#include "connector/sql/text.h"
 #include "connectors/redshift/ddl.h"
 #include "connectors/redshift/destination.h"
 #include "connectors/redshift/grants.h"
 #include "connectors/redshift/quoting.h"
+#include "sdk/checks.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -161,13 +161,13 @@ std::vector<std::string> creation_statements(Connection& connection, const Setti
 }
 
 // Values keep their form whatever the table's settings, so the fingerprint is empty.
-TablePlan plan_table(Connection& connection, const Settings& settings, const TableMapping& mapping,
-                     Stop stop) {
+TargetPlan plan_table(Connection& connection, const Settings& settings, const TableMapping& mapping,
+                      Stop stop) {
   if (std::optional<Problem> problem = name_problem(mapping)) {
     return {.checks = {Check::failed("names are valid", std::move(*problem))}};
   }
   const std::optional<CatalogTable> table = read_table(connection, mapping.table, stop);
-  TablePlan plan{.ddl = sql::terminated(creation_statements(connection, settings, mapping, stop))};
+  TargetPlan plan{.ddl = sql::terminated(creation_statements(connection, settings, mapping, stop))};
   if (table) {
     plan.checks = {check_that("it is a table", view_problem(mapping.table, *table)),
                    check_primary_key(mapping, table->primary_key)};

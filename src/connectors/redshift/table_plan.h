@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/redshift/connection.h"
+#include "sdk/target.h"
 
 namespace rowtide::redshift {
 
@@ -12,7 +12,7 @@ namespace rowtide::redshift {
 std::vector<std::string> creation_statements(Connection& connection, const Settings& settings,
                                              const TableMapping& mapping, Stop stop);
 
-TablePlan plan_table(Connection& connection, const Settings& settings, const TableMapping& mapping,
-                     Stop stop);
+TargetPlan plan_table(Connection& connection, const Settings& settings, const TableMapping& mapping,
+                      Stop stop);
 
 }  // namespace rowtide::redshift

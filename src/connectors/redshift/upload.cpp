@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "connector/sql/text.h"
-#include "model/random_id.h"
-#include "model/thread_group.h"
+#include "base/random_id.h"
+#include "base/threads.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -108,7 +108,7 @@ Problem Upload::explain_failure(Connection& connection, Problem failure, Stop st
   const Result faults = load_errors(connection, id_, stop);
   if (faults.empty()) return failure;
 
-  const auto field = [](Record fault, int at) { return pg_wire::on_one_line(fault.text(at)); };
+  const auto field = [](Record fault, int at) { return pg::on_one_line(fault.text(at)); };
   const auto describe = [&](Record fault) {
     return fmt::format("Line {}, column {}: error {}, {}", field(fault, 0), field(fault, 1),
                        field(fault, 2), field(fault, 3));

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "clients/s3/bucket.h"
 #include "connectors/redshift/connection.h"
 #include "connectors/redshift/statements.h"
-#include "connectors/s3/bucket.h"
 
 namespace rowtide::redshift {
 

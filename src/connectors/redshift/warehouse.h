@@ -4,10 +4,10 @@
 #include <mutex>
 #include <optional>
 
-#include "connector/address_watch.h"
-#include "connector/pool.h"
+#include "base/pool.h"
+#include "clients/s3/bucket.h"
 #include "connectors/redshift/connection.h"
-#include "connectors/s3/bucket.h"
+#include "sdk/address_watch.h"
 
 namespace rowtide::redshift {
 

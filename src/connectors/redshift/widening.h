@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "connector/target.h"
 #include "connectors/redshift/destination.h"
 #include "connectors/redshift/warehouse.h"
+#include "sdk/target.h"
 
 namespace rowtide::redshift {
 

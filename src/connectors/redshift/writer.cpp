@@ -5,13 +5,13 @@
 #include <functional>
 #include <utility>
 
-#include "connector/sql/address.h"
 #include "connectors/redshift/catalog.h"
 #include "connectors/redshift/load.h"
 #include "connectors/redshift/lock_watch.h"
 #include "connectors/redshift/quoting.h"
 #include "connectors/redshift/upload.h"
 #include "connectors/redshift/widening.h"
+#include "sdk/sql/address.h"
 
 namespace rowtide::redshift {
 namespace {

@@ -1,7 +1,7 @@
 #include "connectors/singlestore/connector.h"
 
-#include "connectors/mysql_wire/settings.h"
-#include "connectors/mysql_wire/target/wire_target.h"
+#include "clients/mysql/settings.h"
+#include "clients/mysql/target/wire_target.h"
 #include "connectors/singlestore/dialect.h"
 #include "connectors/singlestore/query.h"
 #include "connectors/singlestore/source/settings.h"
@@ -11,7 +11,7 @@ namespace rowtide::singlestore {
 namespace {
 
 std::vector<SettingSpec> table_settings() {
-  std::vector<SettingSpec> specs = mysql_wire::table_settings();
+  std::vector<SettingSpec> specs = mysql::table_settings();
   specs.push_back({.name = "table_type",
                    .type = SettingSpec::Type::choice,
                    .help = "How a table that Rowtide makes is stored: on disk, or in memory.",
@@ -39,14 +39,14 @@ Connector connector() {
           .title = "SingleStore",
           .schemes = {"singlestore"},
           .source_settings = source_settings(),
-          .target_settings = mysql_wire::target_settings(),
+          .target_settings = mysql::target_settings(),
           .table_settings = table_settings(),
           .make_source = [](const Endpoint& endpoint,
                             const std::string& /*pipeline*/) { return make_source(endpoint); },
           .make_target =
-              [](const Endpoint& endpoint) { return mysql_wire::make_target(endpoint, dialect()); },
+              [](const Endpoint& endpoint) { return mysql::make_target(endpoint, dialect()); },
           .queries = &query_language(),
-          .profile = mysql_wire::profile()};
+          .profile = mysql::profile()};
 }
 
 }  // namespace rowtide::singlestore

@@ -6,16 +6,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "connector/checks.h"
-#include "connector/sql/text.h"
-#include "connectors/mysql_wire/connection.h"
-#include "connectors/mysql_wire/database_identity.h"
-#include "model/nearest.h"
+#include "base/nearest.h"
+#include "clients/mysql/connection.h"
+#include "clients/mysql/database_identity.h"
+#include "sdk/checks.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
 
-using mysql_wire::quote;
+using mysql::quote;
 
 std::vector<std::string> key_of(const TableMapping& mapping) {
   std::vector<std::string> names(mapping.key.size());
@@ -66,37 +66,37 @@ std::optional<Problem> shard_key_problem(const TableMapping& mapping) {
   return std::nullopt;
 }
 
-class SingleStoreDialect final : public mysql_wire::Dialect {
+class SingleStoreDialect final : public mysql::Dialect {
  public:
-  const mysql_wire::Traits& traits() const override { return traits_; }
+  const mysql::Traits& traits() const override { return traits_; }
 
-  const Dialect& recognise(mysql_wire::Connection& connection, Stop stop) const override {
+  const Dialect& recognise(mysql::Connection& connection, Stop stop) const override {
     try {
       connection.run("SELECT @@memsql_version", stop);
       return *this;
-    } catch (const mysql_wire::ServerError& error) {
-      if (!error.is(mysql_wire::error_number::unknown_variable)) throw;
+    } catch (const mysql::ServerError& error) {
+      if (!error.is(mysql::error_number::unknown_variable)) throw;
       throw Error(
-          mysql_wire::wrong_server("The server is not SingleStore.",
-                                   fmt::format("Its version is {}.", connection.server_version()),
-                                   "If it is MySQL or MariaDB, begin the URL with mysql://."));
+          mysql::wrong_server("The server is not SingleStore.",
+                              fmt::format("Its version is {}.", connection.server_version()),
+                              "If it is MySQL or MariaDB, begin the URL with mysql://."));
     }
   }
 
   // A cluster shows no id. Its tables' times are the same on every aggregator, and the aggregator's
   // name serves once they have all been made again. A database's id is only a small counter, but it
   // helps to tell a restored backup.
-  void add_clues(mysql_wire::Connection& connection, const std::string& database,
+  void add_clues(mysql::Connection& connection, const std::string& database,
                  DatabaseIdentity& identity, Stop stop) const override {
     const auto ask = [&](std::string_view query) {
-      return mysql_wire::value_if_known(connection, query, stop);
+      return mysql::value_if_known(connection, query, stop);
     };
     identity.add_clue("host", ask("SELECT @@hostname") + ':' + ask("SELECT @@port"));
     const std::string number = ask(
         "SELECT DATABASE_ID FROM information_schema.DISTRIBUTED_DATABASES WHERE DATABASE_NAME = " +
-        mysql_wire::literal(database));
-    if (!mysql_wire::add_table_clues(connection, database, number, identity, stop)) {
-      mysql_wire::add_table_clues(connection, "", "", identity, stop);
+        mysql::literal(database));
+    if (!mysql::add_table_clues(connection, database, number, identity, stop)) {
+      mysql::add_table_clues(connection, "", "", identity, stop);
     }
   }
 
@@ -128,26 +128,26 @@ class SingleStoreDialect final : public mysql_wire::Dialect {
   }
 
  private:
-  mysql_wire::Traits traits_{.title = "SingleStore",
-                             .session = {"sql_mode = 'STRICT_ALL_TABLES'"},
-                             .earliest_year = "1000",
-                             .longest_name = 256,
-                             .keeps_counter_zero = false,
-                             .storage_column = "STORAGE_TYPE",
-                             .rename_clause = "CHANGE {} {}",
-                             .retypes_in_place = false,
-                             .gains_unique_keys = false,
-                             .truncates = false};
+  mysql::Traits traits_{.title = "SingleStore",
+                        .session = {"sql_mode = 'STRICT_ALL_TABLES'"},
+                        .earliest_year = "1000",
+                        .longest_name = 256,
+                        .keeps_counter_zero = false,
+                        .storage_column = "STORAGE_TYPE",
+                        .rename_clause = "CHANGE {} {}",
+                        .retypes_in_place = false,
+                        .gains_unique_keys = false,
+                        .truncates = false};
 };
 
 }  // namespace
 
-const mysql_wire::Dialect& dialect() {
+const mysql::Dialect& dialect() {
   static const SingleStoreDialect instance;
   return instance;
 }
 
-std::string kill_statement(mysql_wire::Connection& connection, Stop stop) {
+std::string kill_statement(mysql::Connection& connection, Stop stop) {
   const Rows ids = connection.query("SELECT CONNECTION_ID(), @@aggregator_id", stop);
   return fmt::format("KILL QUERY {} {}", std::stoll(std::string(ids[0][0].value())),
                      std::stoll(std::string(ids[0][1].value())));

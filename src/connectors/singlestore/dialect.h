@@ -1,12 +1,12 @@
 #pragma once
 
-#include "connectors/mysql_wire/dialect.h"
+#include "clients/mysql/dialect.h"
 
 namespace rowtide::singlestore {
 
-const mysql_wire::Dialect& dialect();
+const mysql::Dialect& dialect();
 
 // The statement by which any other session ends the query that this one is running.
-std::string kill_statement(mysql_wire::Connection& connection, Stop stop);
+std::string kill_statement(mysql::Connection& connection, Stop stop);
 
 }  // namespace rowtide::singlestore

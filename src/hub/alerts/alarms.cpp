@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "engine/approval.h"
-#include "hub/records.h"
+#include "engine/safety/approval.h"
+#include "hub/storage/records.h"
 
 namespace rowtide::hub {
 namespace {

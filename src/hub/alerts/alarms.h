@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
-#include "hub/notifications.h"
-#include "hub/pipeline_report.h"
+#include "hub/alerts/notifications.h"
+#include "hub/metrics/pipeline_report.h"
 
 namespace rowtide::hub {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/handle.h"
+#include "base/handle.h"
 
 namespace rowtide::hub {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hub/notifications.h"
+#include "hub/alerts/notifications.h"
 
 namespace rowtide::hub {
 

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "hub/alerts/courier.h"
+#include "hub/alerts/alert_sender.h"
 
 namespace rowtide::hub {
 
-// The hub's channels, stored encrypted and each with its Courier, so that a dead one holds up no
-// other. Safe to call from several threads. Throws http::Refusal and Error.
+// The hub's channels, stored encrypted and each with its AlertSender, so that a dead one holds up
+// no other. Safe to call from several threads. Throws http::Refusal and Error.
 class Channels {
  public:
   static constexpr std::size_t limit = 32;
@@ -48,7 +48,7 @@ class Channels {
   Hub& hub_;
   std::mutex mutex_;
   bool is_in_charge_ = false;
-  std::map<std::string, Courier> couriers_;
+  std::map<std::string, AlertSender> senders_;
 };
 
 }  // namespace rowtide::hub

@@ -6,9 +6,8 @@
 #include <array>
 #include <new>
 
+#include "base/handle.h"
 #include "hub/alerts/wording.h"
-#include "model/file.h"
-#include "model/handle.h"
 
 namespace rowtide::hub {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/stop.h"
 #include "hub/alerts/channel.h"
-#include "model/stop.h"
 
 namespace rowtide::hub {
 

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "engine/approval.h"
+#include "engine/safety/approval.h"
 
 namespace rowtide::hub {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-#include "model/random_id.h"
+#include "base/random_id.h"
 
 namespace rowtide::hub {
 namespace {

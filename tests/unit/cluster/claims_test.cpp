@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "base/threads.h"
 #include "cluster/real_servers.h"
-#include "model/thread_group.h"
 
 namespace rowtide::cluster {
 namespace {

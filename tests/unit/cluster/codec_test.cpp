@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "cluster/forwarded.h"
-#include "cluster/journal/outline.h"
-#include "cluster/lanes/briefing.h"
+#include "cluster/lanes/assignment.h"
 #include "cluster/real_servers.h"
-#include "cluster/wire.h"
-#include "supervisor/managed_pipeline.h"
+#include "cluster/rpc/forwarded.h"
+#include "cluster/rpc/wire.h"
+#include "hub/pipelines/managed_pipeline.h"
+#include "state/journal/kafka/outline.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -48,15 +48,15 @@ TEST(Wire, CarriesEveryKindOfField) {
 
 // A struct takes a byte for each field. If one of these changes, raise `protocol`.
 TEST(Wire, HasTheFieldsOfItsProtocol) {
-  const std::vector sizes{to_wire(Briefing{}).size(),
-                          to_wire(Duty{}).size(),
-                          to_wire(Debriefing{}).size(),
+  const std::vector sizes{to_wire(Assignment{}).size(),
+                          to_wire(LaneAssignment{}).size(),
+                          to_wire(AssignmentReply{}).size(),
                           to_wire(LaneReport{}).size(),
                           to_wire(Problem{}).size(),
                           to_wire(ForwardedRequest{}).size(),
                           to_wire(ForwardedReply{}).size(),
-                          to_wire(supervisor::ManagedPipeline::Glimpse{}).size(),
-                          to_wire(supervisor::EntityFigures{}).size(),
+                          to_wire(supervisor::ManagedPipeline::StatusSnapshot{}).size(),
+                          to_wire(supervisor::EntityMetrics{}).size(),
                           to_wire(supervisor::Job{}).size()};
   EXPECT_EQ(protocol, 2);
   EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 27, 7, 15, 8, 10, 27, 8));

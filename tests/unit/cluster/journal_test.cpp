@@ -1,10 +1,10 @@
-#include "cluster/journal/kafka_journal.h"
+#include "base/random_id.h"
 #include "cluster/real_servers.h"
-#include "hub/sqlite_hub_store.h"
-#include "journal/contract.h"
-#include "journal/sqlite_journal.h"
-#include "model/random_id.h"
+#include "hub/storage/sqlite_hub_store.h"
 #include "scratch_folder.h"
+#include "state/journal/contract.h"
+#include "state/journal/kafka/kafka_journal.h"
+#include "state/journal/sqlite/sqlite_journal.h"
 
 namespace rowtide {
 namespace {

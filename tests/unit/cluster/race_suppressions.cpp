@@ -1,1 +1,1 @@
-#include "kafka/race_suppressions.cpp"  // NOLINT(bugprone-suspicious-include)
+#include "connectors/kafka/race_suppressions.cpp"  // NOLINT(bugprone-suspicious-include)

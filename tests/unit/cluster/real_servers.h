@@ -5,11 +5,11 @@
 #include <array>
 #include <cstdlib>
 
-#include "cluster/claims.h"
+#include "base/log.h"
+#include "cluster/membership/claims.h"
 #include "cluster/servers.h"
 #include "connectors/kafka/connector.h"
 #include "connectors/postgres/connector.h"
-#include "engine/log.h"
 
 // The PostgreSQL and Kafka that `./dev test unit` starts.
 

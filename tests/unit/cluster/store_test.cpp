@@ -1,7 +1,7 @@
 #include "cluster/real_servers.h"
-#include "cluster/store/postgres_hub_store.h"
+#include "hub/storage/postgres_hub_store.h"
 #include "hub/store_contract.h"
-#include "store/contract.h"
+#include "state/store/contract.h"
 
 namespace rowtide {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "config/load.h"
-#include "connector/source.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 

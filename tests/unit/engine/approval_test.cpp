@@ -1,9 +1,9 @@
-#include "engine/approval.h"
+#include "engine/safety/approval.h"
 
 #include <gmock/gmock.h>
 
-#include "engine/cure.h"
-#include "engine/impact.h"
+#include "engine/safety/impact.h"
+#include "engine/schema/cure.h"
 
 namespace rowtide {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/commit_times.h"
+#include "engine/mirror/commit_times.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

@@ -1,4 +1,4 @@
-#include "engine/fold.h"
+#include "engine/mirror/fold.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-#include "engine/signals.h"
+#include "engine/lane/signals.h"
 
 namespace rowtide {
 namespace {
@@ -18,9 +18,9 @@ using testing::IsEmpty;
 
 const Cell left_out = Cell::unchanged();
 const Layout current_layout{{"id", "int", true}, {"big", "text", false}};
-const Shape shape{.source = {.columns = {{.id = 1, .name = "id", .type_tag = "int"},
-                                         {.id = 2, .name = "big", .type_tag = "text"}}},
-                  .former_names = {{"old_id", 1}}};
+const SavedSchema shape{.source = {.columns = {{.id = 1, .name = "id", .type_tag = "int"},
+                                               {.id = 2, .name = "big", .type_tag = "text"}}},
+                        .former_names = {{"old_id", 1}}};
 const Selection selection{.columns = shape.source.columns, .key = {0}};
 
 using Pair = std::array<Cell, 2>;

@@ -7,7 +7,7 @@
 #include <array>
 #include <random>
 
-#include "engine/evolution.h"
+#include "engine/schema/evolution.h"
 
 namespace rowtide {
 namespace {
@@ -117,7 +117,7 @@ class History {
   bool renames_columns_;
   int last_id_ = 0;
   TableSchema source_;
-  Shape saved_;
+  SavedSchema saved_;
   TargetTable table_;
   std::string story_;
 };

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "connector/source.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 
@@ -17,7 +17,7 @@ class MemorySource final : public Source {
  public:
   struct Database {
     struct Logged {
-      std::string key;  // Empty for a marker.
+      std::string key;  // Empty for a watermark.
       std::optional<std::string> value;
     };
 
@@ -58,7 +58,7 @@ class MemorySource final : public Source {
     return {.reached = Position{std::to_string(database_.log.size())}};
   }
 
-  void emit_marker(const TableName&, const std::string& token, Stop) override {
+  void emit_watermark(const TableName&, const std::string& token, Stop) override {
     const std::lock_guard lock(database_.mutex);
     database_.log.push_back({"", token});
   }
@@ -110,7 +110,7 @@ class MemorySource final : public Source {
         if (!key.empty() && !has_table_) continue;
         sink.begin({next_});
         if (key.empty()) {
-          sink.marker(value.value_or(""));
+          sink.watermark(value.value_or(""));
         } else if (value) {
           sink.change(0, layout_, {Operation::update, {}, std::array{Cell(key), Cell(*value)}});
         } else {

@@ -3,8 +3,8 @@
 #include <array>
 #include <mutex>
 
-#include "connector/target.h"
 #include "engine/memory_source.h"
+#include "sdk/target.h"
 
 namespace rowtide {
 
@@ -32,7 +32,7 @@ class MemoryTarget final : public Target {
   TargetType resolve_type(const std::string& name, const Type& source, Stop) override {
     return {name, source};
   }
-  TablePlan plan(const TableMapping&, Stop) override { return {}; }
+  TargetPlan plan(const TableMapping&, Stop) override { return {}; }
   void create(const TableMapping&, Stop) override {}
   std::string render(const TableMapping&, const Alteration&) const override { return {}; }
   void alter(const TableMapping&, const Alteration&, Stop) override {}

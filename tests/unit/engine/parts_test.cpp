@@ -6,10 +6,10 @@
 #include <optional>
 #include <random>
 
-#include "engine/change_buffer.h"
-#include "engine/fold.h"
-#include "engine/signals.h"
-#include "engine/source_change.h"
+#include "engine/capture/change_buffer.h"
+#include "engine/lane/signals.h"
+#include "engine/mirror/fold.h"
+#include "engine/schema/source_change.h"
 
 namespace rowtide {
 namespace {
@@ -98,7 +98,7 @@ class PartsInTheJournal : public testing::Test {
   const std::vector<TableName> tables{{"public", "t"}};
   ChangeBuffer buffer{tables, 1000};
   std::vector<std::string> entries;
-  const Shape shape{.source = partitioned({partition("a"), partition("b")})};
+  const SavedSchema shape{.source = partitioned({partition("a"), partition("b")})};
   const Selection selection{.columns = shape.source.columns, .key = {0}};
   const std::shared_ptr<const Layout> layout =
       std::make_shared<const Layout>(Layout{{.name = "id", .in_identity = true}, {.name = "v"}});

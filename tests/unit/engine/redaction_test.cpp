@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "engine/documents.h"
-#include "engine/fold.h"
+#include "engine/lane/documents.h"
 #include "engine/memory_target.h"
-#include "engine/redacting_sink.h"
-#include "engine/state_folder.h"
+#include "engine/mirror/fold.h"
+#include "engine/pipeline/state_folder.h"
+#include "engine/redaction/redacting_sink.h"
 #include "scratch_folder.h"
 
 namespace rowtide {
@@ -29,7 +29,7 @@ class RedactionTest : public testing::Test {
   EntryReader reader_with(std::vector<ColumnRule> rules) {
     Entity entity{.source = &source_, .target = &target_};
     entity.config.rules.columns = std::move(rules);
-    return {entity, Shape{.source = table_}};
+    return {entity, SavedSchema{.source = table_}};
   }
 
   EntryReader any_reader() { return reader_with({any_rule("a"), any_rule("b"), any_rule("c")}); }
@@ -50,21 +50,21 @@ class RedactionTest : public testing::Test {
   // Whether the entry gives the reader's row, which must then be right, and not just its key.
   bool gives_row(const std::string& entry, Row row, const EntryReader& reader) {
     SharedStatus status({});
-    const Route route(
+    const OpenTable table(
         reader.entity, table_,
         build_mapping({"", table_, reader.entity.config.rules, std::nullopt}, target_, {}),
         state_.store(), status);
-    Fold fold(route.mapping.selection, *reader.shape, Fold::Mode::by_patch, 1);
-    read_as_columns(std::array{std::string_view(entry)}, route, fold);
+    Fold fold(table.mapping.selection, *reader.shape, Fold::Mode::by_patch, 1);
+    read_as_columns(std::array{std::string_view(entry)}, table, fold);
     const Folded folded = fold.result();
     RC_ASSERT(folded.patches.empty());
     if (folded.upserts.empty()) return false;
-    Rows selected(route.mapping.selection.columns.size());
-    for (const Column& column : route.mapping.selection.columns) {
+    Rows selected(table.mapping.selection.columns.size());
+    for (const Column& column : table.mapping.selection.columns) {
       selected.push(row[static_cast<std::size_t>(column.id - 1)]);
     }
-    RC_ASSERT(packed(route.mapper.map(folded.upserts).rows[0]) ==
-              packed(route.mapper.map(selected).rows[0]));
+    RC_ASSERT(packed(table.mapper.map(folded.upserts).rows[0]) ==
+              packed(table.mapper.map(selected).rows[0]));
     return true;
   }
 

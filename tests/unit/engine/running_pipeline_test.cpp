@@ -1,4 +1,4 @@
-#include "engine/running_pipeline.h"
+#include "engine/pipeline/running_pipeline.h"
 
 #include <gmock/gmock.h>
 #include <spdlog/spdlog.h>
@@ -6,8 +6,8 @@
 #include <random>
 
 #include "engine/memory_target.h"
-#include "engine/operations.h"
-#include "engine/state_folder.h"
+#include "engine/pipeline/operations.h"
+#include "engine/pipeline/state_folder.h"
 #include "scratch_folder.h"
 
 namespace rowtide {
@@ -30,8 +30,8 @@ class PipelineTest : public testing::Test {
 
   bool catch_up() { return pipeline_->catch_up(pipeline_->entities(), {}); }
 
-  void direct(Direction direction) {
-    config_.directions[{{"main", "t"}, "mirror"}] = std::move(direction);
+  void set_desired_states(DesiredState desired) {
+    config_.desired_states[{{"main", "t"}, "mirror"}] = std::move(desired);
     ASSERT_TRUE(pipeline_->revise(config_, [](const Entity&) {}, {}));
   }
 
@@ -90,8 +90,8 @@ TEST_F(PipelineTest, ConvergesThroughPausesAtAnyMoment) {
   {
     const std::jthread writes = load();
     for (int pause = 0; pause < 20; ++pause) {
-      direct({.hold = "paused"});
-      direct({});
+      set_desired_states({.hold = "paused"});
+      set_desired_states({});
       sleep_for(std::chrono::milliseconds(pause), {});
     }
   }
@@ -103,12 +103,12 @@ TEST_F(PipelineTest, ConvergesThroughPausesAtAnyMoment) {
 TEST_F(PipelineTest, APausedEntityKeepsItsPlaceAcrossARestart) {
   start();
   ASSERT_TRUE(catch_up());
-  direct({.hold = "paused"});
+  set_desired_states({.hold = "paused"});
   source_.put("7", "while paused");
   while (pipeline_->statuses().at(0).backlog == 0) sleep_for(std::chrono::milliseconds(1), {});
   start();
   EXPECT_EQ(target_.copy().at("7"), "first");
-  direct({});
+  set_desired_states({});
   ASSERT_TRUE(catch_up());
   EXPECT_EQ(target_.copy(), source_.rows);
   EXPECT_EQ(pipeline_->statuses().at(0).rows_copied, 0);
@@ -120,11 +120,11 @@ TEST_F(PipelineTest, AnOrderIsCarriedOutOnce) {
     target_.rows["900"] = "extra";
   };
   start();
-  for (const Direction::Order& order : {Direction::Order{.id = "a", .existing = Existing::empty},
-                                        Direction::Order{.id = "b", .is_resync = true}}) {
+  for (const RestartRequest& order : {RestartRequest{.id = "a", .existing = Existing::empty},
+                                      RestartRequest{.id = "b", .is_resync = true}}) {
     ASSERT_TRUE(catch_up());
     plant();
-    direct({.order = order});
+    set_desired_states({.restart = order});
     ASSERT_TRUE(catch_up());
     EXPECT_EQ(target_.copy(), source_.rows);
     plant();

@@ -1,4 +1,4 @@
-#include "engine/saved_clock.h"
+#include "engine/pipeline/saved_clock.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "scratch_folder.h"
-#include "store/sqlite_store.h"
+#include "state/store/sqlite/sqlite_store.h"
 
 namespace rowtide {
 namespace {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "engine/evolution.h"
+#include "engine/schema/evolution.h"
 
 namespace rowtide {
 namespace {
@@ -55,10 +55,10 @@ class SchemaChangeTest : public testing::Test {
 
   const Column a_ = text_column(1, "a");
   const Column b_ = text_column(2, "b");
-  Shape before_{.source = {.columns = {a_, b_}}};
+  SavedSchema before_{.source = {.columns = {a_, b_}}};
   Revision revision_;
   TargetTable table_;
-  Shape interim_;
+  SavedSchema interim_;
 };
 
 TEST_F(SchemaChangeTest, AStepThatWasTakenIsNotTakenAgain) {

@@ -4,10 +4,9 @@
 #include <latch>
 #include <utility>
 
-#include "engine/handoff.h"
-#include "engine/memory_budget.h"
-#include "engine/scheduler.h"
-#include "model/thread_group.h"
+#include "base/memory_budget.h"
+#include "base/scheduler.h"
+#include "base/threads.h"
 
 namespace rowtide {
 namespace {

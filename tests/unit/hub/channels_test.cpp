@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <gmock/gmock.h>
 
-#include "http/server.h"
+#include "clients/http/server.h"
 #include "hub/alerts/wording.h"
 #include "hub/scratch_hub.h"
 

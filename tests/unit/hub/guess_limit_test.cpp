@@ -1,4 +1,4 @@
-#include "hub/access/guess_limit.h"
+#include "hub/auth/guess_limit.h"
 
 #include <gmock/gmock.h>
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "hub/hub.h"
-#include "hub/sqlite_hub_store.h"
+#include "hub/storage/sqlite_hub_store.h"
 #include "scratch_folder.h"
 
 namespace rowtide::hub {

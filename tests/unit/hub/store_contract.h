@@ -5,9 +5,9 @@
 #include <functional>
 #include <memory>
 
-#include "hub/hub_store.h"
-#include "model/problem.h"
-#include "model/thread_group.h"
+#include "base/problem.h"
+#include "base/threads.h"
+#include "hub/storage/hub_store.h"
 
 // What every HubStore must do.
 

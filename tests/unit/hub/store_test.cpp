@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "hub/allowances.h"
+#include "hub/pipelines/allowances.h"
 #include "hub/scratch_hub.h"
 #include "hub/store_contract.h"
 

@@ -48,7 +48,7 @@ class FakeTarget : public Target {
 
   std::vector<Check> check_connection(Stop) override { unused(); }
   std::optional<TargetTable> describe(const TableName&, Stop) override { unused(); }
-  TablePlan plan(const TableMapping&, Stop) override { unused(); }
+  TargetPlan plan(const TableMapping&, Stop) override { unused(); }
   void create(const TableMapping&, Stop) override { unused(); }
   void alter(const TableMapping&, const Alteration&, Stop) override { unused(); }
   void fence(const TableMapping&, Stop) override { unused(); }

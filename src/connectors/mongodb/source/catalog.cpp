@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/mongodb/whole_documents.h"
+#include "base/problem.h"
+#include "clients/bson/whole_documents.h"
 #include "model/canonical.h"
-#include "model/problem.h"
 
 namespace rowtide::mongodb {
 namespace {

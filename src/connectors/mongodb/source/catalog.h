@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "connector/table_outline.h"
 #include "connectors/mongodb/source/deployment.h"
 #include "model/schema.h"
+#include "sdk/catalog.h"
 
 namespace rowtide::mongodb {
 

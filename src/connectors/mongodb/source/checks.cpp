@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
-#include "connector/checks.h"
 #include "connectors/mongodb/source/watch.h"
+#include "sdk/checks.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/source/fields.h"
 #include "model/table_name.h"

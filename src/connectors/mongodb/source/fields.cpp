@@ -1,6 +1,6 @@
 #include "connectors/mongodb/source/fields.h"
 
-#include "connectors/mongodb/whole_documents.h"
+#include "clients/bson/whole_documents.h"
 
 namespace rowtide::mongodb {
 

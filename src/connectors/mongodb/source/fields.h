@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/source/forms.h"
 #include "model/schema.h"
 

@@ -8,11 +8,11 @@
 #include <cmath>
 #include <utility>
 
-#include "connectors/mongodb/extended_json.h"
-#include "connectors/mongodb/whole_documents.h"
+#include "clients/bson/extended_json.h"
+#include "clients/bson/whole_documents.h"
 #include "model/canonical.h"
 #include "model/numbers.h"
-#include "model/stray.h"
+#include "model/type_mismatch.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -138,7 +138,7 @@ bool write_in_form(std::string& out, Form form, BsonView value) {
     case Form::object_id:
       return write_if(value.type == BsonType::object_id, [&] { return hex_of(value.bytes); });
     case Form::string:
-      return write_if(value.type == BsonType::string && !is_stray(Cell(value.text())),
+      return write_if(value.type == BsonType::string && !is_type_mismatch(Cell(value.text())),
                       [&] { return value.text(); });
     case Form::integer:
       return write_integer_cell(out, value);
@@ -229,12 +229,12 @@ std::optional<Form> form_of(const Column& column) {
 }
 
 void write_cell(std::string& out, Form form, BsonView value) {
-  if (!write_in_form(out, form, value)) write_json(out += stray_mark, value, exact_json);
+  if (!write_in_form(out, form, value)) write_json(out += type_mismatch_mark, value, exact_json);
 }
 
 Bson id_of(Form form, Cell cell) {
   std::string text(cell.value());
-  if (is_stray(cell)) return read_json(cell.value().substr(1));
+  if (is_type_mismatch(cell)) return read_json(cell.value().substr(1));
   switch (form) {
     case Form::object_id:
       return {BsonType::object_id, absl::HexStringToBytes(text)};

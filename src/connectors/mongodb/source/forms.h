@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "model/rows.h"
 #include "model/schema.h"
 

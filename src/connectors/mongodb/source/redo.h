@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "connector/reopen.h"
-#include "connectors/mongodb/extended_json.h"
+#include "clients/bson/extended_json.h"
 #include "connectors/mongodb/id_page.h"
 #include "connectors/mongodb/source/splitter.h"
+#include "sdk/reopen.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "connector/source.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/deployment.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 

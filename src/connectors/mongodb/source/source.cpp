@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "clients/bson/extended_json.h"
+#include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/database_identity.h"
-#include "connectors/mongodb/extended_json.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/checks.h"
 #include "connectors/mongodb/source/redo.h"
@@ -12,7 +13,6 @@
 #include "connectors/mongodb/source/splitter.h"
 #include "connectors/mongodb/source/stream.h"
 #include "connectors/mongodb/source/watch.h"
-#include "connectors/mongodb/whole_documents.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -72,11 +72,11 @@ class DocumentSource final : public Source {
 
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop stop) override {
-    return open_change_stream(deployment_, markers_, use_, std::move(tables), from, stop);
+    return open_change_stream(deployment_, watermarks_, use_, std::move(tables), from, stop);
   }
 
-  void emit_marker(const TableName& table, const std::string& token, Stop stop) override {
-    markers_.add({token, deployment_.hear_of_writes_to(table, stop)});
+  void emit_watermark(const TableName& table, const std::string& token, Stop stop) override {
+    watermarks_.add({token, deployment_.hear_of_writes_to(table, stop)});
   }
 
   // A transaction's events come when it commits, so those of an open one will be after the pin.
@@ -130,7 +130,7 @@ class DocumentSource final : public Source {
  private:
   Deployment deployment_;
   Catalog catalog_{deployment_};
-  Markers markers_;
+  Watermarks watermarks_;
   StreamUse use_;
 };
 

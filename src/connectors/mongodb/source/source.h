@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "connector/connector.h"
-#include "connector/source.h"
+#include "sdk/connector.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "connector/reopen.h"
-#include "connectors/mongodb/extended_json.h"
-#include "connectors/mongodb/whole_documents.h"
-#include "model/stray.h"
+#include "clients/bson/extended_json.h"
+#include "clients/bson/whole_documents.h"
+#include "model/type_mismatch.h"
+#include "sdk/reopen.h"
 
 namespace rowtide::mongodb {
 
@@ -87,7 +87,7 @@ std::optional<std::string> without_fields(BsonView whole, std::span<const Column
       std::string& text = values[index].emplace();
       const std::optional<Form> form = form_of(fields[index]);
       if (form) write_cell(text, *form, value);
-      if (!form) text = stray_mark;
+      if (!form) text = type_mismatch_mark;
     }
     if (is_cut) return;
     has_other_spelling |= std::ranges::any_of(fields, [&](const Column& field) {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/source.h"
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/source/fields.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 

@@ -6,10 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "clients/bson/extended_json.h"
+#include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/extended_json.h"
 #include "connectors/mongodb/source/watch.h"
-#include "connectors/mongodb/whole_documents.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -71,10 +71,10 @@ std::shared_ptr<const Layout> whole_layout() {
 
 class EventStream final : public ChangeStream {
  public:
-  EventStream(Deployment& deployment, Markers& markers, StreamUse use,
+  EventStream(Deployment& deployment, Watermarks& watermarks, StreamUse use,
               std::vector<TableName> tables, const Position& from, Stop stop)
       : deployment_(deployment),
-        markers_(markers),
+        watermarks_(watermarks),
         use_(use),
         tables_(std::move(tables)),
         watch_(deployment.endpoint(), tables_),
@@ -96,7 +96,7 @@ class EventStream final : public ChangeStream {
     if (next_ == events_.size() && watch_.is_open()) {
       advance(reply_["cursor"]["postBatchResumeToken"]);
     }
-    deliver_markers(sink);
+    deliver_watermarks(sink);
     return next_ < events_.size() || !is_drained_;
   }
 
@@ -104,14 +104,14 @@ class EventStream final : public ChangeStream {
 
   // The oplog waits for no reader.
   void confirm(const Position& /*position*/, Stop /*stop*/) override {
-    markers_.forget(std::exchange(delivered_markers_, {}));
+    watermarks_.forget(std::exchange(delivered_watermarks_, {}));
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   static constexpr std::int64_t batch_size = 4000;
-  // No marker is noticed during a wait.
+  // No watermark is noticed during a wait.
   static constexpr auto longest_wait = 100ms;
   // A primary writes to its oplog every 10 s at the least.
   static constexpr auto longest_standstill = 30s;
@@ -125,7 +125,7 @@ class EventStream final : public ChangeStream {
   void fetch(std::chrono::milliseconds wait, Stop stop) {
     events_.clear();
     next_ = 0;
-    awaited_ = markers_.all_but(delivered_markers_);
+    awaited_ = watermarks_.all_but(delivered_watermarks_);
     if (Clock::now() > moved_at_ + longest_standstill) throw Error(standing_still());
     if (!watch_.is_open()) watch_.open(point_, usual_detail(), stop);
     const std::int64_t most = single_steps_ > 0 ? 1 : batch_size;
@@ -215,18 +215,19 @@ class EventStream final : public ChangeStream {
   }
 
   // Several events can have one time. Only a reply with none, to a request that was sent after the
-  // marker, shows that all of those have come.
-  void deliver_markers(ChangeSink& sink) {
+  // watermark, shows that all of those have come.
+  void deliver_watermarks(ChangeSink& sink) {
     const bool is_at_end = events_.empty() && watch_.is_open();
-    std::erase_if(awaited_, [&](const Markers::Marker& marker) {
-      if (point_.time < marker.time || (point_.time == marker.time && !is_at_end)) return false;
-      sink.marker(delivered_markers_.emplace_back(marker.token));
+    std::erase_if(awaited_, [&](const Watermarks::Watermark& watermark) {
+      if (point_.time < watermark.time || (point_.time == watermark.time && !is_at_end))
+        return false;
+      sink.watermark(delivered_watermarks_.emplace_back(watermark.token));
       return true;
     });
   }
 
   Deployment& deployment_;
-  Markers& markers_;
+  Watermarks& watermarks_;
   const StreamUse use_;
   const std::vector<TableName> tables_;
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, std::size_t> indexes_;
@@ -242,16 +243,16 @@ class EventStream final : public ChangeStream {
   std::int64_t single_steps_ = 0;
   std::string id_text_;
 
-  std::vector<Markers::Marker> awaited_;  // As of the last request.
-  std::vector<std::string> delivered_markers_;
+  std::vector<Watermarks::Watermark> awaited_;  // As of the last request.
+  std::vector<std::string> delivered_watermarks_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeStream> open_change_stream(Deployment& deployment, Markers& markers,
+std::unique_ptr<ChangeStream> open_change_stream(Deployment& deployment, Watermarks& watermarks,
                                                  StreamUse use, std::vector<TableName> tables,
                                                  const Position& from, Stop stop) {
-  return std::make_unique<EventStream>(deployment, markers, use, std::move(tables), from, stop);
+  return std::make_unique<EventStream>(deployment, watermarks, use, std::move(tables), from, stop);
 }
 
 }  // namespace rowtide::mongodb

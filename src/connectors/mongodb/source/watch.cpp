@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "connector/source.h"
+#include "clients/bson/extended_json.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/extended_json.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 namespace {

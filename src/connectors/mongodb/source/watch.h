@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/connection.h"
 #include "connectors/mongodb/source/deployment.h"
 #include "model/change.h"

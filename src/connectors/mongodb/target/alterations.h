@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "connector/target.h"
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
+#include "sdk/target.h"
 
 namespace rowtide::mongodb {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <memory>
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/target/fence.h"
 #include "connectors/mongodb/target/marked_writes.h"

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/table_mapping.h"
 #include "model/rows.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mongodb {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "connectors/mongodb/extended_json.h"
-#include "connectors/mongodb/whole_documents.h"
+#include "clients/bson/extended_json.h"
+#include "clients/bson/whole_documents.h"
 
 namespace rowtide::mongodb {
 namespace {

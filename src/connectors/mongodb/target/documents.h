@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/table_mapping.h"
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/target/document_key.h"
 #include "connectors/mongodb/target/values.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mongodb {
 

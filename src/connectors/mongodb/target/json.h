@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/stop.h"
 #include "connectors/mongodb/errors.h"
-#include "model/grace.h"
 
 namespace rowtide::mongodb {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/session.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 
 namespace rowtide::mongodb {
 namespace {

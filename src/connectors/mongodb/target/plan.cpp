@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
-#include "connectors/mongodb/whole_documents.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -142,7 +142,7 @@ std::optional<Problem> privilege_problem(Database& database, const std::string& 
                             : "As an administrator, run: " + absl::StrJoin(grants, "; ")};
 }
 
-void plan_whole_documents(TablePlan& plan, const TableMapping& mapping) {
+void plan_whole_documents(TargetPlan& plan, const TableMapping& mapping) {
   plan.notes.push_back({"document_key", "each document's own _id"});
   plan.fingerprint = "whole";
   const Settings& settings = mapping.settings;
@@ -158,7 +158,7 @@ void plan_whole_documents(TablePlan& plan, const TableMapping& mapping) {
        .fix = "Remove them from the entity."}));
 }
 
-void plan_documents(TablePlan& plan, const TableMapping& mapping, const Server& server) {
+void plan_documents(TargetPlan& plan, const TableMapping& mapping, const Server& server) {
   const std::size_t checks_before = plan.checks.size();
   for (const MappedColumn& column : mapping.columns) {
     if (auto problem = field_name_problem(column.name, mapping, server)) {
@@ -226,11 +226,11 @@ std::vector<Check> check_database(Database& database, Fence& fence, bool marks_w
   return checks;
 }
 
-TablePlan plan_collection(Database& database, const TableMapping& mapping, Stop stop) {
+TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop stop) {
   const std::string& name = mapping.table.name;
   const Server server = database.server(stop);
   const Bson listed = database.collection(name, stop);
-  TablePlan plan{
+  TargetPlan plan{
       .checks = {check_of("collection name is valid",
                           collection_name_problem(database.name(), name, server)),
                  check_of("collection is a plain one",

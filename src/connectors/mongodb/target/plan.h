@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/target/fence.h"
+#include "sdk/target.h"
 
 namespace rowtide::mongodb {
 
@@ -13,7 +13,7 @@ namespace rowtide::mongodb {
 std::vector<Check> check_database(Database& database, Fence& fence, bool marks_writes, Stop stop);
 
 // See Target::plan().
-TablePlan plan_collection(Database& database, const TableMapping& mapping, Stop stop);
+TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop stop);
 
 // A database as the mongo shell names it.
 std::string database_in_shell(const std::string& name);

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 #include <vector>
-#include "connectors/mongodb/whole_documents.h"
+#include "clients/bson/whole_documents.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "connector/target.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
+#include "sdk/target.h"
 
 namespace rowtide::mongodb {
 

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "connector/signature.h"
+#include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/database_identity.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/alterations.h"
 #include "connectors/mongodb/target/plan.h"
 #include "connectors/mongodb/target/reader.h"
 #include "connectors/mongodb/target/writer.h"
-#include "connectors/mongodb/whole_documents.h"
 #include "model/canonical.h"
+#include "sdk/signature.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -67,7 +67,7 @@ class DocumentTarget final : public Target {
     return named_type(name, source);
   }
 
-  TablePlan plan(const TableMapping& mapping, Stop stop) override {
+  TargetPlan plan(const TableMapping& mapping, Stop stop) override {
     return plan_collection(database_, mapping, stop);
   }
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "connector/table_mapping.h"
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mongodb {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/mongodb/bson.h"
+#include "clients/bson/bson.h"
 #include "connectors/mongodb/target/json.h"
 #include "connectors/mongodb/target/types.h"
 #include "model/canonical.h"

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "model/random_id.h"
+#include "base/random_id.h"
 
 namespace rowtide::mongodb {
 namespace {

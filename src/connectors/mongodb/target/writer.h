@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
 #include "connectors/mongodb/target/reader.h"
+#include "sdk/target.h"
 
 namespace rowtide::mongodb {
 

@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/brief_reads.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "connector/source.h"
 #include "connectors/postgres/source/lookup.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

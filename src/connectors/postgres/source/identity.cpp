@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

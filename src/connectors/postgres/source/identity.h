@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/postgres/catalog.h"
+#include "sdk/source.h"
 
 // Whether the log can tell a table's rows apart. Publishing a table where it cannot would make the
 // application's own UPDATE and DELETE fail.

@@ -6,14 +6,14 @@
 #include <utility>
 #include <vector>
 
-#include "connector/batcher.h"
-#include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/brief_reads.h"
 #include "connectors/postgres/text_array.h"
-#include "model/stray.h"
+#include "model/type_mismatch.h"
+#include "sdk/batcher.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -74,7 +74,8 @@ void visit_by_key(Connection& connection, const Selection& selection, const Rows
   };
   Rows ordinary(keys.width());
   for (const Row key : keys) {
-    std::ranges::any_of(key, is_stray) ? run(select_one(table, key), {}) : ordinary.append(key);
+    std::ranges::any_of(key, is_type_mismatch) ? run(select_one(table, key), {})
+                                               : ordinary.append(key);
   }
   if (ordinary.empty()) return;
   stage(ordinary, [&](Row staged) { run(sql::select_by_key(dialect(), table), staged); });

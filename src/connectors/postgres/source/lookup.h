@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "connector/source.h"
-#include "connector/sql/dialect.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/transcoder.h"
+#include "sdk/source.h"
+#include "sdk/sql/dialect.h"
 
 namespace rowtide::postgres {
 

@@ -11,7 +11,7 @@ struct SourceNames {
   std::string publication;
   bool publication_is_users = false;  // Named in the settings, so never altered or dropped,
   bool extends_publication = false;   // unless it may be made and added to.
-  std::string marker_prefix;
+  std::string watermark_prefix;
 };
 
 }  // namespace rowtide::postgres

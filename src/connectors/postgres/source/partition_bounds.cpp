@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "connector/sql/bounds.h"
+#include "sdk/sql/bounds.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -50,8 +50,8 @@ Change pick(Change change, std::span<const std::size_t> columns, std::vector<Cel
 
 }  // namespace
 
-PgoutputDecoder::PgoutputDecoder(Router& router, std::string marker_prefix)
-    : router_(router), marker_prefix_(std::move(marker_prefix)) {}
+PgoutputDecoder::PgoutputDecoder(Router& router, std::string watermark_prefix)
+    : router_(router), watermark_prefix_(std::move(watermark_prefix)) {}
 
 void PgoutputDecoder::decode(std::string_view message, std::string_view lsn, ChangeSink& sink,
                              Stop stop) {
@@ -146,7 +146,8 @@ std::shared_ptr<const Layout> PgoutputDecoder::shared(Layout layout) {
 }
 
 // The server describes a relation again when it changes, but not when a table above it does. A lane
-// that finds a new part passes a marker before it reads it, so each marker makes the routes stale.
+// that finds a new part passes a watermark before it reads it, so each watermark makes the routes
+// stale.
 const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid, ChangeSink& sink,
                                                                Stop stop) {
   const auto found = relations_.find(oid);
@@ -154,7 +155,7 @@ const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid
     throw_malformed("A change came before its table's description, or outside a transaction.");
   }
   LoggedRelation& relation = found->second;
-  if (relation.is_routed && relation.routed_after == markers_) return relation;
+  if (relation.is_routed && relation.routed_after == watermarks_) return relation;
 
   Router::Route route = router_.route(oid, relation.name, *relation.layout,
                                       static_cast<std::uint32_t>(transaction_.id), stop);
@@ -165,7 +166,7 @@ const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid
   }
   for (const std::size_t table : route.doubted) sink.doubt(table, relation.name);
   relation.is_routed = true;
-  relation.routed_after = markers_;
+  relation.routed_after = watermarks_;
   return relation;
 }
 
@@ -264,12 +265,12 @@ void PgoutputDecoder::logical_message(MessageReader& reader, ChangeSink& sink) {
   reader.integer<Lsn>();
   const std::string_view prefix = reader.string();
   const bool is_note = flags_marked_writes_ && prefix == note_prefix;
-  if ((prefix != marker_prefix_ && !is_note) || !transactional) return;
+  if ((prefix != watermark_prefix_ && !is_note) || !transactional) return;
   if (!in_transaction_) throw_malformed("A marker came outside a transaction.");
   const std::string_view content = reader.bytes(reader.integer<std::uint32_t>());
   if (!is_note) {
-    ++markers_;
-    return sink.marker(content);
+    ++watermarks_;
+    return sink.watermark(content);
   }
   transaction_.note = content;
   sink.begin(transaction_);

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/postgres/bytes.h"
 #include "connectors/postgres/source/position.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 
@@ -48,8 +48,8 @@ class Router {
 // Turns the messages of pgoutput, protocol version 1, into calls on a sink.
 class PgoutputDecoder {
  public:
-  // Logical messages with the prefix `marker_prefix` are markers. Borrows `router`.
-  PgoutputDecoder(Router& router, std::string marker_prefix);
+  // Logical messages with the prefix `watermark_prefix` are watermarks. Borrows `router`.
+  PgoutputDecoder(Router& router, std::string watermark_prefix);
 
   // `lsn` is where the message is in the log, as its frame has it.
   void decode(std::string_view message, std::string_view lsn, ChangeSink& sink, Stop stop);
@@ -63,7 +63,7 @@ class PgoutputDecoder {
   void transcode_with(Transcode transcode) { transcode_ = std::move(transcode); }
 
   bool in_transaction() const { return in_transaction_; }
-  std::uint64_t markers() const { return markers_; }  // How many it has delivered.
+  std::uint64_t watermarks() const { return watermarks_; }  // How many it has delivered.
   // Where the last commit record ended.
   Lsn committed() const { return committed_; }
 
@@ -79,7 +79,7 @@ class PgoutputDecoder {
     std::shared_ptr<const Layout> layout;
     std::vector<Destination> destinations;
     bool is_routed = false;
-    std::uint64_t routed_after = 0;  // A value of `markers_`.
+    std::uint64_t routed_after = 0;  // A value of `watermarks_`.
   };
 
   void begin(MessageReader& reader, ChangeSink& sink);
@@ -98,7 +98,7 @@ class PgoutputDecoder {
   std::shared_ptr<const Layout> shared(Layout layout);
 
   Router& router_;
-  std::string marker_prefix_;
+  std::string watermark_prefix_;
   std::unordered_map<std::uint32_t, LoggedRelation> relations_;
   std::vector<std::shared_ptr<const Layout>> layouts_;
   std::vector<Cell> before_;
@@ -108,7 +108,7 @@ class PgoutputDecoder {
   std::vector<std::string> before_buffers_;
   std::vector<std::string> after_buffers_;
   std::vector<std::uint32_t> announced_;  // By table: the relation that its sink last heard of.
-  std::uint64_t markers_ = 0;
+  std::uint64_t watermarks_ = 0;
   bool in_transaction_ = false;
   bool flags_marked_writes_ = false;
   Transaction transaction_;

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "connector/source.h"
-#include "connectors/pg_wire/result.h"
+#include "clients/pg/result.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 
@@ -16,8 +16,8 @@ std::string lsn_text(Lsn lsn) { return fmt::format("{:X}/{:X}", lsn >> 32, lsn &
 Lsn parse_lsn(std::string_view text) {
   const std::size_t slash = text.find('/');
   if (slash == std::string_view::npos) throw_malformed("A log position was expected.");
-  return Lsn{pg_wire::parse_number<std::uint32_t>(text.substr(0, slash), 16)} << 32 |
-         pg_wire::parse_number<std::uint32_t>(text.substr(slash + 1), 16);
+  return Lsn{pg::parse_number<std::uint32_t>(text.substr(0, slash), 16)} << 32 |
+         pg::parse_number<std::uint32_t>(text.substr(slash + 1), 16);
 }
 
 Position encode(const LogPosition& position) {
@@ -29,8 +29,8 @@ LogPosition decode(const Position& position) {
   std::vector<std::string> fields = absl::StrSplit(position.encoded, absl::MaxSplits(':', 3));
   fields.resize(4);
   try {
-    return {.system_id = pg_wire::parse_number<std::uint64_t>(fields[0]),
-            .timeline = pg_wire::parse_number<std::uint32_t>(fields[1]),
+    return {.system_id = pg::parse_number<std::uint64_t>(fields[0]),
+            .timeline = pg::parse_number<std::uint32_t>(fields[1]),
             .lsn = parse_lsn(fields[2]),
             .database = fields[3]};
   } catch (const Error&) {

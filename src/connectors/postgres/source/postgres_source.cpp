@@ -34,7 +34,7 @@ SourceNames names_for(const Settings& settings, const std::string& pipeline) {
           .publication = publication.empty() ? usual : publication,
           .publication_is_users = !publication.empty(),
           .extends_publication = settings.flag("extend_publication"),
-          .marker_prefix = "rowtide:" + pipeline};
+          .watermark_prefix = "rowtide:" + pipeline};
 }
 
 void check_source_encoding(const Connection& connection, std::vector<Check>& checks) {
@@ -171,12 +171,12 @@ class PostgresSource final : public Source {
                         tables, from, stop);
   }
 
-  // Only flushed log is decoded, but a marker has no need to wait for a standby.
-  void emit_marker(const TableName& /*table*/, const std::string& token, Stop stop) override {
+  // Only flushed log is decoded, but a watermark has no need to wait for a standby.
+  void emit_watermark(const TableName& /*table*/, const std::string& token, Stop stop) override {
     catalog_.lease(stop)->query(
         "SELECT set_config('synchronous_commit', 'local', true), "
         "pg_logical_emit_message(true, $1::text, $2::text)",
-        {names_.marker_prefix, token}, stop);
+        {names_.watermark_prefix, token}, stop);
   }
 
   void wait_for_open_transactions(const WaitReporter& waiting, Stop stop) override {

@@ -26,7 +26,7 @@ struct ServerFacts {
   bool standby = false;
   int most_slots = 0;
   int used_slots = 0;
-  bool may_emit_markers = false;
+  bool may_emit_watermarks = false;
   Provider provider;
 };
 
@@ -50,14 +50,14 @@ std::optional<Problem> wal_level_problem(const ServerFacts& server) {
                  .fix = server.provider.enable_logical_decoding()};
 }
 
-std::optional<Problem> marker_problem(const Connection& connection, const ServerFacts& server) {
+std::optional<Problem> watermark_problem(const Connection& connection, const ServerFacts& server) {
   if (server.standby) {
     return Problem{.code = "postgres.standby",
                    .summary = "Rowtide cannot follow changes on a standby.",
                    .cause = "It writes markers to the log, and a standby takes no writes.",
                    .fix = "Point the source's URL at the primary."};
   }
-  if (server.may_emit_markers) return std::nullopt;
+  if (server.may_emit_watermarks) return std::nullopt;
   return Problem{
       .code = "postgres.permission_denied",
       .summary = "Rowtide may not write markers to the source's log.",
@@ -115,7 +115,7 @@ void check_server(Connection& connection, const Endpoint& endpoint, const Source
   const ServerFacts server = read_server_facts(connection, stop);
   const std::optional<Slot> slot = read_slot(connection, names.slot, stop);
   checks.push_back(check_that("wal_level is logical", wal_level_problem(server)));
-  checks.push_back(check_that("the log takes markers", marker_problem(connection, server)));
+  checks.push_back(check_that("the log takes markers", watermark_problem(connection, server)));
   const bool owns_slot = needs.owns_log_reader &&
                          SlotOwnership(connection, names, {needs.log_hold}, stop).owns_named_slot();
   const bool has_run = needs.owns_log_reader && needs.log_hold != "";

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/names.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

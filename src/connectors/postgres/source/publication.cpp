@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/identity.h"
 #include "connectors/postgres/text_array.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

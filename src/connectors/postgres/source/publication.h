@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/source/names.h"
 #include "connectors/postgres/source/publication_name.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

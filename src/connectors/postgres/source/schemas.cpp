@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/source/extensions.h"
 #include "connectors/postgres/source/parts.h"
 #include "connectors/postgres/source/publication.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "base/pattern.h"
 #include "connectors/postgres/dialect.h"
-#include "model/pattern.h"
 
 namespace rowtide::postgres {
 namespace {

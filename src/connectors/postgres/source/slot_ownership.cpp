@@ -7,11 +7,11 @@
 #include <tuple>
 #include <utility>
 
-#include "connector/source.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "connector/log_hold.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/names.h"
+#include "sdk/log_hold.h"
 
 namespace rowtide::postgres {
 

@@ -9,7 +9,6 @@
 #include <set>
 #include <utility>
 
-#include "connector/sql/statements.h"
 #include "connectors/postgres/bytes.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/database_identity.h"
@@ -17,6 +16,7 @@
 #include "connectors/postgres/source/brief_reads.h"
 #include "connectors/postgres/source/chunk_reader.h"
 #include "connectors/postgres/text_array.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connector/source.h"
 #include "connectors/postgres/source/lookup.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/confirmation.h"
@@ -14,6 +13,7 @@
 #include "connectors/postgres/source/publication_name.h"
 #include "connectors/postgres/source/read_pacer.h"
 #include "connectors/postgres/source/slot.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -60,7 +60,7 @@ class ReplicationStream final : public ChangeStream {
         pacer_(connection_.socket()),
         stops_at_gap_(stops_at_gap(context.endpoint)),
         router_(context.catalog, context.known_parts, tables),
-        decoder_(router_, context.names.marker_prefix),
+        decoder_(router_, context.names.watermark_prefix),
         confirmation_(context.catalog) {
     admit_replication(connection_, context.address, context.catalog, stop);
     position_ = resume_at(connection_, context.names.slot, from, stop);
@@ -101,9 +101,10 @@ class ReplicationStream final : public ChangeStream {
 
   void confirm(const Position& position, Stop stop) override {
     confirmation_.note_durable(decode(position).lsn);
-    // Whoever waited for a marker may be about to end the run.
-    send_confirmation(stop,
-                      /*hurry=*/std::exchange(markers_, decoder_.markers()) != decoder_.markers());
+    // Whoever waited for a watermark may be about to end the run.
+    send_confirmation(
+        stop,
+        /*hurry=*/std::exchange(watermarks_, decoder_.watermarks()) != decoder_.watermarks());
   }
 
  private:
@@ -221,7 +222,7 @@ class ReplicationStream final : public ChangeStream {
   PgoutputDecoder decoder_;
   Confirmation confirmation_;
   LogPosition position_;
-  std::uint64_t markers_ = 0;  // That the decoder had delivered at the last confirm().
+  std::uint64_t watermarks_ = 0;  // That the decoder had delivered at the last confirm().
   Clock::time_point pinged_ = Clock::now();
   std::optional<Clock::time_point> unanswered_since_;
 };

@@ -3,11 +3,11 @@
 #include <memory>
 #include <span>
 
-#include "connector/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/names.h"
 #include "connectors/postgres/source/router.h"
 #include "connectors/postgres/source/transcoder.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "connector/sql/text.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 

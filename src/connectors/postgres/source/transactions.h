@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/source.h"
 
 namespace rowtide::postgres {
 

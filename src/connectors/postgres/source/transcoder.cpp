@@ -5,17 +5,17 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "connectors/postgres/dialect.h"
-#include "model/stray.h"
-#include "model/utf8.h"
+#include "model/type_mismatch.h"
 
 namespace rowtide::postgres {
 namespace {
 
 bool is_ascii(char byte) { return absl::ascii_isascii(static_cast<unsigned char>(byte)); }
 
-std::string_view as_stray(std::string_view bytes, std::string& buffer) {
-  return buffer = stray_mark + absl::CHexEscape(std::string(bytes));
+std::string_view as_mismatch(std::string_view bytes, std::string& buffer) {
+  return buffer = type_mismatch_mark + absl::CHexEscape(std::string(bytes));
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ std::string_view as_stray(std::string_view bytes, std::string& buffer) {
 std::string_view Transcoder::to_utf8(const std::string& encoding, std::string_view bytes,
                                      std::string& buffer, Stop stop) {
   if (std::ranges::all_of(bytes, is_ascii)) return bytes;
-  if (encoding == "SQL_ASCII") return is_utf8(bytes) ? bytes : as_stray(bytes, buffer);
+  if (encoding == "SQL_ASCII") return is_utf8(bytes) ? bytes : as_mismatch(bytes, buffer);
 
   const int encoding_id = pg_char_to_encoding(encoding.c_str());
   const std::lock_guard lock(mutex_);
@@ -38,7 +38,7 @@ std::string_view Transcoder::to_utf8(const std::string& encoding, std::string_vi
     } else if (const std::optional<std::string>& converted = character(encoding, next, stop)) {
       buffer += *converted;
     } else {
-      return as_stray(bytes, buffer);
+      return as_mismatch(bytes, buffer);
     }
   }
   return buffer;
@@ -84,7 +84,7 @@ std::string sending_own_bytes(const Connection& connection) {
 }
 
 std::string value_literal(Cell value) {
-  if (!is_stray(value)) return literal(value.value());
+  if (!is_type_mismatch(value)) return literal(value.value());
   // Escaping it afresh keeps it a literal, whatever was stored.
   std::string bytes;
   if (!absl::CUnescape(std::string(value.value().substr(1)), &bytes)) return "NULL";

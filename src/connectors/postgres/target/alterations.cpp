@@ -7,10 +7,10 @@
 #include <span>
 #include <utility>
 
-#include "connector/sql/statements.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {

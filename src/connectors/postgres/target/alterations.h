@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/target.h"
 
 // The statements by which a table takes an Alteration. They belong in one transaction.
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "connector/signature.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/target/schema_objects.h"
+#include "sdk/signature.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "connector/target.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/target.h"
 
 // Which type a target column gets. Names are spelled as the server prints them.
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/fence.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

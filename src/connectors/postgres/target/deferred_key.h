@@ -1,7 +1,7 @@
 #pragma once
 
-#include "connector/table_mapping.h"
 #include "connectors/postgres/catalog.h"
+#include "sdk/table_mapping.h"
 
 // A new table's primary key is quicker to build after its rows than with them. Meanwhile a
 // constraint that checks nothing marks the table, so that whoever opens it next knows what it

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/sql/dialect.h"
-#include "connector/table_mapping.h"
 #include "connectors/postgres/catalog.h"
+#include "sdk/sql/dialect.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::postgres {
 

@@ -82,9 +82,9 @@ class PostgresTarget final : public Target {
     return resolve_column_type(*work_.lease(stop), name, source, stop);
   }
 
-  TablePlan plan(const TableMapping& mapping, Stop stop) override {
+  TargetPlan plan(const TableMapping& mapping, Stop stop) override {
     const auto connection = work_.lease(stop);
-    TablePlan plan = plan_table(*connection, mapping, stop);
+    TargetPlan plan = plan_table(*connection, mapping, stop);
     if (origins_) plan.checks.push_back(Origins::check(*connection, stop));
     return plan;
   }

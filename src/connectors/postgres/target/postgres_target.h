@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connector/connector.h"
-#include "connector/target.h"
+#include "sdk/connector.h"
+#include "sdk/target.h"
 
 namespace rowtide::postgres {
 

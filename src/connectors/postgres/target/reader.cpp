@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "connector/batcher.h"
-#include "connector/sql/address.h"
-#include "connector/sql/bounds.h"
-#include "connector/sql/statements.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/text_array.h"
+#include "sdk/batcher.h"
+#include "sdk/sql/address.h"
+#include "sdk/sql/bounds.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {

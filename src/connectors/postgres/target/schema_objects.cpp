@@ -7,13 +7,13 @@
 #include <set>
 #include <utility>
 
-#include "connector/signature.h"
-#include "connector/sql/statements.h"
-#include "connector/sql/text.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/alterations.h"
 #include "connectors/postgres/target/fence.h"
+#include "sdk/signature.h"
+#include "sdk/sql/statements.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/target.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/target.h"
 
 // Making and changing schemas, types and tables.
 

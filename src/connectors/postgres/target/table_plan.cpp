@@ -6,12 +6,12 @@
 #include <array>
 #include <optional>
 
-#include "connector/sql/text.h"
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/schema_objects.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -140,7 +140,7 @@ Check check_triggers(Connection& connection, const Relation& relation, bool as_r
                                  sql::list(triggers, disable)))});
 }
 
-void check_foreign_keys(Connection& connection, const Relation& relation, TablePlan& plan,
+void check_foreign_keys(Connection& connection, const Relation& relation, TargetPlan& plan,
                         Stop stop) {
   const std::string role = quote(connection.user());
   const std::string grant = connection.major_version() >= 15
@@ -162,7 +162,7 @@ void check_foreign_keys(Connection& connection, const Relation& relation, TableP
 }
 
 void check_existing(Connection& connection, const Relation& relation, const TableMapping& mapping,
-                    TablePlan& plan, std::vector<std::string>& lacking, Stop stop) {
+                    TargetPlan& plan, std::vector<std::string>& lacking, Stop stop) {
   const std::string role = quote(connection.user());
   const auto need = [&](const std::string& right, bool has_it) {
     plan.grants.push_back(fmt::format("GRANT {} TO {}", right, role));
@@ -195,8 +195,8 @@ std::optional<Problem> rights_problem(const Connection& connection, const TableM
 }  // namespace
 
 // Values keep their form whatever the table's settings, so the fingerprint is empty.
-TablePlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop) {
-  TablePlan plan{.checks = {check_that("names are valid", name_problem(mapping))}};
+TargetPlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop) {
+  TargetPlan plan{.checks = {check_that("names are valid", name_problem(mapping))}};
   if (plan.checks.front().outcome == Check::Outcome::failed) return plan;
 
   Creation creation = plan_creation(connection, mapping, stop);

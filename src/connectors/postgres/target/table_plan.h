@@ -1,11 +1,11 @@
 #pragma once
 
-#include "connector/target.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/target.h"
 
 namespace rowtide::postgres {
 
 // See Target::plan().
-TablePlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop);
+TargetPlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop);
 
 }  // namespace rowtide::postgres

@@ -6,15 +6,15 @@
 #include <functional>
 #include <string>
 
-#include "connector/sql/address.h"
-#include "connector/sql/patches.h"
-#include "connector/sql/statements.h"
-#include "connector/sql/text.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/fence.h"
 #include "connectors/postgres/text_array.h"
+#include "sdk/sql/address.h"
+#include "sdk/sql/patches.h"
+#include "sdk/sql/statements.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {

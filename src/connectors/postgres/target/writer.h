@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connector/target.h"
 #include "connectors/postgres/connection.h"
+#include "sdk/target.h"
 
 namespace rowtide::postgres {
 

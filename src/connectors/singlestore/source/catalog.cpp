@@ -9,13 +9,13 @@
 #include <map>
 #include <utility>
 
-#include "connector/sql/text.h"
 #include "connectors/singlestore/source/types.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
 
-using mysql_wire::literal;
+using mysql::literal;
 
 // The catalog has no ids, so one follows from the name. It is a stored format.
 int column_id(const TableSchema& table, const std::string& name) {
@@ -133,7 +133,7 @@ std::vector<TableSchema> describe_tables(Server& server, Connection& connection,
       if (table.columns.empty() || std::ranges::count(wanted, table.name) == 0) continue;
       if (!table.key.empty()) table.unique_keys.push_back(table.key);
       if (table.key.empty() || server.settings().flag("internal_id")) add_internal_id(table);
-      table.identity_as_target = mysql_wire::address_of(server.endpoint().hosts.front());
+      table.identity_as_target = mysql::address_of(server.endpoint().hosts.front());
       described.push_back(std::move(table));
     }
   }

@@ -7,17 +7,17 @@
 #include <optional>
 #include <utility>
 
-#include "connector/checks.h"
-#include "connector/sql/text.h"
-#include "connectors/mysql_wire/grants.h"
+#include "clients/mysql/grants.h"
 #include "connectors/singlestore/source/catalog.h"
 #include "connectors/singlestore/source/observe.h"
 #include "connectors/singlestore/source/types.h"
+#include "sdk/checks.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
 
-using mysql_wire::ServerError;
+using mysql::ServerError;
 
 Error bad_offsets(std::string summary, std::string fix) {
   return Error(
@@ -36,10 +36,10 @@ std::optional<Problem> failure_of(const std::function<void()>& work) {
 
 void require_grant(Connection& connection, const TableName& table, Stop stop) {
   try {
-    connection.run(fmt::format("SELECT * FROM {} LIMIT 0", mysql_wire::quote_table(table)), stop);
+    connection.run(fmt::format("SELECT * FROM {} LIMIT 0", mysql::quote_table(table)), stop);
   } catch (const ServerError& error) {
     if (!error.is(error_number::table_denied)) throw;
-    const mysql_wire::Need need{{"SELECT"}, table};
+    const mysql::Need need{{"SELECT"}, table};
     throw Error({.code = "mysql.permission_denied",
                  .summary = fmt::format("The user may not read {}.", to_string(table)),
                  .fix = fmt::format("Run {};", need.grant_to(connection.account()))});

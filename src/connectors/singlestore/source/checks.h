@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/singlestore/source/place.h"
 #include "connectors/singlestore/source/server.h"
+#include "sdk/source.h"
 
 namespace rowtide::singlestore {
 

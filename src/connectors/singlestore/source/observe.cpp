@@ -6,8 +6,8 @@
 #include <span>
 #include <utility>
 
-#include "connector/sql/text.h"
 #include "connectors/singlestore/source/record_reader.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
@@ -27,7 +27,7 @@ Place read_tail(Connection& connection, const std::string& database, Stop stop) 
       connection.query(fmt::format("SELECT DATABASE_ID, ORDINAL, `OFFSET` "
                                    "FROM information_schema.OBSERVE_DATABASE_OFFSETS "
                                    "WHERE DATABASE_NAME = {} AND OFFSET_TYPE = 'log_tail'",
-                                   mysql_wire::literal(database)),
+                                   mysql::literal(database)),
                        stop);
   if (rows.empty()) throw Error(not_observable(database, "The server shows no offsets for it."));
   Place tail{.database_id = std::string(rows[0][0].value()), .offsets = Offsets(rows.size())};
@@ -51,7 +51,7 @@ void observe(Connection& connection, const TableSchema& table, const Offsets& fr
   RecordReader reader(table, from.size());
   const auto run = [&](const std::string& clauses) {
     connection.visit(
-        fmt::format("OBSERVE * FROM {}{}", mysql_wire::quote_table(table.name), clauses),
+        fmt::format("OBSERVE * FROM {}{}", mysql::quote_table(table.name), clauses),
         [&](auto headings) { reader.match_columns(headings); },
         [&](Row sent) { visit(reader.read(sent)); }, stop);
   };
@@ -59,7 +59,7 @@ void observe(Connection& connection, const TableSchema& table, const Offsets& fr
   const std::string end = until == Until::tail ? " END AT TAIL" : "";
   try {
     run(end + begin);
-  } catch (const mysql_wire::ServerError& error) {
+  } catch (const mysql::ServerError& error) {
     // Revisions of the manual disagree on the order.
     if (!error.is(error_number::syntax) || begin.empty() || end.empty()) throw;
     run(begin + end);
@@ -80,7 +80,7 @@ Problem not_observable(const std::string& database, std::string cause) {
           .fix = fmt::format("On SingleStore 8.7.16 or later, run:\n"
                              "SET GLOBAL enable_observe_queries = 1;\nSNAPSHOT DATABASE {};\n"
                              "After that the cluster cannot go back to an earlier version.",
-                             mysql_wire::quote(database))};
+                             mysql::quote(database))};
 }
 
 }  // namespace rowtide::singlestore

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/problem.h"
+#include "base/problem.h"
 
 namespace rowtide::singlestore {
 namespace {

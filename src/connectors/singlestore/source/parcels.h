@@ -12,8 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/stop.h"
 #include "connectors/singlestore/source/place.h"
-#include "model/stop.h"
 
 namespace rowtide::singlestore {
 

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "connector/source.h"
-#include "connector/sql/text.h"
 #include "model/packing.h"
+#include "sdk/source.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {

@@ -40,7 +40,7 @@ std::optional<std::uint32_t> partition_number(Cell cell, std::size_t partitions)
 RecordReader::RecordReader(const TableSchema& table, std::size_t partitions)
     : table_(table), partitions_(partitions), cells_(table.columns.size()) {}
 
-void RecordReader::match_columns(std::span<const mysql_wire::Connection::Heading> headings) {
+void RecordReader::match_columns(std::span<const mysql::Connection::Heading> headings) {
   if (headings.size() < leading::count) throw unreadable(table_.name, "It has too few columns.");
   std::size_t next = leading::count;
   for (const Column& column : table_.columns) {

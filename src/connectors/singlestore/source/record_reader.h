@@ -22,7 +22,7 @@ class RecordReader {
   RecordReader(const TableSchema& table, std::size_t partitions);
 
   // Comes first, with the result's columns. Throws table_changed() unless they fit the table.
-  void match_columns(std::span<const mysql_wire::Connection::Heading> headings);
+  void match_columns(std::span<const mysql::Connection::Heading> headings);
   // The record lasts until the next call, and as long as `sent`.
   Record read(Row sent);
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <vector>
 
+#include "clients/sqlite/database.h"
 #include "connectors/singlestore/source/observe.h"
 #include "model/packing.h"
-#include "sqlite/database.h"
 
 namespace rowtide::singlestore {
 namespace {

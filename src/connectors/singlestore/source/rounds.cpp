@@ -11,11 +11,11 @@ Rounds::Round Rounds::current(const TableName& table) {
   return {known.number, known.over.get_token()};
 }
 
-void Rounds::begin_with(const TableName& table, std::string marker) {
+void Rounds::begin_with(const TableName& table, std::string watermark) {
   const std::lock_guard lock(mutex_);
   Table& known = tables_[table];
   begin(known);
-  known.markers[known.number] = std::move(marker);
+  known.watermarks[known.number] = std::move(watermark);
 }
 
 void Rounds::end_old_ones() {
@@ -40,20 +40,20 @@ void Rounds::pause(std::span<const Round> rounds, std::chrono::milliseconds dura
   throw_if_stopped(stop);
 }
 
-std::vector<std::string> Rounds::markers(const TableName& table, std::uint64_t after,
-                                         std::uint64_t last) {
+std::vector<std::string> Rounds::watermarks(const TableName& table, std::uint64_t after,
+                                            std::uint64_t last) {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> tokens;
-  for (const auto& [round, token] : tables_[table].markers) {
+  for (const auto& [round, token] : tables_[table].watermarks) {
     if (round > after && round <= last) tokens.push_back(token);
   }
   return tokens;
 }
 
-void Rounds::forget_markers(const TableName& table, std::uint64_t last) {
+void Rounds::forget_watermarks(const TableName& table, std::uint64_t last) {
   const std::lock_guard lock(mutex_);
-  auto& markers = tables_[table].markers;
-  markers.erase(markers.begin(), markers.upper_bound(last));
+  auto& watermarks = tables_[table].watermarks;
+  watermarks.erase(watermarks.begin(), watermarks.upper_bound(last));
 }
 
 }  // namespace rowtide::singlestore

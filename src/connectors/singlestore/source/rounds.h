@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "model/stop.h"
+#include "base/stop.h"
 #include "model/table_name.h"
 
 namespace rowtide::singlestore {
 
-// SingleStore's log takes no markers, and says nothing of a quiet table. So each table's time is
-// cut into rounds, which begin with reading it to the log's tail. A marker starts a new round, and
-// is delivered after that reading. Safe to call from several threads.
+// SingleStore's log takes no watermarks, and says nothing of a quiet table. So each table's time is
+// cut into rounds, which begin with reading it to the log's tail. A watermark starts a new round,
+// and is delivered after that reading. Safe to call from several threads.
 class Rounds {
  public:
   struct Round {
@@ -29,14 +29,15 @@ class Rounds {
   explicit Rounds(std::chrono::milliseconds longest) : longest_(longest) {}
 
   Round current(const TableName& table);
-  void begin_with(const TableName& table, std::string marker);
+  void begin_with(const TableName& table, std::string watermark);
   void end_old_ones();
   // Returns early if one of `rounds` is over.
   void pause(std::span<const Round> rounds, std::chrono::milliseconds duration, Stop stop);
 
   // Those that began the table's rounds after `after`, up to and including `last`.
-  std::vector<std::string> markers(const TableName& table, std::uint64_t after, std::uint64_t last);
-  void forget_markers(const TableName& table, std::uint64_t last);
+  std::vector<std::string> watermarks(const TableName& table, std::uint64_t after,
+                                      std::uint64_t last);
+  void forget_watermarks(const TableName& table, std::uint64_t last);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -45,7 +46,7 @@ class Rounds {
     std::uint64_t number = 1;
     std::stop_source over;
     Clock::time_point began = Clock::now();
-    std::map<std::uint64_t, std::string> markers;
+    std::map<std::uint64_t, std::string> watermarks;
   };
 
   void begin(Table& table);

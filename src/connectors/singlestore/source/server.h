@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql_wire/cluster.h"
-#include "connectors/mysql_wire/database_identity.h"
+#include "clients/mysql/cluster.h"
+#include "clients/mysql/database_identity.h"
 #include "model/schema.h"
 
 namespace rowtide::singlestore {
 
-using mysql_wire::Connection;
+using mysql::Connection;
 
 // A source's connections and settings. Safe to call from several threads.
 class Server {
@@ -21,16 +21,16 @@ class Server {
   const Endpoint& endpoint() const { return cluster_.endpoint(); }
   const Settings& settings() const { return endpoint().settings; }
 
-  DatabaseIdentity identify(Stop stop) { return mysql_wire::identify_database(cluster_, stop); }
+  DatabaseIdentity identify(Stop stop) { return mysql::identify_database(cluster_, stop); }
 
   std::unique_ptr<Connection> connect(Stop stop) { return cluster_.connect(stop); }
   // For a quick query.
-  mysql_wire::Cluster::Lease lease(Stop stop) { return cluster_.lease(stop); }
+  mysql::Cluster::Lease lease(Stop stop) { return cluster_.lease(stop); }
   // For reading rows, whose receiver may block, or ask for a lease().
-  mysql_wire::Cluster::Lease lease_for_rows(Stop stop) { return readers_.lease(stop); }
+  mysql::Cluster::Lease lease_for_rows(Stop stop) { return readers_.lease(stop); }
 
  private:
-  mysql_wire::Cluster cluster_;
+  mysql::Cluster cluster_;
   Pool<Connection> readers_;
 };
 

@@ -1,11 +1,11 @@
 #include "connectors/singlestore/source/settings.h"
 
-#include "connectors/mysql_wire/settings.h"
+#include "clients/mysql/settings.h"
 
 namespace rowtide::singlestore {
 
 std::vector<SettingSpec> source_settings() {
-  std::vector<SettingSpec> specs = mysql_wire::connection_settings();
+  std::vector<SettingSpec> specs = mysql::connection_settings();
   specs.push_back({.name = "internal_id",
                    .type = SettingSpec::Type::boolean,
                    .help = "Whether tables with a primary key get the column internalId too.",

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "connector/settings.h"
+#include "sdk/settings.h"
 
 namespace rowtide::singlestore {
 

@@ -8,19 +8,19 @@
 #include <optional>
 #include <utility>
 
-#include "connector/batcher.h"
-#include "connector/sql/text.h"
 #include "connectors/singlestore/source/catalog.h"
 #include "connectors/singlestore/source/observe.h"
 #include "connectors/singlestore/source/replay.h"
 #include "connectors/singlestore/source/types.h"
 #include "model/packing.h"
+#include "sdk/batcher.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
 
-using mysql_wire::quote;
-using mysql_wire::quote_table;
+using mysql::quote;
+using mysql::quote_table;
 using RowVisitor = std::function<void(Row)>;
 using RowTest = std::function<bool(Row)>;
 
@@ -185,7 +185,7 @@ std::vector<std::string> ranges_of(const std::string& column, std::int64_t least
 std::unique_ptr<Snapshot> make_snapshot(Server& server, Stop stop) {
   const Rows found = server.lease(stop)->query(
       "SELECT NUM_PARTITIONS FROM information_schema.DISTRIBUTED_DATABASES WHERE DATABASE_NAME = " +
-          mysql_wire::literal(server.endpoint().database),
+          mysql::literal(server.endpoint().database),
       stop);
   const auto partitions = static_cast<std::uint32_t>(found.empty() ? 1 : integer_in(found[0][0]));
   return std::make_unique<TableSnapshot>(server, partitions);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/singlestore/source/server.h"
+#include "sdk/source.h"
 
 // Rows are read with SELECT, or replayed from OBSERVE where their internal ids are wanted.
 

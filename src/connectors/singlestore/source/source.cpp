@@ -85,7 +85,7 @@ class SingleStoreSource final : public Source {
     return open_change_stream(server_, rounds_, tables, from, stop);
   }
 
-  void emit_marker(const TableName& table, const std::string& token, Stop /*stop*/) override {
+  void emit_watermark(const TableName& table, const std::string& token, Stop /*stop*/) override {
     rounds_.begin_with(table, token);
   }
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connector/connector.h"
-#include "connector/source.h"
+#include "sdk/connector.h"
+#include "sdk/source.h"
 
 namespace rowtide::singlestore {
 

@@ -106,7 +106,7 @@ class ObserveStream final : public ChangeStream {
   // The server keeps its log by rules of its own.
   void confirm(const Position& /*position*/, Stop /*stop*/) override {
     for (const std::size_t index : std::exchange(marked_, {})) {
-      rounds_.forget_markers(tables_[index].name, tables_[index].round);
+      rounds_.forget_watermarks(tables_[index].name, tables_[index].round);
     }
   }
 
@@ -157,8 +157,8 @@ class ObserveStream final : public ChangeStream {
       sink.invalidate(index, arrival.loss);
       sink.commit();
     }
-    for (const std::string& token : rounds_.markers(table.name, table.round, arrival.round)) {
-      sink.marker(token);
+    for (const std::string& token : rounds_.watermarks(table.name, table.round, arrival.round)) {
+      sink.watermark(token);
       marked_.push_back(index);
     }
     table.round = std::max(table.round, arrival.round);
@@ -168,7 +168,7 @@ class ObserveStream final : public ChangeStream {
   Rounds& rounds_;
   Places places_;  // As of the last parcel that was handed over.
   std::vector<Table> tables_;
-  std::vector<std::size_t> marked_;  // Tables whose markers are delivered but not confirmed.
+  std::vector<std::size_t> marked_;  // Tables whose watermarks are delivered but not confirmed.
   std::chrono::steady_clock::time_point aged_at_;
   Parcels parcels_;
   std::vector<std::jthread> threads_;

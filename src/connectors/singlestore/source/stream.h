@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "connector/source.h"
 #include "connectors/singlestore/source/rounds.h"
 #include "connectors/singlestore/source/server.h"
+#include "sdk/source.h"
 
 namespace rowtide::singlestore {
 

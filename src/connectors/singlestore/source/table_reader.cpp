@@ -13,7 +13,7 @@
 namespace rowtide::singlestore {
 namespace {
 
-using mysql_wire::ServerError;
+using mysql::ServerError;
 
 // A commit can be in the log a moment before queries see it.
 constexpr std::chrono::milliseconds time_to_show{250};
@@ -109,8 +109,7 @@ void TableReader::read_to_tail(Connection& connection, Stop stop) {
 bool TableReader::look_for_missing_rows(Connection& connection, Stop stop) {
   if (!server_.settings().flag("detect_truncate") || counted_at_ == place_.offsets) return false;
   const auto count = [&] {
-    const Rows rows =
-        connection.query("SELECT COUNT(*) FROM " + mysql_wire::quote_table(name_), stop);
+    const Rows rows = connection.query("SELECT COUNT(*) FROM " + mysql::quote_table(name_), stop);
     return std::stoull(std::string(rows[0][0].value()));
   };
   const std::uint64_t expected = place_.least_rows;

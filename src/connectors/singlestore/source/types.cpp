@@ -5,8 +5,8 @@
 #include <charconv>
 #include <utility>
 
-#include "connectors/mysql_wire/column_type.h"
-#include "connectors/mysql_wire/quoting.h"
+#include "clients/mysql/column_type.h"
+#include "clients/mysql/quoting.h"
 #include "model/canonical.h"
 
 namespace rowtide::singlestore {
@@ -26,12 +26,12 @@ std::string in_lower_case(std::string_view spelled) {
 
 // Where SingleStore's values are not those that a target column of the same name is given.
 Type logical_type(const std::string& native) {
-  using Form = mysql_wire::ColumnType::Form;
+  using Form = mysql::ColumnType::Form;
   if (native.starts_with("set(")) return {.kind = Kind::text};
   if (native.starts_with("vector(")) return {.kind = Kind::json};
   if (native == "bson") return {.kind = Kind::bytes};
 
-  const mysql_wire::ColumnType parsed = mysql_wire::parse_type(native);
+  const mysql::ColumnType parsed = mysql::parse_type(native);
   Type type = parsed.holds;
   type.padded = false;
   if (parsed.is_large) type.length.reset();
@@ -142,18 +142,18 @@ bool Codec::has_exact_literals() const {
 }
 
 void Codec::append_literal(std::string& out, std::string_view value) const {
-  using mysql_wire::Spelling;
+  using mysql::Spelling;
   if (form_ == Form::flag) {
     out += value == "t" ? '1' : '0';
   } else if (form_ == Form::bytes) {
     std::string bytes(canonical::bytes_size(value), '\0');
     if (!canonical::read_bytes(value, bytes)) bytes = value;
-    mysql_wire::append_literal(out, Spelling::bytes, bytes);
+    mysql::append_literal(out, Spelling::bytes, bytes);
   } else if (form_ == Form::moment && value == before_all_dates) {
-    mysql_wire::append_literal(out, Spelling::text, zero_date);
+    mysql::append_literal(out, Spelling::text, zero_date);
   } else {
     const bool is_numeric = form_ == Form::number || form_ == Form::year || form_ == Form::bits;
-    mysql_wire::append_literal(
+    mysql::append_literal(
         out, is_numeric && is_plain_number(value) ? Spelling::number : Spelling::text, value);
   }
 }

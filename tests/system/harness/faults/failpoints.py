@@ -14,7 +14,7 @@ def program():
 
 
 def _named_in_the_engine(call):
-    code = "".join(file.read_text() for file in CHECKOUT.glob("src/engine/*.cpp"))
+    code = "".join(file.read_text() for file in CHECKOUT.glob("src/engine/**/*.cpp"))
     return sorted(set(re.findall(rf'failpoint::(?:{call})\(\s*"(\w+)"', code)))
 
 

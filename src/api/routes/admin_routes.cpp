@@ -1,0 +1,87 @@
+#include "api/routes/fields.h"
+#include "api/routes/routes.h"
+#include "api/server/revision.h"
+#include "hub/auth/audit_log.h"
+#include "hub/pipelines/allowances.h"
+
+namespace rowtide::hub {
+namespace {
+
+Schema allowances_schema() {
+  using namespace schema;
+  return object(
+             {optional("variables", array(matching(R"(^([A-Za-z_][A-Za-z0-9_]*\*?|\*)$)"), 0, 1000),
+                       "Names for ${NAME}. `SHOP_*` is all that start so."),
+              optional("folders", array(matching("^/.*$"), 0, 1000),
+                       "Absolute paths of folders whose files may be read."),
+              optional("programs", boolean(), "Whether a pipeline may run a program."),
+              optional("hub_identity", boolean(),
+                       "Whether a pipeline may log in as the hub itself: by its cloud role, its "
+                       "password files or a Unix socket."),
+              revision_in_settings()})
+      .named("Allowances");
+}
+
+Reply set_allowances(HubStore& store, Call& call) {
+  const Allowances allowances = call.body;
+  store.transaction([&] {
+    require_revision(call, load_allowances(store), "settings", "the allowances");
+    save_allowances(store, allowances);
+  });
+  const Json saved = with_revision(allowances);
+  call.detail = to_line(saved);
+  return Reply::json(saved);
+}
+
+}  // namespace
+
+void add_admin_routes(Routes& routes, HubStore& store) {
+  using namespace schema;
+  routes.push_back({.id = "list_audit",
+                    .method = "GET",
+                    .path = "/api/v1/audit",
+                    .tag = "Hub",
+                    .summary = "Who changed what, the newest first",
+                    .role = Role::admin,
+                    .query = Page::fields(),
+                    .reply = object({{"entries", array(audit_entry_schema())}}),
+                    .handle = [&](Call& call) {
+                      const Page page(call.query);
+                      return Reply::json({{"entries", read_audit(store, page.before, page.limit)}});
+                    }});
+  routes.push_back(
+      {.id = "list_activity",
+       .method = "GET",
+       .path = "/api/v1/activity",
+       .tag = "Hub",
+       .summary = "Who changed, started, paused or verified a pipeline, the newest first",
+       .role = Role::viewer,
+       .query = {{"pipeline", string(1)},
+                 optional("limit", integer(1, 1000), "The default is 100.")},
+       .reply = object({{"entries", array(activity_schema())}}),
+       .handle = [&](Call& call) {
+         const std::string pipeline = call.query.at("pipeline");
+         return Reply::json({{"entries", read_activity(store, pipeline, Page(call.query).limit)}});
+       }});
+  routes.push_back(
+      {.id = "get_allowances",
+       .method = "GET",
+       .path = "/api/v1/settings/allowances",
+       .tag = "Hub",
+       .summary = "What pipelines may use of the hub's machine",
+       .role = Role::editor,
+       .reply = allowances_schema(),
+       .handle = [&](Call&) { return Reply::json(with_revision(load_allowances(store))); }});
+  routes.push_back({.id = "set_allowances",
+                    .method = "PUT",
+                    .path = "/api/v1/settings/allowances",
+                    .tag = "Hub",
+                    .summary = "Say what pipelines may use. What is left out is not allowed",
+                    .role = Role::admin,
+                    .query = {revision_in_query()},
+                    .request = allowances_schema(),
+                    .reply = allowances_schema(),
+                    .handle = [&](Call& call) { return set_allowances(store, call); }});
+}
+
+}  // namespace rowtide::hub

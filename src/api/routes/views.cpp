@@ -1,0 +1,255 @@
+#include "api/routes/views.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "engine/safety/approval.h"
+#include "hub/pipelines/consequences.h"
+#include "hub/pipelines/tree.h"
+
+namespace rowtide::api {
+namespace {
+
+using State = EntityStatus::State;
+
+Schema state_schema() { return schema::choice({"hold", "copying", "active", "error"}); }
+
+double to_one_decimal(double rate) { return std::round(rate * 10) / 10; }
+
+void write_counts_as_text(Json& value) {
+  if (value.is_number_unsigned()) value = count_view(value.get<std::uint64_t>());
+  if (!value.is_structured()) return;
+  for (Json& inner : value) write_counts_as_text(inner);
+}
+
+Json progress_view(const supervisor::EntityMetrics& entity) {
+  const EntityStatus& status = entity.status;
+  const std::uint64_t expected = std::max(status.rows_expected, status.rows_copied);
+  const auto left = static_cast<double>(expected - status.rows_copied);
+  return {{"rows", count_view(status.rows_copied - entity.copy_began)},
+          {"rows_expected", count_view(expected - entity.copy_began)},
+          {"seconds_left",
+           left > 0 && entity.per_second > 0 ? Json(std::ceil(left / entity.per_second)) : Json()}};
+}
+
+std::vector<Field> summary_fields() {
+  using namespace schema;
+  const Schema counts = object(
+      {{"hold", integer()}, {"copying", integer()}, {"active", integer()}, {"error", integer()}});
+  return {{"name", string()},
+          {"revision", integer(), "Rises with each change of its document."},
+          {"source", string(), "Its URL, with only scheme and hosts."},
+          {"targets", map(string()), "Their URLs, likewise."},
+          {"health", state_schema(), "The state of its worst entity."},
+          {"problem", problem().or_null(), "Why it cannot start, or changes are not arriving."},
+          {"counts", counts, "Of its entities, by state."},
+          {"needs_approval", integer(), "How many of them wait for approval, in any state."},
+          {"per_second", number(), "Rows copied and changes applied."},
+          {"lag_ms", number(), "Of the entity that is furthest behind, unless it is paused."},
+          {"journal_bytes", count()},
+          {"journal_limit", count()},
+          {"slot_bytes", count().or_null(), "The log that the source keeps for it."},
+          {"position", string().or_null(), "How far the source's log is in the journal."}};
+}
+
+}  // namespace
+
+Json count_view(std::optional<std::uint64_t> count) {
+  return count ? Json(std::to_string(*count)) : Json();
+}
+
+Schema entity_schema() {
+  using namespace schema;
+  const Schema progress = object({{"rows", count()},
+                                  {"rows_expected", count(), "An estimate."},
+                                  {"seconds_left", number().or_null()}});
+  return object({{"table", string()},
+                 {"target", string()},
+                 {"to", string()},
+                 {"state", state_schema()},
+                 {"reason", string().or_null(),
+                  "Of a hold: new, paused, copied, starting, schema change, approval or dropped."},
+                 {"rows_copied", count(), "Since the hub started."},
+                 {"changes_applied", count(), "Since the hub started."},
+                 {"conflicts", count(), "Of a two-way sync, since the hub started."},
+                 {"quarantined", count()},
+                 {"adjusted", map(count()), "Uses of `if_unfit`, by target column."},
+                 {"resync_reason", string().or_null()},
+                 {"problem", problem().or_null()},
+                 {"warnings", array(problem())},
+                 {"copy", progress.or_null(), "While it is copying."},
+                 {"per_second", number()},
+                 {"lag_ms", number()},
+                 {"checkpoint", count().or_null(), "Its place in the journal."},
+                 {"backlog", count(), "The journal's entries that it has yet to apply."}})
+      .named("Entity");
+}
+
+// A tree of JSON for a thousand entities would take most of the status call's time.
+std::string entity_text(const supervisor::EntityMetrics& entity) {
+  const EntityStatus& status = entity.status;
+  const auto text = [](const auto& value) { return hub::to_line(Json(value)); };
+  const auto text_if = [&](bool is_there, const auto& value) {
+    return is_there ? text(value) : "null";
+  };
+  Json adjusted = status.adjusted;
+  write_counts_as_text(adjusted);
+  return fmt::format(
+      R"({{"table":{},"target":{},"to":{},"state":"{}","reason":{},"rows_copied":"{}",)"
+      R"("changes_applied":"{}","conflicts":"{}",)"
+      R"("quarantined":"{}","adjusted":{},"resync_reason":{},"problem":{},)"
+      R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}"}})",
+      text(to_string(status.table)), text(status.target), text(to_string(status.to)),
+      to_string(status.state), text_if(status.state == State::hold, status.reason),
+      status.rows_copied, status.changes_applied, status.conflicts, status.quarantined,
+      adjusted.empty() ? "{}" : text(adjusted),
+      text_if(!status.resync_reason.empty(), status.resync_reason),
+      status.problem ? text(*status.problem) : "null",
+      status.warnings.empty() ? "[]" : text(status.warnings),
+      status.state == State::copying ? text(progress_view(entity)) : "null",
+      to_one_decimal(entity.per_second), status.lag.count(),
+      status.checkpoint ? fmt::format(R"("{}")", *status.checkpoint) : "null", status.backlog);
+}
+
+Schema summary_schema() { return schema::object(summary_fields()).named("PipelineSummary"); }
+
+Json summary_view(const ManagedPipeline& pipeline, const supervisor::Metrics& metrics) {
+  namespace tree = supervisor::tree;
+  const auto spec = pipeline.spec();
+  const Element& document = spec->definition.document;
+  Json targets = Json::object();
+  for (const Element& target : tree::find(document, "targets")->children) {
+    targets[target.key] = tree::text_at(target, "url");
+  }
+  Json counts = Json::object();
+  for (const State state : {State::hold, State::copying, State::active, State::error}) {
+    counts[std::string(to_string(state))] = std::ranges::count_if(
+        metrics.entities, [&](const auto& entity) { return entity.status.state == state; });
+  }
+  const auto waits = [](const auto& entity) { return is_approval_problem(entity.status.problem); };
+  const PipelineStatus& whole = metrics.whole;
+  return {{"name", spec->name},
+          {"revision", spec->revision},
+          {"source", tree::text_at(document, "source.url")},
+          {"targets", targets},
+          {"health", to_string(metrics.health())},
+          {"problem", whole.problem ? Json(*whole.problem) : Json()},
+          {"counts", counts},
+          {"needs_approval", std::ranges::count_if(metrics.entities, waits)},
+          {"per_second", to_one_decimal(metrics.per_second())},
+          {"lag_ms", metrics.lag().count()},
+          {"journal_bytes", count_view(whole.journal_bytes)},
+          {"journal_limit", count_view(whole.journal_limit)},
+          {"slot_bytes", count_view(whole.slot_bytes)},
+          {"position", whole.position ? Json(whole.position->encoded) : Json()}};
+}
+
+Schema status_schema() {
+  std::vector<Field> fields = summary_fields();
+  fields.push_back({"entities", schema::array(entity_schema())});
+  return schema::object(std::move(fields)).named("PipelineStatus");
+}
+
+Reply status_reply(ManagedPipeline& pipeline) {
+  const supervisor::Metrics metrics = pipeline.metrics();
+  std::string summary = hub::to_line(summary_view(pipeline, metrics));
+  summary.pop_back();  // Its closing brace.
+  std::vector<std::string> entities;
+  for (const auto& entity : metrics.entities) entities.push_back(entity_text(entity));
+  return Reply::text(fmt::format("{},\"entities\":[{}]}}\n", summary, absl::StrJoin(entities, ",")))
+      .with_header("Content-Type", "application/json");
+}
+
+Schema job_schema() {
+  using namespace schema;
+  const Schema difference = object({{"kind", choice({"missing", "extra", "different"})},
+                                    {"key", string()},
+                                    {"columns", array(string())}});
+  Schema outcome = object({{"table", string()},
+                           {"target", string()},
+                           {"to", string()},
+                           {"problem", problem().or_null()},
+                           optional("rows", count(), "That were compared."),
+                           optional("missing", count()),
+                           optional("extra", count()),
+                           optional("different", count()),
+                           optional("repaired", count()),
+                           optional("samples", array(difference)),
+                           optional("rows_copied", count())});
+  outcome.items = std::make_shared<Schema>(any());
+  const Schema result = object({{"ok", boolean(), "False if a problem or a difference remains."},
+                                optional("entities", array(outcome.named("JobOutcome")))});
+  return object({{"id", string()},
+                 {"kind", choice({"verify", "repair", "retry", "discard", "resync", "copy",
+                                  "approve", "keep"})},
+                 {"state", choice({"running", "done", "failed", "cancelled"})},
+                 {"entities", integer(), "How many it works on."},
+                 {"started", time()},
+                 {"finished", time().or_null()},
+                 {"problems", array(problem()), "Why it failed."},
+                 optional("result", result.or_null(), "Once it is done. Lists leave it out.")})
+      .named("Job");
+}
+
+Json job_summary_view(const supervisor::Job& job) {
+  return {{"id", job.id},
+          {"kind", job.kind},
+          {"state", supervisor::Job::state_names.at(static_cast<std::size_t>(job.state))},
+          {"entities", job.entities.size()},
+          {"started", hub::to_text(job.started)},
+          {"finished", job.finished ? Json(hub::to_text(*job.finished)) : Json()},
+          {"problems", job.problems}};
+}
+
+Json job_view(const supervisor::Job& job) {
+  Json view = job_summary_view(job);
+  write_counts_as_text(view["result"] = job.result ? *job.result : Json());
+  return view;
+}
+
+Schema preview_schema() {
+  using namespace schema;
+  const Schema entity = object(
+      {{"table", string()},
+       {"target", string()},
+       {"to", string()},
+       {"warnings", array(problem()), "What would be copied, overwritten, deleted or unmasked."}});
+  return object({{"entities", array(entity), "Those of which there is something to say."},
+                 {"problems", array(problem()), "The checks that failed."}})
+      .named("Preview");
+}
+
+Json preview_view(const Preflight& preflight) {
+  Json entities = Json::array();
+  for (const Preflight::EntityPlan& plan : preflight.entities) {
+    const std::vector<Problem> warnings = supervisor::consequences_in(plan);
+    if (warnings.empty()) continue;
+    entities.push_back({{"table", plan.entity.stream()},
+                        {"target", plan.entity.config.target},
+                        {"to", to_string(plan.entity.to)},
+                        {"warnings", warnings}});
+  }
+  return {{"entities", entities}, {"problems", preflight.failures()}};
+}
+
+Schema checks_schema() {
+  using namespace schema;
+  const Schema check = object({{"subject", string(), "`source`, a target or an entity."},
+                               {"name", string()},
+                               {"outcome", choice({"passed", "warning", "failed"})},
+                               {"problem", problem().or_null()}});
+  return object({{"ok", boolean()}, {"checks", array(check.named("Check"))}}).named("Checks");
+}
+
+Json checks_view(Json checks) {
+  const bool ok =
+      std::ranges::none_of(checks, [](const Json& one) { return one.at("outcome") == "failed"; });
+  return {{"ok", ok}, {"checks", std::move(checks)}};
+}
+
+}  // namespace rowtide::api

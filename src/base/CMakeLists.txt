@@ -1,0 +1,1 @@
+rowtide_module(base LIBRARIES Threads::Threads spdlog::spdlog absl::strings PkgConfig::pcre2)

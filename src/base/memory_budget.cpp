@@ -1,0 +1,25 @@
+#include "base/memory_budget.h"
+
+#include <algorithm>
+
+#include "base/problem.h"
+
+namespace rowtide {
+
+void MemoryBudget::Grant::shrink_to(std::size_t bytes) {
+  if (bytes >= bytes_) return;
+  const std::lock_guard lock(budget_.mutex_);
+  budget_.free_ += bytes_ - bytes;
+  bytes_ = bytes;
+  budget_.freed_.notify_all();
+}
+
+MemoryBudget::Grant MemoryBudget::reserve(std::size_t wanted, Stop stop) {
+  std::unique_lock lock(mutex_);
+  if (!freed_.wait(lock, stop, [this] { return free_ >= smallest_grant; })) throw Cancelled{};
+  const std::size_t granted = std::min(wanted, std::max(smallest_grant, free_ / 2));
+  free_ -= granted;
+  return {*this, granted};
+}
+
+}  // namespace rowtide

@@ -1,0 +1,233 @@
+#include "clients/mysql/target/statements.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sdk/sql/text.h"
+
+namespace rowtide::mysql {
+namespace {
+
+constexpr std::size_t most_parameters = 65'535;
+constexpr std::size_t most_constants = 1'000'000;  // SingleStore takes few more.
+
+RowTooLarge too_large(std::size_t limit) {
+  return RowTooLarge(
+      {.code = "mysql.row_too_large",
+       .summary = "The row is too large for one statement.",
+       .cause = fmt::format("The server's max_allowed_packet leaves {} bytes for it.", limit),
+       .fix = "Raise max_allowed_packet, or allow bulk loads.",
+       .retry = Retry::without_row});
+}
+
+std::string_view encoded_value(const Field& field, Cell cell, std::string& scratch) {
+  const Encoded encoded = field.encode(cell.value(), scratch);
+  if (!encoded.refusal.empty()) throw Error(refused_value(field.column().name, encoded.refusal));
+  return encoded.value;
+}
+
+std::string insert_start(const Destination& table) {
+  return fmt::format("INSERT INTO {} ({}) ", quote_table(table.name),
+                     sql::list(table.names, quote));
+}
+
+std::string insert_end(const Destination& table, Put put) {
+  if (put == Put::insert) return {};
+  std::vector<std::string> assignments;
+  for (std::size_t column = 0; column < table.names.size(); ++column) {
+    if (std::ranges::count(table.key, column) > 0) continue;
+    assignments.push_back(fmt::format("{0} = VALUES({0})", quote(table.names[column])));
+  }
+  return " ON DUPLICATE KEY UPDATE " + sql::list(assignments);
+}
+
+// Passes on "<start>item, item<end>" for as many of the rows at a time as `limit` allows.
+void fill_statements(const std::string& start, const std::string& end, const Rows& rows,
+                     StatementLimit limit, const auto& append_item, const StatementSink& sink) {
+  const std::size_t most_rows = std::min(limit.rows, most_constants / rows.width());
+  std::string statement = start;
+  std::size_t count = 0;
+  const auto flush = [&] {
+    sink(statement += end);
+    statement = start;
+    count = 0;
+  };
+  std::string item;
+  for (const Row row : rows) {
+    item.clear();
+    append_item(item, row);
+    const std::size_t size = 1 + item.size() + end.size();
+    if (start.size() + size > limit.bytes) throw too_large(limit.bytes);
+    if (count == most_rows || statement.size() + size > limit.bytes) flush();
+    if (count++ > 0) statement += ',';
+    statement += item;
+  }
+  if (count > 0) flush();
+}
+
+// Leaves the bracket open.
+void append_values(std::string& out, const Destination& table, Row row, std::string& scratch) {
+  for (std::size_t i = 0; i < table.fields.size(); ++i) {
+    out += i == 0 ? '(' : ',';
+    const Field& field = table.fields[i];
+    if (row[i].is_null()) {
+      out += "NULL";
+    } else {
+      append_literal(out, field.spelling(), encoded_value(field, row[i], scratch));
+    }
+  }
+}
+
+}  // namespace
+
+void put_statements(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
+                    const StatementSink& sink) {
+  if (rows.empty()) return;
+  std::string scratch;
+  const auto append_tuple = [&](std::string& out, Row row) {
+    append_values(out, table, row, scratch);
+    out += ')';
+  };
+  fill_statements(insert_start(table) + "VALUES ", insert_end(table, put), rows, limit,
+                  append_tuple, sink);
+}
+
+void put_back_statements(const Destination& table, std::span<const std::string> unmapped,
+                         const Rows& rows, StatementLimit limit, const StatementSink& sink) {
+  std::string scratch;
+  const auto append_tuple = [&](std::string& out, Row row) {
+    append_values(out, table, row, scratch);
+    out.append(",").append(row.back().value()).append(")");
+  };
+  limit.rows = std::min(limit.rows, most_constants / (table.fields.size() + unmapped.size()));
+  fill_statements(fmt::format("INSERT INTO {} ({}, {}) VALUES ", quote_table(table.name),
+                              sql::list(table.names, quote), sql::list(unmapped, quote)),
+                  "", rows, limit, append_tuple, sink);
+}
+
+void prepared_puts(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
+                   const std::function<void(const std::string&, const Rows&)>& sink) {
+  constexpr std::size_t bytes_per_parameter = 12;  // Its type, its length and its NULL bit.
+  const std::size_t width = table.fields.size();
+  const std::string tuple =
+      '(' + sql::list(std::vector<std::string_view>(width, "?"), {}, ",") + ')';
+  const std::size_t most_rows = std::min(limit.rows, most_parameters / width);
+
+  Rows parameters(width);
+  std::size_t bytes = 0;
+  const auto flush = [&] {
+    const std::vector<std::string_view> tuples(parameters.size(), tuple);
+    sink(insert_start(table) + "VALUES " + sql::list(tuples, {}, ",") + insert_end(table, put),
+         parameters);
+    parameters = Rows(width);
+    bytes = 0;
+  };
+  std::vector<std::string> scratch(width);
+  std::vector<Cell> cells(width);
+  for (const Row row : rows) {
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < width; ++i) {
+      cells[i] =
+          row[i].is_null() ? row[i] : Cell(encoded_value(table.fields[i], row[i], scratch[i]));
+      size += cells[i].value().size() + bytes_per_parameter;
+    }
+    if (size > limit.bytes) throw too_large(limit.bytes);
+    if (parameters.size() == most_rows || bytes + size > limit.bytes) flush();
+    parameters.append_copy(cells);
+    bytes += size;
+  }
+  if (!parameters.empty()) flush();
+}
+
+Rows encode_keys(const Destination& table, const Rows& keys) {
+  Rows encoded(table.key.size());
+  std::string scratch;
+  for (const Row key : keys) {
+    const std::size_t whole = encoded.size();
+    for (std::size_t i = 0; i < key.size(); ++i) {
+      const Encoded part = table.fields[table.key[i]].encode(key[i].value(), scratch);
+      if (!part.refusal.empty()) {
+        encoded.truncate(whole);
+        break;
+      }
+      encoded.push_copy(Cell(part.value));
+    }
+  }
+  return encoded;
+}
+
+void keyed_statements(const Destination& table, const std::string& start, const Rows& keys,
+                      StatementLimit limit, const StatementSink& sink) {
+  if (keys.empty()) return;
+  const std::string_view open = table.key.size() > 1 ? "(" : "";
+  const std::string_view close = table.key.size() > 1 ? ")" : "";
+  const auto append_key = [&](std::string& out, Row key) {
+    for (std::size_t i = 0; i < key.size(); ++i) {
+      out += i == 0 ? open : ",";
+      if (key[i].is_null()) {
+        out += "NULL";
+      } else {
+        append_literal(out, table.fields[table.key[i]].spelling(), key[i].value());
+      }
+    }
+    out += close;
+  };
+  const auto name = [&](std::size_t column) { return quote(table.names[column]); };
+  fill_statements(
+      fmt::format("{} WHERE {}{}{} IN (", start, open, sql::list(table.key, name), close), ")",
+      keys, limit, append_key, sink);
+}
+
+std::string from_scope(const Destination& table) {
+  const auto holds_constant = [&](const TableMapping::Constant& constant) {
+    const Field& field = table.fields[constant.column];
+    std::string test = quote(field.column().name) + " = ";
+    std::string scratch;
+    const Encoded encoded = field.encode(constant.value, scratch);
+    if (!encoded.refusal.empty()) return test + "NULL";
+    append_literal(test, field.spelling(), encoded.value);
+    return test;
+  };
+  return fmt::format("FROM {}{}{}", quote_table(table.name), table.scope.empty() ? "" : " WHERE ",
+                     sql::list(table.scope, holds_constant, " AND "));
+}
+
+std::string load_statement(const Destination& table, const TableName& into) {
+  std::vector<std::string> targets;
+  std::vector<std::string> assignments;
+  for (const Field& field : table.fields) {
+    targets.push_back(quote(field.column().name));
+    if (field.spelling() != Spelling::bytes) continue;
+    const std::string variable = fmt::format("@v{}", targets.size());
+    assignments.push_back(fmt::format("{} = UNHEX({})", targets.back(), variable));
+    targets.back() = variable;
+  }
+  return fmt::format("LOAD DATA LOCAL INFILE 'rowtide' INTO TABLE {} {} ({}){}{}",
+                     quote_table(into), load_format, sql::list(targets),
+                     assignments.empty() ? "" : " SET ", sql::list(assignments));
+}
+
+std::string load_file(const Destination& table, const Rows& rows) {
+  std::string file;
+  std::string scratch;
+  for (const Row row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const Field& field = table.fields[i];
+      if (row[i].is_null()) {
+        file += load_null;
+      } else {
+        append_load_field(file, field.spelling(), encoded_value(field, row[i], scratch));
+      }
+      file += i + 1 < row.size() ? '\t' : '\n';
+    }
+  }
+  return file;
+}
+
+std::string merge_statement(const Destination& table, const TableName& staging) {
+  return fmt::format("{}SELECT {} FROM {}{}", insert_start(table), sql::list(table.names, quote),
+                     quote_table(staging), insert_end(table, Put::upsert));
+}
+
+}  // namespace rowtide::mysql

@@ -1,1 +1,0 @@
-rowtide_module(connector USES model LIBRARIES absl::strings PkgConfig::xxhash nlohmann_json::nlohmann_json)

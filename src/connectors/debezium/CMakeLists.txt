@@ -1,3 +1,0 @@
-find_package(OpenSSL REQUIRED GLOBAL)
-rowtide_module(debezium USES connector mongodb LIBRARIES OpenSSL::Crypto absl::strings absl::time)
-target_compile_definitions(rowtide_debezium PRIVATE ROWTIDE_VERSION="${PROJECT_VERSION}")

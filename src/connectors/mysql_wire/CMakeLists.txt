@@ -1,4 +1,0 @@
-pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET GLOBAL libmariadb)
-rowtide_module(mysql_wire
-  USES connector tls
-  LIBRARIES PkgConfig::mariadb PkgConfig::xxhash absl::cleanup absl::strings)

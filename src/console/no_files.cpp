@@ -1,7 +1,0 @@
-#include "console/files.h"
-
-namespace rowtide::console {
-
-std::span<const File> files() { return {}; }
-
-}  // namespace rowtide::console

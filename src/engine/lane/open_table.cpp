@@ -1,0 +1,73 @@
+#include "engine/lane/open_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "engine/lane/documents.h"
+#include "engine/lane/signals.h"
+#include "engine/mirror/key_join.h"
+#include "engine/rules/rule_keeper.h"
+#include "engine/safety/target_watch.h"
+
+namespace rowtide {
+
+void OpenTable::confirm_schema(Stop stop) const {
+  const TableSchema now =
+      with_entity_columns(entity, describe_source_table(entity, stop), &schema, stop);
+  if (!now.same_as(schema)) throw SchemaChanged{};
+}
+
+void OpenTable::confirm_target(Stop stop) const {
+  entity.target_watch->require(target_database, stop);
+}
+
+void OpenTable::confirm_rules(Stop stop) const {
+  entity.rule_keeper->confirm(entity, schema, stop);
+}
+
+void OpenTable::add_warning(const Problem& warning) {
+  bool is_new = false;
+  status.update([&](EntityStatus& now) {
+    is_new = std::ranges::find(now.warnings, warning) == now.warnings.end();
+    if (is_new) now.warnings.push_back(warning);
+  });
+  if (is_new) log::warn(entity.id, warning);
+}
+
+void OpenTable::count_adjustments(const TableMapping& target, const MappedRows& mapped) {
+  for (std::size_t column = 0; column < mapped.adjusted.size(); ++column) {
+    if (mapped.adjusted[column] == 0) continue;
+    status.update([&](EntityStatus& now) {
+      now.adjusted[target.columns[column].name] += mapped.adjusted[column];
+    });
+  }
+}
+
+void OpenTable::log_parked(std::span<const QuarantinedRow> rows) const {
+  if (rows.empty() || entity.config.on_bad_row != OnBadRow::quarantine) return;
+  Problem first = rows.front().problem;
+  first.summary += rows.size() == 1
+                       ? " It is in quarantine."
+                       : fmt::format(" It is in quarantine, with {} more.", rows.size() - 1);
+  log::warn(entity.id, first);
+}
+
+void OpenTable::watch(const std::shared_ptr<WriteWatcher>& watcher) {
+  std::erase_if(watchers, [](const auto& earlier) { return earlier.expired(); });
+  watchers.emplace_back(watcher);
+}
+
+Selection OpenTable::key_selection() const { return rowtide::key_selection(mapping); }
+
+void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
+  std::vector<Problem> warnings = problems_with(Check::Outcome::warning, checks);
+  const std::vector<Problem> shown = status.read().warnings;
+  for (const Problem& warning : warnings) {
+    if (logs && std::ranges::find(shown, warning) == shown.end()) log::warn(entity.id, warning);
+  }
+  status.update([&](EntityStatus& now) { now.warnings = std::move(warnings); });
+}
+
+}  // namespace rowtide

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "engine/entity.h"
+#include "engine/lane/quarantine.h"
+#include "engine/safety/ownership.h"
+#include "engine/status.h"
+#include "mapping/row_mapper.h"
+
+namespace rowtide {
+
+// Learns which target rows are being written while a comparison runs.
+class WriteWatcher {
+ public:
+  virtual ~WriteWatcher() = default;
+
+  // `keys` are mapped.
+  virtual void writing(const Rows& keys, Stop stop) = 0;
+  virtual void emptying() = 0;
+};
+
+// An entity with its mapping settled: all that is needed to move its rows. It lasts until the
+// source table changes or something fails.
+struct OpenTable {
+  OpenTable(const Entity& its_entity, TableSchema its_schema, Mapping its_mapping, Store& store,
+            SharedStatus& its_status)
+      : entity(its_entity),
+        schema(std::move(its_schema)),
+        mapping(std::move(its_mapping)),
+        mapper(mapping),
+        status(its_status),
+        quarantine(store, entity.id, status) {}
+
+  // Throws SchemaChanged if the source table is no longer `schema`.
+  void confirm_schema(Stop stop) const;
+  // To call before a write. Throws if the target is no longer `target_database`.
+  void confirm_target(Stop stop) const;
+  // To call between reading rows and sending them. See RuleKeeper::confirm().
+  void confirm_rules(Stop stop) const;
+
+  // Shows and logs a warning, unless the entity has it already.
+  void add_warning(const Problem& warning);
+
+  void count_adjustments(const TableMapping& target, const MappedRows& mapped);
+  void log_parked(std::span<const QuarantinedRow> rows) const;
+
+  // Tells it of every write from now on, for as long as it lives.
+  void watch(const std::shared_ptr<WriteWatcher>& watcher);
+
+  // The mapping's selection, reduced to the key.
+  Selection key_selection() const;
+
+  // Shows the warnings among an entity's checks. Logs those that are new, if `logs`.
+  void show_warnings(std::span<const Check> checks, bool logs);
+
+  const Entity& entity;
+  const TableSchema schema;
+  const Mapping mapping;
+  const RowMapper mapper;
+  SharedStatus& status;
+  Quarantine quarantine;
+  Ownership ownership;
+  std::filesystem::path scratch;
+  std::string target_database;  // Its DatabaseIdentity::id.
+  // Set while the clearing of columns waits for approval: the open table as it would be afterwards,
+  // which is what a comparison expects.
+  std::shared_ptr<OpenTable> with_exposed_columns;
+  bool has_made_table = false;  // Opening it did, and no copy has begun since.
+
+  // These belong to the thread that applies changes.
+  std::vector<std::weak_ptr<WriteWatcher>> watchers;
+  std::vector<std::uint64_t> recent_transactions;  // Of the last batch.
+};
+
+}  // namespace rowtide

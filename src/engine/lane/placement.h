@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/stop.h"
+#include "engine/entity.h"
+#include "engine/status.h"
+
+namespace rowtide {
+
+class Capture;
+class Lane;
+class Retention;
+struct LaneContext;
+
+// What a lane is woken for.
+enum class WakeReason : std::uint8_t {
+  appended,          // Also the first, before which it sleeps.
+  passed_watermark,  // It may be waiting at a watermark.
+  changed,           // Capture's problem or the journal's history is now another.
+  reopen,            // It should read its table's catalog and its quarantine again.
+};
+
+// An entity's lane, wherever it runs. Destroying it ends the lane as a crash would. Safe to call
+// from several threads.
+class PlacedLane {
+ public:
+  virtual ~PlacedLane() = default;
+
+  // These never wait.
+  virtual EntityStatus status() const = 0;
+  virtual void tell(WakeReason reason) = 0;
+  virtual void warn(const Problem& problem) = 0;
+
+  // Brings the lane into this process, and keeps it here until the result is destroyed.
+  virtual std::shared_ptr<Lane> fetch(Stop stop) = 0;
+};
+
+// Decides where a running pipeline's lanes run. It outlives them.
+class Placement {
+ public:
+  virtual ~Placement() = default;
+
+  // `record` is as it is saved, or blank. See Lane for the rest.
+  virtual std::unique_ptr<PlacedLane> place(Entity entity, EntityRecord record,
+                                            const LaneContext& context, bool is_vouched_for) = 0;
+  // Ends the lanes that run elsewhere, all at once.
+  virtual void recall() {}
+  // Whether a lane may yet have to go back before its checkpoint.
+  virtual bool may_replay() const { return false; }
+};
+
+// Runs every lane in this process.
+std::unique_ptr<Placement> local_placement();
+
+}  // namespace rowtide

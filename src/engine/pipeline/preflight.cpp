@@ -1,0 +1,217 @@
+#include "engine/pipeline/preflight.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "base/threads.h"
+#include "engine/capture/saved_hold.h"
+#include "engine/rules/rule_keeper.h"
+#include "engine/safety/forecast.h"
+#include "sdk/checks.h"
+
+namespace rowtide {
+namespace {
+
+constexpr std::size_t checking_threads = 4;
+// For counting the rows of all entities. The forecasts that come later have no figures.
+constexpr std::chrono::seconds counting_time{10};
+
+bool all_passed(const std::vector<Check>& checks) {
+  return std::ranges::count(checks, Check::Outcome::failed, &Check::outcome) == 0;
+}
+
+class Checker {
+ public:
+  Checker(std::span<const EntityRecord> records, SourceNeeds needs)
+      : records_(records), needs_(std::move(needs)) {
+    result_.systems.push_back({"source"});
+  }
+
+  std::vector<Check>& source_checks() { return result_.systems.front().checks; }
+
+  bool reach_target(const std::string& name, Target& target, Stop stop) {
+    if (!is_reachable_.contains(name)) {
+      result_.systems.push_back({name, target.check_connection(stop)});
+      is_reachable_[name] = all_passed(result_.systems.back().checks);
+    }
+    return is_reachable_[name];
+  }
+
+  void check_entities(const std::vector<Entity>& entities, Source& source, Stop stop) {
+    std::vector<TableName> tables;
+    for (const Entity& entity : entities) {
+      reach_target(entity.config.target, *entity.target, stop);
+      tables.push_back(entity.config.table);
+      result_.entities.push_back({entity});
+    }
+    std::ranges::sort(tables);
+    tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
+    std::map<TableName, TableSchema> schemas;
+    for (TableSchema& schema : source.describe(tables, stop)) {
+      schemas.emplace(TableName(schema.name), std::move(schema));
+    }
+
+    std::vector<std::optional<Selection>> selections(entities.size());
+    const auto check_one = [&](std::size_t index, Stop thread_stop) {
+      Preflight::EntityPlan& plan = result_.entities[index];
+      attempt("its tables can be mapped", plan.checks, [&] {
+        const auto schema = schemas.find(plan.entity.config.table);
+        if (schema == schemas.end()) throw Error(table_missing(plan.entity.config.table));
+        const auto record = record_of(plan.entity, entities, records_);
+        selections[index] =
+            map_entity(plan, schema->second, record ? record->shape : std::nullopt, thread_stop);
+      });
+    };
+    for_each_in_parallel(entities.size(), checking_threads, check_one, stop);
+
+    for (auto& selection : selections) {
+      if (selection) needs_.selections.push_back(std::move(*selection));
+    }
+    std::ranges::move(source.check(needs_, stop), std::back_inserter(source_checks()));
+    result_.needs = needs_;
+  }
+
+  void add_forecasts(PipelineState& state, Stop stop) {
+    Store* store = state.has_store() ? &state.store() : nullptr;
+    const auto records = store != nullptr ? store->entities() : std::vector<EntityRecord>{};
+    std::vector<Entity> entities;
+    for (const auto& plan : result_.entities) entities.push_back(plan.entity);
+    const auto until = std::chrono::steady_clock::now() + counting_time;
+    const auto add_one = [&](std::size_t index, Stop thread_stop) {
+      Preflight::EntityPlan& plan = result_.entities[index];
+      if (!plan.table_plan) return;
+      const RowCounter counter(
+          std::filesystem::temp_directory_path(),
+          std::chrono::ceil<std::chrono::milliseconds>(until - std::chrono::steady_clock::now()));
+      const EntityRecord record =
+          record_of(plan.entity, entities, records).value_or(EntityRecord{});
+      const bool follows = needs_.follows_changes || plan.entity.is_held();
+      try {
+        std::ranges::move(
+            forecast(plan.entity, *plan.table_plan, record, follows, store, counter, thread_stop),
+            std::back_inserter(plan.checks));
+      } catch (const Error& error) {
+        plan.checks.push_back(Check::warning("its rows can be counted", error.problem()));
+      }
+    };
+    for_each_in_parallel(entities.size(), checking_threads, add_one, stop);
+  }
+
+  Preflight result() && { return std::move(result_); }
+
+ private:
+  Selection map_entity(Preflight::EntityPlan& plan, const TableSchema& schema,
+                       const std::optional<SavedSchema>& before, Stop stop) const {
+    if (!is_reachable_.at(plan.entity.config.target)) {
+      Mapping partial = map_source_side(plan.entity, schema, before, stop);
+      plan.checks = std::move(partial.checks);
+      return partial.selection;
+    }
+    const TablePlan& table_plan =
+        plan.table_plan.emplace(plan_table(plan.entity, schema, before, stop));
+    plan.checks = table_plan.checks;
+    if (table_plan.usable()) plan.checks.push_back(Check::passed("its tables can be mapped"));
+    return table_plan.mapping.selection;
+  }
+
+  std::span<const EntityRecord> records_;
+  SourceNeeds needs_;
+  std::map<std::string, bool> is_reachable_;
+  Preflight result_;
+};
+
+std::vector<Check> check_wildcards(const PipelineConfig& config, const Source& source,
+                                   const std::vector<Entity>& entities, bool has_run) {
+  std::vector<Check> checks;
+  for (const EntityConfig& entry : config.entities) {
+    if (!entry.is_wildcard()) continue;
+    const std::string schema =
+        entry.table.schema.empty() ? source.default_schema() : entry.table.schema;
+    if (std::ranges::any_of(entities, [&](const Entity& entity) {
+          return covers(entry, entity.config.table, source);
+        })) {
+      continue;
+    }
+    // It may be meant for tables to come, unless there is nothing else to do.
+    const auto report = entities.empty() && !has_run ? Check::failed : Check::warning;
+    checks.push_back(
+        report("wildcards match tables",
+               {.code = "source.no_tables",
+                .summary = fmt::format("No table matches {}.*.", schema),
+                .fix = "Check the schema's name, any patterns, and the database in the URL."}));
+  }
+  return checks;
+}
+
+}  // namespace
+
+std::vector<Problem> Preflight::failures() const {
+  std::vector<Problem> all;
+  const auto add = [&](const std::vector<Check>& checks) {
+    for (Problem& problem : problems_with(Check::Outcome::failed, checks)) {
+      if (std::ranges::find(all, problem) == all.end()) all.push_back(std::move(problem));
+    }
+  };
+  for (const Subject& system : systems) add(system.checks);
+  for (const EntityPlan& plan : entities) add(plan.checks);
+  return all;
+}
+
+Preflight run_preflight(const PipelineConfig& config, const Systems& systems, PipelineState& state,
+                        Purpose purpose, Stop stop, Forecasts forecasts) {
+  const bool has_run = state.has_store() && state.store().pipeline();
+  const auto records = has_run ? state.store().entities() : std::vector<EntityRecord>{};
+  if (state.has_store()) systems.rules().recall(state.store());
+  Checker checker(records, {.follows_changes = purpose == Purpose::follow,
+                            .owns_log_reader = has_run,
+                            .log_hold = has_run ? saved_hold(state.store()).name : ""});
+  Source& source = systems.source();
+  checker.source_checks() = source.check_connection(stop);
+  // On a hub, a target counts only once an entity goes there.
+  if (config.desired_states.empty()) {
+    for (const TargetConfig& target : config.targets) {
+      checker.reach_target(target.name, systems.target(target.name), stop);
+    }
+  }
+  if (all_passed(checker.source_checks())) {
+    std::vector<Check> more;
+    attempt("its tables can be described", more, [&] {
+      std::vector<Entity> entities = resolve_entities(config, systems, records, stop);
+      more = check_wildcards(config, source, entities, has_run);
+      std::erase_if(entities, [](const Entity& entity) { return entity.is_held(); });
+      checker.check_entities(entities, source, stop);
+    });
+    std::ranges::move(more, std::back_inserter(checker.source_checks()));
+  }
+  if (forecasts == Forecasts::made) checker.add_forecasts(state, stop);
+  return std::move(checker).result();
+}
+
+Preflight check_entities(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
+                         Stop stop, Forecasts forecasts) {
+  if (entities.empty()) return {};
+  const std::vector<EntityRecord> records = state.store().entities();
+  Checker checker(records, {.follows_changes = purpose == Purpose::follow,
+                            .owns_log_reader = state.store().pipeline().has_value(),
+                            .log_hold = saved_hold(state.store()).name});
+  Source& source = *entities.front().source;
+  checker.source_checks() = source.check_connection(stop);
+  if (all_passed(checker.source_checks())) {
+    checker.check_entities(with_inherited_rules(entities, records, state.store(), stop), source,
+                           stop);
+  }
+  if (forecasts == Forecasts::made) checker.add_forecasts(state, stop);
+  return std::move(checker).result();
+}
+
+Preflight check_additions(const std::vector<Entity>& entities, Stop stop) {
+  if (entities.empty()) return {};
+  Checker checker({}, {.owns_log_reader = true});
+  checker.check_entities(entities, *entities.front().source, stop);
+  return std::move(checker).result();
+}
+
+}  // namespace rowtide

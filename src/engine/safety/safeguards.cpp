@@ -1,0 +1,302 @@
+#include "engine/safety/safeguards.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "engine/failpoint.h"
+#include "engine/safety/exposure.h"
+#include "engine/safety/target_watch.h"
+#include "engine/schema/cure.h"
+
+namespace rowtide {
+namespace {
+
+using Answer = Approval::Answer;
+using Step = Approval::Step;
+
+// How long a question may wait for its figures.
+constexpr std::chrono::seconds counting_patience{20};
+
+// What the person approves is two databases, with these rules.
+std::string database_subject(const Entity& entity) { return fingerprint(entity.config.rules); }
+
+// The rules decide how many rows are cleared, so an edit has the entity count and ask again.
+std::string clearing_subject(const Entity& entity, const std::vector<std::string>& columns) {
+  return fingerprint(entity.config.rules) + absl::StrJoin(columns, "\n");
+}
+
+}  // namespace
+
+Safeguards::Safeguards(const Entity& entity, EntityRecord& record, Store& store,
+                       std::filesystem::path scratch, bool is_requested)
+    : entity_(entity),
+      record_(record),
+      store_(store),
+      scratch_(std::move(scratch)),
+      counter_(scratch_, counting_patience),
+      is_requested_(is_requested) {}
+
+void Safeguards::confirm_databases(Stop stop) {
+  migrate_ownership(entity_, record_, store_);
+  ends_ = identify_ends(entity_, stop);
+  Databases earlier = record_.databases.value_or(Databases{});
+  if (!record_.databases)
+    earlier.source = store_.pipeline().value_or(PipelineRecord{}).source_database;
+  if (earlier.source.empty() && is_replaced_since_first_release(stop))
+    earlier.source = unrecorded_database;
+
+  const Approval* asked = find_approval(record_, Step::change_database, database_subject(entity_));
+  if (asked == nullptr || !ends_.continue_from(asked->databases)) {
+    EntityRecord next = record_;
+    drop_approval(next, Step::change_database);
+    if (next.approvals != record_.approvals) save(std::move(next));
+  }
+  const bool are_same = ends_.continue_from(earlier);
+  if (!are_same) require_database_approval(earlier, stop);
+  if (are_same && !record_.shape) return;
+
+  EntityRecord next = record_;
+  next.databases = ends_.replacing(earlier);
+  if (!ends_.target.continues(earlier.target)) forget_target_table(next);
+  if (!ends_.source.continues(earlier.source) && record_.databases) {
+    next.phase = EntityRecord::Phase::starting;
+    next.resync_reason = "its source is another database";
+    next.sweep = Sweep::missed;
+    drop_approval(next, Step::sweep);
+  }
+  if (next.databases != record_.databases) save(std::move(next));
+}
+
+// That release did not record its source, so another table by the same name is the only sign.
+bool Safeguards::is_replaced_since_first_release(Stop stop) const {
+  return record_.shape && describe_source_table(entity_, stop).revision.identity !=
+                              record_.shape->source.revision.identity;
+}
+
+void Safeguards::require_database_approval(const Databases& earlier, Stop stop) {
+  require(Step::change_database, database_subject(entity_), [&] {
+    return ask_about_databases(entity_, record_, earlier, ends_, &store_, counter_, stop);
+  });
+}
+
+void Safeguards::confirm_table(const TablePlan& table_plan, Stop stop) {
+  entity_.target_watch->require(ends_.target.id, stop);  // The plan may be of another.
+  table_ = recognize(entity_, table_plan, record_, ends_, &store_);
+  const Databases filled_from{.source = table_.ownership.databases.source};
+  if (table_.is_new_to_entity && !ends_.continue_from(filled_from)) {
+    require_database_approval(filled_from, stop);
+  } else if (answer_to(record_, Step::change_database, database_subject(entity_)) == Answer::none) {
+    drop_approval(record_, Step::change_database);
+  }
+  if (table_plan.replaces_table) {
+    require(Step::replace_table,
+            table_plan.shape.target_identity + absl::StrJoin(table_plan.target.ddl, "\n"), [&] {
+              return replacement_question(
+                  entity_, table_plan, counter_.count(entity_, table_plan, {}, Sweep::none, stop));
+            });
+  } else {
+    drop_approval(record_, Step::replace_table);
+    exposed_ = exposed_columns(table_.ownership.columns, table_plan);
+  }
+}
+
+void Safeguards::require(Step step, const std::string& subject,
+                         const std::function<Problem()>& question) {
+  if (answer_to(record_, step, subject) == Answer::go_ahead) return;
+  const Databases databases = ends_.replacing({});
+  if (is_requested_) return put_approval(record_, {step, subject, {}, Answer::go_ahead, databases});
+  if (const Approval* asked = find_approval(record_, step, subject)) {
+    throw NeedsApproval(asked->problem);
+  }
+  Problem problem = question();
+  EntityRecord next = record_;
+  put_approval(next, {step, subject, problem, Answer::none, databases});
+  save(std::move(next));
+  throw NeedsApproval(std::move(problem));
+}
+
+void Safeguards::plan_copy(const TablePlan& table_plan, Stop stop) {
+  record_.databases = ends_.replacing(record_.databases.value_or(Databases{}));
+  if (entity_.takes_events() || !table_plan.table) return;
+  if (begins_clearing(table_plan)) {
+    const std::string reason = "a hidden column is being cleared";
+    if (record_.phase != EntityRecord::Phase::starting) plan_refill(record_, reason);
+    if (record_.resync_reason.empty()) record_.resync_reason = reason;
+    record_.is_first_copy = false;
+  }
+  if (record_.phase != EntityRecord::Phase::starting || record_.sweep == Sweep::requested) return;
+
+  const EntityConfig& config = entity_.config;
+  if (!table_.is_known()) {
+    // An edit may have named the table by mistake, so `existing: empty` sweeps it, within limits.
+    const bool sweeps = config.existing == Existing::empty && !record_.resync_reason.empty();
+    if (sweeps) table_.ownership.rows = Ownership::State::own;
+    record_.is_first_copy = !sweeps;
+    record_.sweep = sweeps ? Sweep::missed : Sweep::none;
+    return;
+  }
+
+  record_.is_first_copy = false;
+  const bool has_stale_values = has_new_mask(table_.ownership.columns, table_plan);
+  const bool has_stale_rows = table_.is_new_to_entity && config.start == Start::full_copy;
+  const bool empties = config.existing == Existing::empty && config.start == Start::full_copy;
+  if (!record_.resync_reason.empty() || empties || (!has_stale_values && !has_stale_rows)) return;
+  if (table_plan.alterations.empty() &&
+      entity_.target->open_reader(table_plan.mapping.target, stop)->is_empty(stop)) {
+    return;
+  }
+  record_.sweep = wider(record_.sweep, Sweep::missed);
+  if (has_stale_rows && config.on_duplicate_key == OnDuplicateKey::upsert) {
+    record_.resync_reason = "its target table has rows from an earlier run";
+  } else if (has_stale_values) {
+    record_.resync_reason = "its target table has rows from before a mask";
+  }
+}
+
+void Safeguards::plan_copy_alone(const TablePlan& table_plan) {
+  record_.databases = ends_.replacing(record_.databases.value_or(Databases{}));
+  // If this copy is cut short, the entity's lane must still make one before it ends the clearing.
+  if (begins_clearing(table_plan) && record_.phase != EntityRecord::Phase::starting) {
+    plan_refill(record_, "a hidden column is being cleared");
+  }
+}
+
+// Acts on the answer about the exposed columns.
+bool Safeguards::begins_clearing(const TablePlan& table_plan) {
+  const Answer answer =
+      is_requested_ ? Answer::go_ahead
+                    : answer_to(record_, Step::clear_columns, clearing_subject(entity_, exposed_));
+  if (answer == Answer::keep) {
+    std::erase_if(table_.ownership.columns, [&](const OwnershipRecord::Column& column) {
+      return std::ranges::count(exposed_, column.name) > 0;
+    });
+    exposed_ = exposed_columns(table_.ownership.columns, table_plan);
+  }
+  std::erase_if(record_.clearing,
+                [&](const std::string& name) { return std::ranges::count(exposed_, name) == 0; });
+  if (answer != Answer::go_ahead || record_.clearing == exposed_) return false;
+  record_.clearing = exposed_;
+  return true;
+}
+
+std::string Safeguards::signature(const TablePlan& table_plan) const {
+  return table_signature(entity_, table_plan.mapping.target, ends_);
+}
+
+// Unasked, a table is emptied only if the copy brings back all that it holds, but for an old key.
+FittingTerms Safeguards::terms(const TablePlan& table_plan) const {
+  const auto comes_back = [&](const TargetTable::Column& column) {
+    const auto is_in_old_key = [&](const Alteration& step) {
+      return std::ranges::count(step.old_key, column.name) > 0;
+    };
+    return column.computed ||
+           std::ranges::count(table_plan.shape.columns, column.name, &SavedSchema::Written::name) >
+               0 ||
+           std::ranges::any_of(table_plan.alterations, is_in_old_key);
+  };
+  const bool loses_nothing = entity_.may_empty && !entity_.conflict_winner &&
+                             table_.ownership.rows == Ownership::State::own && table_plan.table &&
+                             table_plan.table->columns &&
+                             std::ranges::all_of(*table_plan.table->columns, comes_back);
+  return {signature(table_plan), is_requested_ || loses_nothing};
+}
+
+std::shared_ptr<OpenTable> Safeguards::open_table(const TablePlan& table_plan,
+                                                  const std::string& table_identity,
+                                                  SharedStatus& status, Stop stop) {
+  if (entity_.takes_events()) return make_open_table(table_plan, {}, status, stop);
+  // Some databases are known by their tables.
+  if (!table_plan.table || table_plan.replaces_table || !table_plan.alterations.empty()) {
+    ends_.target = entity_.target_watch->ask(stop);
+  }
+  const OwnershipRecord ownership =
+      updated_ownership(table_.ownership, entity_, table_plan, table_identity, ends_);
+  if (store_.ownership(ownership.id) != ownership) store_.save_ownership(ownership);
+  if (!table_plan.table || table_plan.replaces_table) record_.clearing.clear();
+
+  auto table = make_open_table(table_plan, record_.clearing, status, stop);
+  table->ownership = Ownership(store_, ownership);
+  EntityRecord next = record_;
+  next.databases = ends_.replacing(record_.databases.value_or(Databases{}));
+  if (record_.clearing == exposed_) {
+    drop_approval(next, Step::clear_columns);
+  } else {
+    table->with_exposed_columns = make_open_table(table_plan, exposed_, status, stop);
+    const std::string subject = clearing_subject(entity_, exposed_);
+    if (find_approval(record_, Step::clear_columns, subject) == nullptr) {
+      const auto counts = counter_.count(entity_, table_plan, {}, Sweep::none, stop);
+      put_approval(next,
+                   {Step::clear_columns, subject, clearing_question(entity_, exposed_, counts)});
+    }
+  }
+  if (next.approvals != record_.approvals || next.databases != record_.databases)
+    save(std::move(next));
+  return table;
+}
+
+std::shared_ptr<OpenTable> Safeguards::open_table_to_compare(const TablePlan& table_plan,
+                                                             SharedStatus& status, Stop stop) {
+  auto table = make_open_table(table_plan, {}, status, stop);
+  if (!table_.ownership.id.empty()) table->ownership = Ownership(store_, table_.ownership);
+  if (!exposed_.empty())
+    table->with_exposed_columns = make_open_table(table_plan, exposed_, status, stop);
+  return table;
+}
+
+std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_plan,
+                                                       std::span<const std::string> nulls,
+                                                       SharedStatus& status, Stop stop) const {
+  Mapping mapping = with_null_columns(table_plan.mapping, nulls, table_plan, *entity_.target, stop);
+  mapping.selection.database = ends_.source.id;
+  if (failpoint::is_planted("refill_forgets_masks")) {
+    for (Mapping::Origin& origin : mapping.origins) origin.rule.mask.reset();
+  }
+  auto table = std::make_shared<OpenTable>(entity_, table_plan.shape.source, std::move(mapping),
+                                           store_, status);
+  table->scratch = scratch_;
+  table->target_database = ends_.target.id;
+  return table;
+}
+
+void Safeguards::save(EntityRecord next) {
+  store_.save_entity(next);
+  record_ = std::move(next);
+}
+
+Problem ask_about_databases(const Entity& entity, EntityRecord record, const Databases& earlier,
+                            const Ends& ends, Store* store, const RowCounter& counter, Stop stop) {
+  if (!ends.target.continues(earlier.target)) forget_target_table(record);
+  bool deletes = !entity.takes_events();
+  std::optional<RowCounts> counts;
+  try {
+    const TablePlan table_plan =
+        plan_table(entity, describe_source_table(entity, stop), record.shape, stop);
+    const Recognition table = recognize(entity, table_plan, record, ends, store);
+    deletes &= table.is_known() || entity.config.existing == Existing::empty;
+    counts = counter.count(entity, table_plan,
+                           store == nullptr ? Ownership() : Ownership(*store, table.ownership),
+                           deletes ? Sweep::missed : Sweep::none, stop);
+  } catch (const Error& error) {
+    // A wrong database often lacks the table, and that must not hide why it does.
+    if (error.problem().retry == Retry::with_backoff) throw;
+    log::debug(entity.id, error.what());
+  }
+  return database_question(entity, earlier, ends, counts, deletes);
+}
+
+bool has_approved_databases(const EntityRecord& record) {
+  return std::ranges::any_of(record.approvals, [](const Approval& approval) {
+    return approval.step == Step::change_database && approval.answer == Answer::go_ahead;
+  });
+}
+
+void finish_clearing(OpenTable& table, EntityRecord& record, Store& store) {
+  table.ownership.forget_columns(record.clearing);
+  record.clearing.clear();
+  store.save_entity(record);
+}
+
+}  // namespace rowtide

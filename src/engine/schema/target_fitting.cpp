@@ -1,0 +1,162 @@
+#include "engine/schema/target_fitting.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "engine/failpoint.h"
+#include "engine/lane/journal_consumer.h"
+#include "engine/lane/signals.h"
+#include "engine/schema/mend.h"
+#include "engine/schema/source_change.h"
+
+namespace rowtide {
+namespace {
+
+std::string script(const Entity& entity, const TablePlan& table_plan) {
+  return absl::StrJoin(table_plan.statements(*entity.target), "\n");
+}
+
+// Whether changes from between two looks may mislead though their layout is the present one. Those
+// from before a key became unique may be about two rows with that key.
+bool casts_doubt_on_log(const TableSchema& before, const TableSchema& now) {
+  // A shape in store format 2 does not tell.
+  const bool has_remade_keys =
+      !before.revision.keys.empty() && before.revision.keys != now.revision.keys;
+  return has_remade_keys || before.unique_keys != now.unique_keys ||
+         SourceChange(before, now).may_have_traded_names();
+}
+
+void note_altering(const TablePlan& table_plan, EntityRecord& record, Store& store) {
+  if (table_plan.alterations.empty()) return;
+  record.altering_to = table_plan.shape.source.revision.definition;
+  store.save_entity(record);
+}
+
+void take_step(const Entity& entity, const TableMapping& table, const Alteration& alteration,
+               bool may_empty, Stop stop) {
+  try {
+    return entity.target->alter(table, alteration, stop);
+  } catch (const Error& error) {
+    if (alteration.action != Alteration::Action::rekey ||
+        error.problem().retry != Retry::without_row) {
+      throw;
+    }
+    if (!may_empty) {
+      throw Held({.code = "schema.cannot_follow",
+                  .summary = fmt::format("{} has a new key, which the rows of its target table do "
+                                         "not fit.",
+                                         entity.stream()),
+                  .cause = "The table would have to be emptied, and it may hold rows or columns "
+                           "that a copy does not bring back.",
+                  .fix = "Run `rowtide resync` to have it emptied and copied again."});
+    }
+  }
+  log::info(entity.id, "Emptying the target table, whose rows do not fit the new key.");
+  entity.target->open_writer(table, stop)->empty(stop);
+  entity.target->alter(table, alteration, stop);
+}
+
+void alter_target(const Entity& entity, const TablePlan& table_plan, bool may_empty, Stop stop) {
+  for (const Alteration& alteration : table_plan.alterations) {
+    try {
+      failpoint::around("ddl", entity.id, [&] {
+        take_step(entity, table_plan.mapping.target, alteration, may_empty, stop);
+      });
+    } catch (const Held&) {
+      throw;
+    } catch (const Error& error) {
+      if (error.problem().retry == Retry::with_backoff) throw;
+      const std::string statements = script(entity, table_plan);
+      throw Held(
+          {.code = "schema.cannot_follow",
+           .summary = fmt::format("{} has changed, and its target table cannot follow. {}",
+                                  entity.stream(), error.problem().summary),
+           .cause = error.problem().cause,
+           .fix = "Drop the target table to have it copied anew" +
+                  (statements.empty() ? "." : ", or run this on the target:\n" + statements)});
+    }
+  }
+  for (std::string& statement : table_plan.statements(*entity.target)) {
+    absl::RemoveExtraAsciiWhitespace(&statement);
+    log::info(entity.id, "Ran: " + absl::StrReplaceAll(statement, {{"\n", " "}}));
+  }
+}
+
+}  // namespace
+
+void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, EntityRecord& record,
+                            Store& store) {
+  if (entity.config.on_schema_change != OnSchemaChange::hold || !table_plan.source_changed ||
+      !record.shape) {
+    return;
+  }
+  const bool was_altered_by_hand =
+      record.altering_to == table_plan.shape.source.revision.definition;
+  const bool loses_nothing =
+      table_plan.resync_reason.empty() && table_plan.shape.retired == record.shape->retired;
+  if (table_plan.alterations.empty() && (was_altered_by_hand || loses_nothing)) return;
+
+  note_altering(table_plan, record, store);
+  std::string fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`.";
+  if (!table_plan.alterations.empty() || table_plan.replaces_table) {
+    fix += " The target needs:\n" + script(entity, table_plan);
+  }
+  throw Held({.code = "schema.held",
+              .summary = fmt::format("{} has changed, and the entity has `on_schema_change: hold`.",
+                                     entity.stream()),
+              .cause = table_plan.resync_reason,
+              .fix = std::move(fix)});
+}
+
+void create_target(const Entity& entity, const TablePlan& table_plan, const std::string& signature,
+                   Stop stop) {
+  TableMapping table = table_plan.mapping.target;
+  table.signature = signature;
+  failpoint::around("create", entity.id, [&] { entity.target->create(table, stop); });
+}
+
+std::string identity_of_target(const Entity& entity, const TablePlan& table_plan, Stop stop) {
+  if (table_plan.table && !table_plan.replaces_table) return table_plan.table->identity;
+  return entity.target->describe(entity.to, stop).value_or(TargetTable{}).identity;
+}
+
+void fit_target(const Entity& entity, const TablePlan& table_plan, const FittingTerms& terms,
+                EntityRecord& record, Store& store, Stop stop) {
+  // A write from before must not land in columns that have been given another meaning.
+  if (!failpoint::is_planted("no_fence")) entity.target->fence(table_plan.mapping.target, stop);
+  if (!table_plan.alterations.empty()) record.shape = table_plan.interim;
+  note_altering(table_plan, record, store);
+  if (table_plan.replaces_table) entity.target->discard(table_plan.mapping.target, stop);
+  create_target(entity, table_plan, terms.signature, stop);
+  alter_target(entity, table_plan, terms.may_empty, stop);
+
+  SavedSchema shape = table_plan.shape;
+  shape.target_identity = identity_of_target(entity, table_plan, stop);
+  const bool is_in_doubt =
+      shape.doubts_key || (record.shape && casts_doubt_on_log(record.shape->source, shape.source));
+  add_to(record.mend, table_plan.mend);
+  if (table_plan.layout_changed || is_in_doubt) record.unsettled_until = until_caught_up;
+  record.shape = std::move(shape);
+  record.altering_to.clear();
+  store.save_entity(record);
+}
+
+std::string in_words(const Entity& entity, const TablePlan& table_plan) {
+  const std::string ran = script(entity, table_plan);
+  std::string words =
+      ran.empty() ? "The target table needed no change." : "The target ran:\n" + ran;
+  if (table_plan.resync_reason.empty()) return words;
+  return fmt::format("{}\nIt resyncs, because {}.", words, table_plan.resync_reason);
+}
+
+bool is_half_altered(const EntityRecord& record, const TablePlan& table_plan) {
+  return !record.altering_to.empty() &&
+         record.altering_to != table_plan.shape.source.revision.definition;
+}
+
+}  // namespace rowtide

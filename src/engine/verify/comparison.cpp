@@ -1,0 +1,218 @@
+#include "engine/verify/comparison.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/threads.h"
+#include "engine/mirror/row_writer.h"
+#include "engine/schema/table_plan.h"
+#include "engine/verify/digest_join.h"
+#include "engine/verify/recheck.h"
+#include "engine/verify/write_log.h"
+#include "sdk/reopen.h"
+
+namespace rowtide {
+namespace {
+
+using SampleKind = Differences::Sample::Kind;
+
+constexpr std::size_t suspects_per_round = 10'000;
+constexpr int most_attempts = 4;
+
+// What was scanned so far says nothing about the table any more.
+class Outdated : public std::exception {};
+
+// Scans both tables once, and then settles the rows that did not match, some at a time.
+class Comparison {
+ public:
+  Comparison(CompareMode mode, const WhenCaughtUp& when_caught_up, std::filesystem::path scratch)
+      : mode_(mode), when_caught_up_(when_caught_up), scratch_(std::move(scratch)) {}
+
+  Differences run(Stop stop) {
+    when_caught_up_([this](const std::shared_ptr<OpenTable>& table, Stop lane_stop) {
+      require_own_rows(table->entity, table->mapping.target);
+      lane_table_ = table;
+      table_ = table->with_exposed_columns ? table->with_exposed_columns : table;
+      writes_ = std::make_shared<WriteLog>(open_reader(lane_stop), scratch_);
+      table->watch(writes_);
+    });
+    // The lane may have written a row whose commit still waits for a standby. The scan of the
+    // source would miss it, and it would be deleted as an extra one.
+    if (mode_ != CompareMode::report) {
+      const Entity& entity = table_->entity;
+      entity.source->wait_for_open_transactions(
+          [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+    }
+    DigestJoin digests(scratch_);
+    scan(digests, stop);
+
+    reader_ = open_reader(stop);
+    keys_ = Rows(table_->mapping.selection.key.size());
+    digests.mismatches([&](std::string_view address, std::string_view source_key) {
+      if (source_key.empty()) {
+        extras_.push_copy(Cell(address));
+      } else {
+        addresses_.push_copy(Cell(address));
+        Unpacker(keys_.arena().keep(source_key)).row(keys_);
+      }
+      if (extras_.size() + addresses_.size() >= suspects_per_round) settle(stop);
+    });
+    settle(stop);
+    if (mode_ == CompareMode::repair && !spares_listed_rows() &&
+        lane_table_->ownership.state() != Ownership::State::own) {
+      in_lane([this](Stop) { lane_table_->ownership.settle(Ownership::State::own); });
+    }
+    return differences_;
+  }
+
+ private:
+  std::unique_ptr<Reader> open_reader(Stop stop) const {
+    return table_->entity.target->open_reader(table_->mapping.target, stop);
+  }
+
+  // The rows that an entity keeps of dropped partitions are no difference.
+  bool spares_listed_rows() const {
+    return lane_table_->entity.keeps_departed_rows() && lane_table_->ownership.has_foreign_rows();
+  }
+
+  // Runs `job` in the lane, unless the table has become another meanwhile.
+  void in_lane(const std::function<void(Stop)>& job) {
+    bool outdated = false;
+    when_caught_up_([&](const std::shared_ptr<OpenTable>& table, Stop lane_stop) {
+      outdated = table != lane_table_ || writes_->was_emptied();
+      if (!outdated) job(lane_stop);
+    });
+    if (outdated) throw Outdated{};
+  }
+
+  void scan(DigestJoin& digests, Stop stop) {
+    const auto snapshot = table_->entity.source->open_snapshot(Consistency::per_chunk, stop);
+    ThreadGroup sides(stop);
+    sides.start([&](Stop side_stop) {
+      open_reader(side_stop)->scan(
+          Reader::Detail::rows, table_->entity.config.copy.batch,
+          [&](const Rows& rows) { digests.find(rows); }, side_stop);
+    });
+    sides.start([&](Stop side_stop) { scan_rows(*snapshot, digests, side_stop); });
+    sides.join();
+  }
+
+  void scan_rows(Snapshot& snapshot, DigestJoin& digests, Stop stop) {
+    const auto reader = open_reader(stop);
+    const auto enter = [&](const Rows& rows) {
+      const Expected expected = expect_rows(*table_, *reader, rows, stop);
+      digests.expect(expected.stored, expected.source_keys);
+      differences_.rows += expected.source_keys.size() + expected.unfit_keys.size();
+      for (const Row key : expected.unfit_keys) {
+        report({SampleKind::missing, table_->mapper.describe_key(key)});
+      }
+    };
+    const Selection& selection = table_->mapping.selection;
+    for (const std::string& chunk : snapshot.split(selection.table, stop)) {
+      snapshot.read(selection, chunk, table_->entity.config.copy.batch, enter, stop);
+    }
+  }
+
+  // A suspect counts if it differs at a second look, and the lane has had no change for it since
+  // before that look. An extra row has no source key to look up, so for it the scan is the look.
+  void settle(Stop stop) {
+    if (extras_.empty() && addresses_.empty()) return;
+    WriteLog::Moment before_look = 0;
+    std::vector<std::uint64_t> transactions;
+    in_lane([&](Stop) {
+      before_look = writes_->now();
+      transactions = lane_table_->recent_transactions;
+    });
+    const std::vector<Finding> findings =
+        recheck(*table_, *reader_, addresses_, keys_, transactions, stop);
+    in_lane([&](Stop lane_stop) {
+      settle_extras(lane_stop);
+      settle_findings(findings, before_look, lane_stop);
+    });
+    extras_ = Rows();
+    addresses_ = Rows();
+    keys_ = Rows(keys_.width());
+  }
+
+  void settle_extras(Stop stop) {
+    const std::vector<bool> written = writes_->written(extras_, 0);
+    const std::vector<bool> kept = spares_listed_rows()
+                                       ? lane_table_->ownership.are_foreign(extras_)
+                                       : std::vector<bool>(extras_.size());
+    Rows confirmed;
+    for (std::size_t index = 0; index < extras_.size(); ++index) {
+      if (written[index] || kept[index]) continue;
+      confirmed.append(extras_[index]);
+      report({SampleKind::extra, reader_->describe(extras_[index][0].value())});
+    }
+    if (mode_ == CompareMode::report || confirmed.empty()) return;
+    open_row_writer(stop).erase(confirmed, stop);
+    differences_.repaired += confirmed.size();
+  }
+
+  void settle_findings(const std::vector<Finding>& findings, WriteLog::Moment since, Stop stop) {
+    const std::vector<bool> written = writes_->written(addresses_, since);
+    Rows keys(keys_.width());
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+      const Finding& finding = findings[index];
+      if (written[index] || !finding.differs()) continue;
+      keys.append(keys_[index]);
+      const SampleKind kind = finding.on_target == 0   ? SampleKind::missing
+                              : finding.on_source == 0 ? SampleKind::extra
+                                                       : SampleKind::different;
+      report({kind, table_->mapper.describe_key(keys_[index]), finding.columns});
+    }
+    if (mode_ != CompareMode::repair || keys.empty()) return;
+    open_row_writer(stop).refresh(keys, lane_table_->recent_transactions, stop);
+    differences_.repaired += keys.size() - table_->quarantine.count_of(keys);
+  }
+
+  RowWriter open_row_writer(Stop stop) const {
+    const EntityConfig& config = table_->entity.config;
+    return {*table_, config.changes.method, config.copy.batch, stop};
+  }
+
+  void report(Differences::Sample sample) {
+    std::uint64_t& count = sample.kind == SampleKind::missing ? differences_.missing
+                           : sample.kind == SampleKind::extra ? differences_.extra
+                                                              : differences_.different;
+    if (++count <= Differences::samples_per_kind) differences_.samples.push_back(std::move(sample));
+  }
+
+  const CompareMode mode_;
+  const WhenCaughtUp& when_caught_up_;
+  const std::filesystem::path scratch_;
+  std::shared_ptr<OpenTable> lane_table_;
+  std::shared_ptr<OpenTable>
+      table_;  // The same, unless the table has columns that are to be cleared.
+  std::shared_ptr<WriteLog> writes_;
+  std::unique_ptr<Reader> reader_;
+
+  Rows extras_;     // Addresses that only the target's scan saw.
+  Rows addresses_;  // The other suspects,
+  Rows keys_;       // and their source keys.
+  Differences differences_;
+};
+
+}  // namespace
+
+Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
+                    const std::filesystem::path& scratch, Stop stop) {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    try {
+      return Comparison(mode, when_caught_up, scratch).run(stop);
+    } catch (const Outdated&) {
+      continue;
+    } catch (const StaleChunks&) {
+      continue;
+    } catch (const NewColumns&) {
+      continue;
+    }
+  }
+  throw Error({.code = "verify.interrupted",
+               .summary = "The table was truncated, altered or in error each time it was compared.",
+               .fix = "Try again when it is quieter.",
+               .retry = Retry::with_backoff});
+}
+
+}  // namespace rowtide

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/lane/open_table.h"
+
+namespace rowtide {
+
+// Work for the thread that applies an entity's changes, between two batches.
+using TableJob = std::function<void(const std::shared_ptr<OpenTable>&, Stop)>;
+
+// Runs a job once the target has all that the source had committed before the call.
+using WhenCaughtUp = std::function<void(const TableJob&)>;
+
+struct Differences {
+  static constexpr std::size_t samples_per_kind = 10;
+
+  struct Sample {
+    enum class Kind : std::uint8_t { missing, extra, different };
+
+    Kind kind = Kind::missing;
+    std::string key;
+    std::vector<std::string> columns;  // That differ.
+  };
+
+  std::uint64_t rows = 0;  // Of the source, that pass the filter.
+  std::uint64_t missing = 0;
+  std::uint64_t extra = 0;
+  std::uint64_t different = 0;
+  std::uint64_t repaired = 0;
+  std::vector<Sample> samples;
+
+  std::uint64_t remaining() const { return missing + extra + different - repaired; }
+};
+
+enum class CompareMode : std::uint8_t { report, repair };
+
+// Compares an entity's two tables through its mapping, while both may be changing. Starts over if
+// the table is truncated or altered meanwhile, a few times at most.
+Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
+                    const std::filesystem::path& scratch, Stop stop);
+
+}  // namespace rowtide

@@ -1,0 +1,1 @@
+rowtide_add_subfolders()

@@ -1,0 +1,108 @@
+#include "hub/alerts/notifications.h"
+
+#include <algorithm>
+
+namespace rowtide::hub {
+namespace {
+
+constexpr std::string_view notification_log = "notifications";
+constexpr std::size_t notifications_kept = 10'000;
+
+}  // namespace
+
+void to_json(Json& out, const Notification& notification) {
+  out = {{"id", std::to_string(notification.id)}, {"time", to_text(notification.time)},
+         {"kind", to_string(notification.kind)},  {"pipeline", notification.pipeline},
+         {"entities", notification.entities},     {"problem", notification.problem}};
+}
+
+void from_json(const Json& in, Notification& notification) {
+  notification = {.kind = in.at("kind"),
+                  .pipeline = in.at("pipeline"),
+                  .entities = in.at("entities"),
+                  .problem = in.at("problem"),
+                  .time = time_of(in.at("time"))};
+}
+
+std::string to_string(Notification::Kind kind) {
+  return std::string(Notification::kind_names.at(static_cast<std::size_t>(kind)));
+}
+
+void from_json(const Json& in, Notification::Kind& kind) {
+  const auto& names = Notification::kind_names;
+  const auto* name = std::ranges::find(names, in.get<std::string>());
+  kind = static_cast<Notification::Kind>(name - names.begin());
+}
+
+Schema notification_kind_schema() {
+  return schema::choice({Notification::kind_names.begin(), Notification::kind_names.end()})
+      .named("NotificationKind");
+}
+
+Schema notification_schema() {
+  using namespace schema;
+  return object({{"id", count(), "Rises with time."},
+                 {"time", time()},
+                 {"kind", notification_kind_schema()},
+                 {"pipeline", string()},
+                 {"entities", array(string()), "Empty if it concerns the whole pipeline."},
+                 {"problem", problem()}})
+      .named("Notification");
+}
+
+void Notifications::post(Notification notification) {
+  notification.time = now();
+  Json stored = notification;
+  stored.erase("id");
+  store_.append(notification_log, to_line(stored), notifications_kept);
+  relay();
+}
+
+void Notifications::relay() {
+  const std::uint64_t last = last_id();
+  const std::lock_guard lock(mutex_);
+  if (last <= told_) return;
+  std::vector<Notification> news =
+      read(told_, last + 1, SIZE_MAX, [](const Notification&) { return true; });
+  std::ranges::reverse(news);
+  for (const Notification& one : news) {
+    for (const Listener* listener : listeners_) (*listener)(one);
+  }
+  told_ = last;
+}
+
+std::vector<Notification> Notifications::read(
+    std::uint64_t after, std::uint64_t before, std::size_t limit,
+    const std::function<bool(const Notification&)>& wanted) const {
+  constexpr std::size_t page_size = 100;
+  std::vector<Notification> found;
+  for (;;) {
+    const auto page = store_.read(notification_log, before, page_size);
+    for (const HubStore::Entry& entry : page) {
+      if (entry.id <= after || found.size() == limit) return found;
+      Notification notification = Json::parse(entry.value);
+      before = notification.id = entry.id;
+      if (wanted(notification)) found.push_back(std::move(notification));
+    }
+    if (page.size() < page_size) return found;
+  }
+}
+
+std::uint64_t Notifications::last_id() const {
+  const auto last = store_.read(notification_log, HubStore::end_of_log, 1);
+  return last.empty() ? 0 : last.front().id;
+}
+
+std::shared_ptr<void> Notifications::listen(Listener listener) {
+  const auto forget = [this](Listener* own) {
+    const std::unique_ptr<Listener> owned(own);
+    const std::lock_guard lock(mutex_);
+    std::erase(listeners_, own);
+  };
+  const std::shared_ptr<Listener> kept(new Listener(std::move(listener)), forget);
+  const std::lock_guard lock(mutex_);
+  listeners_.push_back(kept.get());
+  return kept;
+}
+
+}  // namespace rowtide::hub

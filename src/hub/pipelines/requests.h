@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "engine/pipeline/operations.h"
+#include "engine/pipeline/running_pipeline.h"
+#include "hub/json.h"
+
+// What can be asked of the process that runs a pipeline. A request from another process and its
+// answer are JSON, and travel through the store.
+
+namespace rowtide::supervisor {
+
+// Carries out "verify", "repair", "retry" or "discard".
+Json perform(const std::string& action, Control& control, std::span<const Entity* const> entities,
+             PipelineState& state, Stop stop);
+
+// Resyncs the entities, waits until they have caught up, and returns their statuses.
+Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> entities, Stop stop);
+
+// The consent of the actions "approve" and "keep", and nothing for any other.
+std::optional<Consent> consent_of(const std::string& action);
+
+// Answers the questions, and waits until those entities that have lanes have caught up. Returns
+// what was approved, and the statuses of these. `pipeline` is null if none has a lane.
+Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const Answered> questions,
+                      Consent consent, Stop stop);
+
+using Answerer =
+    std::function<Json(const std::string& action, const std::vector<TableName>& tables, Stop)>;
+
+// Answers other processes, one at a time, until the thread is destroyed.
+std::jthread serve_requests(Store& store, Answerer answer);
+
+std::vector<TableName> parse_tables(const std::vector<std::string>& typed);
+
+}  // namespace rowtide::supervisor

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "hub/metrics/pipeline_report.h"
+#include "hub/pipelines/managed_pipeline.h"
+
+namespace rowtide::supervisor {
+
+// Runs a hub's pipelines, until it is destroyed. Safe to call from several threads.
+class Supervisor {
+ public:
+  static constexpr std::size_t most_pipelines = 256;
+
+  // `context` has the hub's own environment.
+  Supervisor(hub::Hub& hub, LoadContext context);
+
+  // Runs all that are saved, as a hub on its own does.
+  void resume_all();
+  // For a cluster, which decides what this hub runs and what it only shows. `prepare` gets the
+  // pipeline before it takes the place of any other of its name.
+  std::shared_ptr<ManagedPipeline> put(PipelineSpec spec,
+                                       const std::function<void(ManagedPipeline&)>& prepare);
+  void forget(const std::shared_ptr<ManagedPipeline>& pipeline);
+
+  LoadPolicy policy() const;
+  // By name.
+  std::vector<std::shared_ptr<ManagedPipeline>> all() const;
+  // Null if there is none.
+  std::shared_ptr<ManagedPipeline> find(const std::string& name) const;
+  // Throws a 404.
+  std::shared_ptr<ManagedPipeline> at(const std::string& name) const;
+
+  bool is_making(const std::string& name) const;
+  // Throws a 409 if the name is taken.
+  std::shared_ptr<ManagedPipeline> create(const std::string& name,
+                                          ManagedPipeline::Replacement first, Stop stop);
+  Released remove(const std::string& name, ManagedPipeline::Force force, Stop stop);
+
+  std::vector<hub::PipelineReport> reports() const;
+
+ private:
+  void reserve(const std::string& name);
+  void tick_until(Stop stop);
+  void follow_allowances(Stop stop);
+
+  hub::Hub& hub_;
+  const LoadContext context_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<ManagedPipeline>> pipelines_;
+  std::set<std::string> reserved_;  // The names of those that are being made.
+  std::jthread ticker_;
+  std::jthread allowance_watcher_;
+};
+
+}  // namespace rowtide::supervisor

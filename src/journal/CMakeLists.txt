@@ -1,1 +1,0 @@
-rowtide_module(journal USES sqlite LIBRARIES PkgConfig::xxhash)

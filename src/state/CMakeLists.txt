@@ -1,0 +1,4 @@
+rowtide_module(state
+  USES kafka_client postgres sqlite hub
+  LIBRARIES rdkafka PostgreSQL::PostgreSQL PkgConfig::xxhash nlohmann_json::nlohmann_json
+            absl::cleanup absl::strings)

@@ -1,0 +1,262 @@
+#include "state/journal/kafka/kafka_journal.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/random_id.h"
+
+namespace rowtide::cluster {
+namespace {
+
+// The outline is written whole this often, so that its older changes can be deleted.
+constexpr std::uint64_t changes_per_outline = 1000;
+
+std::uint64_t bytes_of(const Outline::Stream& stream) {
+  return stream.end.bytes - stream.first.bytes;
+}
+
+}  // namespace
+
+KafkaJournal::KafkaJournal(Endpoint brokers, std::string topic, const hub::Vault& vault,
+                           std::function<void()> confirm_owner, std::stop_token stop)
+    : brokers_(std::move(brokers)),
+      topic_(std::move(topic)),
+      vault_(vault),
+      confirm_owner_(std::move(confirm_owner)),
+      stop_(std::move(stop)),
+      reader_(brokers_, topic_, vault, stop_),
+      deleter_(RD_KAFKA_CONSUMER, brokers_, {}) {
+  take_writer();
+  has_moved_unseen_ = false;
+}
+
+std::string KafkaJournal::history() const {
+  const std::lock_guard lock(mutex_);
+  return outline_.history;
+}
+
+std::optional<Journal::Tail> KafkaJournal::tail() const {
+  const std::lock_guard lock(mutex_);
+  return outline_.tail;
+}
+
+std::vector<std::string> KafkaJournal::streams() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(outline_.streams.size());
+  for (const auto& [name, stream] : outline_.streams) names.push_back(name);
+  return names;
+}
+
+Outline::Stream KafkaJournal::stream_named(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  return outline_.stream(name);
+}
+
+Journal::Range KafkaJournal::range(std::string_view stream) const {
+  const Outline::Stream held = stream_named(stream);
+  return {held.first.entry, held.end.entry};
+}
+
+std::uint64_t KafkaJournal::size() const {
+  const std::lock_guard lock(mutex_);
+  return bytes_;
+}
+
+std::uint64_t KafkaJournal::size(std::string_view stream, Offset from) {
+  const Outline::Stream held = stream_named(stream);
+  const Offset first = std::clamp(from, held.first.entry, held.end.entry);
+  return held.end.bytes - reader_.find(stream, held, first).bytes;
+}
+
+void KafkaJournal::read(std::string_view stream, Offset from, const Visitor& visit) {
+  reader_.read(stream, stream_named(stream), from, visit);
+}
+
+Outline KafkaJournal::outline_since(std::uint64_t serial) const {
+  const std::lock_guard lock(mutex_);
+  Outline changes{outline_.serial, outline_.history, outline_.tail};
+  for (const auto& [name, changed] : changed_at_) {
+    if (changed > serial) changes.streams.emplace(name, outline_.stream(name));
+  }
+  return changes;
+}
+
+KafkaJournal::Writing KafkaJournal::take_writer() {
+  Writing writing(writer_mutex_);
+  if (writer_) return writing;
+  try {
+    take_over();
+  } catch (...) {
+    writer_.reset();
+    throw;
+  }
+  return writing;
+}
+
+void KafkaJournal::take_over() {
+  confirm_owner_();
+  writer_.emplace(brokers_, topic_, vault_, stop_);
+  // The claim may have moved on meanwhile. Its new owner will then fence this writer in turn.
+  confirm_owner_();
+  const Outline stored = reader_.read_outline(writer_->commit_blanks());
+  if (stored.serial > outline_.serial) {
+    has_moved_unseen_ = true;
+    adopt(stored);
+  } else if (stored.serial < outline_.serial && outline_.tail) {
+    log::error("journal", {.code = "journal.damaged",
+                           .summary = "Kafka has lost part of the journal.",
+                           .fix = "Replicate its topics. Rowtide resyncs the tables."});
+    Outline remembered = outline_;
+    for (auto& [name, stream] : remembered.streams) stream.end.at = 0;
+    begin_history(std::move(remembered), *outline_.tail);
+  }
+}
+
+Outline KafkaJournal::no_change() const {
+  return {outline_.serial + 1, outline_.history, outline_.tail};
+}
+
+Outline::Stream& KafkaJournal::changed_stream(Outline& changes, std::string_view name) const {
+  const auto [entry, is_added] = changes.streams.emplace(name, outline_.stream(name));
+  if (!is_added || entry->second.partition != outline_partition) return entry->second;
+  int last = static_cast<int>(outline_.streams.size());
+  for (const auto& [other, stream] : changes.streams) last = std::max(last, stream.partition);
+  entry->second.partition = last + 1;
+  return entry->second;
+}
+
+void KafkaJournal::restart(const Position& position) {
+  const Writing writing = take_writer();
+  begin_history(outline_, {position});
+  has_moved_unseen_ = false;
+}
+
+void KafkaJournal::begin_history(Outline from, const Tail& tail) {
+  for (auto& [name, stream] : from.streams) stream.first = stream.end;
+  commit({from.serial + 1, random_id(), tail, std::move(from.streams)});
+}
+
+void KafkaJournal::append(std::span<const Append> entries, const Tail& tail) {
+  const Writing writing = take_writer();
+  if (std::exchange(has_moved_unseen_, false)) {
+    throw Error({.code = "cluster.journal_failed",
+                 .summary = "The journal is further on than capture knew.",
+                 .cause = "Kafka committed an append, but its answer was lost.",
+                 .retry = Retry::with_backoff});
+  }
+  Outline changes = no_change();
+  changes.tail = tail;
+  commit(std::move(changes), entries);
+}
+
+void KafkaJournal::trim(const Floors& floors) {
+  std::map<std::string, Mark> firsts;
+  for (const auto& [name, floor] : floors) {
+    const Outline::Stream held = stream_named(name);
+    const Offset first = std::min(floor, held.end.entry);
+    if (first > held.first.entry) firsts[name] = reader_.find(name, held, first);
+  }
+  if (!firsts.empty()) {
+    const Writing writing = take_writer();
+    Outline changes = no_change();
+    for (const auto& [name, first] : firsts) {
+      Outline::Stream& stream = changed_stream(changes, name);
+      if (first.entry > stream.first.entry) stream.first = first;
+    }
+    commit(std::move(changes));
+  }
+  delete_trimmed();
+}
+
+// Only what a committed transaction has given up, so a writer that has been fenced deletes nothing.
+void KafkaJournal::delete_trimmed() {
+  std::unique_lock lock(mutex_);
+  const std::map<int, std::int64_t> offsets = to_delete_;
+  lock.unlock();
+  if (offsets.empty()) return;
+  try {
+    deleter_.delete_records(topic_, offsets, stop_);
+  } catch (const Error& error) {
+    // The trim stands, so capture need not wait. The next one tries again.
+    Problem problem = error.problem();
+    problem.summary = "Kafka has not deleted what was trimmed, so the journal's topic grows.";
+    if (!is_deleting_stuck_.exchange(true)) log::warn("journal", problem);
+    return;
+  }
+  is_deleting_stuck_ = false;
+  lock.lock();
+  std::erase_if(to_delete_, [&](const auto& wanted) {
+    return offsets.contains(wanted.first) && offsets.at(wanted.first) == wanted.second;
+  });
+}
+
+void KafkaJournal::commit(Outline changes, std::span<const Append> entries) {
+  const bool is_whole = changes.serial >= whole_outline_at_ + changes_per_outline;
+  if (is_whole) changes.streams.insert(outline_.streams.begin(), outline_.streams.end());
+  for (const Append& one : entries) changed_stream(changes, one.stream);
+  std::map<int, TopicWriter::Span> written;
+  try {
+    TopicWriter& writer = writer_.value();
+    for (const auto& [name, stream] : changes.streams) writer.make_room_for(stream.partition);
+    writer.begin();
+    for (const auto& [name, entry] : entries) {
+      Outline::Stream& stream = changed_stream(changes, name);
+      writer.send_entry(stream.partition, stream.end, entry);
+      ++stream.end.entry;
+      stream.end.bytes += entry.size();
+    }
+    writer.send_outline(changes);
+    written = writer.commit();
+  } catch (...) {
+    writer_.reset();
+    throw;
+  }
+  for (auto& [name, stream] : changes.streams) {
+    if (!written.contains(stream.partition)) continue;
+    stream.end.at = std::max(stream.end.at, written.at(stream.partition).end);
+    reader_.remember(stream.partition, stream.end);
+  }
+  adopt(changes);
+  if (!is_whole) return;
+  whole_outline_at_ = changes.serial;
+  const std::lock_guard lock(mutex_);
+  to_delete_[outline_partition] = std::max<std::int64_t>(0, written[outline_partition].first);
+}
+
+void KafkaJournal::adopt(const Outline& changes) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, stream] : changes.streams) {
+    const Outline::Stream before = outline_.stream(name);
+    bytes_ += bytes_of(stream) - bytes_of(before);
+    if (stream != before) changed_at_[name] = changes.serial;
+    if (stream.first.at != before.first.at) to_delete_[stream.partition] = stream.first.at;
+  }
+  outline_.merge(changes);
+}
+
+void KafkaJournal::copy(Journal& original) {
+  constexpr std::size_t bytes_per_transaction = std::size_t{8} << 20;
+  const Writing writing = take_writer();
+  Outline start{1, original.history(), original.tail()};
+  for (const std::string& name : original.streams()) {
+    Outline::Stream& stream = changed_stream(start, name);
+    stream.first.entry = stream.end.entry = original.range(name).first;
+  }
+  commit(std::move(start));
+  for (const std::string& name : original.streams()) {
+    while (range(name).end < original.range(name).end) {
+      std::deque<std::string> kept;
+      std::vector<Append> entries;
+      std::size_t bytes = 0;
+      original.read(name, range(name).end, [&](std::string_view entry) {
+        entries.push_back({name, kept.emplace_back(entry)});
+        return (bytes += entry.size()) < bytes_per_transaction;
+      });
+      commit(no_change(), entries);
+    }
+  }
+}
+
+}  // namespace rowtide::cluster

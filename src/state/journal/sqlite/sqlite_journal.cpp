@@ -1,0 +1,244 @@
+#include "state/journal/sqlite/sqlite_journal.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "base/problem.h"
+#include "base/random_id.h"
+#include "clients/sqlite/database.h"
+
+namespace rowtide {
+namespace {
+
+// The second changes no table. It keeps earlier releases from entries with redacted layouts.
+constexpr std::array journal_migrations{R"(
+  CREATE TABLE tail (
+    only_row INTEGER PRIMARY KEY CHECK (only_row = 1),
+    history TEXT NOT NULL,
+    position BLOB NOT NULL,
+    unfinished INTEGER NOT NULL);
+  CREATE TABLE trimmed (stream TEXT PRIMARY KEY, before INTEGER NOT NULL);
+  CREATE TABLE entries (
+    stream TEXT NOT NULL,
+    offset INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    entry BLOB NOT NULL,
+    UNIQUE (stream, offset));
+)",
+                                        ""};
+constexpr sqlite::Format journal_format{
+    "journal", journal_migrations,
+    "Check the disk. Rowtide empties the journal, and resyncs the tables."};
+
+// Free pages are kept for reuse up to this many, and beyond it given back to the file system.
+constexpr std::uint64_t spare_pages = 8192;
+// Wiping writes every entry anew, and holds up capture meanwhile.
+constexpr std::uint64_t most_bytes_to_wipe = std::uint64_t{32} << 20;
+
+std::uint64_t checksum(std::string_view entry) { return XXH3_64bits(entry.data(), entry.size()); }
+
+class SqliteJournal final : public Journal {
+ public:
+  explicit SqliteJournal(const std::filesystem::path& file)
+      : writer_(file, journal_format), reader_(file, journal_format) {
+    for (auto row = writer_.query("SELECT history, position, unfinished FROM tail"); row.next();) {
+      summary_.history = row.bytes(0);
+      summary_.tail = Tail{{std::string(row.bytes(1))}, row.number(2) != 0};
+    }
+    for (auto row = writer_.query("SELECT stream, before FROM trimmed"); row.next();) {
+      summary_.ranges[std::string(row.bytes(0))] = {row.number(1), row.number(1)};
+    }
+    for (auto row = writer_.query(
+             "SELECT stream, max(offset) + 1, sum(length(entry)) FROM entries GROUP BY stream");
+         row.next();) {
+      summary_.ranges[std::string(row.bytes(0))].end = row.number(1);
+      summary_.bytes += row.number(2);
+    }
+  }
+
+  std::string history() const override {
+    const std::lock_guard lock(summary_mutex_);
+    return summary_.history;
+  }
+
+  std::optional<Tail> tail() const override {
+    const std::lock_guard lock(summary_mutex_);
+    return summary_.tail;
+  }
+
+  std::vector<std::string> streams() const override {
+    const std::lock_guard lock(summary_mutex_);
+    std::vector<std::string> names;
+    names.reserve(summary_.ranges.size());
+    for (const auto& [name, offsets] : summary_.ranges) names.push_back(name);
+    return names;
+  }
+
+  Range range(std::string_view stream) const override {
+    const std::lock_guard lock(summary_mutex_);
+    const auto found = summary_.ranges.find(stream);
+    return found == summary_.ranges.end() ? Range{} : found->second;
+  }
+
+  std::uint64_t size() const override {
+    const std::lock_guard lock(summary_mutex_);
+    return summary_.bytes;
+  }
+
+  std::uint64_t size(std::string_view stream, Offset from) override {
+    const std::lock_guard reading(reader_mutex_);
+    return bytes_between(reader_, stream, from, range(stream).end);
+  }
+
+  void restart(const Position& position) override {
+    const auto writing = lock_for_writing();
+    begin_history({position});
+  }
+
+  void append(std::span<const Append> entries, const Tail& new_tail) override {
+    const auto writing = lock_for_writing();
+    std::map<std::string_view, Offset> ends;
+    std::uint64_t bytes = 0;
+    commit([&] {
+      for (const auto& [stream, entry] : entries) {
+        Offset& end = ends.try_emplace(stream, range(stream).end).first->second;
+        writer_.run("INSERT INTO entries VALUES (?, ?, ?, ?)", stream, end++, checksum(entry),
+                    sqlite::Blob{entry});
+        bytes += entry.size();
+      }
+      writer_.run("UPDATE tail SET position = ?, unfinished = ?",
+                  sqlite::Blob{new_tail.position.encoded}, std::uint64_t{new_tail.unfinished});
+    });
+    const std::lock_guard lock(summary_mutex_);
+    for (const auto& [stream, end] : ends) summary_.ranges[std::string(stream)].end = end;
+    summary_.tail = new_tail;
+    summary_.bytes += bytes;
+  }
+
+  void read(std::string_view stream, Offset from, const Visitor& visit) override {
+    const Offset end = range(stream).end;
+    const std::lock_guard reading(reader_mutex_);
+    auto row = reader_.query(
+        "SELECT offset, checksum, entry FROM entries WHERE stream = ? AND offset >= ? "
+        "ORDER BY offset",
+        stream, from);
+    for (Offset offset = from; offset < end; ++offset) {
+      if (!row.next() || row.number(0) != offset || row.number(1) != checksum(row.bytes(2))) {
+        throw Error({.code = "journal.damaged",
+                     .summary = fmt::format("The journal has lost changes of {}.", stream),
+                     .cause = fmt::format("Entry {} is missing or fails its checksum.", offset),
+                     .fix = "Check the disk that holds the state folder."});
+      }
+      if (!visit(row.bytes(2))) return;
+    }
+  }
+
+  void trim(const Floors& floors) override {
+    for (const auto& [stream, floor] : floors) trim_stream(stream, floor);
+  }
+
+  bool wipe_trimmed() override {
+    const auto writing = lock_for_writing();
+    if (size() > most_bytes_to_wipe) return false;
+    const std::lock_guard reading(reader_mutex_);
+    return writer_.wipe_deleted();
+  }
+
+ private:
+  void trim_stream(std::string_view stream, Offset offset) {
+    const auto writing = lock_for_writing();
+    const Range held = range(stream);
+    const Offset first = std::min(offset, held.end);
+    if (first <= held.first) return;
+    std::uint64_t bytes = 0;
+    commit([&] {
+      bytes = bytes_between(writer_, stream, held.first, first);
+      writer_.run("DELETE FROM entries WHERE stream = ? AND offset < ?", stream, first);
+      writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, first);
+      if (free_pages() > spare_pages) writer_.run("PRAGMA incremental_vacuum(4096)");
+    });
+    const std::lock_guard lock(summary_mutex_);
+    summary_.ranges.find(stream)->second.first = first;
+    summary_.bytes -= bytes;
+  }
+
+  // What the file holds, so that asking never waits for the disk.
+  struct Summary {
+    std::string history;
+    std::optional<Tail> tail;
+    std::map<std::string, Range, std::less<>> ranges;
+    std::uint64_t bytes = 0;
+  };
+
+  std::unique_lock<std::mutex> lock_for_writing() {
+    std::unique_lock writing(writer_mutex_);
+    if (!is_damaged_) return writing;
+    const std::lock_guard reading(reader_mutex_);
+    writer_.reset();
+    if (summary_.tail) begin_history(*summary_.tail);
+    is_damaged_ = false;
+    return writing;
+  }
+
+  void commit(const std::function<void()>& work) {
+    try {
+      writer_.transaction(work);
+    } catch (const Error& error) {
+      is_damaged_ |= error.problem().code == "journal.damaged";
+      throw;
+    }
+  }
+
+  void begin_history(const Tail& at) {
+    Summary fresh{.history = random_id(), .tail = at, .ranges = summary_.ranges};
+    commit([&] {
+      writer_.run("DELETE FROM entries");
+      for (auto& [stream, offsets] : fresh.ranges) {
+        offsets.first = offsets.end;
+        writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, offsets.end);
+      }
+      writer_.run("REPLACE INTO tail VALUES (1, ?, ?, ?)", fresh.history,
+                  sqlite::Blob{at.position.encoded}, std::uint64_t{at.unfinished});
+    });
+    const std::lock_guard lock(summary_mutex_);
+    summary_ = std::move(fresh);
+  }
+
+  static std::uint64_t bytes_between(sqlite::Database& database, std::string_view stream,
+                                     Offset first, Offset end) {
+    auto row = database.query(
+        "SELECT sum(length(entry)) FROM entries WHERE stream = ? AND offset >= ? AND offset < ?",
+        stream, first, end);
+    row.next();
+    return row.number(0);
+  }
+
+  std::uint64_t free_pages() {
+    auto row = writer_.query("PRAGMA freelist_count");
+    row.next();
+    return row.number(0);
+  }
+
+  // Two connections, so that lanes read while capture waits for its fsync.
+  std::mutex writer_mutex_;
+  sqlite::Database writer_;
+  bool is_damaged_ = false;
+  std::mutex reader_mutex_;
+  sqlite::Database reader_;
+
+  mutable std::mutex summary_mutex_;
+  Summary summary_;  // Changed only with writer_mutex_ held too.
+};
+
+}  // namespace
+
+std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file) {
+  return std::make_unique<SqliteJournal>(file);
+}
+
+}  // namespace rowtide

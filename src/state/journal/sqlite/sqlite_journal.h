@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "state/journal/journal.h"
+
+namespace rowtide {
+
+// The embedded journal. Only one process may have the file open.
+std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file);
+
+}  // namespace rowtide
