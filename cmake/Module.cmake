@@ -4,6 +4,8 @@ target_compile_options(rowtide_warnings INTERFACE
   # Designated initializers leave out the fields whose default is right.
   -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>
+  # Checks the annotations of base/mutex.h.
+  $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
   # g++ leaves the first out of -Wconversion. Clang finds the second inside std::stable_sort.
   $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion -Wno-deprecated-declarations>
   # g++ 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).

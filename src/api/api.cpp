@@ -1,20 +1,14 @@
 #include "api/api.h"
 
-#include <utility>
-
 #include "api/routes/chapter.h"
-#include "compat/connect/routes.h"
 
 namespace rowtide::api {
 
-Api::Api(Supervisor& supervisor, hub::Hub& hub, std::string kafka)
-    : supervisor_(supervisor),
-      store_(*hub.store),
-      kafka_(std::move(kafka)),
-      feed_(supervisor, hub.notifications) {}
+Api::Api(Supervisor& supervisor, hub::Hub& hub)
+    : supervisor_(supervisor), store_(*hub.store), feed_(supervisor, hub.notifications) {}
 
-hub::Routes Api::routes() {
-  hub::Routes routes;
+Routes Api::routes() {
+  Routes routes;
   add_connector_routes({routes, supervisor_, "Connectors"});
   add_pipeline_routes({routes, supervisor_, "Pipelines"});
   add_status_routes({routes, supervisor_, "Status"}, feed_);
@@ -24,7 +18,6 @@ hub::Routes Api::routes() {
   add_job_routes({routes, supervisor_, "Jobs and quarantine"});
   add_schedule_routes({routes, supervisor_, "Schedules"});
   add_query_routes({routes, supervisor_, "Query studio"}, store_);
-  connect::add_routes(routes, supervisor_, kafka_);
   return routes;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "api/routes/event_feed.h"
 #include "api/server/route.h"
 #include "hub/pipelines/supervisor.h"
@@ -11,15 +9,13 @@ namespace rowtide::api {
 // The hub's routes about pipelines. It must outlive their handlers.
 class Api {
  public:
-  // `kafka` is where the connectors of Kafka Connect's routes write. It may be empty.
-  Api(supervisor::Supervisor& supervisor, hub::Hub& hub, std::string kafka);
+  Api(supervisor::Supervisor& supervisor, hub::Hub& hub);
 
-  hub::Routes routes();
+  Routes routes();
 
  private:
   supervisor::Supervisor& supervisor_;
   hub::HubStore& store_;
-  const std::string kafka_;
   EventFeed feed_;
 };
 

@@ -10,16 +10,18 @@
 
 namespace rowtide {
 
-// How to go on after the source fails.
+// How often and how soon to retry after the source fails.
 struct RetryPolicy {
-  std::optional<std::int64_t> limit;              // Of retries in a row. Absent: there is none.
-  std::optional<std::chrono::milliseconds> wait;  // Absent: it grows with each failure.
+  std::optional<std::int64_t> limit;              // Retries in a row. Absent: no limit.
+  std::optional<std::chrono::milliseconds> wait;  // Absent: the wait grows with each failure.
 };
 
-// Waits between tries: none before the second, which mends a stale connection unseen, and then
-// from half a second doubling up to ten. A try that began just before the server came back takes
-// ten more to time out, which leaves ten for healing within thirty. A policy may set another wait,
-// and a limit.
+// Gives the wait before each retry. The first retry is immediate, so that a stale connection is
+// replaced unnoticed. The wait then doubles from half a second up to ten, unless the policy sets
+// another.
+//
+// The cap lets a pipeline recover within thirty seconds of its server: ten for a try to time out,
+// ten to wait, and ten to resume.
 class Backoff {
  public:
   Backoff() = default;

@@ -1,21 +1,21 @@
 #include "base/housekeeping.h"
 
 #include <chrono>
-#include <mutex>
 #include <thread>
 #include <utility>
 
+#include "base/mutex.h"
 #include "base/stop.h"
 
 namespace rowtide {
 namespace {
 
 struct Chores {
-  std::mutex mutex;
-  std::list<std::function<void()>> all;
+  Mutex mutex;
+  std::list<std::function<void()>> all GUARDED_BY(mutex);
   std::jthread thread{[this](Stop stop) {
     while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
-      const std::lock_guard lock(mutex);
+      const Lock lock(mutex);
       for (const auto& chore : all) chore();
     }
   }};
@@ -29,12 +29,12 @@ Chores& chores() {
 }  // namespace
 
 Housekeeping::Housekeeping(std::function<void()> chore) {
-  const std::lock_guard lock(chores().mutex);
+  const Lock lock(chores().mutex);
   entry_ = chores().all.insert(chores().all.end(), std::move(chore));
 }
 
 Housekeeping::~Housekeeping() {
-  const std::lock_guard lock(chores().mutex);
+  const Lock lock(chores().mutex);
   chores().all.erase(entry_);
 }
 

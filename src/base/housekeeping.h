@@ -5,8 +5,9 @@
 
 namespace rowtide {
 
-// Runs a chore about once a second for as long as it lives. The whole process has one thread for
-// these, so a chore must be quick, must not throw, and must not make or destroy a Housekeeping.
+// Runs a chore about once a second until this object is destroyed. One thread runs all chores of
+// the process, so a chore must be quick, must not throw, and must not make or destroy a
+// Housekeeping.
 class Housekeeping {
  public:
   explicit Housekeeping(std::function<void()> chore);

@@ -5,23 +5,25 @@
 
 #include "base/problem.h"
 
-// One line about a subject: the source, or an entity.
+// Each line is about a subject, such as the source or an entity.
 
 namespace rowtide::log {
 
+// A log line before it is formatted.
 struct Line {
   std::string_view level;
   std::string_view subject;
   std::string_view message;
-  const Problem* problem = nullptr;  // If there is one, the message is its summary.
+  const Problem* problem = nullptr;  // If set, `message` is its summary.
 };
 
-// Sends the lines to `write`, in their parts, from now on. Call it before any thread starts.
+// Sends all later lines to `write` in place of the default logger. Call it before any thread
+// starts.
 void divert(void (*write)(const Line&));
 bool is_diverted();
 
-// Where many pipelines share a log, this thread's subjects become "PIPELINE/subject". A thread that
-// starts another passes its own on.
+// Makes this thread's subjects "PIPELINE/subject", for a log that many pipelines share.
+// start_thread() passes the name on to new threads.
 void set_pipeline(std::string name);
 const std::string& pipeline();
 

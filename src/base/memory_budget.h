@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/stop.h"
 
 namespace rowtide {
@@ -12,6 +11,7 @@ namespace rowtide {
 // sizes its batches by what it gets.
 class MemoryBudget {
  public:
+  // Reserved bytes, which return to the budget when the grant is destroyed.
   class Grant {
    public:
     Grant(const Grant&) = delete;
@@ -37,9 +37,9 @@ class MemoryBudget {
   Grant reserve(std::size_t wanted, Stop stop);
 
  private:
-  std::mutex mutex_;
-  std::condition_variable_any freed_;
-  std::size_t free_;
+  Mutex mutex_;
+  ConditionVariable freed_;
+  std::size_t free_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

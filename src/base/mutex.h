@@ -11,6 +11,7 @@
 #define ROWTIDE_THREAD_SAFETY(attribute)
 #endif
 
+#undef GUARDED_BY  // Older releases of Abseil define it too, with the same meaning.
 #define GUARDED_BY(mutex) ROWTIDE_THREAD_SAFETY(guarded_by(mutex))
 #define REQUIRES(...) ROWTIDE_THREAD_SAFETY(requires_capability(__VA_ARGS__))
 #define ACQUIRE(...) ROWTIDE_THREAD_SAFETY(acquire_capability(__VA_ARGS__))
@@ -45,6 +46,6 @@ class ROWTIDE_THREAD_SAFETY(scoped_lockable) Lock {
 };
 
 // Waits with a Lock, and can be given a stop token.
-using Condition = std::condition_variable_any;
+using ConditionVariable = std::condition_variable_any;
 
 }  // namespace rowtide

@@ -6,8 +6,8 @@
 
 namespace rowtide {
 
-// The candidate that `typed` is most likely a slip for, in any letter case. Empty if there are
-// none.
+// The candidate that `typed` is most likely a misspelling of, ignoring letter case. Empty if there
+// are no candidates.
 std::string nearest(std::string_view typed, std::span<const std::string> candidates);
 
 }  // namespace rowtide

@@ -22,7 +22,8 @@ class Pattern {
 
   const std::string& text() const { return text_; }
   bool matches(std::string_view name) const;
-  // `replacement` with the groups of the match in place of $1 or ${name}. Nothing with no match.
+  // `replacement` with the groups of the match in place of $1 or ${name}. Nothing if `name` does
+  // not match.
   std::optional<std::string> replaced(std::string_view name, std::string_view replacement) const;
 
   bool operator==(const Pattern& other) const { return text_ == other.text_; }
@@ -41,7 +42,7 @@ class PatternList {
   explicit PatternList(std::span<const std::string> texts);
 
   bool empty() const { return patterns_.empty(); }
-  // Whether any of them does.
+  // Whether any of the patterns matches.
   bool matches(std::string_view name) const;
 
   bool operator==(const PatternList&) const = default;

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "base/housekeeping.h"
+#include "base/mutex.h"
 #include "base/problem.h"
 #include "base/stop.h"
 
@@ -58,8 +57,9 @@ class Pool {
   };
 
   std::unique_ptr<Connection> take_place(Stop stop) {
-    std::unique_lock lock(mutex_);
-    if (!place_freed_.wait(lock, stop, [this] { return free_places_ > 0; })) throw Cancelled{};
+    Lock lock(mutex_);
+    if (!place_freed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return free_places_ > 0; }))
+      throw Cancelled{};
     --free_places_;
     if (idle_.empty()) return nullptr;
     std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
@@ -69,25 +69,27 @@ class Pool {
 
   void give_back(std::unique_ptr<Connection> connection) noexcept {
     if (connection && !connection->reusable()) connection.reset();
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (connection) idle_.push_back({std::move(connection), Clock::now()});
     ++free_places_;
     place_freed_.notify_one();
   }
 
   void close_unused() {
-    std::vector<std::unique_ptr<Connection>> unused;  // They close once the lock is free.
-    const std::lock_guard lock(mutex_);
+    // Declared first, so that they close after the lock is released.
+    std::vector<std::unique_ptr<Connection>> unused;
+    const Lock lock(mutex_);
     while (!idle_.empty() && Clock::now() - idle_.front().since >= idle_limit_) {
       unused.push_back(std::move(idle_.front().connection));
       idle_.erase(idle_.begin());
     }
   }
 
-  std::mutex mutex_;
-  std::condition_variable_any place_freed_;
-  std::size_t free_places_;
-  std::vector<Idle> idle_;  // The one that came back last is last, and goes out first.
+  Mutex mutex_;
+  ConditionVariable place_freed_;
+  std::size_t free_places_ GUARDED_BY(mutex_);
+  // The most recently returned is at the back, and is lent first.
+  std::vector<Idle> idle_ GUARDED_BY(mutex_);
   Opener open_;
   const std::chrono::milliseconds idle_limit_;
   Housekeeping housekeeping_{[this] { close_unused(); }};

@@ -9,13 +9,14 @@
 
 namespace rowtide {
 
+// What it takes for a failed operation to succeed.
 enum class Retry : std::uint8_t {
   with_backoff,  // Likely to pass by itself.
   after_fix,     // Needs a person.
   without_row,   // One row of the batch is at fault; the others would pass.
 };
 
-// Shown alike by every front end. Never holds secrets.
+// A failure or warning for the user, shown alike by every front end. Never holds secrets.
 struct Problem {
   std::string code;     // Stable, as "area.what"; tests and docs refer to it.
   std::string summary;  // What failed, in the user's terms.
@@ -23,7 +24,7 @@ struct Problem {
   std::string fix;      // What to do next.
   Retry retry = Retry::after_fix;
   std::string column;  // With Retry::without_row: the target column at fault, where known.
-  // With Retry::without_row: it clashes with another row of the target, which may yet change.
+  // With Retry::without_row: the row clashes with another row of the target, which may yet change.
   bool conflict = false;
 
   bool operator==(const Problem&) const = default;
@@ -32,6 +33,7 @@ struct Problem {
 // The whole problem on one line, for logs.
 std::string to_string(const Problem& problem);
 
+// The exception for every failure that the user should read about.
 class Error : public std::runtime_error {
  public:
   explicit Error(Problem problem);

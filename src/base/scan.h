@@ -11,7 +11,7 @@ namespace rowtide {
 
 std::size_t count_special(std::string_view text, char quote = '\\');
 
-// The size of `text` if it has none.
+// The index of the first such byte, or the size of `text` if there is none.
 std::size_t find_special(std::string_view text, char quote = '\\');
 
 }  // namespace rowtide

@@ -1,80 +1,100 @@
 #include "base/scheduler.h"
 
-#include "base/log.h"
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "base/threads.h"
 
 namespace rowtide {
 
-Scheduler::Scheduler(std::size_t threads, std::size_t long_turns) : free_long_turns_(long_turns) {
-  for (std::size_t i = 0; i < threads; ++i) {
-    threads_.emplace_back([this, pipeline = log::pipeline()] {
-      log::set_pipeline(pipeline);
-      work(stop_.get_token());
-    });
-  }
+void Scheduler::stop() {
+  request_stop();
+  std::vector<std::jthread> ending;  // Declared first, so that they are joined without the lock.
+  const Lock lock(mutex_);
+  ending.swap(workers_);
+  changed_.notify_all();
 }
 
-void Scheduler::stop() {
-  stop_.request_stop();
-  {
-    const std::lock_guard lock(mutex_);
-    changed_.notify_all();
-  }
-  threads_.clear();
+void Scheduler::wake_after(Task& task, std::chrono::milliseconds delay) {
+  const Lock lock(mutex_);
+  schedule(task, {Task::When::after_delay, delay});
+  add_workers();
 }
 
 void Scheduler::withdraw(Task& task) {
-  std::unique_lock lock(mutex_);
-  Place& place = places_[&task];
+  Lock lock(mutex_);
+  TaskState& state = tasks_[&task];
   lock.unlock();
-  place.stop.request_stop();
+  state.stop.request_stop();
   lock.lock();
-  stepped_.wait(lock, [&] { return place.state != Place::State::running; });
-  if (place.state == Place::State::delayed) delays_.erase(place.delay);
+  stepped_.wait(lock, [&] { return state.stage != TaskState::Stage::running; });
+  if (state.stage == TaskState::Stage::delayed) delays_.erase(state.delay);
   std::erase(ready_, &task);
   std::erase(awaiting_long_turn_, &task);
-  places_.erase(&task);
+  tasks_.erase(&task);
 }
 
-void Scheduler::rouse(Task& task, bool hurried) {
-  const std::lock_guard lock(mutex_);
-  Place& place = places_[&task];
-  if (place.state == Place::State::running) {
-    place.woken = true;
-    place.hurried |= hurried;
-  } else if (place.state == Place::State::asleep) {
+void Scheduler::request_step(Task& task, bool hurried) {
+  const Lock lock(mutex_);
+  TaskState& state = tasks_[&task];
+  if (state.stage == TaskState::Stage::running) {
+    state.woken = true;
+    state.hurried |= hurried;
+  } else if (state.stage == TaskState::Stage::asleep) {
     enqueue(task, ready_);
-  } else if (place.state == Place::State::delayed && hurried) {
-    delays_.erase(place.delay);
+  } else if (state.stage == TaskState::Stage::delayed && hurried) {
+    delays_.erase(state.delay);
     enqueue(task, ready_);
   }
+  add_workers();
 }
 
 void Scheduler::enqueue(Task& task, std::deque<Task*>& queue) {
-  places_[&task].state = Place::State::queued;
+  tasks_[&task].stage = TaskState::Stage::queued;
   queue.push_back(&task);
   changed_.notify_one();
 }
 
 void Scheduler::schedule(Task& task, Task::Next next) {
-  Place& place = places_[&task];
-  if (place.stop.stop_requested()) {
-    place.state = Place::State::asleep;
+  TaskState& state = tasks_[&task];
+  if (state.stop.stop_requested()) {
+    state.stage = TaskState::Stage::asleep;
     stepped_.notify_all();
   } else if (next.when == Task::When::in_long_turn) {
     enqueue(task, awaiting_long_turn_);
-  } else if (next.when == Task::When::on_wake && !place.woken) {
-    place.state = Place::State::asleep;
-  } else if (next.when == Task::When::after_delay && !place.hurried) {
-    place.state = Place::State::delayed;
-    place.delay = delays_.emplace(Clock::now() + next.delay, &task);
+  } else if (next.when == Task::When::on_wake && !state.woken) {
+    state.stage = TaskState::Stage::asleep;
+  } else if (next.when == Task::When::after_delay && !state.hurried) {
+    state.stage = TaskState::Stage::delayed;
+    state.delay = delays_.emplace(Clock::now() + next.delay, &task);
     changed_.notify_all();  // Idle threads must learn of the new deadline.
   } else {
     enqueue(task, ready_);
   }
 }
 
+// One for each step that is running or could start, and one to time all the delays.
+std::size_t Scheduler::workers_needed() const {
+  return running_steps_ + ready_.size() + std::min(awaiting_long_turn_.size(), free_long_turns_) +
+         (delays_.empty() ? 0 : 1);
+}
+
+void Scheduler::add_workers() {
+  const std::size_t needed = std::min(workers_needed(), most_workers_);
+  if (needed < workers_.size() || stop_.stop_requested()) return;
+  shrinks_at_ = Clock::now() + idle_limit_;
+  try {
+    while (workers_.size() < needed) {
+      workers_.push_back(start_thread([this](Stop) { work(stop_.get_token()); }, pipeline_));
+    }
+  } catch (const std::system_error&) {
+    if (workers_.empty()) throw;  // Otherwise the present workers get to the tasks in time.
+  }
+}
+
 void Scheduler::work(Stop stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stop.stop_requested()) {
     while (!delays_.empty() && delays_.begin()->first <= Clock::now()) {
       enqueue(*delays_.extract(delays_.begin()).mapped(), ready_);
@@ -82,28 +102,38 @@ void Scheduler::work(Stop stop) {
     const bool long_turn = free_long_turns_ > 0 && !awaiting_long_turn_.empty();
     std::deque<Task*>& queue = long_turn ? awaiting_long_turn_ : ready_;
     if (queue.empty()) {
-      if (delays_.empty()) {
-        changed_.wait(lock);
-      } else {
-        changed_.wait_until(lock, Clock::time_point(delays_.begin()->first));
+      const bool is_spare = workers_.size() > workers_needed();
+      if (is_spare && Clock::now() >= shrinks_at_) {
+        const auto self =
+            std::ranges::find(workers_, std::this_thread::get_id(), &std::jthread::get_id);
+        ended_ = std::move(*self);
+        workers_.erase(self);
+        return;
       }
+      // A worker that is needed looks again after a while, as the need may pass unannounced.
+      Clock::time_point until = is_spare ? shrinks_at_ : Clock::now() + idle_limit_;
+      if (!delays_.empty()) until = std::min(until, delays_.begin()->first);
+      changed_.wait_until(lock, until);
       continue;
     }
 
     Task& task = *queue.front();
     queue.pop_front();
-    Place& place = places_[&task];
-    place.state = Place::State::running;
-    place.woken = false;
-    place.hurried = false;
+    TaskState& state = tasks_[&task];
+    state.stage = TaskState::Stage::running;
+    state.woken = false;
+    state.hurried = false;
     if (long_turn) --free_long_turns_;
+    ++running_steps_;
+    add_workers();
     lock.unlock();
     const Task::Next next = [&] {
-      const std::stop_callback pass_on(stop, [&] { place.stop.request_stop(); });
-      return task.step(long_turn, place.stop.get_token());
+      const std::stop_callback pass_on(stop, [&] { state.stop.request_stop(); });
+      return task.step(long_turn, state.stop.get_token());
     }();
     lock.lock();
     if (long_turn) ++free_long_turns_;
+    --running_steps_;
     schedule(task, next);
   }
 }

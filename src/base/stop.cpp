@@ -1,8 +1,6 @@
 #include "base/stop.h"
 
-#include <condition_variable>
-#include <mutex>
-
+#include "base/mutex.h"
 #include "base/problem.h"
 
 namespace rowtide {
@@ -12,9 +10,9 @@ void throw_if_stopped(Stop stop) {
 }
 
 bool sleep_unless_stopped(std::chrono::microseconds duration, Stop stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  Mutex mutex;
+  Lock lock(mutex);
+  ConditionVariable().wait_for(lock, stop, duration, [] { return false; });
   return !stop.stop_requested();
 }
 

@@ -8,7 +8,7 @@
 
 namespace rowtide {
 
-// Every call that can wait takes one, and throws Cancelled soon after it is triggered.
+// Every call that can wait takes a Stop, and throws Cancelled soon after it is triggered.
 using Stop = const std::stop_token&;
 
 void throw_if_stopped(Stop stop);
@@ -18,6 +18,12 @@ bool sleep_unless_stopped(std::chrono::microseconds duration, Stop stop);
 
 // Throws Cancelled as soon as `stop` is triggered.
 void sleep_for(std::chrono::microseconds duration, Stop stop);
+
+// The function of a std::stop_callback that passes one stop on to another.
+struct RequestStop {
+  std::stop_source source;
+  void operator()() const noexcept { source.request_stop(); }
+};
 
 // A stop that is triggered after a time, or with its parent.
 class Deadline {
@@ -33,11 +39,6 @@ class Deadline {
   bool has_passed() const { return has_passed_; }
 
  private:
-  struct RequestStop {
-    std::stop_source source;
-    void operator()() const noexcept { source.request_stop(); }
-  };
-
   std::stop_source source_;
   std::atomic<bool> has_passed_ = false;
   std::jthread timer_;

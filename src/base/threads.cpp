@@ -5,22 +5,30 @@
 
 namespace rowtide {
 
+std::jthread start_thread(std::function<void(Stop)> work, std::string pipeline) {
+  return std::jthread([run = std::move(work), name = std::move(pipeline)](Stop stop) {
+    log::set_pipeline(name);
+    run(stop);
+  });
+}
+
 void ThreadGroup::start(std::function<void(Stop)> work) {
-  threads_.emplace_back([this, run = std::move(work)] {
+  threads_.push_back(start_thread([this, run = std::move(work)](Stop) {
     try {
       run(stop_.get_token());
     } catch (...) {
       {
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         if (!failure_) failure_ = std::current_exception();
       }
       stop_.request_stop();
     }
-  });
+  }));
 }
 
 void ThreadGroup::join() {
   threads_.clear();
+  const Lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
 }
 

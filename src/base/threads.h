@@ -1,40 +1,40 @@
 #pragma once
 
-#include <condition_variable>
+#include <cstddef>
 #include <exception>
 #include <functional>
-#include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/log.h"
+#include "base/mutex.h"
 #include "base/problem.h"
 #include "base/stop.h"
 
 namespace rowtide {
 
+// Runs `work` on a new thread, whose log lines carry the name `pipeline`.
+std::jthread start_thread(std::function<void(Stop)> work, std::string pipeline = log::pipeline());
+
 // Threads that succeed or fail as one. The first to throw stops the others.
 class ThreadGroup {
  public:
-  explicit ThreadGroup(Stop parent) : forward_stop_(parent, RequestStop{&stop_}) {}
+  explicit ThreadGroup(Stop parent) : forward_stop_(parent, RequestStop{stop_}) {}
   ~ThreadGroup() { stop_.request_stop(); }
 
   void start(std::function<void(Stop)> work);
 
-  // Waits for all that were started, and throws what the first to fail threw.
+  // Waits for every thread, and rethrows the first failure.
   void join();
 
  private:
-  struct RequestStop {
-    std::stop_source* source;
-    void operator()() const noexcept { source->request_stop(); }
-  };
-
   std::stop_source stop_;
   std::stop_callback<RequestStop> forward_stop_;
-  std::mutex mutex_;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 
@@ -47,31 +47,32 @@ template <typename Item>
 class Handoff {
  public:
   void put(Item item, Stop stop) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return !item_; })) throw Cancelled{};
+    Lock lock(mutex_);
+    if (!changed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return !item_; })) throw Cancelled{};
     item_ = std::move(item);
     changed_.notify_all();
   }
 
-  // Returns nothing once it is closed and empty.
+  // Returns nothing once close() has been called and no item is left.
   std::optional<Item> take(Stop stop) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return item_ || closed_; })) throw Cancelled{};
+    Lock lock(mutex_);
+    if (!changed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return item_ || closed_; }))
+      throw Cancelled{};
     changed_.notify_all();
     return std::exchange(item_, std::nullopt);
   }
 
   void close() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     closed_ = true;
     changed_.notify_all();
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::optional<Item> item_;
-  bool closed_ = false;
+  Mutex mutex_;
+  ConditionVariable changed_;
+  std::optional<Item> item_ GUARDED_BY(mutex_);
+  bool closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rowtide

@@ -22,7 +22,7 @@ enum class Command : std::uint8_t {
   approve,
   quarantine,
   drop,
-  // Those from here on are given no pipeline.
+  // The commands from here on are given no pipeline.
   connectors,
   convert,
   serve,
@@ -41,7 +41,7 @@ struct Arguments {
   std::string kafka;           // These two go with a connector file.
   std::filesystem::path offsets;
   PipelineFlags flags;
-  std::vector<std::string> tables;  // Those that the command is limited to.
+  std::vector<std::string> tables;  // The command is limited to these.
   std::filesystem::path state;      // Empty: the default.
   bool json = false;
   bool verbose = false;

@@ -29,8 +29,8 @@ struct Invocation {
 enum class Until : std::uint8_t { stopped, caught_up, copied };
 enum class QuarantineAction : std::uint8_t { list, retry, discard };
 
-// Each prints its result, and throws Error if it has none.
-// `metrics` is an address to serve them at, or empty.
+// Each command prints its result, and throws Error if it cannot get one.
+// `metrics` is the address at which to serve metrics, or empty.
 Exit run(const Invocation& invocation, Until until, const std::string& metrics);
 Exit check(const Invocation& invocation, Until until);
 Exit plan(const Invocation& invocation, Until until);

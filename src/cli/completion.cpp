@@ -6,7 +6,8 @@
 
 namespace rowtide::cli {
 
-// Each asks the program, so none goes stale, and offers files where it has no answer.
+// Each script asks the program for its words, so it never goes stale. Where the program has none,
+// the script offers files.
 Exit completion(const std::string& shell) {
   const std::map<std::string, std::string_view> scripts{{"bash", R"sh(_rowtide() {
   mapfile -t COMPREPLY < <("$1" __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)

@@ -1,15 +1,15 @@
 #include "cli/hub_client.h"
 
 #include <absl/strings/ascii.h>
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <utility>
+#include <vector>
 
-#include "base/handle.h"
+#include "base/problem.h"
+#include "clients/curl/client.h"
 #include "clients/tls/loopback.h"
 #include "config/report.h"
 
@@ -17,14 +17,6 @@ namespace rowtide::cli {
 namespace {
 
 constexpr std::size_t largest_reply = std::size_t{256} << 20;
-
-std::size_t gather_reply(char* bytes, std::size_t /*one*/, std::size_t size, void* reply) {
-  return static_cast<std::string*>(reply)->append(bytes, size).size() > largest_reply ? 0 : size;
-}
-
-int is_interrupted(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
-}
 
 std::string host_of_url(const std::string& url) {
   const std::string rest = url.substr(url.find("://") + 3);
@@ -59,46 +51,32 @@ HubClient::HubClient(Options options, std::stop_token stop)
 
 std::string HubClient::text(const std::string& method, const std::string& path,
                             const Json& body) const {
-  const Handle<CURL, curl_easy_cleanup> easy(curl_easy_init());
-  const Handle<curl_slist, curl_slist_free_all> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"));
-  if (!easy || !headers) throw std::bad_alloc{};
-  const auto set = [&](CURLoption option, auto value) {
-    curl_easy_setopt(easy.get(), option, value);
-  };
   const std::string request = body.is_null() ? "" : hub::to_line(body);
-  std::string reply;
-  std::array<char, CURL_ERROR_SIZE> cause{};
-  set(CURLOPT_URL, (options_.url + "/api/v1" + path).c_str());
-  set(CURLOPT_PROTOCOLS_STR, "http,https");
-  if (!options_.url.starts_with("https:")) set(CURLOPT_PROXY, "");  // It would see the token.
-  if (!options_.ca_file.empty()) set(CURLOPT_CAINFO, options_.ca_file.c_str());
-  set(CURLOPT_CUSTOMREQUEST, method.c_str());
-  set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-  set(CURLOPT_XOAUTH2_BEARER, options_.token.c_str());
-  set(CURLOPT_HTTPHEADER, headers.get());
-  if (!request.empty()) set(CURLOPT_POSTFIELDS, request.c_str());
-  set(CURLOPT_CONNECTTIMEOUT, 10L);
-  set(CURLOPT_WRITEFUNCTION, gather_reply);
-  set(CURLOPT_WRITEDATA, &reply);
-  set(CURLOPT_NOPROGRESS, 0L);
-  set(CURLOPT_XFERINFOFUNCTION, is_interrupted);
-  set(CURLOPT_XFERINFODATA, &stop_);
-  set(CURLOPT_ERRORBUFFER, cause.data());
+  curl::Client client;
+  client.begin(options_.url + "/api/v1" + path, "http,https");
+  // Without TLS, a proxy would see the token.
+  if (!options_.url.starts_with("https:")) client.set(CURLOPT_PROXY, "");
+  if (!options_.ca_file.empty()) client.set(CURLOPT_CAINFO, options_.ca_file.c_str());
+  client.set(CURLOPT_CUSTOMREQUEST, method.c_str());
+  client.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+  client.set(CURLOPT_XOAUTH2_BEARER, options_.token.c_str());
+  client.set_list(CURLOPT_HTTPHEADER, std::array{std::string("Content-Type: application/json")});
+  if (!request.empty()) client.set(CURLOPT_POSTFIELDS, request.c_str());
+  client.set(CURLOPT_CONNECTTIMEOUT, 10L);
 
-  if (curl_easy_perform(easy.get()) != CURLE_OK) {
-    throw_if_stopped(stop_);
+  curl::Result reply = client.perform(largest_reply, stop_);
+  if (reply.code != CURLE_OK) {
     throw Error({.code = "hub.unreachable",
                  .summary = fmt::format("Cannot reach a hub at {}.", options_.url),
-                 .cause = cause.data(),
+                 .cause = reply.error,
                  .fix = "Check that `rowtide serve` runs, and --hub. For a certificate from your "
                         "own authority, add --hub-ca."});
   }
-  long status = 0;
-  curl_easy_getinfo(easy.get(), CURLINFO_RESPONSE_CODE, &status);
-  if (status / 100 == 2) return reply;
-  const Json refusal = Json::parse(reply, nullptr, /*allow_exceptions=*/false);
-  if (!refusal.contains("problems") || refusal.at("problems").empty()) throw_strange_reply(status);
+  if (reply.status / 100 == 2) return std::move(reply.body);
+  const Json refusal = Json::parse(reply.body, nullptr, /*allow_exceptions=*/false);
+  if (!refusal.contains("problems") || refusal.at("problems").empty()) {
+    throw_strange_reply(reply.status);
+  }
   throw Error(refusal.at("problems").get<std::vector<Problem>>());
 }
 

@@ -8,7 +8,7 @@
 
 namespace rowtide::cli {
 
-// Calls a hub's API. A refusal is thrown as the Error that the hub had.
+// Calls a hub's API. If the hub refuses a request, the problems in its reply are thrown as Error.
 class HubClient {
  public:
   struct Options {
@@ -19,7 +19,7 @@ class HubClient {
 
   HubClient(Options options, std::stop_token stop);
 
-  // `path` is under /api/v1. A null body is none.
+  // `path` is relative to /api/v1. A null `body` sends no body.
   std::string text(const std::string& method, const std::string& path, const Json& body = {}) const;
   Json json(const std::string& method, const std::string& path, const Json& body = {}) const;
 

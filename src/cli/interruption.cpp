@@ -15,7 +15,7 @@ Interruption::Interruption(std::optional<std::chrono::duration<double>> timeout)
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-  // It owns all that it touches, and ends with the process.
+  // The thread can be detached, because it owns all that it touches.
   std::thread([signals, stop = stop_]() mutable {
     int number = 0;
     sigwait(&signals, &number);

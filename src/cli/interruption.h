@@ -18,6 +18,14 @@ class Interruption {
   std::stop_token token() const { return stop_.get_token(); }
   // Why the token was triggered.
   Problem problem() const;
+  // Runs `work`, and throws problem() in place of Cancelled.
+  auto guard(const auto& work) const {
+    try {
+      return work();
+    } catch (const Cancelled&) {
+      throw Error(problem());
+    }
+  }
 
  private:
   std::stop_source stop_;

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/arguments.h"
-#include "cli/json_log.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "connectors/registry.h"
@@ -71,12 +70,10 @@ Exit work_on_pipeline(const Arguments& arguments, const LoadContext& context) {
   const PipelineConfig config = pipeline_of(arguments, context);
   StateFolder state(state_folder(arguments), config.name);
   const Interruption interruption(arguments.timeout);
-  try {
+  return interruption.guard([&] {
     return dispatch(arguments, {config, state, arguments.tables, arguments.json, interruption,
                                 interruption.token()});
-  } catch (const Cancelled&) {
-    throw Error(interruption.problem());
-  }
+  });
 }
 
 Exit execute(const std::vector<std::string>& words) {
@@ -89,7 +86,7 @@ Exit execute(const std::vector<std::string>& words) {
   if (const auto* shown = std::get_if<Exit>(&parsed)) return *shown;
   const auto& arguments = std::get<Arguments>(parsed);
   terminal::start_logging(arguments.verbose);
-  if (arguments.json_log) log_as_json();
+  if (arguments.json_log) terminal::log_as_json();
   const LoadContext context{all_connectors(), environment_variable};
   switch (arguments.command) {
     case Command::connectors:

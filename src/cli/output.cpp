@@ -1,12 +1,13 @@
 #include "cli/output.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/log.h"
-#include "cli/text.h"
+#include "hub/errors.h"
 
 namespace rowtide::cli {
 
@@ -45,9 +46,7 @@ Exit report_failure(std::span<const Problem> problems, bool json) {
       fmt::print(stderr, "error: {}\n", printable(describe(problem, "")));
     }
   }
-  const bool is_usage = std::ranges::all_of(
-      problems, [](const Problem& problem) { return problem.code.starts_with("config."); });
-  return is_usage ? Exit::usage : Exit::failed;
+  return hub::is_bad_input(problems) ? Exit::usage : Exit::failed;
 }
 
 Exit report_statuses(const Json& result, bool json) {
@@ -71,6 +70,21 @@ Exit report_statuses(const Json& result, bool json) {
   if (json) print_json(result);
   if (!result.at("ok").get<bool>()) return Exit::failed;
   return quarantined > 0 ? Exit::quarantined : Exit::done;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  const auto steers = [](unsigned char c) {
+    return absl::ascii_iscntrl(c) && c != '\n' && c != '\t';
+  };
+  std::ranges::replace_if(safe, steers, '?');
+  return safe;
+}
+
+std::string grouped(std::uint64_t number) {
+  std::string digits = std::to_string(number);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
 }
 
 }  // namespace rowtide::cli

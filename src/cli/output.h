@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "hub/pipelines/reports.h"
 
-// A command's result is one JSON object. Its text form is made from that, so both tell the same.
+// A command's result is one JSON object. The text form is made from that object, so the two agree.
 
 namespace rowtide::cli {
 
@@ -30,5 +30,12 @@ Exit report_failure(std::span<const Problem> problems, bool json);
 
 // Prints what `run` and `resync` end with: an object with "ok" and "entities".
 Exit report_statuses(const Json& result, bool json);
+
+// Replaces control characters, except line ends and tabs, so that a name or value from a database
+// cannot steer the terminal.
+std::string printable(std::string_view text);
+
+// As "1,234,567".
+std::string grouped(std::uint64_t number);
 
 }  // namespace rowtide::cli

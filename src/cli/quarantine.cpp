@@ -8,7 +8,7 @@ namespace rowtide::cli {
 
 Exit quarantine(const Invocation& invocation, QuarantineAction action) {
   const std::vector<TableName> tables = parse_tables(invocation.tables);
-  std::vector<ParkedRow> parked;
+  std::vector<QuarantineEntry> parked;
   if (invocation.state.has_store()) {
     if (action != QuarantineAction::list) {
       request(invocation, action == QuarantineAction::retry ? "retry" : "discard");

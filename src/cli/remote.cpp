@@ -6,21 +6,21 @@
 #include "base/log.h"
 #include "cli/hub_client.h"
 #include "cli/output.h"
-#include "cli/text.h"
 #include "compat/debezium/connector_file.h"
 #include "config/reading.h"
 #include "config/variables.h"
 #include "config/writing.h"
-#include "hub/pipelines/templates.h"
+#include "hub/pipelines/normal_form.h"
 #include "hub/pipelines/tree.h"
 
 namespace rowtide::cli {
 namespace {
 
+// A pipeline file on this machine, ready to be sent to a hub.
 struct LocalFile {
   std::string name;
   std::string text;
-  supervisor::Variables variables;  // Those that it names and our environment has.
+  supervisor::Variables variables;  // The ones that it names and our environment has.
 };
 
 std::string text_of_pipeline(const RemoteOptions& options, const LoadContext& context) {
@@ -102,6 +102,7 @@ void print_entity(const Json& entity, const Json& common_problem) {
     print_line("    " + describe(problem, "    "));
 }
 
+// Carries out one command through a hub's API.
 class RemoteCommand {
  public:
   RemoteCommand(const RemoteOptions& options, const LoadContext& context, bool json, Stop stop)
@@ -127,7 +128,7 @@ class RemoteCommand {
   }
 
  private:
-  // No pipeline's name has a dot or a slash.
+  // The operand is a file if it has a dot or a slash, which no pipeline's name has.
   std::string path() const {
     const std::string& given = options_.pipeline;
     const bool is_file = given.find_first_of("./") != std::string::npos;
@@ -165,7 +166,8 @@ class RemoteCommand {
         }
       }
     } catch (const Error& error) {
-      // A pipeline that is new has no saved file to hold this one against.
+      // A new pipeline has no saved file to compare with. The hub is another process, so the code
+      // is all that tells this refusal from the others.
       if (error.problem().code != "pipeline.not_found") throw;
     }
   }
@@ -229,11 +231,8 @@ class RemoteCommand {
 
 Exit remote(const RemoteOptions& options, const LoadContext& context, bool json) {
   const Interruption interruption(options.timeout);
-  try {
-    return RemoteCommand(options, context, json, interruption.token()).run();
-  } catch (const Cancelled&) {
-    throw Error(interruption.problem());
-  }
+  return interruption.guard(
+      [&] { return RemoteCommand(options, context, json, interruption.token()).run(); });
 }
 
 }  // namespace rowtide::cli

@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "base/log.h"
+#include "engine/pipeline/offline_lanes.h"
 #include "engine/pipeline/operations.h"
-#include "engine/pipeline/stopped_pipeline.h"
 
 namespace rowtide::cli {
 namespace {
@@ -14,22 +14,22 @@ constexpr std::chrono::milliseconds answer_interval{25};
 // A request in the mailbox, for as long as somebody waits for its answer.
 class PostedRequest {
  public:
-  PostedRequest(Store& store, const Json& body)
-      : store_(store), id_(store.post_request(to_text(body))) {}
+  PostedRequest(Mailbox& mailbox, const Json& body)
+      : mailbox_(mailbox), id_(mailbox.post_request(to_text(body))) {}
   PostedRequest(const PostedRequest&) = delete;
   PostedRequest& operator=(const PostedRequest&) = delete;
   ~PostedRequest() {
     try {
-      store_.withdraw_request(id_);
+      mailbox_.withdraw_request(id_);
     } catch (const std::exception& error) {
       log::debug("pipeline", error.what());  // The next run clears it.
     }
   }
 
-  std::optional<std::string> answer() const { return store_.answer(id_); }
+  std::optional<std::string> answer() const { return mailbox_.answer(id_); }
 
  private:
-  Store& store_;
+  Mailbox& mailbox_;
   std::uint64_t id_;
 };
 
@@ -37,7 +37,7 @@ class PostedRequest {
 
 Json request(const Invocation& invocation, const std::string& action) {
   if (std::optional<Json> answer = ask_running_process(invocation, action)) return *answer;
-  StoppedPipeline pipeline(invocation.config, invocation.state);
+  OfflineLanes pipeline(invocation.config, invocation.state);
   pipeline.resolve(invocation.stop);
   const auto entities = choose_entities(pipeline, parse_tables(invocation.tables));
   Json answer = supervisor::perform(action, pipeline, entities, invocation.state, invocation.stop);
@@ -60,7 +60,7 @@ std::optional<Json> ask_running_process(const Invocation& invocation, const std:
     if (!is_running) return std::nullopt;
     // A process clears the mailbox as it starts.
     if (!text) {
-      posted.emplace(invocation.state.store(),
+      posted.emplace(*invocation.state.store().mailbox(),
                      Json{{"action", action}, {"tables", invocation.tables}});
     }
   }
@@ -76,7 +76,7 @@ std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state) {
     return action == "resync" ? supervisor::resync_and_wait(pipeline, entities, stop)
                               : supervisor::perform(action, pipeline, entities, state, stop);
   };
-  return supervisor::serve_requests(state.store(), answer);
+  return supervisor::serve_requests(*state.store().mailbox(), answer);
 }
 
 }  // namespace rowtide::cli

@@ -13,8 +13,9 @@ namespace rowtide::cli {
 // Carries out "verify", "repair", "retry" or "discard": here if the pipeline is not running.
 Json request(const Invocation& invocation, const std::string& action);
 
-// Has the running process do it, "resync", "approve" and "keep" too, and throws what that threw.
-// Returns nothing, with the state locked, if there is no such process or it ends without an answer.
+// Has the running process carry out the action, which may also be "resync", "approve" or "keep",
+// and throws its problems. Returns nothing, with the state locked, if there is no such process or
+// it ends without an answer.
 std::optional<Json> ask_running_process(const Invocation& invocation, const std::string& action);
 
 // Answers other processes, one at a time, until the thread is destroyed.

@@ -1,3 +1,9 @@
+// The commands that begin and end a pipeline's life: `run` and `drop`.
+
+#include <functional>
+#include <optional>
+#include <utility>
+
 #include "api/server/metrics_server.h"
 #include "base/log.h"
 #include "cli/allocator.h"
@@ -5,52 +11,43 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/requests.h"
-#include "engine/pipeline/running_pipeline.h"
-#include "engine/pipeline/stopped_pipeline.h"
+#include "engine/pipeline/offline_lanes.h"
+#include "engine/pipeline/operations.h"
+#include "engine/pipeline/runner.h"
 
 namespace rowtide::cli {
 namespace {
 
-// Shows progress while `work` runs, and returns its outcome with the entities' last statuses.
-Json watch(const auto& pipeline, const auto& work) {
-  const std::jthread progress = show_progress([&] { return pipeline.statuses(); });
+// Runs `work` while it shows progress, and serves the metrics at `address` unless that is empty.
+// Returns the outcome with the entities' last statuses.
+Json watch(const PipelineConfig& config, const std::string& address,
+           std::function<PipelineStatus()> read, const std::function<bool()>& work) {
+  ProgressDisplay progress(std::move(read));
+  const auto report = [&] {
+    return hub::report_of(config.name, config.labels, progress.metrics());
+  };
+  std::optional<api::MetricsServer> server;
+  if (!address.empty()) server.emplace(address, [&] { return std::vector{report()}; });
   try {
     const bool ok = work();
-    return {{"ok", ok}, {"entities", pipeline.statuses()}};
+    return {{"ok", ok}, {"entities", report().entities}};
   } catch (const Cancelled&) {
-    return {{"ok", false}, {"entities", pipeline.statuses()}, {"interrupted", true}};
+    return {{"ok", false}, {"entities", report().entities}, {"interrupted", true}};
   }
 }
 
-// Serves nothing if `address` is empty.
-std::unique_ptr<hub::MetricsServer> serve_metrics(const std::string& address,
-                                                  const PipelineConfig& config,
-                                                  std::function<PipelineStatus()> read) {
-  if (address.empty()) return nullptr;
-  return std::make_unique<hub::MetricsServer>(address, [&config, read = std::move(read)] {
-    PipelineStatus status = read();
-    return std::vector<hub::PipelineReport>{{.name = config.name,
-                                             .labels = config.labels,
-                                             .problem = status.problem,
-                                             .journal_bytes = status.journal_bytes,
-                                             .journal_limit = status.journal_limit,
-                                             .slot_bytes = status.slot_bytes,
-                                             .entities = std::move(status.entities)}};
-  });
-}
-
 Json copy_once(const Invocation& invocation, const std::string& metrics) {
-  StoppedPipeline pipeline(invocation.config, invocation.state);
-  const auto server = serve_metrics(
-      metrics, invocation.config, [&] { return PipelineStatus{.entities = pipeline.statuses()}; });
-  return watch(pipeline, [&] { return pipeline.copy_once(invocation.stop); });
+  OfflineLanes lanes(invocation.config, invocation.state);
+  const auto read = [&] { return PipelineStatus{.entities = lanes.statuses()}; };
+  return watch(invocation.config, metrics, read, [&] { return lanes.copy_once(invocation.stop); });
 }
 
 Json follow(const Invocation& invocation, Until until, const std::string& metrics) {
-  RunningPipeline pipeline(invocation.config, invocation.state);
-  const auto server = serve_metrics(metrics, invocation.config, [&] { return pipeline.status(); });
-  return watch(pipeline, [&] {
-    pipeline.start(invocation.stop);
+  // A second process must be told of the lock, and not that the port for its metrics is taken.
+  invocation.state.lock();
+  Runner runner(invocation.config, invocation.state);
+  return watch(invocation.config, metrics, std::bind_front(&Runner::status, &runner), [&] {
+    RunningPipeline& pipeline = runner.start(invocation.stop);
     const std::jthread mailbox = serve_requests(pipeline, invocation.state);
     if (until == Until::caught_up) return pipeline.catch_up(pipeline.entities(), invocation.stop);
     throw Error(pipeline.wait_until_given_up(invocation.stop));
@@ -81,6 +78,18 @@ Exit run(const Invocation& invocation, Until until, const std::string& metrics) 
     result["problems"] = problems;
   }
   return report_statuses(result, invocation.json);
+}
+
+Exit drop(const Invocation& invocation) {
+  const auto [removed, left] = drop_pipeline(invocation.config, invocation.state, invocation.stop);
+  if (invocation.json) {
+    print_json({{"ok", true}, {"removed", removed}, {"left", left}});
+    return Exit::done;
+  }
+  for (const std::string& line : removed) print_line("Removed: " + line);
+  if (removed.empty()) print_line("There was nothing to remove.");
+  for (const std::string& line : left) print_line("Left alone: " + line);
+  return Exit::done;
 }
 
 }  // namespace rowtide::cli

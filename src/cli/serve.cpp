@@ -14,6 +14,8 @@
 #include "cluster/overview.h"
 #include "cluster/rpc/forwarding.h"
 #include "cluster/servers.h"
+#include "compat/connect/connectors.h"
+#include "compat/connect/routes.h"
 #include "hub/auth/setup_link.h"
 #include "hub/storage/postgres_hub_store.h"
 #include "hub/storage/sqlite_hub_store.h"
@@ -30,7 +32,7 @@ void warn_if_exposed(const http::Server& server) {
                     .fix = "Give --tls-cert, unless a proxy in front adds HTTPS."});
 }
 
-// The link is a secret, so it is a result and never in the log.
+// The link is a secret, so it goes to standard output and never to the log.
 void announce(const std::string& url, const std::string& link, bool json) {
   if (json) {
     print_line(hub::to_line({{"url", url}, {"setup_link", link.empty() ? Json() : Json(link)}}));
@@ -51,11 +53,12 @@ std::string host_name() {
   return name.data();
 }
 
-hub::Offer offer_of(api::Api& api, supervisor::Supervisor& pipelines, cluster::Member* member,
+api::Offer offer_of(api::Api& api, supervisor::Supervisor& pipelines, cluster::Node* member,
                     const ServeOptions& options) {
-  hub::Offer offer{.routes = api.routes(),
+  api::Offer offer{.routes = api.routes(),
                    .reports = [&] { return pipelines.reports(); },
                    .public_metrics = options.public_metrics};
+  api::connect::add_routes(offer.routes, pipelines, options.kafka);
   offer.routes.push_back(cluster::overview_route(member));
   return offer;
 }
@@ -81,17 +84,17 @@ struct Serving {
 
 void serve_alone(const Serving& serving) {
   const fs::path& state = serving.state;
-  StateFolder lock(state, hub::keeper);
+  StateFolder lock(state, api::keeper);
   if (!lock.try_lock()) {
     throw Error({.code = "state.locked",
                  .summary = fmt::format("Another hub is already serving from {}.", state.string()),
                  .fix = "Stop that one first, or name another folder with --state."});
   }
   hub::Hub hub(state, hub::open_sqlite_hub_store(state), key_file_of(state, serving.options));
-  supervisor::Supervisor pipelines(hub, serving.context);
+  supervisor::Supervisor pipelines(hub, serving.context, api::connect::keep_debezium_defaults);
   pipelines.resume_all();
-  api::Api api(pipelines, hub, serving.options.kafka);
-  hub::serve(hub, offer_of(api, pipelines, nullptr, serving.options), serving.server, serving.ready,
+  api::Api api(pipelines, hub);
+  api::serve(hub, offer_of(api, pipelines, nullptr, serving.options), serving.server, serving.ready,
              serving.stop);
 }
 
@@ -103,19 +106,19 @@ void serve_in_cluster(const Serving& serving) {
   hub::Hub hub(make_private_folder(serving.state),
                std::make_unique<cluster::PostgresHubStore>(database),
                key_file_of(serving.state, options));
-  supervisor::Supervisor pipelines(hub, serving.context);
-  cluster::Member member(database, brokers, {host_name(), serving.server.url()}, hub, pipelines,
-                         serving.stop);
+  supervisor::Supervisor pipelines(hub, serving.context, api::connect::keep_debezium_defaults);
+  cluster::Node member(database, brokers, {host_name(), serving.server.url()}, hub, pipelines,
+                       serving.stop);
   cluster::Forwarding forwarding(member, hub);
-  api::Api api(pipelines, hub, options.kafka);
+  api::Api api(pipelines, hub);
 
-  hub::Offer offer = offer_of(api, pipelines, &member, options);
+  api::Offer offer = offer_of(api, pipelines, &member, options);
   offer.is_keeper = [&] { return member.is_keeper(); };
-  offer.join = [&](hub::Routes& routes) {
+  offer.join = [&](api::Routes& routes) {
     forwarding.take_over(routes);
     return member.start(std::bind_front(&cluster::Forwarding::answer, &forwarding));
   };
-  hub::serve(hub, std::move(offer), serving.server, serving.ready, serving.stop);
+  api::serve(hub, std::move(offer), serving.server, serving.ready, serving.stop);
 }
 
 }  // namespace
@@ -128,11 +131,8 @@ Exit serve(const fs::path& state, const ServeOptions& options, const LoadContext
   warn_if_exposed(server);
   const auto ready = [&](const std::string& link) { announce(server.url(), link, json); };
   const Serving serving{state, options, context, server, ready, interruption.token()};
-  try {
-    options.cluster.store.empty() ? serve_alone(serving) : serve_in_cluster(serving);
-  } catch (const Cancelled&) {
-    throw Error(interruption.problem());
-  }
+  interruption.guard(
+      [&] { options.cluster.store.empty() ? serve_alone(serving) : serve_in_cluster(serving); });
   return Exit::done;
 }
 
@@ -158,13 +158,10 @@ Exit migrate(const fs::path& state, const ServeOptions& options, const LoadConte
   const Endpoint brokers = cluster::read_journal_url(cluster.journal, context);
   require_hub_state(state);
   const Interruption interruption(std::nullopt);
-  std::vector<std::string> moved;
-  try {
-    moved =
-        cluster::migrate(state, key_file_of(state, options), store, brokers, interruption.token());
-  } catch (const Cancelled&) {
-    throw Error(interruption.problem());
-  }
+  const std::vector<std::string> moved = interruption.guard([&] {
+    return cluster::migrate(state, key_file_of(state, options), store, brokers,
+                            interruption.token());
+  });
   if (json) {
     print_json({{"pipelines", moved}});
     return Exit::done;

@@ -1,6 +1,8 @@
 #include "cli/terminal.h"
 
+#include <absl/time/clock.h>
 #include <fmt/core.h>
+#include <spdlog/sinks/base_sink-inl.h>  // The library holds the sink only for its own mutexes.
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
@@ -8,18 +10,20 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 
 #include "base/log.h"
-#include "cli/text.h"
+#include "base/mutex.h"
+#include "cli/output.h"
+#include "hub/json.h"
 
 namespace rowtide::cli::terminal {
 namespace {
 
-class Screen final : public spdlog::sinks::base_sink<std::mutex> {
+// The log's sink. It erases the live lines before each log line, and draws them again below it.
+class Screen final : public spdlog::sinks::base_sink<Mutex> {
  public:
   void show(const std::vector<std::string>& lines) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const std::string erase = erase_live();
     live_.clear();
     // With wrapping off, a long line still takes one row.
@@ -30,13 +34,14 @@ class Screen final : public spdlog::sinks::base_sink<std::mutex> {
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
+    mutex_.assume_held();  // base_sink takes it.
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
     write(erase_live() + printable({line.data(), line.size()}) + live_);
   }
   void flush_() override {}
 
-  std::string erase_live() const {
+  std::string erase_live() const REQUIRES(mutex_) {
     return live_rows_ == 0 ? "" : fmt::format("\x1b[{}F\x1b[J", live_rows_);
   }
 
@@ -45,8 +50,8 @@ class Screen final : public spdlog::sinks::base_sink<std::mutex> {
     static_cast<void>(std::fputs(text.c_str(), stderr));
   }
 
-  std::string live_;
-  std::size_t live_rows_ = 0;
+  std::string live_ GUARDED_BY(mutex_);
+  std::size_t live_rows_ GUARDED_BY(mutex_) = 0;
 };
 
 const std::shared_ptr<Screen>& screen() {
@@ -68,12 +73,24 @@ bool is_interactive() {
   return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-Size size() {
+std::size_t rows() {
   winsize window{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_row == 0) return {};
-  return {window.ws_row, window.ws_col};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_row == 0) return 24;
+  return window.ws_row;
 }
 
 void show(const std::vector<std::string>& lines) { screen()->show(lines); }
+
+void log_as_json() {
+  log::divert([](const log::Line& line) {
+    Json entry{{"time", absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone())},
+               {"level", line.level},
+               {"subject", line.subject},
+               {"message", line.message}};
+    if (line.problem != nullptr) entry["problem"] = *line.problem;
+    // One call, so that the lines of two threads do not mix.
+    static_cast<void>(std::fputs((hub::to_line(entry) + "\n").c_str(), stderr));
+  });
+}
 
 }  // namespace rowtide::cli::terminal

@@ -13,13 +13,13 @@ void start_logging(bool verbose);
 
 bool is_interactive();
 
-struct Size {
-  std::size_t rows = 24;
-  std::size_t columns = 80;
-};
-Size size();
+// The height of the terminal.
+std::size_t rows();
 
 // Replaces the live lines.
 void show(const std::vector<std::string>& lines);
+
+// Makes each line of the log one JSON object. Call it before any thread starts.
+void log_as_json();
 
 }  // namespace rowtide::cli::terminal

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/requests.h"
-#include "cli/text.h"
 
 namespace rowtide::cli {
 namespace {

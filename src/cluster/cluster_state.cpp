@@ -27,48 +27,48 @@ std::string journal_topic(Database& database, PostgresStore& store, const std::s
 }
 
 ClusterState::ClusterState(Database& database, std::string pipeline, std::filesystem::path scratch,
-                           std::function<std::shared_ptr<ClusterSession>()> current_term)
+                           std::function<std::shared_ptr<ClusterSession>()> current_session)
     : database_(database),
       pipeline_(std::move(pipeline)),
       scratch_(std::move(scratch)),
-      current_term_(std::move(current_term)),
+      current_session_(std::move(current_session)),
       store_(database, pipeline_, [this] { return held()->claim->stamp(); }),
       clock_(store_) {}
 
-void ClusterState::adopt(std::shared_ptr<ClusterSession> term, std::unique_ptr<Claim> claim) {
-  const std::lock_guard lock(mutex_);
-  on_lapse_.emplace(term->lease.lapsed(), [this] { interrupt(); });
-  held_ = std::make_shared<const Held>(std::move(term), std::move(claim));
+void ClusterState::adopt(std::shared_ptr<ClusterSession> session, std::unique_ptr<Claim> claim) {
+  const Lock lock(mutex_);
+  on_lapse_.emplace(session->lease.lapsed(), [this] { interrupt(); });
+  held_ = std::make_shared<const Held>(std::move(session), std::move(claim));
 }
 
 std::shared_ptr<const ClusterState::Held> ClusterState::held() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!held_) throw Error(fenced());
   return held_;
 }
 
 bool ClusterState::has_claim() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return held_ != nullptr;
 }
 
 bool ClusterState::leads() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return held_ && held_->claim->holds() && !interrupted_.stop_requested();
 }
 
 void ClusterState::give_up() {
-  std::shared_ptr<const Held> ending;  // Handed back once the lock is free.
-  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const Held> ending;  // Destroyed after the lock, since that calls the store.
+  const Lock lock(mutex_);
   ending = std::move(held_);
   interrupt();
 }
 
 bool ClusterState::try_lock() {
   if (has_claim() || interrupted_.stop_requested()) return has_claim();
-  std::shared_ptr<ClusterSession> term = current_term_();
-  std::unique_ptr<Claim> claim = Claim::on_pipeline(term->lease, term->returns, pipeline_);
-  if (claim) adopt(std::move(term), std::move(claim));
+  std::shared_ptr<ClusterSession> session = current_session_();
+  std::unique_ptr<Claim> claim = Claim::on_pipeline(session->lease, session->releaser, pipeline_);
+  if (claim) adopt(std::move(session), std::move(claim));
   return has_claim();
 }
 
@@ -82,13 +82,13 @@ bool ClusterState::was_seized() const { return held()->claim->was_seized(); }
 
 std::unique_ptr<Journal> ClusterState::open_journal() {
   return std::make_unique<KafkaJournal>(
-      held()->term->brokers, journal_topic(database_, store_, pipeline_), held()->term->vault,
+      held()->session->brokers, journal_topic(database_, store_, pipeline_), held()->session->vault,
       [this] { confirm_lock(); }, interrupted_.get_token());
 }
 
 std::unique_ptr<Placement> ClusterState::open_placement(Journal& journal, Retention& retention,
                                                         Capture& capture) {
-  return std::make_unique<Dispatcher>(held()->term, pipeline_, store_, clock_,
+  return std::make_unique<Dispatcher>(held()->session, pipeline_, store_, clock_,
                                       dynamic_cast<KafkaJournal&>(journal), retention, capture);
 }
 
@@ -98,7 +98,7 @@ void ClusterState::remove() {
   store_.write({"DELETE FROM journals WHERE pipeline = $1"});
   if (!topic) return;
   try {
-    KafkaClient(RD_KAFKA_CONSUMER, held()->term->brokers, {})
+    JournalClient(RD_KAFKA_CONSUMER, held()->session->brokers, {})
         .delete_topic(*topic, interrupted_.get_token());
   } catch (const Error& error) {
     log::warn(pipeline_, {.code = "cluster.topic_left",

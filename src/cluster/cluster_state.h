@@ -2,40 +2,40 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 
+#include "base/mutex.h"
 #include "cluster/membership/cluster_session.h"
 #include "engine/pipeline/pipeline_state.h"
 #include "engine/pipeline/saved_clock.h"
 
 namespace rowtide::cluster {
 
-// The name of a pipeline's topic, which it is given now if it has none. Each life of a pipeline has
-// another, since Kafka deletes a topic only some time after it has said so.
+// The name of the topic that holds a pipeline's journal. Chooses and saves one if there is none. A
+// pipeline that is dropped and made again gets a new name, because Kafka deletes topics lazily.
 std::string journal_topic(Database& database, PostgresStore& store, const std::string& pipeline);
 
-// One pipeline's state in a cluster, where its lock is the claim to lead it. It takes that claim
-// once at most.
+// One pipeline's state in a cluster, where the pipeline's lock is the claim to lead it. An object
+// takes that claim at most once: after give_up(), the hub makes a new one.
 class ClusterState final : public PipelineState {
  public:
-  // `current_term` throws Error while the hub has none.
+  // `current_session` throws Error while the hub is out of the cluster.
   ClusterState(Database& database, std::string pipeline, std::filesystem::path scratch,
-               std::function<std::shared_ptr<ClusterSession>()> current_term);
+               std::function<std::shared_ptr<ClusterSession>()> current_session);
 
-  void adopt(std::shared_ptr<ClusterSession> term, std::unique_ptr<Claim> claim);
-  // Even one that no longer holds.
+  // Takes ownership of a claim that the caller has won.
+  void adopt(std::shared_ptr<ClusterSession> session, std::unique_ptr<Claim> claim);
+  // True even if the claim has since been lost. leads() tells whether it is still valid.
   bool has_claim() const;
   bool leads() const;
-  // Breaks off all waiting for Kafka, for good.
+  // Cancels every present and future wait for Kafka.
   void interrupt() { interrupted_.request_stop(); }
-  // Nothing may be running.
+  // Releases the claim. The pipeline must have stopped.
   void give_up();
 
   bool has_store() const override { return true; }
   Store& store() override { return store_; }
-  bool takes_requests() const override { return false; }
 
   bool try_lock() override;
   void lock() override;
@@ -52,24 +52,24 @@ class ClusterState final : public PipelineState {
 
  private:
   struct Held {
-    std::shared_ptr<ClusterSession> term;
+    std::shared_ptr<ClusterSession> session;
     std::unique_ptr<Claim> claim;
   };
 
-  // Throws Error "cluster.fenced" if it has none.
+  // Throws Error "cluster.fenced" if there is no claim.
   std::shared_ptr<const Held> held() const;
 
   Database& database_;
   const std::string pipeline_;
   const std::filesystem::path scratch_;
-  const std::function<std::shared_ptr<ClusterSession>()> current_term_;
+  const std::function<std::shared_ptr<ClusterSession>()> current_session_;
   PostgresStore store_;
   SavedClock clock_;
   std::stop_source interrupted_;
 
-  mutable std::mutex mutex_;
-  std::optional<std::stop_callback<std::function<void()>>> on_lapse_;
-  std::shared_ptr<const Held> held_;
+  mutable Mutex mutex_;
+  std::optional<std::stop_callback<std::function<void()>>> on_lapse_ GUARDED_BY(mutex_);
+  std::shared_ptr<const Held> held_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::cluster

@@ -51,17 +51,17 @@ void copy_records(Store& from, Store& to) {
 void copy_pipeline(StateFolder& from, const std::string& name, Lease& lease,
                    const Endpoint& brokers, const hub::Vault& vault, Stop stop) {
   Database& database = lease.database();
-  Returns returns(database);
+  ClaimReleaser releaser(database);
   std::unique_ptr<Claim> claim;
-  // An earlier try that was killed has it until its lease runs out.
-  while (!(claim = Claim::on_pipeline(lease, returns, name)))
+  // An earlier try that was killed keeps the claim until its lease runs out.
+  while (!(claim = Claim::on_pipeline(lease, releaser, name)))
     sleep_for(std::chrono::seconds(1), stop);
   PostgresStore store(database, name, [&] { return claim->stamp(); });
   store.remove_pipeline();
   copy_records(from.store(), store);
 
   const std::string earlier = journal_topic(database, store, name);
-  KafkaClient(RD_KAFKA_CONSUMER, brokers, {}).delete_topic(earlier, stop);
+  JournalClient(RD_KAFKA_CONSUMER, brokers, {}).delete_topic(earlier, stop);
   store.write({"DELETE FROM journals WHERE pipeline = $1"});
   const std::unique_ptr<Journal> journal = from.open_journal();
   log::info(name, fmt::format("Moving it, with {} bytes of journal.", journal->size()));
@@ -87,7 +87,7 @@ std::vector<std::string> migrate(const std::filesystem::path& state,
                                  const std::filesystem::path& key_file, const Endpoint& store,
                                  const Endpoint& brokers, Stop stop) {
   std::list<StateFolder> folders;
-  if (!folders.emplace_back(state, hub::keeper).try_lock()) {
+  if (!folders.emplace_back(state, api::keeper).try_lock()) {
     throw Error({.code = "state.locked",
                  .summary = fmt::format("A hub is still serving from {}.", state.string()),
                  .fix = "Stop it first."});

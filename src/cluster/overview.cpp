@@ -12,7 +12,7 @@ std::string state_in_words(const Membership::Member& member) {
   return member.is_leaving ? "leaving" : "up";
 }
 
-// A hub that has come back is another member, and its former self is of no interest.
+// A hub that rejoins is listed under a new id. The overview hides its earlier, lost entries.
 bool has_come_back(const Membership::Member& member, const Membership& membership) {
   return !member.is_alive &&
          std::ranges::any_of(membership.members, [&](const Membership::Member& other) {
@@ -27,7 +27,7 @@ std::map<std::string, std::map<std::string, Json>> work_by_hub(Database& databas
   std::map<std::string, std::map<std::string, Json>> work;
   for (const auto row : database.ask(R"(SELECT hub, pipeline, entity FROM claims
                                         WHERE hub IS NOT NULL AND pipeline <> $1 ORDER BY entity)",
-                                     {hub::keeper}, stop)) {
+                                     {api::keeper}, stop)) {
     Json& part = work[row.text(0)][row.text(1)];
     if (part.is_null())
       part = {{"pipeline", row.text(1)}, {"leads", false}, {"lanes", Json::array()}};
@@ -40,10 +40,10 @@ std::map<std::string, std::map<std::string, Json>> work_by_hub(Database& databas
   return work;
 }
 
-Json overview_of(Member& self, Stop stop) {
-  const std::shared_ptr<ClusterSession> term = self.term();
-  const std::shared_ptr<const Membership> membership = self.fresh_membership();
-  auto work = work_by_hub(term->lease.database(), stop);
+Json overview_of(Node& node, Stop stop) {
+  const std::shared_ptr<ClusterSession> session = node.session();
+  const std::shared_ptr<const Membership> membership = node.fresh_membership();
+  auto work = work_by_hub(session->lease.database(), stop);
   std::vector<Membership::Member> members = membership->members;
   std::ranges::sort(members, {},
                     [](const Membership::Member& one) { return std::tie(one.name, one.url); });
@@ -58,20 +58,20 @@ Json overview_of(Member& self, Stop stop) {
                     {"url", member.url},
                     {"state", state_in_words(member)},
                     {"joined", hub::to_text(member.started)},
-                    {"is_this", member.id == term->lease.id()},
-                    {"is_keeper", member.id == membership->lead_of(hub::keeper)},
+                    {"is_this", member.id == session->lease.id()},
+                    {"is_keeper", member.id == membership->lead_of(api::keeper)},
                     {"shares", member.shares.size()},
                     {"runs", runs}});
   }
   return {{"is_cluster", true}, {"shares", share_count}, {"hubs", hubs}};
 }
 
-hub::Schema overview_schema() {
-  using namespace hub::schema;
-  const hub::Schema part = object({{"pipeline", string()},
+api::Schema overview_schema() {
+  using namespace api::schema;
+  const api::Schema part = object({{"pipeline", string()},
                                    {"leads", boolean(), "It runs the capture, jobs and schedules."},
                                    {"lanes", array(string()), "The entities that it writes."}});
-  const hub::Schema member = object({{"name", string()},
+  const api::Schema member = object({{"name", string()},
                                      {"url", string()},
                                      {"state", choice({"up", "leaving", "lost"})},
                                      {"joined", time()},
@@ -87,7 +87,7 @@ hub::Schema overview_schema() {
 
 }  // namespace
 
-hub::Route overview_route(Member* member) {
+api::Route overview_route(Node* node) {
   return {
       .id = "get_cluster",
       .method = "GET",
@@ -96,9 +96,9 @@ hub::Route overview_route(Member* member) {
       .summary = "The hubs of the cluster, and what each runs",
       .role = hub::Role::viewer,
       .reply = overview_schema(),
-      .handle = [member](hub::Call& call) {
-        if (member != nullptr) return hub::Reply::json(overview_of(*member, call.stop));
-        return hub::Reply::json({{"is_cluster", false}, {"shares", 0}, {"hubs", Json::array()}});
+      .handle = [node](api::Call& call) {
+        if (node != nullptr) return api::Reply::json(overview_of(*node, call.stop));
+        return api::Reply::json({{"is_cluster", false}, {"shares", 0}, {"hubs", Json::array()}});
       }};
 }
 

@@ -5,7 +5,7 @@
 
 namespace rowtide::cluster {
 
-// The route that tells of the hubs and what each runs. `member` is null on a hub of its own.
-hub::Route overview_route(Member* member);
+// The route that lists the hubs and what each runs. `node` is null on a hub with no cluster.
+api::Route overview_route(Node* node);
 
 }  // namespace rowtide::cluster

@@ -28,7 +28,7 @@ TargetConfig read_url(const std::string& flag, std::string_view system, const st
 
 Endpoint read_store_url(const std::string& url, const LoadContext& context) {
   TargetConfig config = read_url("--store", "postgres", url, context);
-  // The store's statements are all short, and a hub must soon notice that it has been cut off.
+  // The store's statements are all short, and a hub must soon notice that the store is unreachable.
   const auto& specs = config.connector->target_settings;
   config.endpoint.settings.set(*std::ranges::find(specs, "query_timeout", &SettingSpec::name),
                                "10s");

@@ -25,7 +25,7 @@ struct CronField {
   std::string_view name;
   int least = 0;
   int most = 0;
-  std::string_view words;  // Of three letters each, for the numbers from `least`.
+  std::string_view words;  // Three-letter names for the numbers from `least` on.
 };
 
 constexpr CronField second_field{"second", 0, 59};
@@ -83,7 +83,7 @@ int cron_number(std::string_view text, const CronField& field) {
                           field.words.empty() ? "" : ", or one of: ", field.words));
 }
 
-// From a list of *, 5, 1-5, */15, 5/15 or 0-30/10.
+// Parses a field: a list of items such as *, 5, 1-5, */15, 5/15 or 0-30/10.
 std::bitset<64> cron_set(const std::string& text, const CronField& field) {
   std::bitset<64> set;
   for (const std::string& item : std::vector<std::string>(absl::StrSplit(text, ','))) {
@@ -116,7 +116,8 @@ absl::TimeZone zone_named(const std::string& name) {
 
 bool has_bit(const std::bitset<64>& set, int value) { return set[static_cast<std::size_t>(value)]; }
 
-// When clocks that are set to that time make a job run: never, once or twice, in order.
+// The instants at which a job for this local time runs, in order. Around a change of the clocks
+// there may be none or two.
 std::vector<absl::Time> moments_of(const absl::TimeZone::TimeInfo& time, bool is_hourly) {
   using Info = absl::TimeZone::TimeInfo;
   if (time.kind == Info::SKIPPED && is_hourly) return {};
@@ -153,7 +154,8 @@ bool Cron::takes_day(int month, int day, int weekday) const {
   return has_bit(months_, month) && (takes_either_day_ ? by_date || by_week : by_date && by_week);
 }
 
-// Each date falls on each day of the week in some year.
+// Refuses an expression that can never match. Weekdays need no check, since each date falls on each
+// weekday in some year.
 void Cron::require_some_day() const {
   constexpr int leap_year = 2000;
   for (absl::CivilDay day(leap_year); day.year() == leap_year; ++day) {
@@ -167,7 +169,7 @@ Cron::Time Cron::next_after(Time time) const {
   const absl::Time after = absl::FromUnixSeconds(time.time_since_epoch().count());
   const bool is_hourly = hours_.count() == 24;
   absl::Time next = absl::InfiniteFuture();
-  // From a little earlier, since the clocks may be about to go back.
+  // Starts a little earlier, since local times repeat when the clocks go back.
   constexpr int largest_shift_minutes = 180;
   for (auto minute = absl::ToCivilMinute(after, zone) - largest_shift_minutes;; ++minute) {
     const int weekday = static_cast<int>(absl::GetWeekday(minute)) + 1;

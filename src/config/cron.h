@@ -7,16 +7,16 @@
 
 namespace rowtide {
 
-// The times that a cron expression names on the clocks of a time zone.
+// The times that a cron expression names in a time zone.
 //
-// A time that the clocks skip comes when they have jumped, and one that they repeat comes the first
-// time only. But an expression for every hour follows the time that passes: it makes nothing up for
-// an hour that is skipped, and runs in both of those that are repeated.
+// When daylight saving skips a local time, the job runs just after the jump. When it repeats one,
+// the job runs only the first time. An expression for every hour follows elapsed time instead: it
+// makes up nothing for a skipped hour, and runs in both passes of a repeated one.
 class Cron {
  public:
   using Time = std::chrono::sys_seconds;
 
-  // Five fields, which one second may precede, or a word such as @daily. Throws Error
+  // Takes five fields, six with the second first, or a word such as @daily. Throws Error
   // "config.bad_cron" or "config.bad_time_zone".
   Cron(std::string_view expression, std::string time_zone);
 
@@ -35,7 +35,7 @@ class Cron {
   Set days_;
   Set months_;
   Set weekdays_;                   // Monday is 1, and Sunday 7.
-  bool takes_either_day_ = false;  // By the day of the month or by that of the week.
+  bool takes_either_day_ = false;  // A match of either `days_` or `weekdays_` is enough.
 };
 
 // Throws Error "config.bad_time_zone" unless the system's zone database has that name.

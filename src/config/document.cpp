@@ -24,7 +24,8 @@ constexpr std::size_t most_expanded_bytes = std::size_t{64} << 20;
 constexpr auto quoting_advice =
     "Put a value in single quotes if it starts with punctuation or holds ': ' or ' #'.";
 
-// The parser's words do not name what pasting from a web page or a chat brings along.
+// Recognises common results of pasting from a web page or a chat, which the parser's own message
+// does not explain.
 std::string advice_for(const std::string& text) {
   if (text.starts_with("```")) return "Remove the lines of backticks around the text.";
   if (text.contains("\u00A0")) return "The file holds a no-break space. Retype it as a plain one.";
@@ -232,7 +233,7 @@ Element parse_document(std::string text, Report& report) {
   } catch (const YAML::Exception& error) {
     report.add(error.mark.line + 1, {.code = "config.bad_yaml",
                                      .summary = "This is not valid YAML.",
-                                     // What follows a colon is a piece of the file.
+                                     // After a colon it quotes the file, which may hold secrets.
                                      .cause = error.msg.substr(0, error.msg.find(':')),
                                      .fix = advice_for(text)});
     report.throw_if_any();

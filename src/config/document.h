@@ -14,9 +14,9 @@ struct Element {
   enum class Shape : std::uint8_t { null, scalar, list, map };
 
   Shape shape = Shape::null;
-  std::string text;  // Of a scalar; and "null" for a null that is spelled so.
-  int line = 0;      // In a map, that of its key.
-  std::string key;   // In a map.
+  std::string text;  // A scalar's text, or "null" for a null that was written as that word.
+  int line = 0;      // For a map's entry, the line of its key.
+  std::string key;   // Set for a map's entry.
   std::vector<Element> children;
 };
 

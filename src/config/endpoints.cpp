@@ -14,13 +14,15 @@
 namespace rowtide {
 namespace {
 
-enum class Role : std::uint8_t { source, target };
+enum class EndpointRole : std::uint8_t { source, target };
 
-bool can_play(const Connector& connector, Role role) {
-  return role == Role::source ? connector.make_source != nullptr : connector.make_target != nullptr;
+bool can_play(const Connector& connector, EndpointRole role) {
+  return role == EndpointRole::source ? connector.make_source != nullptr
+                                      : connector.make_target != nullptr;
 }
 
-const Connector& connector_for(const std::string& scheme, Role role, const LoadContext& context) {
+const Connector& connector_for(const std::string& scheme, EndpointRole role,
+                               const LoadContext& context) {
   const Connector* named = nullptr;
   std::vector<std::string> usable;
   for (const Connector& connector : context.connectors) {
@@ -34,20 +36,20 @@ const Connector& connector_for(const std::string& scheme, Role role, const LoadC
                   suggest(scheme, usable));
   }
   if (!can_play(*named, role)) {
-    refuse_config(
-        "config.unsupported_role",
-        fmt::format("{} cannot be a {}.", named->title, role == Role::source ? "source" : "target"),
-        fmt::format("Use one of: {}.", absl::StrJoin(usable, ", ")));
+    refuse_config("config.unsupported_role",
+                  fmt::format("{} cannot be a {}.", named->title,
+                              role == EndpointRole::source ? "source" : "target"),
+                  fmt::format("Use one of: {}.", absl::StrJoin(usable, ", ")));
   }
   return *named;
 }
 
 // Every setting of one end of the pipeline, whether the URL or the long form gives it.
-std::vector<SettingSpec> specs_for(const Connector& connector, Role role) {
+std::vector<SettingSpec> specs_for(const Connector& connector, EndpointRole role) {
   std::vector<SettingSpec> specs =
-      role == Role::source ? connector.source_settings : connector.target_settings;
+      role == EndpointRole::source ? connector.source_settings : connector.target_settings;
   for (const SettingSpec& spec : endpoint_settings()) specs.push_back(spec);
-  if (role == Role::target) {
+  if (role == EndpointRole::target) {
     for (const SettingSpec& spec : common_target_settings()) specs.push_back(spec);
   }
   return specs;
@@ -106,7 +108,7 @@ const Element* url_of(const Element& node, FieldReader& reader) {
   return is_text ? url : nullptr;
 }
 
-SourceConfig read_endpoint(const Element& node, Role role, FieldReader& reader) {
+SourceConfig read_endpoint(const Element& node, EndpointRole role, FieldReader& reader) {
   SourceConfig config;
   Url url;
   const Element* url_node = url_of(node, reader);
@@ -117,7 +119,7 @@ SourceConfig read_endpoint(const Element& node, Role role, FieldReader& reader) 
     });
   }
 
-  // With no connector to go by, a key is still wrong if no connector has it.
+  // If the URL named no connector, the keys of all connectors count as known.
   std::vector<std::string> known{"url"};
   for (const Connector& connector : reader.context().connectors) {
     if (config.connector == nullptr || config.connector == &connector) {
@@ -142,11 +144,11 @@ SourceConfig read_endpoint(const Element& node, Role role, FieldReader& reader) 
 }  // namespace
 
 SourceConfig read_source(const Element& node, FieldReader& reader) {
-  return read_endpoint(node, Role::source, reader);
+  return read_endpoint(node, EndpointRole::source, reader);
 }
 
 TargetConfig read_target(const Element& node, FieldReader& reader) {
-  auto [connector, endpoint] = read_endpoint(node, Role::target, reader);
+  auto [connector, endpoint] = read_endpoint(node, EndpointRole::target, reader);
   const bool allow_emptying = endpoint.settings.flag("allow_emptying");
   return {node.key, connector, std::move(endpoint), allow_emptying};
 }

@@ -2,7 +2,8 @@
 
 #include "config/fields.h"
 
-// Both take a URL or the long form. The connector is null if the URL is of no use.
+// These read a source or a target, given as a URL or as a map with a `url`. If the URL is not
+// valid, they report that and leave the connector null.
 
 namespace rowtide {
 

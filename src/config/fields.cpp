@@ -32,7 +32,7 @@ std::string text_of(const Element& node, const SettingSpec& spec, const LoadCont
 }  // namespace
 
 const Element* find_field(const Fields& fields, std::string_view name) {
-  const auto found = std::ranges::find(fields.rbegin(), fields.rend(), name, &Field::name);
+  const auto found = std::ranges::find(fields.rbegin(), fields.rend(), name, &ConfigField::name);
   return found == fields.rend() ? nullptr : found->node;
 }
 
@@ -103,7 +103,7 @@ void FieldReader::report_unknown(const Element& entry, const std::string& prefix
 
 bool FieldReader::apply(const Fields& fields, Specs specs, Settings& settings) {
   bool all_valid = true;
-  for (const Field& field : fields) {
+  for (const ConfigField& field : fields) {
     const auto spec = std::ranges::find(specs, field.name, &SettingSpec::name);
     if (spec == specs.end()) continue;
     all_valid &= report_.attempt(field.node->line, [&] { set_from(*field.node, *spec, settings); });

@@ -14,20 +14,20 @@
 namespace rowtide {
 
 // A key of the file under its whole name, as "copy.readers".
-struct Field {
+struct ConfigField {
   std::string name;
   const Element* node = nullptr;
 };
 
-using Fields = std::vector<Field>;
+using Fields = std::vector<ConfigField>;
 using Specs = std::span<const SettingSpec>;
 
-// The last one of that name, which is the one that counts. Null if there is none.
+// The last field of that name, which overrides any earlier one. Null if there is none.
 const Element* find_field(const Fields& fields, std::string_view name);
 
 void add_names(std::vector<std::string>& names, Specs specs);
 
-// The enumerator at the place that the setting's value has among its choices.
+// Converts a choice to an enum whose enumerators are in the order of the setting's choices.
 template <typename Enum>
 Enum chosen(const Settings& settings, Specs specs, std::string_view name) {
   const auto& choices = std::ranges::find(specs, name, &SettingSpec::name)->choices;
@@ -51,9 +51,10 @@ class FieldReader {
   // The keys of a map, nested ones included, that are `known` in any letter case.
   Fields fields(const Element& map, const std::vector<std::string>& known);
 
-  // Sets those of `fields` that `specs` declares, in order. Returns whether all were valid.
+  // Copies into `settings`, in order, the fields that `specs` declares. Returns whether all were
+  // valid.
   bool apply(const Fields& fields, Specs specs, Settings& settings);
-  // Throws Error. Variables in `text` have been replaced.
+  // Sets one setting from text whose variables are already replaced. Throws Error.
   void set(const SettingSpec& spec, const std::string& text, Settings& settings) const;
 
  private:

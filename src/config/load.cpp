@@ -11,9 +11,7 @@
 
 #include "base/pattern.h"
 #include "config/endpoints.h"
-#include "config/entities.h"
 #include "config/reading.h"
-#include "config/schedules.h"
 #include "config/specs.h"
 
 namespace rowtide {
@@ -110,7 +108,7 @@ void read_sections(const Fields& fields, Entities entities, PipelineConfig& pipe
   }
 }
 
-// A target that could not mark its writes would also miss the other side's changes unannounced.
+// Both ends must support marks. Otherwise the protection would silently do nothing.
 void check_recursion_protection(const PipelineConfig& pipeline, int line, Report& report) {
   const auto require_marks = [&](const Connector* connector) {
     if (connector == nullptr || connector->marks_writes) return;
@@ -132,7 +130,7 @@ Element list_node(const std::vector<std::string>& texts) {
   return list;
 }
 
-// postgres, mongodb, postgres_2
+// Names the targets of a command line after their connectors: postgres, mongodb, postgres_2.
 void name_after_connectors(std::vector<TargetConfig>& targets) {
   std::map<std::string_view, int> uses;
   for (TargetConfig& target : targets) {
@@ -142,7 +140,7 @@ void name_after_connectors(std::vector<TargetConfig>& targets) {
   }
 }
 
-// Goes by where the systems are, so that a new password or setting still finds the same state.
+// Uses only the hosts and databases, so that a new password or setting still finds the same state.
 std::string name_from_urls(const PipelineConfig& pipeline) {
   const auto place = [](const auto& end) {
     return to_string(Endpoint{.scheme = std::string(end.connector->name),

@@ -17,7 +17,8 @@ struct LoadContext {
   std::span<const Connector> connectors;
   // The value of ${NAME}, or nothing if it is not set.
   std::function<std::optional<std::string>(const std::string& name)> variable;
-  // If set, gives the value to use for a setting that names a file or has a `reach`, or throws.
+  // If set, it is asked about each setting that names a file or has a SettingSpec::reach. It
+  // returns the value to use, or throws to forbid it.
   std::function<std::string(const SettingSpec&, const std::string& value)> vet;
 };
 
@@ -32,7 +33,8 @@ struct PipelineFlags {
 // Both throw one Error that holds every problem found, each with a code that starts "config.".
 PipelineConfig load_pipeline(const std::filesystem::path& file, const LoadContext& context);
 PipelineConfig load_pipeline(const PipelineFlags& flags, const LoadContext& context);
-// The same for a file that a hub has parsed. It has its `name`, and may have no entities yet.
+// The same for a document that a hub has parsed. The document must have a `name`, and may have no
+// entities.
 PipelineConfig load_pipeline(const Element& root, const LoadContext& context);
 
 // Reads a name as SQL does: orders, Public.Orders, public."Order Notes", or sales.* (see

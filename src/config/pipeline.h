@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -10,13 +11,36 @@
 #include <vector>
 
 #include "base/backoff.h"
-#include "config/table_filter.h"
+#include "base/pattern.h"
 #include "mapping/rules.h"
 #include "model/rows.h"
+#include "model/table_name.h"
 #include "sdk/connector.h"
 #include "sdk/target.h"
 
 namespace rowtide {
+
+// Admits the names that match `include` and do not match `exclude`.
+struct NameFilter {
+  PatternList include;  // Empty: every name.
+  PatternList exclude;
+
+  bool admits(std::string_view name) const {
+    return (include.empty() || include.matches(name)) && !exclude.matches(name);
+  }
+  bool operator==(const NameFilter&) const = default;
+};
+
+// Limits the tables that a wildcard takes.
+struct TableFilter {
+  NameFilter schemas;
+  NameFilter tables;  // Matched against schema.table, with no quotes.
+
+  bool admits(const TableName& table) const {
+    return schemas.admits(table.schema) && tables.admits(table.schema + '.' + table.name);
+  }
+  bool operator==(const TableFilter&) const = default;
+};
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 inline constexpr std::string_view any_schema = "*";
@@ -79,8 +103,8 @@ struct EntityKey {
   auto operator<=>(const EntityKey&) const = default;
 };
 
-// Asks an entity to give up its place in the journal and begin again. The entity's record keeps the
-// id, so the request is carried out once, however often it is read.
+// Asks an entity to give up its checkpoint and begin again. The entity's record keeps the id, so
+// the request is carried out once, however often it is read.
 struct RestartRequest {
   std::string id;
   bool is_resync = false;
@@ -91,19 +115,41 @@ struct RestartRequest {
   bool operator==(const RestartRequest&) const = default;
 };
 
-// What a user of a hub has told an entity to do. No pipeline file says this.
+// Why an entity is on hold. A hub sets the first three, and a lane reports the others.
+enum class Hold : std::uint8_t {
+  none,
+  added,  // Users see it as "new".
+  paused,
+  copied,
+  starting,
+  approval,
+  schema_change,
+  dropped,
+};
+
+// As users see them and a hub stores them, in the order of Hold.
+inline constexpr std::array<std::string_view, 8> hold_names{
+    "", "new", "paused", "copied", "starting", "approval", "schema change", "dropped"};
+
+inline std::string_view to_string(Hold hold) {
+  return hold_names.at(static_cast<std::size_t>(hold));
+}
+
+// What a hub's user has told an entity to do. A pipeline file cannot express it.
 struct DesiredState {
-  std::string hold;  // Why it does not run: "new", "paused" or "copied". Empty if it does.
+  Hold hold = Hold::none;
   std::optional<RestartRequest> restart;
 
   bool operator==(const DesiredState&) const = default;
 };
 
+// The system that a pipeline reads.
 struct SourceConfig {
   const Connector* connector = nullptr;
   Endpoint endpoint;
 };
 
+// A system that a pipeline writes to, under the name that its entities use.
 struct TargetConfig {
   std::string name;
   const Connector* connector = nullptr;
@@ -139,7 +185,7 @@ struct PipelineConfig {
   SourceConfig source;
   std::vector<TargetConfig> targets;
   std::vector<EntityConfig> entities;
-  // An entity with none of its own takes its wildcard's, or else runs.
+  // An entity with no entry follows that of its wildcard. If that has none either, it runs.
   std::map<EntityKey, DesiredState> desired_states;
   Journal journal;
   std::size_t memory = 256 * mebibyte;
@@ -147,7 +193,8 @@ struct PipelineConfig {
   bool recursion_protection = false;
   ConflictWinner conflict_winner = ConflictWinner::automatic;
   RetryPolicy retry;
-  std::map<std::string, std::string> labels;  // Of its metrics. The names are valid as such.
+  // Added to its metrics. The names are valid in Prometheus.
+  std::map<std::string, std::string> labels;
   std::vector<ScheduleConfig> schedules;
 };
 

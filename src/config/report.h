@@ -32,6 +32,7 @@ class Report {
 
   // Each with its line.
   const std::vector<std::pair<int, Problem>>& problems() const { return problems_; }
+  // Whether it has reached its limit, and drops further problems.
   bool full() const;
   // Throws the problems as one Error, in the order of their lines.
   void throw_if_any() const;
@@ -43,8 +44,8 @@ class Report {
 
 [[noreturn]] void refuse_config(std::string code, std::string summary, std::string fix);
 
-// A name that the user typed, between backticks; or words that stand in for it, if it has the look
-// of a URL or of a key run together with its value, and so may hold a secret.
+// A name that the user typed, between backticks. A name that looks like a URL, or like a key run
+// together with its value, may hold a secret and is replaced by a note.
 std::string shown(std::string_view name);
 
 // "Did you mean `x`? Valid here: x, y, z."

@@ -1,4 +1,3 @@
-#include "config/schedules.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,7 @@
 #include "config/specs.h"
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace rowtide {
@@ -12,7 +13,7 @@ constexpr std::int64_t kilobyte = 1024;
 constexpr std::int64_t megabyte = 1024 * kilobyte;
 constexpr std::int64_t day_in_ms = 86'400'000;
 
-// Choices are listed in the order of the enumeration that they stand for, so the first is usual.
+// List the choices in the order of their enum (see chosen()). The first is the default.
 SettingSpec one_of(std::string_view name, std::vector<std::string_view> choices,
                    std::string_view help) {
   const std::string_view usual = choices.front();

@@ -9,6 +9,7 @@
 namespace rowtide {
 namespace {
 
+// Reads the parts of a table's name by SQL's rules of quoting and letter case.
 class NameScanner {
  public:
   explicit NameScanner(const std::string& text) : text_(text), rest_(text) {}

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/percent.h"
 #include "config/report.h"
 #include "config/variables.h"
 
@@ -19,24 +20,8 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-[[noreturn]] void refuse_url(std::string cause) {
-  throw Error({.code = "config.bad_url",
-               .summary = "The URL is not valid.",
-               .cause = std::move(cause),
-               .fix =
-                   "Write scheme://user:password@host:port/database. In a password, write "
-                   "/ ? @ & % as %2F %3F %40 %26 %25, or use ${NAME}, which needs no encoding."});
-}
-
-template <typename Number>
-std::optional<Number> whole_number(std::string_view digits, int base) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
-  if (error != std::errc{} || end != digits.end()) return std::nullopt;
-  return number;
-}
-
-// The text before and after the character at `position`, or all of it and nothing.
+// Returns the text before and after the character at `position`. For npos, the second part is
+// empty.
 std::pair<std::string_view, std::string_view> split_at(std::string_view text,
                                                        std::size_t position) {
   if (position == npos) return {text, ""};
@@ -44,8 +29,9 @@ std::pair<std::string_view, std::string_view> split_at(std::string_view text,
 }
 
 std::uint16_t parse_port(std::string_view digits) {
-  const std::uint16_t port = whole_number<std::uint16_t>(digits, 10).value_or(0);
-  if (port == 0) refuse_url("A port is not a number from 1 to 65535.");
+  std::uint16_t port = 0;
+  const char* const end = std::from_chars(digits.begin(), digits.end(), port).ptr;
+  if (end != digits.end() || port == 0) refuse_url("A port is not a number from 1 to 65535.");
   return port;
 }
 
@@ -100,20 +86,6 @@ std::string with_leading_variable_replaced(std::string_view text, const LoadCont
 }
 
 }  // namespace
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t percent = text.find('%'); percent != npos; percent = text.find('%')) {
-    const std::string_view digits = text.substr(percent + 1, 2);
-    const std::uint8_t byte = whole_number<std::uint8_t>(digits, 16).value_or(0);
-    if (digits.size() < 2 || byte == 0) {
-      refuse_url("A % is not followed by two hexadecimal digits, or stands for a zero byte.");
-    }
-    decoded.append(text.substr(0, percent)).push_back(static_cast<char>(byte));
-    text.remove_prefix(percent + 3);
-  }
-  return decoded.append(text);
-}
 
 Url parse_url(std::string_view text, const LoadContext& context) {
   constexpr std::size_t longest_url = std::size_t{16} * 1024;

@@ -8,6 +8,7 @@
 
 namespace rowtide {
 
+// A connection URL in its decoded parts:
 // scheme://user:password@host:port,host:port/database?name=value&name=value
 struct Url {
   struct Parameter {
@@ -21,11 +22,9 @@ struct Url {
   std::vector<Parameter> parameters;
 };
 
-// Throws an Error that quotes nothing of `text`.
-std::string percent_decoded(std::string_view text);
-
-// Variables are replaced part by part, so that their values need no encoding; one at the very start
-// stands for a URL, or for its beginning. Throws an Error that quotes nothing of `text`.
+// Expands variables in each part after splitting the URL, so their values need no percent-encoding.
+// A variable at the very start is expanded first, because it stands for a whole URL or for its
+// beginning. Throws an Error that quotes nothing of `text`.
 Url parse_url(std::string_view text, const LoadContext& context);
 
 }  // namespace rowtide

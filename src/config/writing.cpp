@@ -7,7 +7,7 @@
 namespace rowtide {
 namespace {
 
-// The emitter would leave bare some texts that its parser reads as others.
+// Quotes the texts that yaml-cpp would write bare and then read back differently.
 void emit_text(const std::string& text, YAML::Emitter& out) {
   const auto is_odd = [](unsigned char c) { return c < ' ' || c > '~'; };
   if (std::ranges::any_of(text, is_odd) || text.starts_with('?')) out << YAML::DoubleQuoted;

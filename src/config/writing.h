@@ -6,7 +6,7 @@
 
 namespace rowtide {
 
-// A file that parse_document() reads as the same tree.
+// YAML text that parse_document() reads back as the same tree.
 std::string to_yaml(const Element& root);
 
 }  // namespace rowtide

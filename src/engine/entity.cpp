@@ -8,13 +8,13 @@
 
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/target_watch.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide {
 namespace {
 
 TableName whole_name(TableName table, const Source& source) {
-  if (table.schema.empty()) table.schema = source.default_schema();
+  if (table.schema.empty()) table.schema = source.traits().default_schema;
   return table;
 }
 
@@ -24,7 +24,7 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
                 .target = &systems.target(entry.target),
                 .target_watch = systems.watches().at(entry.target).get(),
                 .rule_keeper = &systems.rules()};
-  entity.to = entity.target->place(entry.table, entry.rules.to);
+  entity.to = entity.target->catalog().place(entry.table, entry.rules.to);
   entity.id =
       fmt::format("{} -> {}:{}", to_string(entry.table), entry.target, to_string(entity.to));
   entity.owner = owner_name(config, entity.id);
@@ -43,9 +43,9 @@ void set_desired_state(const PipelineConfig& config, Entity& entity) {
   }
   if (found == config.desired_states.end()) return;
   entity.desired = found->second;
-  if (const auto& order = entity.desired.restart) {
-    entity.config.start = order->start;
-    entity.config.existing = order->existing;
+  if (const auto& restart = entity.desired.restart) {
+    entity.config.start = restart->start;
+    entity.config.existing = restart->existing;
   }
 }
 
@@ -78,30 +78,32 @@ void mark_shared_tables(std::vector<Entity>& entities, std::span<const EntityRec
 
 }  // namespace
 
-Systems::Systems(const PipelineConfig& config)
-    : source_(config.source.connector->make_source(config.source.endpoint, config.name)) {
-  StreamUse use{.flags_marked_writes = config.recursion_protection};
-  std::vector<EventTarget::HiddenColumns> hidden_by_targets;
+Systems::Systems(const PipelineConfig& config, WriteClock* clock) {
+  const SourceConfig& source = config.source;
+  bool feeds_events = false;
+  std::vector<HiddenColumns> hidden_by_targets;
   for (const TargetConfig& target : config.targets) {
-    targets_[target.name] = target.connector->make_target(target.endpoint);
-    watches_[target.name] = std::make_unique<TargetWatch>(*targets_[target.name]);
-    if (config.recursion_protection) targets_[target.name]->mark_writes(config.name);
-    if (EventTarget* events = targets_[target.name]->events()) {
-      events->use_origin({config.name, std::string(config.source.connector->name),
-                          config.source.endpoint.database});
-      use.feeds_events = true;
-      if (auto hidden = events->hidden_columns()) hidden_by_targets.push_back(std::move(hidden));
+    auto& made = targets_[target.name] =
+        target.connector->make_target({.endpoint = target.endpoint,
+                                       .pipeline = config.name,
+                                       .clock = clock,
+                                       .marks_writes = config.recursion_protection,
+                                       .source = source.connector,
+                                       .source_database = source.endpoint.database});
+    watches_[target.name] = std::make_unique<TargetWatch>(*made);
+    if (const EventTarget* events = made->events()) {
+      feeds_events = true;
+      if (auto hidden = events->event_traits().hidden_columns) hidden_by_targets.push_back(hidden);
     }
   }
-  source_->use_for(use);
+  source_ = source.connector->make_source({.endpoint = source.endpoint,
+                                           .pipeline = config.name,
+                                           .feeds_events = feeds_events,
+                                           .flags_marked_writes = config.recursion_protection});
   rules_ = std::make_unique<RuleKeeper>(*source_, std::move(hidden_by_targets));
 }
 
 Systems::~Systems() = default;
-
-Systems::Systems(const PipelineConfig& config, WriteClock& clock) : Systems(config) {
-  for (const auto& [name, target] : targets_) target->use_clock(clock);
-}
 
 std::string owner_name(const PipelineConfig& config, const std::string& entity_id) {
   return config.name + '/' + entity_id;
@@ -125,11 +127,11 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
                                      std::span<const EntityRecord> records, Stop stop) {
   std::vector<TableName> tables;
   if (std::ranges::any_of(config.entities, &EntityConfig::is_wildcard)) {
-    tables = systems.source().list_tables(stop);
+    tables = systems.source().catalog().list_tables(stop);
   }
   const std::set listed(tables.begin(), tables.end());
   systems.rules().use_entries(config);
-  systems.rules().survey(listed, records, stop);
+  systems.rules().scan(listed, records, stop);
   return resolve_entities(config, systems, records, listed);
 }
 
@@ -173,7 +175,7 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
   mark_shared_tables(entities, records);
   for (Entity& entity : entities) set_desired_state(config, entity);
   systems.rules().use_entries(config);
-  systems.rules().bequeath(entities, records);
+  systems.rules().apply_inherited_rules(entities, records);
   return entities;
 }
 
@@ -195,7 +197,7 @@ std::optional<EntityRecord> record_of(const Entity& entity, std::span<const Enti
 }
 
 TableSchema describe_source_table(const Entity& entity, Stop stop) {
-  auto found = entity.source->describe({&entity.config.table, 1}, stop);
+  auto found = entity.source->catalog().describe({&entity.config.table, 1}, stop);
   if (found.empty()) throw Error(table_missing(entity.config.table));
   return std::move(found.front());
 }

@@ -21,10 +21,8 @@ class TargetWatch;
 // A pipeline's source and targets.
 class Systems {
  public:
-  // For looking only.
-  explicit Systems(const PipelineConfig& config);
-  // For writing too.
-  Systems(const PipelineConfig& config, WriteClock& clock);
+  // With no clock, the targets can be looked at but not written to.
+  explicit Systems(const PipelineConfig& config, WriteClock* clock = nullptr);
   ~Systems();
 
   Source& source() const { return *source_; }
@@ -45,7 +43,7 @@ struct Inheritance {
   MappingRules own_rules;
   std::vector<std::string> taken;  // Each inherited rule, in words.
   std::vector<Problem> faults;     // Rules that cannot be applied, so nothing may be sent.
-  // What RuleKeeper::settle() saw.
+  // The table's restrictions and its relatives, as they were when the rules were settled.
   std::vector<Restriction> restrictions;
   std::string family;
 
@@ -60,7 +58,7 @@ struct Entity {
   EntityConfig config;
   Inheritance inheritance;
   TableName to;
-  std::string wildcard;  // That which brought it in, if one did.
+  std::string wildcard;  // The wildcard entry that brought it in, if one did.
   bool shares_table = false;
   bool may_empty = true;
   std::optional<ConflictWinner> conflict_winner;  // Only under `recursion_protection`.
@@ -72,13 +70,18 @@ struct Entity {
   TargetWatch* target_watch = nullptr;
   RuleKeeper* rule_keeper = nullptr;
 
-  bool takes_events() const { return target->events() != nullptr; }
+  // Its target keeps a table's present rows. If not, it takes each change as an event.
+  bool keeps_rows() const { return target->tables() != nullptr; }
+  // Tells a target of events how the entity's copy stands. Never waits.
+  void note_copy(EventTarget::CopyStage stage) const {
+    if (EventTarget* events = target->events()) events->note_copy(owner, config.table, stage);
+  }
   bool keeps_departed_rows() const {
     return config.on_dropped_partition == OnDroppedPartition::keep;
   }
   std::string stream() const { return to_string(config.table); }
   EntityKey key() const { return {config.table, config.target}; }
-  bool is_held() const { return !desired.hold.empty(); }
+  bool is_held() const { return desired.hold != Hold::none; }
   bool operator==(const Entity&) const = default;
 };
 
@@ -92,10 +95,11 @@ bool covers(const EntityConfig& entry, const TableName& table, const Source& sou
 
 // The pipeline's entities as of now: a wildcard becomes the tables that it matches, except where
 // an entry of their own overrides it. Of two that clash, one with a record keeps the table.
-// `config` becomes that of the systems' RuleKeeper, which surveys the source.
+// `config` becomes that of the systems' RuleKeeper, which scans the source.
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
                                      std::span<const EntityRecord> records, Stop stop);
-// The same with no server, if the source has `tables`, and is as it was last surveyed.
+// The same without asking the source, on the assumption that it has `tables` and is otherwise as it
+// was last seen.
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
                                      std::span<const EntityRecord> records,
                                      const std::set<TableName>& tables);

@@ -4,13 +4,14 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/problem.h"
+#include "config/pipeline.h"
 #include "model/change.h"
 #include "model/table_name.h"
 
@@ -24,7 +25,7 @@ struct EntityStatus {
   TableName to;
 
   State state = State::hold;
-  std::string reason = "new";  // Of a hold.
+  Hold reason = Hold::added;  // Counts only while the state is `hold`.
   std::optional<Problem> problem;
   std::vector<Problem> warnings;
   std::string resync_reason;
@@ -36,7 +37,8 @@ struct EntityStatus {
   std::uint64_t backlog = 0;                // The journal's entries that it has yet to apply.
   std::string schema_change;                // The last that it followed, in words.
 
-  // The counts below start again from zero when this changes.
+  // Tells one lane of the entity from the next. The counts below start again from zero when it
+  // changes.
   std::uint64_t lane = 0;
   std::uint64_t schema_changes = 0;
   std::uint64_t rows_copied = 0;
@@ -54,7 +56,7 @@ struct PipelineStatus {
   std::optional<Problem> problem;  // Why changes are not arriving.
   std::uint64_t journal_bytes = 0;
   std::uint64_t journal_limit = 0;
-  std::optional<std::uint64_t> slot_bytes;  // See Source::held_log().
+  std::optional<std::uint64_t> slot_bytes;  // See ChangeLog::held_bytes().
   std::optional<Position> position;         // The journal's, from before `entities` were read.
   std::vector<EntityStatus> entities;
 };
@@ -65,18 +67,18 @@ class SharedStatus {
   explicit SharedStatus(EntityStatus initial) : status_(std::move(initial)) {}
 
   EntityStatus read() const {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return status_;
   }
 
   void update(const auto& change) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     change(status_);
   }
 
  private:
-  mutable std::mutex mutex_;
-  EntityStatus status_;
+  mutable Mutex mutex_;
+  EntityStatus status_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

@@ -13,7 +13,7 @@
 
 namespace rowtide::hub {
 
-// What the parts of a hub share. It outlives them all.
+// The storage and services that the parts of a hub share. It outlives all of those parts.
 struct Hub {
   Hub(std::filesystem::path state_folder, std::unique_ptr<HubStore> own_store,
       const std::filesystem::path& key_file)

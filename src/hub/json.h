@@ -1,10 +1,8 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 #include <nlohmann/json.hpp>
 #include <string>
-#include <string_view>
 
 #include "base/problem.h"
 
@@ -28,11 +26,5 @@ Time time_of(const Json& text);
 
 // On one line. Bytes that are not UTF-8 become U+FFFD.
 std::string to_line(const Json& json);
-
-inline constexpr std::size_t json_depth_limit = 32;
-inline constexpr std::size_t json_keys_limit = 4096;  // Of one object.
-
-// Reads what a client sent, within the limits. Throws http::Refusal.
-Json parse_json(std::string_view text);
 
 }  // namespace rowtide::hub

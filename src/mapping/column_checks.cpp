@@ -103,7 +103,8 @@ class ColumnChecker {
     if (!column_.is_key || rule_.constant) return true;
     if (loss == Loss::time_precision) return column_.target_judges_key_times;
     if (loss == Loss::padding) return conversion.from.kind != Kind::text;
-    return conversion.loses(Loss::unreadable);  // Such a key is refused if its spelling changes.
+    // ColumnMapper refuses such a key if its spelling changes.
+    return conversion.loses(Loss::unreadable);
   }
 
   void check_loss(Loss loss, const Conversion& conversion) {
@@ -122,7 +123,8 @@ class ColumnChecker {
              : "If that matters, use a type on the target that holds the values exactly.");
   }
 
-  // One value stands for all, so what could go wrong either does or does not.
+  // A constant or a mask gives values of one form, so converting one sample settles it for every
+  // row.
   void check_fixed_value(std::string_view what, std::string_view value,
                          const Conversion& conversion) {
     ConversionBuffers buffers;

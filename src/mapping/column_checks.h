@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "mapping/conversion.h"
+#include "mapping/convert.h"
 #include "mapping/mapping.h"
 
 namespace rowtide {
@@ -16,7 +16,8 @@ struct ColumnCase {
   const Column* source;  // Null for a constant.
   const MappedColumn& target;
   bool is_key = false;
-  // The target keeps a key's exact text apart from the column, or its own plan says otherwise.
+  // The target judges for itself whether a coarser time can merge two keys. It keeps a key's exact
+  // text apart from the column, or its plan fails.
   bool target_judges_key_times = false;
 };
 

@@ -42,7 +42,7 @@ struct Condition {
 
   // True only if the condition is; as in SQL, a comparison with NULL is neither true nor false.
   bool holds_for(Row row) const;
-  // Sets the flag of each column that it reads.
+  // Sets the flag in `used` of each column that the condition reads.
   void mark_columns(std::vector<bool>& used) const;
 };
 

@@ -29,7 +29,8 @@ bool is_name_byte(char c) {
   return absl::ascii_isalnum(byte) || c == '_' || c == '$' || byte >= 0x80;
 }
 
-// Takes in more than a number can hold, so that an unquoted date is one token.
+// Accepts more characters than a number has, so that an unquoted date is one token and gets one
+// clear message.
 bool is_number_byte(char c) { return is_name_byte(c) || std::string_view(".+-:").contains(c); }
 
 std::string_view take_while(std::string_view where, std::size_t& at, bool (*belongs)(char)) {

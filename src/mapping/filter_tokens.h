@@ -8,6 +8,7 @@
 
 namespace rowtide {
 
+// One word, value or symbol of a `where`.
 struct FilterToken {
   enum class Form : std::uint8_t { name, keyword, number, string, symbol, end };
 

@@ -30,7 +30,7 @@ std::string packed_rule(ColumnRule rule) {
   return out;
 }
 
-// By its tokens, so that laying it out anew changes nothing.
+// Packs the tokens, so that spacing and the case of keywords do not change the fingerprint.
 std::string packed_filter(const std::string& where) {
   std::string out;
   try {

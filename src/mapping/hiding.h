@@ -4,6 +4,7 @@
 
 namespace rowtide {
 
+// Whether the rule keeps a source column's values from the target, by skipping or masking them.
 inline bool is_hiding(const ColumnRule& rule) { return !rule.constant && (rule.skip || rule.mask); }
 
 // Makes `rule` hide at least as much as `other` does, and changes nothing else about it. From most

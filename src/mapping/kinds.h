@@ -17,7 +17,7 @@ constexpr bool is_timestamp(Kind kind) {
 constexpr bool has_date(Kind kind) { return kind == Kind::date || is_timestamp(kind); }
 constexpr bool has_time(Kind kind) { return kind == Kind::time || is_timestamp(kind); }
 
-// In the canonical encoding.
+// The bounds of an integer kind, in the canonical encoding.
 struct IntegerRange {
   std::string_view least;
   std::string_view greatest;

@@ -8,9 +8,10 @@
 #include <utility>
 
 #include "mapping/column_checks.h"
-#include "mapping/column_mapper.h"
+#include "mapping/convert.h"
 #include "mapping/filter.h"
 #include "mapping/hiding.h"
+#include "mapping/mask.h"
 #include "mapping/names.h"
 
 namespace rowtide {
@@ -30,6 +31,7 @@ struct Candidate {
   bool is_written() const { return !rule.skip && (existing == nullptr || !existing->computed); }
 };
 
+// Builds one Mapping in steps, and records what is wrong as checks.
 class MappingBuilder {
  public:
   MappingBuilder(const MappingRequest& request, Target& target, std::stop_token stop)
@@ -41,7 +43,7 @@ class MappingBuilder {
     mapping_.selection.needs_key = target.events() == nullptr;
     mapping_.target = {.owner = request.owner,
                        .source_table = source_.name,
-                       .table = target.place(source_.name, request.rules.to),
+                       .table = target.catalog().place(source_.name, request.rules.to),
                        .settings = request.rules.table_settings};
   }
 
@@ -93,7 +95,8 @@ class MappingBuilder {
         continue;
       }
       const std::optional<std::size_t> index = match_name(rule.column, names);
-      // A field with the rule's very spelling could come later, and take its place from another.
+      // A field with the rule's exact spelling may appear later, so the rule must not bind to a
+      // field in another letter case.
       if (has_fields() &&
           (!index || (names[*index] != rule.column && !rule.column.starts_with('"')))) {
         await_field(rule, names);
@@ -120,7 +123,8 @@ class MappingBuilder {
 
   bool has_fields() const { return std::ranges::any_of(source_.columns, &Column::inferred); }
 
-  // A rule may be for a field that no document has yet. A path would never apply, though.
+  // A rule may name a field that no document has yet, which gets a warning. A dotted path could
+  // never match a top-level field, so that is a failure.
   void await_field(const ColumnRule& rule, const std::vector<std::string>& names) {
     if (rule.column.contains('.') && !rule.column.starts_with('"')) {
       Problem problem = unknown_column(rule.column, "columns", source_.name, names);
@@ -135,7 +139,8 @@ class MappingBuilder {
     }
   }
 
-  // Documents may spell one field in several letter cases, and each becomes a column.
+  // Documents may spell one field in several letter cases, and each becomes a column. A rule that
+  // hides the field must hide all of them.
   void hide_other_spellings() {
     for (const ColumnRule& rule : request_.rules.columns) {
       if (!is_hiding(rule)) continue;
@@ -251,7 +256,7 @@ class MappingBuilder {
   std::optional<TargetType> named_type(const Candidate& candidate, const Type& values) {
     if (!candidate.rule.type) return std::nullopt;
     try {
-      return target_.resolve_type(*candidate.rule.type, values, stop_);
+      return target_.catalog().resolve_type(*candidate.rule.type, values, stop_);
     } catch (const Error& error) {
       if (error.problem().retry == Retry::with_backoff) throw;
       Problem problem = error.problem();
@@ -266,7 +271,8 @@ class MappingBuilder {
     const Type values =
         candidate.source == nullptr || candidate.rule.mask ? Type{} : candidate.source->type;
     const std::optional<TargetType> named = named_type(candidate, values);
-    if (candidate.existing == nullptr) return named ? *named : target_.propose_type(values, stop_);
+    if (candidate.existing == nullptr)
+      return named ? *named : target_.catalog().propose_type(values, stop_);
 
     const TargetType& actual = candidate.existing->type;
     if (named && named->name != actual.name) {
@@ -284,7 +290,7 @@ class MappingBuilder {
     const Type values = ruled_type(rule, source != nullptr ? source->type : Type{});
     const bool may_be_null =
         (source != nullptr && source->nullable) || rule.if_unfit == IfUnfit::null;
-    MappedColumn column{.name = target_.place_column(candidate.wanted_name()),
+    MappedColumn column{.name = target_.catalog().place_column(candidate.wanted_name()),
                         .type = target_type(candidate),
                         .nullable = may_be_null && !candidate.is_key,
                         .is_masked = rule.mask.has_value(),
@@ -297,8 +303,8 @@ class MappingBuilder {
     const std::optional<Conversion> conversion = plan_conversion(values, column.type.holds);
     column.value_type = conversion ? conversion->result : values;
 
-    // Until a table exists nothing says whether it will take any column, but a target that
-    // proposes a coarser time itself also answers for the keys that it makes of it.
+    // Before the table exists, it is not known whether it will take any column. But a target that
+    // itself proposes a coarser time type is also responsible for keeping such keys distinct.
     const bool takes_any_column = request_.existing ? listed_ == nullptr : !rule.type;
     for (Check& check :
          check_column({label(candidate), rule, source, column, candidate.is_key, takes_any_column},
@@ -338,6 +344,7 @@ class MappingBuilder {
   }
 
   void check_existing_columns() {
+    TableTarget* const tables = target_.tables();  // A target of events has no statement to offer.
     for (const Candidate& candidate : candidates_) {
       if (!candidate.output || candidate.existing != nullptr) continue;
       const MappedColumn& column = mapping_.target.columns[*candidate.output];
@@ -345,8 +352,9 @@ class MappingBuilder {
       fail({.code = "mapping.missing_column",
             .summary = fmt::format("{} has no column `{}` for {}.", target_label(), column.name,
                                    label(candidate)),
-            .fix = fmt::format("Give the column `skip: true` or another `name`, or add it: {}",
-                               target_.render(mapping_.target, addition)),
+            .fix = fmt::format(
+                "Give the column `skip: true` or another `name`, or add it: {}",
+                tables != nullptr ? tables->schema().render(mapping_.target, addition) : ""),
             .column = column.name});
     }
     for (const TargetTable::Column& column : *listed_) {

@@ -34,6 +34,7 @@ struct Mapping {
   std::vector<Check> checks;
 };
 
+// What a Mapping is built from.
 struct MappingRequest {
   std::string owner;  // See TableMapping::owner.
   const TableSchema& source;
@@ -48,7 +49,7 @@ struct MappingRequest {
 // `checks`; only a failure to reach the target is thrown.
 Mapping build_mapping(const MappingRequest& request, Target& target, Stop stop);
 
-// Only the part that needs no answer from the target: the selection, and what is wrong with it.
+// Builds only Mapping::selection and its checks, which needs no call to the target's server.
 Mapping build_selection(const MappingRequest& request, Target& target);
 
 // Equal for rules that turn the same source rows into the same target rows. Holds no secret.

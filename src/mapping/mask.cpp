@@ -55,4 +55,9 @@ Type masked_type(const Mask& mask) {
   return {.length = static_cast<int>(std::ranges::count_if(mask.text, starts_character))};
 }
 
+Type ruled_type(const ColumnRule& rule, const Type& source) {
+  if (rule.constant) return masked_type({.text = *rule.constant});
+  return rule.mask ? masked_type(*rule.mask) : source;
+}
+
 }  // namespace rowtide

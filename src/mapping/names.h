@@ -18,10 +18,11 @@ std::optional<std::size_t> match_name(std::string_view typed, std::span<const st
 
 std::vector<std::string> column_names(const std::vector<Column>& columns);
 
-// For a name in the setting `used_in` that match_name() did not find.
+// The problem for a column name that match_name() did not find. `used_in` is the setting that has
+// the name.
 Problem unknown_column(std::string_view typed, std::string_view used_in, const TableName& table,
                        std::span<const std::string> names);
-// For a rule whose field no document has shown yet.
+// The warning for a rule about a field that no document has had yet.
 Problem absent_field(std::string_view typed, const TableName& table,
                      std::span<const std::string> names);
 

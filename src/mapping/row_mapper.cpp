@@ -3,17 +3,86 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 #include <utility>
 
-#include "mapping/column_mapper.h"
+#include "mapping/convert.h"
 #include "mapping/filter.h"
 #include "mapping/mask.h"
+#include "model/rows.h"
 #include "model/type_mismatch.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide {
 namespace {
+
+// Takes one column's cells from the source's form to the target's.
+class ColumnMapper {
+ public:
+  struct Buffers {
+    std::string masked;
+    ConversionBuffers conversion;
+  };
+
+  struct Result {
+    Cell cell;
+    bool adjusted = false;  // By `if_unfit`.
+    // Set if the row is refused: what goes between "The value" and the column's type.
+    std::string_view refusal;
+  };
+
+  ColumnMapper(ColumnRule rule, Conversion conversion, bool is_key, bool nullable);
+
+  // If this is false, map() returns every cell that is not NULL as it is.
+  bool needs_work() const { return rule_.mask || conversion_.needs_work(); }
+
+  // A result that does not point into `cell` is copied to `arena`.
+  Result map(Cell cell, Buffers& buffers, Arena& arena) const;
+
+ private:
+  ColumnRule rule_;
+  Conversion conversion_;
+  bool must_keep_spelling_;
+  bool nullable_;
+};
+
+ColumnMapper::ColumnMapper(ColumnRule rule, Conversion conversion, bool is_key, bool nullable)
+    : rule_(std::move(rule)),
+      conversion_(std::move(conversion)),
+      // As integers, the keys '7' and '007' would be equal. So only the canonical spelling is
+      // accepted.
+      must_keep_spelling_(is_key && !rule_.constant && conversion_.from.kind == Kind::text &&
+                          conversion_.loses(Loss::unreadable)),
+      nullable_(nullable && !is_key) {}
+
+ColumnMapper::Result ColumnMapper::map(Cell cell, Buffers& buffers, Arena& arena) const {
+  if (cell.is_unchanged()) return {.cell = cell};
+  if (cell.is_null())
+    return {.refusal = nullable_ ? "" : "is NULL, which is not allowed in this column of"};
+
+  const std::string_view value = rule_.mask && !cell.is_masked()
+                                     ? apply_mask(*rule_.mask, cell.value(), buffers.masked)
+                                     : cell.value();
+  const Converted converted = convert(value, conversion_, rule_.if_unfit, buffers.conversion);
+  if (!converted.usable()) {
+    if (rule_.if_unfit == IfUnfit::null) return {.cell = Cell::null(), .adjusted = true};
+    return {.refusal = explain(converted.fit)};
+  }
+  if (must_keep_spelling_ && converted.value != value) {
+    return {.refusal = "is part of the key, and would be spelled another way as"};
+  }
+  const bool borrowed = converted.value.data() == cell.value().data();
+  const std::string_view kept = borrowed ? converted.value : arena.keep(converted.value);
+  // Keeps the flag of a cell that capture has already masked, which the target needs to see.
+  return {.cell = rule_.mask ? Cell(kept) : cell.at(kept),
+          .adjusted = converted.fit == Fit::adjusted};
+}
 
 // Turns rows of one shape into some of the target's columns: all of them, or those of the key.
 class Projection {
@@ -46,7 +115,7 @@ class Projection {
     }
     Batch batch{.result = {.rows = Rows(blank_.size())}, .cells = blank_};
     batch.result.rows.reserve(rows.size());
-    // The result may outlive this mapper.
+    // Copies the constants, since the result may outlive this mapper.
     for (Cell& cell : batch.cells) {
       if (cell.has_value()) cell = Cell(batch.result.rows.arena().keep(cell.value()));
     }
@@ -75,10 +144,10 @@ class Projection {
     std::string type_name;
   };
 
-  // For a column that may hold strays.
+  // For a column whose cells may be type mismatches.
   struct MismatchCheck {
     std::size_t from;
-    bool is_tested;                            // By the filter, which cannot judge a stray.
+    bool is_tested;  // The filter reads the column, and cannot judge a type mismatch.
     std::optional<std::size_t> nulled_column;  // The target's, under `if_unfit: null`.
     Problem refusal;
   };
@@ -232,8 +301,8 @@ class Projection {
   Arena constants_;
   std::vector<Cell> blank_;        // An output row that holds only the constants.
   std::vector<Copy> copies_;       // Columns that need no work.
-  std::vector<Step> null_checks_;  // Those of them that must not be NULL.
-  std::vector<Step> steps_;        // All others.
+  std::vector<Step> null_checks_;  // The copied columns that must not be NULL.
+  std::vector<Step> steps_;        // Columns that are masked or converted.
   std::vector<MismatchCheck> mismatch_checks_;
   bool passes_through_ = false;
 };

@@ -28,14 +28,15 @@ struct MappedRows {
 // Turns rows of a Mapping's selection into rows of its target. Safe to share between threads.
 class RowMapper {
  public:
-  // None of the mapping's checks failed.
+  // None of the mapping's checks may have failed.
   explicit RowMapper(const Mapping& mapping);
   ~RowMapper();
 
-  // No cell is `unchanged`. A row whose key holds a NULL is refused.
+  // No cell may be `unchanged`. A row whose key holds a NULL is refused.
   MappedRows map(const Rows& rows) const;
 
-  // For events, whose rows are filtered by what they were too. `unchanged` cells stay so.
+  // Like map(), but applies no filter and passes `unchanged` cells on. It is for events, where the
+  // caller tests both the old and the new row with passes_filter().
   MappedRows map_unfiltered(const Rows& rows) const;
   bool changes_nothing() const;
   bool passes_filter(Row row) const;
@@ -54,8 +55,8 @@ class RowMapper {
   std::unique_ptr<const Steps> steps_;
 };
 
-// What one of the target's columns, which has a source column, gets for this value of it. That is
-// the one cell of the one row, unless the value is refused. It may borrow from `value`.
+// Maps one value for a target column that has a source column. The result has one row of one cell,
+// unless the value is refused. It may borrow from `value`.
 MappedRows map_value(const Mapping& mapping, std::size_t target_column, std::string_view value);
 
 }  // namespace rowtide

@@ -13,9 +13,9 @@ namespace rowtide {
 // What to do with a value that its target column cannot hold.
 enum class IfUnfit : std::uint8_t { refuse, null, clamp, cut };
 
-// NULL stays NULL under every mask.
+// How a column's values are hidden from the target. NULL stays NULL under every mask.
 struct Mask {
-  // From the one that shows least.
+  // In order from the method that reveals least to the one that reveals most.
   enum class Method : std::uint8_t { fixed, hash, truncate };
 
   Method method = Method::fixed;

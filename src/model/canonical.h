@@ -20,7 +20,7 @@ inline constexpr std::int64_t microseconds_per_day = 86'400'000'000;
 inline constexpr std::int64_t infinite_future = std::numeric_limits<std::int64_t>::max();
 inline constexpr std::int64_t infinite_past = std::numeric_limits<std::int64_t>::min();
 
-// In two parts, because the latest timestamps overflow 64 bits of microseconds.
+// A date and time. It has two parts because the latest timestamps overflow 64 bits of microseconds.
 struct Timestamp {
   std::int64_t day = 0;
   std::int64_t microsecond = 0;  // Of that day.
@@ -33,7 +33,7 @@ struct Timestamp {
   auto operator<=>(const Timestamp&) const = default;
 };
 
-// The day.
+// Days since 1970.
 std::optional<std::int64_t> read_date(std::string_view text);
 // Microseconds since midnight, up to a whole day.
 std::optional<std::int64_t> read_time(std::string_view text);
@@ -68,7 +68,7 @@ class ArrayWalker {
   // The prefix of an array that is not numbered from 1, as "[0:1]=". Empty for any other.
   std::string_view bounds() const { return bounds_; }
 
-  // Once it has returned `end` or `malformed`, it always does.
+  // After `end` or `malformed`, every later call returns the same.
   Step next();
   // After Step::value: the element in its own canonical encoding, valid until the next step.
   std::string_view value() const { return value_; }

@@ -17,16 +17,17 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+// A committed transaction of the source.
 struct Transaction {
   std::uint64_t id = 0;  // Means something only to the source.
   std::chrono::sys_time<std::chrono::microseconds> committed_at;
-  // Where the log is in several parts: which of how many holds it.
+  // Where the log has several partitions: the one that holds the transaction, and their number.
   std::uint32_t partition = 0;
   std::uint32_t partitions = 1;
-  std::string detail;        // What else the source tells consumers of events about it.
+  std::string detail;        // Further metadata for events, in the source's own form.
   bool is_snapshot = false;  // Its inserts are rows that were there when the stream began.
-  // A pipeline made it (see Target::mark_writes). Its changes are not applied, and give only keys
-  // unless it has a note.
+  // A pipeline wrote it (see SessionOptions::is_marked). Its changes are not applied, and carry
+  // only keys unless it has a note.
   bool is_marked = false;
   std::string note;  // The WriteBatch::note of a pipeline that made it, marked or not.
 
@@ -41,11 +42,12 @@ enum class Redaction : std::uint8_t {
   without_fields,  // A document. The columns after it are the fields that were taken out.
 };
 
+// One column of logged rows.
 struct LayoutColumn {
   std::string name;
   std::string type_tag;      // See Column::type_tag.
   bool in_identity = false;  // The log gives its old value when it changes or the row is deleted.
-  Redaction redaction = Redaction::none;  // A source leaves these two alone.
+  Redaction redaction = Redaction::none;  // Set by capture, as is `mask`; never by a source.
   std::string mask;                       // See Concealment::mask.
 
   bool operator==(const LayoutColumn&) const = default;
@@ -61,7 +63,8 @@ struct Change {
   Operation operation = Operation::insert;
   Row before;  // Empty for an insert, and for an update that left the identity as it was.
   Row after;   // Empty for a remove.
-  std::string_view place;  // In the log, in the source's own bytes. Events show it.
+  // The change's place in the log, in the source's own bytes. Events show it.
+  std::string_view place;
 };
 
 }  // namespace rowtide

@@ -19,7 +19,7 @@ std::optional<Number> read_number(std::string_view text) {
 }
 
 // Appends the digits, as one whole number with the point skipped, in the fewest big-endian bytes.
-// False for NaN and the infinities, and then `out` is in no certain state.
+// Returns false for NaN and the infinities, and `out` is then unspecified.
 [[nodiscard]] bool write_twos_complement(std::string& out, std::string_view text);
 std::string read_twos_complement(std::string_view bytes);
 

@@ -26,7 +26,7 @@ class Cell {
     cell.state_ = State::unchanged;
     return cell;
   }
-  // A value from the journal that has had its column's mask already.
+  // A value from the journal to which its column's mask has already been applied.
   static constexpr Cell masked(std::string_view value) {
     Cell cell(value);
     cell.is_masked_ = true;
@@ -40,7 +40,7 @@ class Cell {
   // Empty unless has_value().
   constexpr std::string_view value() const { return {data_, size_}; }
 
-  // The same cell, with its value in another place.
+  // This cell, pointing at a copy of its value.
   constexpr Cell at(std::string_view copy) const { return is_masked_ ? masked(copy) : Cell(copy); }
 
   constexpr bool operator==(const Cell& other) const {
@@ -108,14 +108,14 @@ class Rows {
   Iterator begin() const { return {cells_.data(), width_}; }
   Iterator end() const { return {cells_.data() + cells_.size(), width_}; }
 
-  // The memory that it holds, not counting what it borrows.
+  // The memory that these rows own, not counting borrowed values.
   std::size_t bytes() const { return arena_.used() + cells_.size() * sizeof(Cell); }
   Arena& arena() { return arena_; }
   void reserve(std::size_t rows) { cells_.reserve(rows * width_); }
 
   // Adds the next cell of the row being built, borrowing its value.
   void push(Cell cell) { cells_.push_back(cell); }
-  // The same, with a copy of the value.
+  // Like push(), but copies the value.
   void push_copy(Cell cell) { push(cell.has_value() ? cell.at(arena_.keep(cell.value())) : cell); }
   // Adds a whole row, borrowing its values.
   void append(Row row) { cells_.insert(cells_.end(), row.begin(), row.end()); }
@@ -135,7 +135,7 @@ class Rows {
   Arena arena_;
 };
 
-// A batch is full once it reaches either. One row may exceed `bytes`.
+// A batch is full once it reaches either limit. One row may exceed `bytes`.
 struct BatchLimit {
   std::size_t rows = 0;
   std::size_t bytes = 0;

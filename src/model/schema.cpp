@@ -1,6 +1,7 @@
 #include "model/schema.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rowtide {
 
@@ -22,6 +23,12 @@ const Column* TableSchema::column(int id) const {
 const Part* TableSchema::part(std::string_view id) const {
   const auto found = std::ranges::find(revision.parts, id, &Part::id);
   return found == revision.parts.end() ? nullptr : &*found;
+}
+
+std::map<TableName, TableSchema> by_table_name(std::vector<TableSchema> tables) {
+  std::map<TableName, TableSchema> named;
+  for (TableSchema& table : tables) named.emplace(TableName(table.name), std::move(table));
+  return named;
 }
 
 }  // namespace rowtide

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ struct ColumnName {
   bool operator==(const ColumnName&) const = default;
 };
 
+// A column of a source table.
 struct Column {
   int id = 0;  // Survives a rename and is never reused within the table.
   std::string name;
@@ -27,18 +29,20 @@ struct Column {
   bool nullable = true;
   // Computed by the source. The log may leave its values out.
   bool generated = false;
-  // Adding it gave the rows of that time a value other than NULL, with nothing logged.
+  // Adding the column gave the existing rows a value other than NULL, with nothing logged.
   bool backfilled = false;
-  std::optional<std::string> backfill;  // That value, if it was the same for all and is known.
+  // The backfilled value, if it is known and the same for all rows.
+  std::optional<std::string> backfill;
   // How the log names its type: equal to LayoutColumn::type_tag until the type changes.
   std::string type_tag;
-  std::optional<std::string> default_value;  // If it is a constant: its canonical text.
-  bool computes_default = false;             // A function gives it, as for a serial.
-  // Its type is a guess from a sample, so it may hold strays (model/stray.h).
+  std::optional<std::string> default_value;  // The canonical text of a constant default.
+  bool computes_default = false;             // A function gives the default, as for a serial.
+  // The type is a guess from a sample, so values may not fit it (see model/type_mismatch.h).
   bool inferred = false;
-  // The source's encoding, if that lets it hold bytes with no UTF-8 form. Those come as strays.
+  // The source's encoding, if it allows bytes with no UTF-8 form. Such values arrive as type
+  // mismatches.
   std::string encoding;
-  // Differs once the column has been altered, as a rewrite that changes its values must do.
+  // Differs once the column has been altered. Any rewrite that changes its values alters it.
   std::string revision;
   // Differs once a label of its type has been renamed, even back. Empty if it has no labels.
   std::string label_revision;
@@ -46,12 +50,13 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
-// Opaque marks by which a poll of the catalog notices what the log is silent about.
+// Opaque values that a poll of the catalog compares, to notice changes that the log omits.
 struct Revision {
-  // Differs when another table has taken the name. Column ids mean something only within it.
+  // Differs when another table has taken the name. Column ids are comparable only within one
+  // identity.
   std::string identity;
-  // Differs when rows may have come or gone unlogged. It counts only where one of the two looks has
-  // no `parts`, which tell more.
+  // Differs when rows may have come or gone unlogged. Used only if one of the two revisions being
+  // compared has no `parts`, which tell more.
   std::string lineage;
   // A rewrite may have changed values when both of these differ. Either alone is harmless.
   std::string storage;
@@ -74,18 +79,18 @@ struct TableSchema {
   std::vector<std::vector<std::string>> unique_keys;
   Revision revision;
   std::uint64_t estimated_rows = 0;
-  // If not, Column::id follows from the name, and a rename looks like a drop and an add.
+  // If false, Column::id follows from the name, and a rename looks like a drop and an add.
   bool tracks_renames = true;
-  // Its TargetTable::identity, on a system where that is not the revision's.
+  // The table's TargetTable::identity, on a system where that differs from Revision::identity.
   std::string identity_as_target;
   std::string server;  // See TargetTable::server.
   // Each row is a document with fields of its own. The catalog and the log then have two columns,
-  // the key and the whole document in the system's own bytes. See Source::infer_columns().
+  // the key and the whole document in the system's own bytes. See DocumentSource::infer_columns().
   bool holds_documents = false;
-  // The log then has each partition's rows in that partition's own order of columns.
+  // The log has each partition's rows in that partition's own order of columns.
   bool is_partitioned = false;
 
-  // Equal but for the estimate.
+  // Whether the name, columns, keys and revision are equal.
   bool same_as(const TableSchema& other) const;
 
   // Null if there is none.
@@ -93,5 +98,7 @@ struct TableSchema {
   const Column* column(int id) const;
   const Part* part(std::string_view id) const;
 };
+
+std::map<TableName, TableSchema> by_table_name(std::vector<TableSchema> tables);
 
 }  // namespace rowtide

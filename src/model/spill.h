@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/handle.h"
@@ -33,8 +34,8 @@ class Spill {
   // Borrows each record for the call.
   void read(std::size_t partition, const std::function<void(Record)>& visit) const;
 
-  // Gives every record once, those with the same key in the same call, and about `most_bytes` at
-  // most in one.
+  // Visits every record once, in batches of about `most_bytes` at most. Records with the same key
+  // are in the same batch.
   void read_groups(std::size_t most_bytes,
                    const std::function<void(const std::vector<Record>&)>& visit) const;
 

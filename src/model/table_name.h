@@ -1,6 +1,8 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
+#include <optional>
 #include <string>
 
 namespace rowtide {
@@ -15,5 +17,13 @@ struct TableName {
 
 // As users type it: public.orders, or public."Order Notes". One-to-one. Not for use in queries.
 std::string to_string(const TableName& table);
+
+// A table in a list for users to choose from. Its sizes are estimates, and absent where they are
+// costly to get.
+struct ListedTable {
+  TableName name;
+  std::optional<std::uint64_t> rows;
+  std::optional<std::uint64_t> bytes;
+};
 
 }  // namespace rowtide

@@ -47,7 +47,7 @@ struct UserType {
   bool operator==(const UserType&) const = default;
 };
 
-// A set of values. An absent limit means that there is none.
+// A column's type. An absent length, precision or scale means that there is no limit.
 struct Type {
   Kind kind = Kind::text;
   // An array of `kind`, encoded as {1,NULL,"a b"}, {{1},{2}} or [0:1]={1,2}.
@@ -57,7 +57,7 @@ struct Type {
   std::optional<int> scale;      // decimal, time, timestamp, timestamptz: digits after the point.
   bool padded = false;           // text: filled with spaces to `length`.
 
-  // Where it comes from, so that a target of the same system can keep it exactly.
+  // The type as the source names it, so that a target of the same system can keep it exactly.
   std::string system;                // The connector's name; empty for a type that Rowtide made.
   std::string native;                // In that system's SQL, quoted: numeric(12,2), public.mood[]
   std::vector<UserType> user_types;  // What `native` needs, each after those it depends on.

@@ -12,14 +12,15 @@ constexpr std::chrono::seconds refusal{1};
 }  // namespace
 
 Tenure AddressWatch::admit(const DatabaseIdentity& reached, Tenure::Clock::time_point now) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!reached.continues(std::exchange(database_, reached.id))) {
     *std::exchange(is_revoked_, std::make_shared<std::atomic<bool>>()) = true;
     moved_at_ = now;
   }
   if (!moved_at_) return {is_revoked_};
   if (now < *moved_at_ + refusal) throw_address_moved();
-  // Only a new connection would find that the address has been put back, which gets less likely.
+  // Only a new connection can notice that the address has moved back, so tenures are short after a
+  // move. They grow with time, as a move back gets less likely.
   return {is_revoked_, now + refusal + ((now - *moved_at_) / 10)};
 }
 

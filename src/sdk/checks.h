@@ -9,7 +9,7 @@
 
 namespace rowtide {
 
-// Fails if there is a problem.
+// A check that fails if there is a problem, and passes otherwise.
 inline Check check_that(std::string name, std::optional<Problem> problem) {
   if (!problem) return Check::passed(std::move(name));
   return Check::failed(std::move(name), std::move(*problem));

@@ -12,10 +12,10 @@ namespace rowtide {
 
 // How a column's values are hidden from a target. Capture can then hide them in the same way.
 struct Concealment {
-  // Equal for masks that give the same values. The journal has a digest of it, so it should stay
-  // the same from one release to the next. Empty if the column is left out.
+  // Names the mask: two that give the same values have the same name. The journal stores a digest
+  // of it, so it must not change between releases. Empty if the column is left out.
   std::string mask;
-  // The result points into `value`, into `buffer` or into this function.
+  // Masks a value. The result points into `value`, `buffer`, or the function object's own state.
   std::function<std::string_view(std::string_view value, std::string& buffer)> apply;
 };
 

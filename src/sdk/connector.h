@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,14 @@ namespace rowtide {
 
 class Source;
 class Target;
+struct Position;
 struct QueryLanguage;
+struct SourceOptions;
+struct TargetOptions;
+
+namespace debezium {
+struct SourceFormat;
+}
 
 struct Host {
   std::string name;                   // A name, an address with no brackets, or a socket's folder.
@@ -33,12 +41,12 @@ struct Endpoint {
 // scheme://user@host:port/database, with no secret.
 std::string to_string(const Endpoint& endpoint);
 
-// What a form needs to know of a system besides its settings.
+// What the console's forms need to know about a system besides its settings.
 struct Profile {
   std::uint16_t usual_port = 0;
   std::string_view database_word = "database";  // For the URL's path. Empty where it has none.
   std::string_view table_word = "table";
-  std::vector<std::string_view> column_types;  // To suggest. Target::resolve_type() judges.
+  std::vector<std::string_view> column_types;  // Suggestions only: a target may accept others.
 };
 
 // One kind of system. The factories do no I/O: a source or target connects when first used.
@@ -54,11 +62,16 @@ struct Connector {
   // Its target can mark its writes, and its source can leave out those that are marked.
   bool marks_writes = false;
 
-  // Null where the system cannot play that part. `pipeline` names what a source creates.
-  std::unique_ptr<Source> (*make_source)(const Endpoint&, const std::string& pipeline) = nullptr;
-  std::unique_ptr<Target> (*make_target)(const Endpoint&) = nullptr;
+  // Null where the system cannot play that part.
+  std::unique_ptr<Source> (*make_source)(const SourceOptions&) = nullptr;
+  std::unique_ptr<Target> (*make_target)(const TargetOptions&) = nullptr;
   // Null where the system takes no queries.
   const QueryLanguage* queries = nullptr;
+  // How its changes appear on a target of events. Null where it cannot feed one.
+  const debezium::SourceFormat* event_format = nullptr;
+  // The fields of the offset that Debezium would store at a position, each with its value as JSON.
+  // Null where the source has no such offset.
+  std::map<std::string, std::string> (*offset_at)(const Endpoint&, const Position&) = nullptr;
 
   Profile profile;
 };

@@ -18,7 +18,8 @@ struct DatabaseIdentity {
 
   // Adds a fact that is seldom true of another server. A subject may have several values.
   void add_clue(std::string_view subject, std::string_view value);
-  // Adds the name by which its replicas know it. That need not be unique, so it is no clue.
+  // Adds the name by which the server's replicas know it. The name need not be unique, so it does
+  // not count as a clue.
   void add_primary_name(std::string_view name);
   // Adds the name of a primary that it has replicated.
   void add_predecessor(std::string_view name);
@@ -27,8 +28,8 @@ struct DatabaseIdentity {
   // is not known matches any. With clues, it is enough that one still holds, or that none differs.
   bool continues(const std::string& earlier) const;
 
-  // Up to 18 hexadecimal digits, for where there is no room for the id. They keep two clues at
-  // most, so a database may come to lose its match with them.
+  // A short form of up to 18 hexadecimal digits, for where there is no room for the id. It keeps at
+  // most two clues, so it stops matching once both of them have changed.
   std::string brief() const;
   bool matches_brief(std::string_view earlier) const;
 

@@ -17,6 +17,7 @@
 
 namespace rowtide {
 
+// A user's query, and the limits on its answer.
 struct Query {
   std::string text;  // As it was typed. UTF-8, with no NUL.
   std::size_t most_rows = 0;
@@ -37,7 +38,8 @@ class QueryResult {
 
   QueryResult(const Query& query, std::vector<Column> columns);
 
-  // Copies the row. Returns false, and keeps neither it nor any later one, past a limit.
+  // Copies the row. Once a limit is reached it returns false, and keeps neither this row nor any
+  // later one.
   bool add(Row row);
   // For a server that has itself left rows out for their size.
   void cut_by_size();
@@ -54,12 +56,13 @@ class QueryResult {
   Cut cut_ = Cut::none;
 };
 
+// How one system takes queries.
 struct QueryLanguage {
   std::string_view name;  // "SQL"
   // A query for the first rows of a table, to start from.
   std::string (*sample)(const TableName& table) = nullptr;
-  // Uses a connection of its own, and changes nothing: where the server cannot see to that, it
-  // refuses the text. However it ends, it leaves the server with no work to go on with.
+  // Uses a connection of its own, and changes nothing. It refuses any text that the server could
+  // not keep from making changes. However it ends, the query does not go on running on the server.
   QueryResult (*run)(const Endpoint& endpoint, const Query& query, Stop stop) = nullptr;
 };
 

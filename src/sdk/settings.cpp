@@ -23,7 +23,7 @@ struct Unit {
   std::int64_t factor;
 };
 
-// Each rises, and the last name of a factor is the one that messages use.
+// Each list is in rising order. Of two names for one factor, messages use the last.
 constexpr auto no_units = std::to_array<Unit>({{"", 1}});
 constexpr auto size_units = std::to_array<Unit>({{"", 1},
                                                  {"B", 1},
@@ -61,7 +61,7 @@ std::optional<std::int64_t> parse_quantity(std::string_view typed, std::span<con
   const std::string suffix = lowered_word({rest, last});
   const auto unit = std::ranges::find(units, suffix, [](Unit u) { return lowered_word(u.name); });
   if (unit == units.end()) return std::nullopt;
-  // 1.5GB is plain enough, but 10.000 may be somebody's ten thousand.
+  // A point needs a unit that can be divided: 1.5GB is clear, but 10.000 may mean ten thousand.
   if (word.contains('.') && (unit->factor == 1 || suffix.empty())) return std::nullopt;
 
   const long double value = std::round(number * static_cast<long double>(unit->factor));
@@ -113,7 +113,7 @@ std::string expectation(const SettingSpec& spec) {
   return "one piece of text";
 }
 
-// Never quotes the value: a slip in the file can carry a password into any setting.
+// Never quotes the value, because a typing mistake can put a password into any setting.
 [[noreturn]] void refuse_value(const SettingSpec& spec) {
   throw Error({.code = "config.bad_value",
                .summary = fmt::format("The value of `{}` is not valid.", spec.name),

@@ -22,7 +22,7 @@ enum class Holds : std::uint8_t {
   certificate,  // A file of certificates, or of revoked ones.
   private_key,  // A file with a private key, and perhaps its certificate.
   columns,      // The names of target columns: one in a text, several in a list.
-  key_columns,  // The same, of the key's only.
+  key_columns,  // Like `columns`, but only those of the key.
 };
 
 // The one declaration of a setting. Validation, the reference tables and forms are made from it.
@@ -38,8 +38,8 @@ struct SettingSpec {
     text_list,  // A list in a file, or a,b,c in a URL.
   };
 
-  // What a value can use of the machine that Rowtide runs on, besides the file of a `path`. A hub
-  // refuses the setting unless its admin has allowed that.
+  // What a setting gives access to on Rowtide's machine, besides the file of a `path`. A hub
+  // refuses such a setting unless its admin has allowed that access.
   enum class Reach : std::uint8_t { none, identity, programs };
 
   std::string_view name;  // A dot nests it in a file: "document_key.prefix".
@@ -59,7 +59,7 @@ struct SettingSpec {
   Holds holds = Holds::anything;
 };
 
-// Its own label, or else its name as words: "Connect timeout".
+// The setting's label, or else its name as words: "Connect timeout".
 std::string label_of(const SettingSpec& spec);
 
 // Values that have passed their SettingSpec. The getters return the default for a setting that
@@ -74,7 +74,7 @@ class Settings {
   void set(const SettingSpec& spec, std::string_view typed);
   void set_list(const SettingSpec& spec, std::vector<std::string> items);
 
-  // Whether it has a value, the user's or a default. An empty text that the user gave is one.
+  // Whether the setting has a value, the user's or a default. An empty text from the user counts.
   bool has(std::string_view name) const;
   std::string text(std::string_view name) const;  // text, path, choice
   bool flag(std::string_view name) const;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/problem.h"
@@ -23,6 +24,7 @@ struct TargetType {
   std::optional<Problem> caveat;
 };
 
+// One column of a target table, and where its values come from.
 struct MappedColumn {
   std::string name;
   Type value_type;  // Of the cells that a writer gets.
@@ -30,7 +32,7 @@ struct MappedColumn {
   bool nullable = true;
   std::optional<Column> source;  // Absent for a constant.
   bool is_masked = false;        // By the entity's rules.
-  // Names that its values have had on the source, under which the target's settings hid them.
+  // Earlier names of the source column, under which the target's settings hid its values.
   std::vector<ColumnName> aliases;
 };
 
@@ -47,7 +49,8 @@ struct TableMapping {
   TableName table;
   std::vector<MappedColumn> columns;  // The order of a row's cells.
   std::vector<std::size_t> key;       // Indexes into `columns`; the order of a key's cells.
-  // Where entities share the table: what marks this one's rows. Emptying and scans keep to them.
+  // Where entities share the table: the constants that mark this entity's rows. Truncates and scans
+  // touch only those rows.
   std::vector<Constant> scope;
   // Other entities fill the table's children (see TargetTable), so their rows are not this one's.
   bool omits_children = false;
@@ -55,6 +58,28 @@ struct TableMapping {
   // What create() leaves on a table that it makes, so that the entity knows the table again when
   // its state is lost. Up to 64 lower-case letters, digits and dots. Empty: it leaves none.
   std::string signature;
+
+  std::vector<std::string> key_names() const {
+    std::vector<std::string> names;
+    names.reserve(key.size());
+    for (const std::size_t column : key) names.push_back(columns[column].name);
+    return names;
+  }
 };
+
+inline constexpr std::string_view signature_prefix = "Made by Rowtide: ";
+
+inline std::string signed_comment(std::string_view signature) {
+  return std::string(signature_prefix).append(signature);
+}
+
+// The signature in a table's comment, or nothing. People may have added text before it, or after a
+// space.
+inline std::string signature_in(std::string_view comment) {
+  const std::size_t start = comment.find(signature_prefix);
+  if (start == std::string_view::npos) return {};
+  comment.remove_prefix(start + signature_prefix.size());
+  return std::string(comment.substr(0, comment.find_first_of(" \t\r\n")));
+}
 
 }  // namespace rowtide

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/utf8.h"
-#include "compat/debezium/json.h"
+#include "compat/debezium/syntax.h"
 #include "config/writing.h"
 #include "connectors/registry.h"
 #include "fuzzing.h"

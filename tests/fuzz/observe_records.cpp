@@ -6,10 +6,10 @@
 
 #include "clients/mysql/grants.h"
 #include "connectors/singlestore/source/assembler.h"
-#include "connectors/singlestore/source/record_reader.h"
+#include "connectors/singlestore/source/observe.h"
 #include "fuzzing.h"
 #include "model/packing.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::singlestore {
 namespace {
@@ -35,12 +35,12 @@ void read_records(Input& input) {
 
   std::array<std::string, partitions> sent;
   std::array<std::string, partitions> delivered;
-  Assembler assembler(table, partitions, [&](const Piece& piece) {
-    const std::uint32_t partition = piece.transaction.partition;
-    unpack_changes(piece, [&](const Change& change) {
+  TransactionAssembler assembler(table, partitions, [&](const TransactionPart& part) {
+    const std::uint32_t partition = part.transaction.partition;
+    unpack_changes(part, [&](const Change& change) {
       delivered[partition] += packed(change.after.empty() ? change.before : change.after);
     });
-    if (piece.commit_offset) require(delivered[partition] == sent[partition]);
+    if (part.commit_offset) require(delivered[partition] == sent[partition]);
   });
   accepts([&] {
     while (!input.done()) {

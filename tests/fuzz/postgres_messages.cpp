@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/copy_text.h"
+#include "clients/pg/copy_text.h"
 #include "connectors/postgres/source/chunk_reader.h"
-#include "connectors/postgres/source/partition_bounds.h"
+#include "connectors/postgres/source/names.h"
+#include "connectors/postgres/source/parts.h"
 #include "connectors/postgres/source/pgoutput.h"
-#include "connectors/postgres/source/publication_name.h"
 #include "fuzzing.h"
 #include "model/packing.h"
 
@@ -25,8 +25,8 @@ class EvenRelations final : public Router {
     if (relation % 4 == 0 && !layout.empty()) placement.columns = {layout.back().name};
     return {.placements = {placement}};
   }
-  bool make_up(std::uint32_t /*root*/, std::span<const std::uint32_t> relations,
-               Stop /*stop*/) override {
+  bool covers_table(std::uint32_t /*root*/, std::span<const std::uint32_t> relations,
+                    Stop /*stop*/) override {
     return relations.size() > 1;
   }
 };

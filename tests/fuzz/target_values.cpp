@@ -13,8 +13,9 @@
 #include "config/document.h"
 #include "connectors/cassandra/values.h"
 #include "connectors/mongodb/target/values.h"
+#include "connectors/postgres/debezium/event_format.h"
 #include "connectors/redshift/field.h"
-#include "formats/debezium/source_type.h"
+#include "formats/debezium/source_format.h"
 #include "fuzzing.h"
 #include "mapping/convert.h"
 
@@ -112,7 +113,7 @@ void to_debezium(const Value& source, const std::string& named, std::uint8_t kno
   column.type.native = named + (source.type.array ? "[]" : "");
   // Only the server knows which texts are values of a type that has no kind.
   const bool is_checked = source.type.kind != Kind::other;
-  const std::optional<Codec> codec = postgres_type(column, modes).codec;
+  const std::optional<Codec> codec = postgres::event_format().column_type(column, modes).codec;
   std::string json;
   if (codec && accepts<Unfit>([&] { codec->write(json, source.text); })) {
     require(!is_checked || nlohmann::json::accept(json));

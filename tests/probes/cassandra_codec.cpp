@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/cql/token.h"
+#include "clients/cql/ring.h"
 #include "connectors/cassandra/values.h"
 
 namespace rowtide::cassandra {

@@ -1,4 +1,4 @@
-// Shows what a connector tells a database and a table by.
+// Shows the identities by which a connector recognises a database and a table.
 //
 //   database_marks identify source|target URL [EARLIER]   The id, or whether it continues EARLIER.
 //   database_marks create target URL TABLE SIGNATURE      Makes the table, and then as `describe`.
@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -45,28 +46,29 @@ void run(const std::vector<std::string>& arguments) {
     }
   };
   if (arguments.at(1) == "source") {
-    return show(connector.make_source(endpoint_of(url, connector.source_settings), "probe")
+    return show(connector.make_source({endpoint_of(url, connector.source_settings), "probe"})
                     ->identify(stop));
   }
-  const auto target = connector.make_target(endpoint_of(url, connector.target_settings));
+  const auto target = connector.make_target({endpoint_of(url, connector.target_settings), "probe"});
   if (arguments.front() == "identify") {
     const DatabaseIdentity identity = target->identify(stop);
     if (target->identify(stop).id != identity.id) throw std::logic_error("It changed its mind.");
     return show(identity);
   }
 
-  const TableName table = target->place({.name = arguments.at(3)}, {});
+  TargetCatalog& catalog = target->catalog();
+  const TableName table = catalog.place({.name = arguments.at(3)}, {});
   if (arguments.front() == "create") {
     const Type type{.kind = Kind::date};
-    target->create({.owner = "probe",
+    catalog.create({.owner = "probe",
                     .table = table,
-                    .columns = {{"id", type, target->propose_type(type, stop), false}},
+                    .columns = {{"id", type, catalog.propose_type(type, stop), false}},
                     .key = {0},
                     .settings = Settings(connector.table_settings),
                     .signature = arguments.at(4)},
                    stop);
   }
-  if (const std::optional<TargetTable> described = target->describe(table, stop)) {
+  if (const std::optional<TargetTable> described = describe_one(catalog, table, stop)) {
     std::cout << described->identity << '\n' << described->signature << '\n';
   }
 }

@@ -1,16 +1,12 @@
 """./dev lint: formatters, linters and the type checker."""
 
-import json
-import re
-import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from devtools import build, console, install
-from devtools.shell import CHECKOUT, CORES, DevError, output, run, run_all, say
+from devtools import compiling, console, install, layers
+from devtools.shell import CHECKOUT, DevError, output, run, run_all, say
 
 _CPP = ("*.cpp", "*.h")
 _CONSOLE = tuple(f"console/*.{kind}" for kind in ("css", "js", "json", "ts", "tsx"))
@@ -21,35 +17,10 @@ def _clang_format(files: list[Path], fix: bool) -> None:
     run("clang-format-16", *(["-i"] if fix else ["--dry-run", "--Werror"]), *files)
 
 
-def _clang_tidy(files: list[Path], _fix: bool) -> None:
-    """Reads whole modules, since nearly all the time goes on headers that their files share."""
-    install.debian_packages("clang-tidy-22")
-    build_folder = build.build("tidy", "source_headers", "test_headers")
-    commands = json.loads((build_folder / "compile_commands.json").read_text())
-    chosen_folders = {file.parent for file in files}
-    units = [Path(command["file"]) for command in commands]
-    units = [unit for unit in units if _source_folders(unit) & chosen_folders]
-    with ThreadPoolExecutor(CORES) as pool:
-        passed = list(pool.map(partial(_is_tidy, build_folder), units))
-    if not all(passed):
-        raise DevError("clang-tidy has findings")
-
-
-def _source_folders(unit: Path) -> set[Path]:
-    sources = re.findall(r'#include "(.+\.cpp)"', unit.read_text()) or [unit]
-    return {Path(source).resolve().parent for source in sources}
-
-
-def _is_tidy(build_folder: Path, unit: Path) -> bool:
-    result = subprocess.run(
-        ["clang-tidy-22", "--quiet", "-p", build_folder, unit],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
-    return result.returncode == 0
+def _layers(_files: list[Path], _fix: bool) -> None:
+    if found := layers.violations(CHECKOUT / "src"):
+        print(*found, sep="\n", flush=True)
+        raise DevError("the layering of src/ is broken")
 
 
 def _ruff(files: list[Path], fix: bool) -> None:
@@ -90,6 +61,7 @@ def _kubernetes(files: list[Path], _fix: bool) -> None:
 # Each tool, with the git pathspecs of the files that it reads. The slowest comes last.
 _TOOLS: dict[str, tuple[Callable[[list[Path], bool], None], tuple[str, ...]]] = {
     "clang-format": (_clang_format, _CPP),
+    "layers": (_layers, ("src/",)),
     "ruff": (_ruff, ("*.py",)),
     "mypy": (_mypy, ("*.py", ":!tests/package/", ":!tests/system/")),
     "shellcheck": (_shellcheck, ("dev", ".ci/run", "*.sh")),
@@ -97,7 +69,8 @@ _TOOLS: dict[str, tuple[Callable[[list[Path], bool], None], tuple[str, ...]]] = 
     "kubernetes": (_kubernetes, ("*kubernetes.yaml",)),
     "biome": (_biome, _CONSOLE),
     "tsc": (_tsc, _CONSOLE),
-    "clang-tidy": (_clang_tidy, _CPP),
+    "clang-tidy": (compiling.clang_tidy, _CPP),
+    "includes": (compiling.includes, ("src/*.cpp",)),
 }
 
 

@@ -1,6 +1,7 @@
 """./dev test: which tests each suite holds, and how they are run."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,25 +15,38 @@ _SYSTEM_TESTS = CHECKOUT / "tests/system"
 _FAULT_TESTS = _SYSTEM_TESTS / "faults"
 _UPGRADE_TESTS = _SYSTEM_TESTS / "upgrade"
 _THREADED_MODULES = {
+    "api",
+    "base",
     "cluster",
-    "connector",
+    "compat",
     "cql",
     "engine",
     "http",
     "hub",
-    "journal",
     "kafka",
+    "kafka_client",
+    "sdk",
     "singlestore",
-    "store",
-    "supervisor",
+    "state",
 }
 
 # Takes further arguments for the test runner.
 Suite = Callable[[Sequence[str]], None]
 
 
+def _tested_modules() -> set[str]:
+    """Those for which tests/unit/CMakeLists.txt makes a program."""
+    src = CHECKOUT / "src"
+    return {
+        name
+        for file in src.rglob("CMakeLists.txt")
+        if any((CHECKOUT / "tests/unit" / file.parent.relative_to(src)).rglob("*.cpp"))
+        for name in re.findall(r"^rowtide_module\((\w+)", file.read_text(), re.MULTILINE)
+    }
+
+
 def _unit(arguments: Sequence[str]) -> None:
-    modules = {source.parent.name for source in CHECKOUT.glob("tests/unit/*/*.cpp")}
+    modules = _tested_modules()
     run_all(
         partial(_ctest, "asan", sorted(modules), arguments),
         partial(_ctest, "tsan", sorted(modules & _THREADED_MODULES), arguments),

@@ -6,7 +6,7 @@
 
 #include "api/console/files.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 namespace {
 
 constexpr std::string_view page_path = "index.html";
@@ -61,9 +61,9 @@ void add_setup_page(Routes& routes) {
                     .path = "/setup",
                     .tag = "Sign-in",
                     .summary = "The page that a set-up link opens",
-                    .role = Role::anyone,
+                    .role = hub::Role::anyone,
                     .reply_type = "text/html",
                     .handle = setup_page});
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -7,12 +7,13 @@
 
 // Serves the web console, which holds no data and so needs no sign-in.
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
-// One of its files, or its page if a browser asks for a path that no route has. The page also has
-// "/", except for clients of Kafka Connect's route there.
+// The console's file at the request's path, or its index page if a browser asks for a path that no
+// route has. A browser also gets that page at "/", where other clients get Kafka Connect's route.
+// Nothing if the request is not for the console.
 std::optional<http::Response> console_response(const http::Request& request, bool has_route);
 
 void add_setup_page(Routes& routes);
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -7,6 +7,7 @@
 
 namespace rowtide::console {
 
+// One file of the console, embedded in the program.
 struct File {
   std::string_view path;  // "index.html", or "assets/NAME" with a hash of the content in NAME.
   std::string_view media_type;

@@ -13,7 +13,7 @@ namespace {
 class Side {
  public:
   Side(const ManagedPipeline& pipeline, const Call& call)
-      : loaded_(pipeline.connections()), systems_(loaded_.config) {
+      : loaded_(pipeline.stored.connections()), systems_(loaded_.config) {
     if (!call.path.contains("target")) return;
     const std::string& name = call.path.at("target");
     if (std::ranges::count(loaded_.config.targets, name, &TargetConfig::name) == 0) {
@@ -33,8 +33,8 @@ class Side {
 
 std::vector<ListedTable> tables_for(ManagedPipeline& pipeline, const Call& call) {
   const Side side(pipeline, call);
-  return side.target() != nullptr ? side.target()->browse(call.stop)
-                                  : side.source().browse(call.stop);
+  return side.target() != nullptr ? side.target()->catalog().browse(call.stop)
+                                  : side.source().catalog().browse(call.stop);
 }
 
 Reply list_schemas(ManagedPipeline& pipeline, Call& call) {
@@ -66,11 +66,11 @@ Reply list_tables(ManagedPipeline& pipeline, Call& call) {
 }
 
 Json source_table_view(Source& source, TableName name, Stop stop) {
-  if (name.schema.empty()) name.schema = source.default_schema();
-  std::vector<TableSchema> found = source.describe({&name, 1}, stop);
+  if (name.schema.empty()) name.schema = source.traits().default_schema;
+  std::vector<TableSchema> found = source.catalog().describe({&name, 1}, stop);
   if (found.empty()) throw hub::not_found("table", to_string(name));
   TableSchema& table = found.front();
-  if (table.holds_documents) table.columns = source.infer_columns(table, {}, {}, stop);
+  if (table.holds_documents) table.columns = source.documents()->infer_columns(table, {}, {}, stop);
   Json columns = Json::array();
   for (const Column& column : table.columns) {
     columns.push_back({{"name", column.name},
@@ -85,8 +85,8 @@ Json source_table_view(Source& source, TableName name, Stop stop) {
 }
 
 Json target_table_view(Target& target, const TableName& typed, Stop stop) {
-  const TableName name = target.place({}, typed);
-  const std::optional<TargetTable> table = target.describe(name, stop);
+  const TableName name = target.catalog().place({}, typed);
+  const std::optional<TargetTable> table = describe_one(target.catalog(), name, stop);
   if (!table) throw hub::not_found("table", to_string(name));
   Json columns = table->columns ? Json::array() : Json();
   for (const auto& column : table->columns.value_or(std::vector<TargetTable::Column>())) {

@@ -4,20 +4,15 @@
 #include <string>
 
 #include "api/server/route.h"
+#include "hub/errors.h"
 #include "hub/pipelines/supervisor.h"
 
 namespace rowtide::api {
 
-using hub::Call;
-using hub::Field;
-using hub::Reply;
 using hub::Role;
-using hub::Route;
-using hub::Schema;
 using supervisor::Draft;
 using supervisor::ManagedPipeline;
 using supervisor::Supervisor;
-namespace schema = hub::schema;
 
 class EventFeed;
 
@@ -25,12 +20,12 @@ class EventFeed;
 struct Chapter {
   using PipelineHandler = std::function<Reply(ManagedPipeline&, Call&)>;
 
-  // Its path is under /api/v1.
+  // The route's path is under /api/v1.
   void add(Route route, std::function<Reply(Supervisor&, Call&)> handle) const;
-  // Its path is under /api/v1/pipelines/{pipeline}.
+  // The route's path is under /api/v1/pipelines/{pipeline}.
   void add_for_pipeline(Route route, PipelineHandler handle) const;
 
-  hub::Routes& routes;
+  Routes& routes;
   Supervisor& supervisor;
   std::string tag;
 };

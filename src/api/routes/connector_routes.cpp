@@ -13,31 +13,23 @@ namespace {
 
 namespace tree = supervisor::tree;
 
-const std::vector<std::string>& setting_types() {
-  static const std::vector<std::string> names{"text",    "path", "choice",   "boolean",
-                                              "integer", "size", "duration", "list"};
-  return names;
-}
-
-const std::vector<std::string>& section_names() {
-  static const std::vector<std::string> names{"base", "advanced", "security"};
-  return names;
-}
-
-const std::vector<std::string>& holds_names() {
-  static const std::vector<std::string> names{"anything", "certificate", "private_key", "columns",
-                                              "key_columns"};
-  return names;
-}
+// Each is in the order of its enum in SettingSpec.
+constexpr std::array setting_types{"text",    "path", "choice",   "boolean",
+                                   "integer", "size", "duration", "list"};
+constexpr std::array section_names{"base", "advanced", "security"};
+constexpr std::array holds_names{"anything", "certificate", "private_key", "columns",
+                                 "key_columns"};
 
 Schema settings_schema() {
   using namespace schema;
   return array(
       object({{"name", string(), "A dot nests it."},
-              {"type", choice(setting_types()), "A `path` also takes the file's PEM text."},
+              {"type", choice({setting_types.begin(), setting_types.end()}),
+               "A `path` also takes the file's PEM text."},
               {"label", string()},
-              {"section", choice(section_names())},
-              {"holds", choice(holds_names()), "A kind of file, or names of target columns."},
+              {"section", choice({section_names.begin(), section_names.end()})},
+              {"holds", choice({holds_names.begin(), holds_names.end()}),
+               "A kind of file, or names of target columns."},
               {"help", string()},
               {"default", string().or_null()},
               {"choices", array(string())},
@@ -57,10 +49,10 @@ Json settings_view(std::span<const SettingSpec> specs) {
   Json list = Json::array();
   for (const SettingSpec& spec : specs) {
     list.push_back({{"name", spec.name},
-                    {"type", setting_types().at(static_cast<std::size_t>(spec.type))},
+                    {"type", setting_types.at(static_cast<std::size_t>(spec.type))},
                     {"label", label_of(spec)},
-                    {"section", section_names().at(static_cast<std::size_t>(spec.section))},
-                    {"holds", holds_names().at(static_cast<std::size_t>(spec.holds))},
+                    {"section", section_names.at(static_cast<std::size_t>(spec.section))},
+                    {"holds", holds_names.at(static_cast<std::size_t>(spec.holds))},
                     {"help", spec.help},
                     {"default", spec.default_value.empty() ? Json() : Json(spec.default_value)},
                     {"choices", spec.choices},
@@ -97,7 +89,7 @@ Reply list_connectors(Supervisor& all, Call& /*call*/) {
 }
 
 Reply list_connections(ManagedPipeline& pipeline, Call& /*call*/) {
-  const supervisor::Loaded loaded = pipeline.connections();
+  const supervisor::Loaded loaded = pipeline.stored.connections();
   const Systems systems(loaded.config);
   Json targets = Json::array();
   for (const TargetConfig& config : loaded.config.targets) {
@@ -106,7 +98,7 @@ Reply list_connections(ManagedPipeline& pipeline, Call& /*call*/) {
     targets.push_back({{"name", config.name},
                        {"connector", config.connector->name},
                        {"takes_events", takes_events},
-                       {"has_bulk_writes", target.has_bulk_writes()},
+                       {"has_bulk_writes", target.traits().has_bulk_writes},
                        {"may_empty", config.allow_emptying && !takes_events}});
   }
   return Reply::json({{"source", {{"connector", loaded.config.source.connector->name}}},
@@ -135,7 +127,7 @@ void add_connections_route(const Chapter& chapter) {
 }
 
 std::vector<Check> check_source(const PipelineConfig& config, bool has_run, const Call& call) {
-  const auto source = config.source.connector->make_source(config.source.endpoint, config.name);
+  const auto source = config.source.connector->make_source({config.source.endpoint, config.name});
   std::vector<Check> checks = source->check_connection(call.stop);
   if (!problems_with(Check::Outcome::failed, checks).empty()) return checks;
   const SourceNeeds needs{.follows_changes = !call.body.value("copy_only", false),
@@ -155,9 +147,9 @@ Reply test_connection(Supervisor& all, Call& call) {
 
   const auto known = all.find(name);
   const supervisor::LoadPolicy policy = all.policy();
-  const supervisor::Definition definition =
-      define(std::move(submission), known ? known->spec()->definition : supervisor::Definition(),
-             policy, supervisor::read_connections);
+  const supervisor::Definition definition = define(
+      std::move(submission), known ? known->stored.spec()->definition : supervisor::Definition(),
+      policy, supervisor::read_connections);
   const supervisor::Loaded loaded =
       policy.load(with_secrets(definition, policy.own.connectors), supervisor::read_connections);
   const PipelineConfig& config = loaded.config;
@@ -167,9 +159,10 @@ Reply test_connection(Supervisor& all, Call& call) {
   Json checks = Json::array();
   supervisor::add_checks(
       checks, subject,
-      is_source
-          ? check_source(config, known && known->state().store().pipeline(), call)
-          : config.targets.front().connector->make_target(endpoint)->check_connection(call.stop));
+      is_source ? check_source(config, known && known->stored.state().store().pipeline(), call)
+                : config.targets.front()
+                      .connector->make_target({endpoint, config.name})
+                      ->check_connection(call.stop));
   return Reply::json(checks_view(std::move(checks)));
 }
 

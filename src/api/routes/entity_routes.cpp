@@ -42,7 +42,7 @@ Reply add_entities(ManagedPipeline& pipeline, Call& call) {
   return status_reply(pipeline);
 }
 
-// As the entities would be with the request's entries. They point into `draft`.
+// The entities that the request's entries would make. They point into `draft`.
 std::vector<Entity> proposed_entities(Draft& draft, Call& call) {
   const supervisor::Selectors keys = put_entries(draft, call.body);
   if (keys.empty()) return {};
@@ -52,12 +52,10 @@ std::vector<Entity> proposed_entities(Draft& draft, Call& call) {
 }
 
 Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
-  const Draft before = pipeline.draft();
-  Draft draft = pipeline.draft();
-  const Purpose purpose =
-      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
+  const Draft before = pipeline.stored.draft();
+  Draft draft = pipeline.stored.draft();
   Preflight preflight = supervisor::foresee(&before, proposed_entities(draft, call),
-                                            pipeline.state(), purpose, call.stop);
+                                            pipeline.stored.state(), purpose_of(call), call.stop);
   Json reply = {{"ok", preflight.failures().empty()}, {"entities", Json::array()}};
   for (const auto& plan : preflight.entities)
     reply["entities"].push_back(supervisor::plan_of(plan));
@@ -73,14 +71,13 @@ Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
 }
 
 Reply create_tables(ManagedPipeline& pipeline, Call& call) {
-  Draft draft = pipeline.draft();
-  const Preflight preflight = check_entities(proposed_entities(draft, call), pipeline.state(),
-                                             Purpose::copy_only, call.stop, Forecasts::left_out);
-  supervisor::require_fit(preflight);
+  Draft draft = pipeline.stored.draft();
+  const Preflight preflight = supervisor::require_fit(
+      proposed_entities(draft, call), pipeline.stored.state(), Purpose::copy_only, call.stop);
   Json ran = Json::array();
   for (const auto& [entity, table_plan, checks] : preflight.entities) {
     if (!table_plan || !table_plan->shape.target_identity.empty()) continue;
-    entity.target->create(table_plan->mapping.target, call.stop);
+    entity.target->catalog().create(table_plan->mapping.target, call.stop);
     for (const std::string& statement : table_plan->target.ddl) ran.push_back(statement);
   }
   return Reply::json({{"ran", ran}});
@@ -106,7 +103,7 @@ Reply remove_entities(ManagedPipeline& pipeline, const supervisor::Selectors& se
 
 EntityKey entity_in_path(const Draft& draft, const Call& call) {
   EntityKey key{table_named(call.path.at("table")), call.path.at("target")};
-  if (key.table.schema.empty()) key.table.schema = draft.systems().source().default_schema();
+  if (key.table.schema.empty()) key.table.schema = draft.systems().source().traits().default_schema;
   if (draft.entities_in({key}).empty()) {
     throw hub::not_found("entity", supervisor::label(key));
   }
@@ -114,7 +111,7 @@ EntityKey entity_in_path(const Draft& draft, const Call& call) {
 }
 
 Reply get_entity(ManagedPipeline& pipeline, Call& call) {
-  Draft draft = pipeline.draft();
+  Draft draft = pipeline.stored.draft();
   const EntityKey key = entity_in_path(draft, call);
   Json reply = {{"revision", draft.spec().revision}, {"entry", nullptr}, {"status", nullptr}};
   const auto read = [&](Element& entry) {
@@ -122,7 +119,7 @@ Reply get_entity(ManagedPipeline& pipeline, Call& call) {
     return true;
   };
   draft.edit_entries([&](Entries& entries) { entries.edit({key}, read); });
-  for (const supervisor::EntityMetrics& one : pipeline.metrics().entities) {
+  for (const EntityMetrics& one : pipeline.view.metrics().entities) {
     if (EntityKey{one.status.table, one.status.target} != key) continue;
     reply["status"] = Json::parse(entity_text(one));
   }
@@ -235,7 +232,7 @@ void add_group_routes(const Chapter& chapter) {
                             .summary = "Remove entities; their target tables stay",
                             .role = Role::editor,
                             .query = {revision_field()},
-                            .request = object({selectors_field(hub::Presence::required)}),
+                            .request = object({selectors_field(Presence::required)}),
                             .reply = status_schema()},
                            [](ManagedPipeline& pipeline, Call& call) {
                              return remove_entities(pipeline, selectors_of(call), call);
@@ -274,7 +271,7 @@ void add_single_routes(const Chapter& chapter) {
                             .query = {revision_field()},
                             .reply = status_schema()},
                            [](ManagedPipeline& pipeline, Call& call) {
-                             const EntityKey key = entity_in_path(pipeline.draft(), call);
+                             const EntityKey key = entity_in_path(pipeline.stored.draft(), call);
                              return remove_entities(pipeline, {key}, call);
                            });
 }

@@ -13,7 +13,7 @@
 namespace rowtide::api {
 namespace {
 
-// Notes `text` as sent. Returns whether that is news.
+// Notes `text` as sent. Returns whether it differs from what was sent before.
 bool is_news(std::size_t& sent, const std::string& text) {
   const std::size_t hash = std::hash<std::string>()(text);
   return std::exchange(sent, hash) != hash;
@@ -21,8 +21,8 @@ bool is_news(std::size_t& sent, const std::string& text) {
 
 }  // namespace
 
-// As text, which is made once for all clients.
-struct EventFeed::Scene {
+// How the pipelines stand, as JSON text that is made once for all clients.
+struct EventFeed::Rendering {
   struct Watched {
     std::map<EntityKey, std::string> entities;
     std::map<std::string, std::string> jobs;
@@ -36,50 +36,51 @@ EventFeed::EventFeed(Supervisor& supervisor, hub::Notifications& notifications)
     : supervisor_(supervisor),
       listening_(notifications.listen([this](const hub::Notification& notification) {
         const std::string text = hub::to_line(notification);
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         for (const Client& client : clients_) client.stream->send("notification", text);
       })),
       thread_([this](Stop stop) {
         while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
-          const std::lock_guard lock(mutex_);
+          const Lock lock(mutex_);
           clients_.remove_if([](const Client& client) { return !client.stream->is_open(); });
           if (clients_.empty()) continue;
-          const Scene scene = look(clients_);
-          for (Client& client : clients_) update(client, scene);
+          const Rendering rendering = render(clients_);
+          for (Client& client : clients_) update(client, rendering);
         }
       }) {}
 
 std::shared_ptr<http::EventStream> EventFeed::subscribe(const std::string& pipeline) {
   std::list<Client> added{{std::make_shared<http::EventStream>(), pipeline}};
-  const std::lock_guard lock(mutex_);
-  update(added.front(), look(added));
+  const Lock lock(mutex_);
+  update(added.front(), render(added));
   clients_.splice(clients_.end(), added);
   return clients_.back().stream;
 }
 
-EventFeed::Scene EventFeed::look(const std::list<Client>& clients) const {
-  Scene scene;
+EventFeed::Rendering EventFeed::render(const std::list<Client>& clients) const {
+  Rendering rendering;
   Json summaries = Json::array();
   for (const auto& pipeline : supervisor_.all()) {
-    const supervisor::Metrics metrics = pipeline->metrics();
+    const Metrics metrics = pipeline->view.metrics();
     summaries.push_back(summary_view(*pipeline, metrics));
-    if (std::ranges::count(clients, pipeline->name(), &Client::pipeline) == 0) continue;
-    Scene::Watched& watched = scene.watched[pipeline->name()];
-    for (const supervisor::EntityMetrics& one : metrics.entities) {
+    if (std::ranges::count(clients, pipeline->stored.name(), &Client::pipeline) == 0) continue;
+    Rendering::Watched& watched = rendering.watched[pipeline->stored.name()];
+    for (const EntityMetrics& one : metrics.entities) {
       watched.entities[{one.status.table, one.status.target}] = entity_text(one);
     }
-    for (const supervisor::Job& job : pipeline->recent_jobs()) {
+    for (const supervisor::Job& job : pipeline->view.recent_jobs()) {
       watched.jobs[job.id] = hub::to_line(job_summary_view(job));
     }
   }
-  scene.pipelines = hub::to_line({{"pipelines", summaries}});
-  return scene;
+  rendering.pipelines = hub::to_line({{"pipelines", summaries}});
+  return rendering;
 }
 
-void EventFeed::update(Client& client, const Scene& scene) {
-  if (is_news(client.pipelines, scene.pipelines)) client.stream->send("pipelines", scene.pipelines);
-  if (!scene.watched.contains(client.pipeline)) return;
-  const Scene::Watched& watched = scene.watched.at(client.pipeline);
+void EventFeed::update(Client& client, const Rendering& rendering) {
+  if (is_news(client.pipelines, rendering.pipelines))
+    client.stream->send("pipelines", rendering.pipelines);
+  if (!rendering.watched.contains(client.pipeline)) return;
+  const Rendering::Watched& watched = rendering.watched.at(client.pipeline);
 
   std::vector<absl::string_view> changed;
   for (const auto& [key, text] : watched.entities) {

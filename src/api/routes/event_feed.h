@@ -3,10 +3,10 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include "base/mutex.h"
 #include "clients/http/event_stream.h"
 #include "hub/alerts/notifications.h"
 #include "hub/pipelines/supervisor.h"
@@ -22,7 +22,7 @@ class EventFeed {
   std::shared_ptr<http::EventStream> subscribe(const std::string& pipeline);
 
  private:
-  struct Scene;
+  struct Rendering;
 
   struct Client {
     std::shared_ptr<http::EventStream> stream;
@@ -33,12 +33,12 @@ class EventFeed {
     std::map<std::string, std::size_t> jobs;
   };
 
-  Scene look(const std::list<Client>& clients) const;
-  static void update(Client& client, const Scene& scene);
+  Rendering render(const std::list<Client>& clients) const;
+  static void update(Client& client, const Rendering& rendering);
 
   supervisor::Supervisor& supervisor_;
-  std::mutex mutex_;
-  std::list<Client> clients_;
+  Mutex mutex_;
+  std::list<Client> clients_ GUARDED_BY(mutex_);
   std::shared_ptr<void> listening_;
   std::jthread thread_;
 };

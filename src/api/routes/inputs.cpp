@@ -9,13 +9,13 @@
 
 namespace rowtide::api {
 
-Field selectors_field(hub::Presence presence) {
+Field selectors_field(Presence presence) {
   using namespace schema;
   const Schema selector =
       object({optional("table", string(1), "A source table, named as in SQL, or `schema.*`."),
               optional("target", string(1))})
           .named("Selector");
-  const bool is_optional = presence == hub::Presence::optional;
+  const bool is_optional = presence == Presence::optional;
   return {"entities", array(selector, 1, most_entities_named),
           is_optional ? "Those that match any of these. The default is all."
                       : "Those that match any of these.",
@@ -63,13 +63,17 @@ std::optional<std::uint64_t> revision_of(const Call& call) {
   return call.query.at("revision").get<std::uint64_t>();
 }
 
-void change_as_read(ManagedPipeline& pipeline, const Call& call, const ManagedPipeline::Edit& edit,
+void change_as_read(ManagedPipeline& pipeline, const Call& call, const supervisor::Edit& edit,
                     supervisor::Emptying emptying) {
   const auto checked = [&](Draft& draft) {
     require_revision(draft.spec(), revision_of(call));
     edit(draft);
   };
-  pipeline.change(checked, emptying, call.stop);
+  pipeline.editor.change(checked, emptying, call.stop);
+}
+
+Purpose purpose_of(const Call& call) {
+  return call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
 }
 
 Field confirm_field() {

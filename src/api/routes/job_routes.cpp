@@ -16,14 +16,14 @@ void add_job(const Chapter& chapter, const std::string& action, Route route) {
   route.statuses = {202};
   route.reply = job_schema();
   chapter.add_for_pipeline(std::move(route), [action](ManagedPipeline& pipeline, Call& call) {
-    return Reply::json(job_view(pipeline.start_job(action, selectors_of(call), call.stop)));
+    return Reply::json(job_view(pipeline.host.start_job(action, selectors_of(call), call.stop)));
   });
 }
 
 // An approval must not pass to a step that the user has not seen.
 void require_same_steps(ManagedPipeline& pipeline, const supervisor::Selectors& selectors,
                         const std::set<std::string>& seen) {
-  const std::set<EntityKey> chosen = pipeline.draft().choose(selectors).entities;
+  const std::set<EntityKey> chosen = pipeline.stored.draft().choose(selectors).entities;
   const auto refusal = [](std::string summary, std::string cause) {
     return http::Refusal(409, {.code = "entity.step_changed",
                                .summary = std::move(summary),
@@ -31,7 +31,7 @@ void require_same_steps(ManagedPipeline& pipeline, const supervisor::Selectors& 
                                .fix = "Nothing was approved. Read its status again."});
   };
   bool any_waits = false;
-  for (const supervisor::EntityMetrics& one : pipeline.metrics().entities) {
+  for (const EntityMetrics& one : pipeline.view.metrics().entities) {
     const EntityKey key{one.status.table, one.status.target};
     const std::optional<Problem>& step = one.status.problem;
     if (!chosen.contains(key) || !step || !is_approval_problem(step)) continue;
@@ -50,7 +50,7 @@ Reply approve_entities(ManagedPipeline& pipeline, Call& call) {
   const bool keeps = call.body.value("keep", false);
   if (keeps) call.detail += ", keeping the rows and values";
   return Reply::json(
-      job_view(pipeline.start_job(keeps ? "keep" : "approve", selectors, call.stop)));
+      job_view(pipeline.host.start_job(keeps ? "keep" : "approve", selectors, call.stop)));
 }
 
 Reply list_jobs(ManagedPipeline& pipeline, Call& call) {
@@ -61,7 +61,7 @@ Reply list_jobs(ManagedPipeline& pipeline, Call& call) {
            (target.empty() || key.target == target);
   };
   Json jobs = Json::array();
-  for (const supervisor::Job& job : pipeline.jobs().all()) {
+  for (const supervisor::Job& job : pipeline.host.jobs().all()) {
     if (call.query.empty() || std::ranges::any_of(job.entities, is_wanted)) {
       jobs.push_back(job_summary_view(job));
     }
@@ -73,16 +73,17 @@ Reply get_job(ManagedPipeline& pipeline, Call& call) {
   const std::string& id = call.path.at("job");
   const bool waits = call.query.value("wait", false);
   return Reply::json(
-      job_view(waits ? pipeline.jobs().await(id, call.stop) : pipeline.jobs().find(id)));
+      job_view(waits ? pipeline.host.jobs().await(id, call.stop) : pipeline.host.jobs().find(id)));
 }
 
 Reply cancel_job(ManagedPipeline& pipeline, Call& call) {
-  pipeline.jobs().cancel([&](const supervisor::Job& job) { return job.id == call.path.at("job"); });
+  pipeline.host.jobs().cancel(
+      [&](const supervisor::Job& job) { return job.id == call.path.at("job"); });
   return get_job(pipeline, call);
 }
 
 Reply list_quarantined(ManagedPipeline& pipeline, Call& call) {
-  const Draft draft = pipeline.draft();
+  const Draft draft = pipeline.stored.draft();
   supervisor::Selectors selectors;
   if (call.query.contains("table") || call.query.contains("target")) {
     const std::string table = call.query.value("table", "");
@@ -94,7 +95,7 @@ Reply list_quarantined(ManagedPipeline& pipeline, Call& call) {
   std::size_t total = 0;
   Json rows = Json::array();
   for (const Entity& entity : draft.entities_in(draft.choose(selectors).entities)) {
-    for (const QuarantinedRow& row : pipeline.state().store().quarantine(entity.id)) {
+    for (const QuarantinedRow& row : pipeline.stored.state().store().quarantine(entity.id)) {
       if (++total <= page.begin || total > page.end) continue;
       rows.push_back({{"table", entity.stream()},
                       {"target", entity.config.target},

@@ -8,7 +8,6 @@
 #include "api/routes/views.h"
 #include "config/writing.h"
 #include "hub/pipelines/consequences.h"
-#include "hub/pipelines/loops.h"
 #include "hub/pipelines/reports.h"
 #include "hub/pipelines/steering.h"
 #include "hub/pipelines/tree.h"
@@ -38,7 +37,7 @@ supervisor::Submission submission_of(const Json& body) {
           variables_of(body)};
 }
 
-// Gives the document `usual` if it has no name of its own.
+// Returns the document's name, after giving it the name `usual` if it has none.
 std::string settle_name(supervisor::Submission& submission, const std::string& usual) {
   Element& document = submission.document;
   const auto named = std::ranges::find_if(document.children, [](const Element& section) {
@@ -54,7 +53,7 @@ std::string settle_name(supervisor::Submission& submission, const std::string& u
   return usual;
 }
 
-ManagedPipeline::Replacement replacement_of(const Call& call) {
+supervisor::Replacement replacement_of(const Call& call) {
   return {.submission = submission_of(call.body),
           .revision = revision_of(call),
           .starts = call.query.value("start", false),
@@ -62,7 +61,7 @@ ManagedPipeline::Replacement replacement_of(const Call& call) {
 }
 
 Json pipeline_view(const ManagedPipeline& pipeline) {
-  const auto spec = pipeline.spec();
+  const auto spec = pipeline.stored.spec();
   Json secrets = Json::array();
   for (const auto& [name, value] : spec->definition.secrets) secrets.push_back(name);
   return {{"name", spec->name},
@@ -72,7 +71,7 @@ Json pipeline_view(const ManagedPipeline& pipeline) {
 }
 
 Reply create_pipeline(Supervisor& all, Call& call) {
-  ManagedPipeline::Replacement first = replacement_of(call);
+  supervisor::Replacement first = replacement_of(call);
   call.subject = settle_name(first.submission, "");
   return Reply::json(pipeline_view(*all.create(call.subject, std::move(first), call.stop)));
 }
@@ -84,11 +83,11 @@ std::string name_in_file(const Call& call) {
 
 Reply put_pipeline(Supervisor& all, Call& call) {
   const std::string& name = call.path.at("pipeline");
-  ManagedPipeline::Replacement replacement = replacement_of(call);
+  supervisor::Replacement replacement = replacement_of(call);
   settle_name(replacement.submission, name);
   if (const auto pipeline = all.find(name)) {
-    pipeline->replace(std::move(replacement), call.stop);
-    call.detail = "revision " + std::to_string(pipeline->spec()->revision);
+    pipeline->editor.replace(std::move(replacement), call.stop);
+    call.detail = "revision " + std::to_string(pipeline->stored.spec()->revision);
     return Reply::json(pipeline_view(*pipeline));
   }
   const auto made = all.create(name, std::move(replacement), call.stop);
@@ -96,20 +95,20 @@ Reply put_pipeline(Supervisor& all, Call& call) {
 }
 
 Reply preview_pipeline(ManagedPipeline& pipeline, Call& call) {
-  ManagedPipeline::Replacement replacement = replacement_of(call);
-  settle_name(replacement.submission, pipeline.name());
-  Draft after = pipeline.draft_with(std::move(replacement.submission), replacement.revision);
+  supervisor::Replacement replacement = replacement_of(call);
+  settle_name(replacement.submission, pipeline.stored.name());
+  Draft after = pipeline.stored.draft_with(std::move(replacement.submission), replacement.revision);
   const bool follows = after.config().follows;
   if (replacement.starts && follows) start_new(after);
-  const std::optional<Draft> saved = pipeline.draft_if_loadable();
+  const std::optional<Draft> saved = pipeline.stored.draft_if_loadable();
   const Draft* before = saved ? &*saved : nullptr;
-  return Reply::json(preview_view(
-      supervisor::foresee(before, affected_entities(before, after, call.stop), pipeline.state(),
-                          follows ? Purpose::follow : Purpose::copy_only, call.stop)));
+  return Reply::json(preview_view(supervisor::foresee(
+      before, affected_entities(before, after, call.stop), pipeline.stored.state(),
+      follows ? Purpose::follow : Purpose::copy_only, call.stop)));
 }
 
 Reply export_pipeline(ManagedPipeline& pipeline, Call& /*call*/) {
-  const auto spec = pipeline.spec();
+  const auto spec = pipeline.stored.spec();
   std::string heading;
   for (const auto& [name, value] : spec->definition.secrets) {
     heading += (heading.empty() ? "# Secrets are left out. Each is a variable:\n#   " : "#   ") +
@@ -119,7 +118,7 @@ Reply export_pipeline(ManagedPipeline& pipeline, Call& /*call*/) {
 }
 
 Reply delete_pipeline(Supervisor& all, Call& call) {
-  using enum ManagedPipeline::Force;
+  using enum supervisor::Force;
   const auto [removed, left] =
       all.remove(call.path.at("pipeline"), call.query.value("force", false) ? yes : no, call.stop);
   call.detail = absl::StrJoin(removed, ", ");
@@ -129,13 +128,11 @@ Reply delete_pipeline(Supervisor& all, Call& call) {
 }
 
 Reply check_pipeline(const Supervisor& all, ManagedPipeline& pipeline, Call& call) {
-  const Draft draft = pipeline.draft();
+  const Draft draft = pipeline.stored.draft();
   PipelineConfig config = draft.config();
   config.desired_states.clear();
-  const Purpose purpose =
-      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
   Preflight preflight =
-      run_preflight(config, draft.systems(), pipeline.state(), purpose, call.stop);
+      run_preflight(config, draft.systems(), pipeline.stored.state(), purpose_of(call), call.stop);
   std::ranges::move(supervisor::check_for_loops(draft, all),
                     std::back_inserter(preflight.systems.front().checks));
   return Reply::json(checks_view(supervisor::checks_of(preflight)));
@@ -150,7 +147,7 @@ Schema pipeline_schema() {
       .named("Pipeline");
 }
 
-// A route that is sent a pipeline file.
+// Completes a route that is sent a pipeline file.
 Route taking_a_file(Route route) {
   using namespace schema;
   route.role = Role::editor;

@@ -45,6 +45,7 @@ SourceConfig end_named(const PipelineConfig& config, const std::string& target) 
   return {found->connector, found->endpoint};
 }
 
+// Runs and audits the query studio's queries.
 class Studio {
  public:
   explicit Studio(hub::HubStore& store) : store_(store) {}
@@ -54,7 +55,7 @@ class Studio {
   // `action` is the route's id.
   QueryResult run(ManagedPipeline& pipeline, const Call& call, const std::string& action) {
     const std::string target = call.body.value("target", "");
-    const supervisor::Loaded loaded = pipeline.connections();
+    const supervisor::Loaded loaded = pipeline.stored.connections();
     const SourceConfig end = end_named(loaded.config, target);
     if (end.connector->queries == nullptr) {
       throw Error({.code = "query.unsupported",
@@ -63,11 +64,12 @@ class Studio {
     }
     const Query query = query_in(call.body);
     const auto work = [&](Stop stop) {
-      audit(call, action, pipeline.name() + (target.empty() ? "/source" : "/targets/" + target),
+      audit(call, action,
+            pipeline.stored.name() + (target.empty() ? "/source" : "/targets/" + target),
             query.text);
       return end.connector->queries->run(end.endpoint, query, stop);
     };
-    return running_.run({.pipeline = pipeline.name(),
+    return running_.run({.pipeline = pipeline.stored.name(),
                          .id = call.body.value("id", random_id()),
                          .target = target,
                          .user = call.caller.user,
@@ -76,8 +78,8 @@ class Studio {
   }
 
  private:
-  // Before it runs, so that one that fails or is refused shows too. A long one takes several
-  // entries, or its end could hide behind a comment.
+  // A query is audited before it runs, so that a failed or refused query shows too. A long query
+  // takes several entries, because cutting it short would let its end hide behind a comment.
   void audit(const Call& call, const std::string& action, const std::string& subject,
              std::string_view text) {
     for (int part = 1; !text.empty(); ++part) {
@@ -111,10 +113,10 @@ Json result_view(const QueryResult& result, std::chrono::steady_clock::duration 
 }
 
 Json connection_view(const Connector& connector, const std::string& target,
-                     const supervisor::Metrics& metrics) {
+                     const Metrics& metrics) {
   const QueryLanguage* const language = connector.queries;
   std::set<TableName> tables;
-  for (const supervisor::EntityMetrics& entity : metrics.entities) {
+  for (const EntityMetrics& entity : metrics.entities) {
     if (language == nullptr || tables.size() == most_samples) break;
     if (target.empty()) tables.insert(entity.status.table);
     if (entity.status.target == target) tables.insert(entity.status.to);
@@ -131,8 +133,8 @@ Json connection_view(const Connector& connector, const std::string& target,
 }
 
 Reply list_query_connections(ManagedPipeline& pipeline, Call& /*call*/) {
-  const supervisor::Loaded loaded = pipeline.connections();
-  const supervisor::Metrics metrics = pipeline.metrics();
+  const supervisor::Loaded loaded = pipeline.stored.connections();
+  const Metrics metrics = pipeline.view.metrics();
   Json connections = Json::array({connection_view(*loaded.config.source.connector, "", metrics)});
   for (const TargetConfig& target : loaded.config.targets) {
     connections.push_back(connection_view(*target.connector, target.name, metrics));
@@ -140,7 +142,7 @@ Reply list_query_connections(ManagedPipeline& pipeline, Call& /*call*/) {
   return Reply::json({{"connections", connections}});
 }
 
-// A route that is sent a query. It audits that by itself.
+// Completes a route that is sent a query. Studio audits the call, so the gateway does not.
 Route taking_a_query(Route route) {
   using namespace schema;
   route.method = "POST";
@@ -202,7 +204,7 @@ void add_cancelling_routes(const Chapter& chapter, const std::shared_ptr<Studio>
        .reply = object({{"queries", array(running.named("RunningQuery"))}})},
       [studio](ManagedPipeline& pipeline, Call&) {
         Json queries = Json::array();
-        for (const RunningQueries::Entry& entry : studio->running().of(pipeline.name())) {
+        for (const RunningQueries::Entry& entry : studio->running().of(pipeline.stored.name())) {
           queries.push_back({{"id", entry.id},
                              {"target", text_or_null(entry.target)},
                              {"user", entry.user},
@@ -218,7 +220,7 @@ void add_cancelling_routes(const Chapter& chapter, const std::shared_ptr<Studio>
                             .role = Role::editor,
                             .statuses = {204}},
                            [studio](ManagedPipeline& pipeline, Call& call) {
-                             studio->running().cancel(pipeline.name(), call.path.at("query"),
+                             studio->running().cancel(pipeline.stored.name(), call.path.at("query"),
                                                       call.stop);
                              return Reply::none();
                            });

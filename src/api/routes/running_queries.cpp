@@ -7,8 +7,8 @@
 #include <iterator>
 #include <utility>
 
-#include "api/server/route.h"
 #include "base/stop.h"
+#include "hub/errors.h"
 
 namespace rowtide::api {
 
@@ -18,14 +18,14 @@ RunningQueries::Place RunningQueries::find(const std::string& pipeline, const st
 }
 
 RunningQueries::Place RunningQueries::admit(Entry entry) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (find(entry.pipeline, entry.id) != entries_.end()) {
     throw hub::already_exists("query", entry.id);
   }
   if (entries_.size() == most) {
-    throw http::Refusal(409, {.code = "query.too_many",
-                              .summary = fmt::format("A hub runs {} queries at once.", most),
-                              .fix = "Wait for one to end, or cancel it."});
+    throw hub::Conflict({.code = "query.too_many",
+                         .summary = fmt::format("A hub runs {} queries at once.", most),
+                         .fix = "Wait for one to end, or cancel it."});
   }
   entry.started = hub::now();
   return entries_.insert(entries_.end(), std::move(entry));
@@ -36,14 +36,15 @@ QueryResult RunningQueries::run(Entry entry, std::chrono::milliseconds time_limi
   const std::stop_source cancellation = entry.stop;
   const auto place = admit(std::move(entry));
   const absl::Cleanup leave = [&] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     entries_.erase(place);
     ended_.notify_all();
   };
   const std::stop_callback forward(stop, [&] { cancellation.request_stop(); });
   const auto due = std::chrono::steady_clock::now() + time_limit;
   const Deadline deadline(time_limit, cancellation.get_token());
-  // A server that keeps the limit itself may be the first to notice, and may even answer.
+  // A server that enforces the limit itself may fail, or return partial rows, before the deadline
+  // here fires. Either counts as a timeout.
   const auto require_in_time = [&] {
     if (std::chrono::steady_clock::now() < due) return;
     throw Error(
@@ -58,9 +59,9 @@ QueryResult RunningQueries::run(Entry entry, std::chrono::milliseconds time_limi
   } catch (const std::exception&) {
     throw_if_stopped(stop);
     if (cancellation.stop_requested()) {
-      throw http::Refusal(409, {.code = "query.cancelled",
-                                .summary = "The query was cancelled.",
-                                .fix = "Run it again if you need its rows."});
+      throw hub::Conflict({.code = "query.cancelled",
+                           .summary = "The query was cancelled.",
+                           .fix = "Run it again if you need its rows."});
     }
     require_in_time();
     throw;
@@ -68,19 +69,19 @@ QueryResult RunningQueries::run(Entry entry, std::chrono::milliseconds time_limi
 }
 
 void RunningQueries::cancel(const std::string& pipeline, const std::string& id, Stop stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const auto place = find(pipeline, id);
   if (place == entries_.end()) throw hub::not_found("query", id);
   const std::stop_source cancellation = place->stop;
   cancellation.request_stop();
-  const auto has_ended = [&] {
+  const auto has_ended = [&]() REQUIRES(mutex_) {
     return std::ranges::count(entries_, cancellation, &Entry::stop) == 0;
   };
   if (!ended_.wait(lock, stop, has_ended)) throw Cancelled{};
 }
 
 std::vector<RunningQueries::Entry> RunningQueries::of(const std::string& pipeline) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<Entry> found;
   std::ranges::copy_if(entries_, std::back_inserter(found),
                        [&](const Entry& entry) { return entry.pipeline == pipeline; });

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <list>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "hub/json.h"
 #include "sdk/query.h"
 
@@ -28,11 +27,11 @@ class RunningQueries {
     std::stop_source stop;
   };
 
-  // Runs `work` on this thread, and stops it at `time_limit`, on cancel() or with `stop`. Throws a
-  // 409 if there is no room or the id is taken.
+  // Runs `work` on this thread, and stops it at `time_limit`, on cancel() or with `stop`. Throws
+  // hub::Conflict if there is no room or the id is taken.
   QueryResult run(Entry entry, std::chrono::milliseconds time_limit,
                   const std::function<QueryResult(Stop)>& work, Stop stop);
-  // Returns once its work has ended. Throws a 404.
+  // Returns once the query has ended. Throws hub::NotFound.
   void cancel(const std::string& pipeline, const std::string& id, Stop stop);
   // The oldest first.
   std::vector<Entry> of(const std::string& pipeline) const;
@@ -40,12 +39,12 @@ class RunningQueries {
  private:
   using Place = std::list<Entry>::iterator;
 
-  Place find(const std::string& pipeline, const std::string& id);
+  Place find(const std::string& pipeline, const std::string& id) REQUIRES(mutex_);
   Place admit(Entry entry);
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any ended_;
-  std::list<Entry> entries_;
+  mutable Mutex mutex_;
+  ConditionVariable ended_;
+  std::list<Entry> entries_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::api

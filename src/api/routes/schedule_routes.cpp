@@ -54,13 +54,14 @@ Json schedule_view(const ScheduleStatus& status) {
 
 ScheduleStatus schedule_in_path(ManagedPipeline& pipeline, const Call& call) {
   const std::string& name = call.path.at("schedule");
-  for (const ScheduleStatus& status : pipeline.scheduler().statuses()) {
+  for (const ScheduleStatus& status : pipeline.host.scheduler().statuses()) {
     if (status.config.name == name) return status;
   }
   throw hub::not_found("schedule", name);
 }
 
-// Takes the schedule out of the pipeline's file, and puts `settings` there unless that is null.
+// Takes the schedule out of the pipeline's file, and puts `settings` there unless `settings` is
+// null.
 void rewrite_schedule(ManagedPipeline& pipeline, const Call& call, const Json& settings) {
   namespace tree = supervisor::tree;
   const auto edit = [&](Draft& draft) {
@@ -78,9 +79,9 @@ void rewrite_schedule(ManagedPipeline& pipeline, const Call& call, const Json& s
 }
 
 Reply list_schedules(ManagedPipeline& pipeline, Call& /*call*/) {
-  const std::uint64_t revision = pipeline.spec()->revision;
+  const std::uint64_t revision = pipeline.stored.spec()->revision;
   Json schedules = Json::array();
-  for (const ScheduleStatus& status : pipeline.scheduler().statuses()) {
+  for (const ScheduleStatus& status : pipeline.host.scheduler().statuses()) {
     schedules.push_back(schedule_view(status));
   }
   return Reply::json({{"revision", revision}, {"schedules", schedules}});
@@ -102,7 +103,7 @@ Reply delete_schedule(ManagedPipeline& pipeline, Call& call) {
 Reply run_schedule(ManagedPipeline& pipeline, Call& call) {
   const ScheduleConfig schedule = schedule_in_path(pipeline, call).config;
   if (schedule.existing == Existing::empty) require_right_to_empty(call);
-  pipeline.scheduler().run_now(schedule.name, hub::now());
+  pipeline.host.scheduler().run_now(schedule.name, hub::now());
   return Reply::json(schedule_view(schedule_in_path(pipeline, call)));
 }
 

@@ -6,13 +6,13 @@ namespace {
 
 Reply list_pipelines(Supervisor& all, Call& /*call*/) {
   Json pipelines = Json::array();
-  for (const auto& one : all.all()) pipelines.push_back(summary_view(*one, one->metrics()));
+  for (const auto& one : all.all()) pipelines.push_back(summary_view(*one, one->view.metrics()));
   return Reply::json({{"pipelines", pipelines}});
 }
 
 Reply get_history(ManagedPipeline& pipeline, Call& /*call*/) {
   Json samples = Json::array();
-  for (const supervisor::Sample& sample : pipeline.history()) {
+  for (const supervisor::HistorySample& sample : pipeline.view.history()) {
     samples.push_back({{"time", hub::to_text(sample.time)},
                        {"per_second", sample.per_second},
                        {"lag_ms", sample.lag.count()},

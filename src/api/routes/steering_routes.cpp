@@ -78,14 +78,13 @@ supervisor::StartOptions start_options_of(Call& call) {
 
 Reply preview_start(ManagedPipeline& pipeline, Call& call) {
   const supervisor::Selectors selectors = selectors_of(call);
-  const Draft before = pipeline.draft();
-  Draft draft = pipeline.draft();
+  const Draft before = pipeline.stored.draft();
+  Draft draft = pipeline.stored.draft();
   const supervisor::Chosen chosen = draft.choose(selectors);
   supervisor::start(draft, chosen, start_options_of(call));
-  const Purpose purpose =
-      call.body.value("copy_only", false) ? Purpose::copy_only : Purpose::follow;
-  return Reply::json(preview_view(supervisor::foresee(&before, draft.entities_in(chosen.entities),
-                                                      pipeline.state(), purpose, call.stop)));
+  return Reply::json(
+      preview_view(supervisor::foresee(&before, draft.entities_in(chosen.entities),
+                                       pipeline.stored.state(), purpose_of(call), call.stop)));
 }
 
 Reply start_entities(ManagedPipeline& pipeline, Call& call) {
@@ -108,12 +107,12 @@ Reply copy_entities(ManagedPipeline& pipeline, Call& call) {
     require_revision(draft.spec(), revision_of(call));
     set_speed(draft, draft.choose(selectors), speed);
   };
-  return Reply::json(job_view(pipeline.start_copy(selectors, prepare, existing_of(call),
-                                                  confirmation_of(call), call.stop)));
+  return Reply::json(job_view(pipeline.editor.start_copy(selectors, prepare, existing_of(call),
+                                                         confirmation_of(call), call.stop)));
 }
 
 Reply pause_entities(ManagedPipeline& pipeline, Call& call) {
-  pipeline.pause(selectors_of(call), call.stop);
+  pipeline.editor.pause(selectors_of(call), call.stop);
   return status_reply(pipeline);
 }
 
@@ -194,7 +193,7 @@ void add_steering_routes(const Chapter& chapter) {
        .role = Role::operator_,
        .reply = status_schema()},
       [](ManagedPipeline& pipeline, Call& call) {
-        pipeline.resume(call.stop);
+        pipeline.host.restart(call.stop);
         return status_reply(pipeline);
       });
 }

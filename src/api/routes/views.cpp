@@ -27,7 +27,7 @@ void write_counts_as_text(Json& value) {
   for (Json& inner : value) write_counts_as_text(inner);
 }
 
-Json progress_view(const supervisor::EntityMetrics& entity) {
+Json progress_view(const EntityMetrics& entity) {
   const EntityStatus& status = entity.status;
   const std::uint64_t expected = std::max(status.rows_expected, status.rows_copied);
   const auto left = static_cast<double>(expected - status.rows_copied);
@@ -90,8 +90,9 @@ Schema entity_schema() {
       .named("Entity");
 }
 
-// A tree of JSON for a thousand entities would take most of the status call's time.
-std::string entity_text(const supervisor::EntityMetrics& entity) {
+// Formats the text directly, because a tree of JSON for a thousand entities would take most of the
+// status call's time.
+std::string entity_text(const EntityMetrics& entity) {
   const EntityStatus& status = entity.status;
   const auto text = [](const auto& value) { return hub::to_line(Json(value)); };
   const auto text_if = [&](bool is_there, const auto& value) {
@@ -105,7 +106,7 @@ std::string entity_text(const supervisor::EntityMetrics& entity) {
       R"("quarantined":"{}","adjusted":{},"resync_reason":{},"problem":{},)"
       R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}"}})",
       text(to_string(status.table)), text(status.target), text(to_string(status.to)),
-      to_string(status.state), text_if(status.state == State::hold, status.reason),
+      to_string(status.state), text_if(status.state == State::hold, to_string(status.reason)),
       status.rows_copied, status.changes_applied, status.conflicts, status.quarantined,
       adjusted.empty() ? "{}" : text(adjusted),
       text_if(!status.resync_reason.empty(), status.resync_reason),
@@ -118,9 +119,9 @@ std::string entity_text(const supervisor::EntityMetrics& entity) {
 
 Schema summary_schema() { return schema::object(summary_fields()).named("PipelineSummary"); }
 
-Json summary_view(const ManagedPipeline& pipeline, const supervisor::Metrics& metrics) {
+Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics) {
   namespace tree = supervisor::tree;
-  const auto spec = pipeline.spec();
+  const auto spec = pipeline.stored.spec();
   const Element& document = spec->definition.document;
   Json targets = Json::object();
   for (const Element& target : tree::find(document, "targets")->children) {
@@ -156,7 +157,7 @@ Schema status_schema() {
 }
 
 Reply status_reply(ManagedPipeline& pipeline) {
-  const supervisor::Metrics metrics = pipeline.metrics();
+  const Metrics metrics = pipeline.view.metrics();
   std::string summary = hub::to_line(summary_view(pipeline, metrics));
   summary.pop_back();  // Its closing brace.
   std::vector<std::string> entities;

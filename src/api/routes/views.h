@@ -7,10 +7,10 @@
 namespace rowtide::api {
 
 Schema entity_schema();
-std::string entity_text(const supervisor::EntityMetrics& entity);
+std::string entity_text(const EntityMetrics& entity);
 
 Schema summary_schema();
-Json summary_view(const ManagedPipeline& pipeline, const supervisor::Metrics& metrics);
+Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics);
 
 // The summary with its entities.
 Schema status_schema();
@@ -18,7 +18,7 @@ Reply status_reply(ManagedPipeline& pipeline);
 
 Schema job_schema();
 Json job_view(const supervisor::Job& job);
-// Without its result.
+// The job without its result.
 Json job_summary_view(const supervisor::Job& job);
 
 // What a change would do to the entities that were checked.

@@ -3,8 +3,38 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <array>
+#include <string>
 
-namespace rowtide::hub {
+#include "hub/errors.h"
+
+namespace rowtide::api {
+namespace {
+
+template <typename Type>
+bool is_a(const Error& error) {
+  return dynamic_cast<const Type*>(&error) != nullptr;
+}
+
+// Problems of these areas mean that the hub's own storage or its cluster has failed, which is no
+// fault of the request.
+bool is_outage(const Error& error) {
+  return std::ranges::any_of(std::array{"hub_store.", "vault.", "cluster."}, [&](const char* area) {
+    return std::ranges::all_of(error.problems(),
+                               [&](const Problem& each) { return each.code.starts_with(area); });
+  });
+}
+
+int status_of(const Error& error) {
+  if (is_a<hub::Unauthenticated>(error)) return 401;
+  if (is_a<hub::Forbidden>(error)) return 403;
+  if (is_a<hub::NotFound>(error)) return 404;
+  if (is_a<hub::Conflict>(error)) return 409;
+  if (is_a<hub::Unavailable>(error) || is_outage(error)) return 503;
+  return hub::is_bad_input(error.problems()) ? 400 : 422;
+}
+
+}  // namespace
 
 http::Refusal refusal_of(const std::exception& failure) {
   if (const auto* refusal = dynamic_cast<const http::Refusal*>(&failure)) return *refusal;
@@ -16,13 +46,10 @@ http::Refusal refusal_of(const std::exception& failure) {
   }
   const auto* error = dynamic_cast<const Error*>(&failure);
   if (error == nullptr) return {500, problem_of(failure)};
-  const auto all_start = [&](std::string_view area) {
-    return std::ranges::all_of(error->problems(),
-                               [&](const Problem& each) { return each.code.starts_with(area); });
-  };
-  if (all_start("hub_store.") || all_start("vault.") || all_start("cluster."))
-    return {503, error->problems()};
-  return {all_start("config.") ? 400 : 422, error->problems()};
+  if (const auto* limited = dynamic_cast<const hub::TooMany*>(error)) {
+    return {429, error->problem(), {{"Retry-After", std::to_string(limited->wait().count())}}};
+  }
+  return {status_of(*error), error->problems()};
 }
 
 http::Response response_of(const http::Refusal& refusal, Dialect dialect) {
@@ -48,4 +75,4 @@ Schema failure_schema(Dialect dialect) {
   return object({{"problems", array(problem(), 1)}}).named("Failure");
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

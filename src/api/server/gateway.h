@@ -1,20 +1,21 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "api/server/route.h"
+#include "base/mutex.h"
 #include "clients/http/router.h"
 #include "clients/http/server.h"
 #include "hub/auth/sign_in.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
-// The one way to a route's handler: find the route, admit the caller, check the input, and audit.
+// Every request passes through here. It finds the route, admits the caller, checks the input, calls
+// the handler and writes the audit log.
 class Gateway final : public http::Service {
  public:
-  Gateway(Routes routes, HubStore& store, SignIn& sign_in);
+  Gateway(Routes routes, hub::HubStore& store, hub::SignIn& sign_in);
 
   http::Response answer(const http::Request& request, Stop stop) override;
   http::Response refuse(const http::Refusal& refusal) const override;
@@ -25,18 +26,18 @@ class Gateway final : public http::Service {
  private:
   struct Subscriber {
     std::weak_ptr<http::EventStream> stream;
-    Caller caller;
-    Role role;
+    hub::Caller caller;
+    hub::Role role;
   };
 
   http::Response perform(const Route& route, Call& call);
 
   const Routes routes_;
-  HubStore& store_;
-  SignIn& sign_in_;
+  hub::HubStore& store_;
+  hub::SignIn& sign_in_;
   http::Router router_;
-  std::mutex mutex_;
-  std::vector<Subscriber> subscribers_;
+  Mutex mutex_;
+  std::vector<Subscriber> subscribers_ GUARDED_BY(mutex_);
 };
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

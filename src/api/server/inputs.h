@@ -4,9 +4,9 @@
 
 // What a request carries, checked against its route's declaration. These throw http::Refusal.
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
 Json query_of(const http::Request& request, const Route& route);
 Json body_of(const http::Request& request, const Route& route);
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -5,9 +5,9 @@
 #include "clients/http/router.h"
 #include "hub/metrics/metrics.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
-MetricsServer::MetricsServer(const std::string& listen, Reports reports)
+MetricsServer::MetricsServer(const std::string& listen, hub::Reports reports)
     : reports_(std::move(reports)),
       server_({.listen = listen, .limits = {.connections = 16, .large_bodies = 0}}),
       thread_([this](Stop stop) { server_.run(*this, stop); }) {
@@ -21,11 +21,11 @@ http::Response MetricsServer::answer(const http::Request& request, Stop /*stop*/
   if (router.match(request).index == 1) {
     return Reply::json({{"ok", true}}).with_status(200).response;
   }
-  return {.headers = {{"Content-Type", metrics_type}}, .body = metrics_of(reports_())};
+  return {.headers = {{"Content-Type", hub::metrics_type}}, .body = hub::metrics_of(reports_())};
 }
 
 http::Response MetricsServer::refuse(const http::Refusal& refusal) const {
   return response_of(refusal, Dialect::rowtide);
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

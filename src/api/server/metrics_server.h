@@ -6,21 +6,21 @@
 #include "clients/http/server.h"
 #include "hub/metrics/pipeline_report.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
-// /metrics and /healthz with no sign-in, for a pipeline that runs with no hub.
+// Serves /metrics and /healthz without sign-in, for a pipeline that runs outside a hub.
 class MetricsServer final : private http::Service {
  public:
   // Serves until it is destroyed. Throws Error.
-  MetricsServer(const std::string& listen, Reports reports);
+  MetricsServer(const std::string& listen, hub::Reports reports);
 
  private:
   http::Response answer(const http::Request& request, Stop stop) override;
   http::Response refuse(const http::Refusal& refusal) const override;
 
-  const Reports reports_;
+  const hub::Reports reports_;
   http::Server server_;
   std::jthread thread_;
 };
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -1,15 +1,13 @@
-#include "api/server/openapi.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include <array>
 #include <stdexcept>
 
+#include "api/routes/routes.h"
 #include "api/server/failures.h"
-#include "hub/auth/sign_in.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 namespace {
 
 constexpr const char* security_schemes = R"({
@@ -19,7 +17,8 @@ constexpr const char* security_schemes = R"({
   "session": {"type": "apiKey", "in": "cookie",
               "description": "All but GET also need the session's X-CSRF-Token header."}})";
 
-class Describer {
+// Builds the OpenAPI document, and collects the named schemas on the way.
+class OpenApiBuilder {
  public:
   Json document(const Routes& routes) {
     Json paths;
@@ -27,7 +26,7 @@ class Describer {
       paths[route.path][absl::AsciiStrToLower(route.method)] = operation(route);
     }
     Json security = Json::parse(security_schemes);
-    security["session"]["name"] = SignIn::cookie;
+    security["session"]["name"] = session_cookie;
     return {{"openapi", "3.1.0"},
             {"info",
              {{"title", "Rowtide"},
@@ -42,7 +41,7 @@ class Describer {
     Json out{{"operationId", route.id},   {"tags", Json::array({route.tag})},
              {"summary", route.summary},  {"x-role", to_string(route.role)},
              {"security", Json::array()}, {"parameters", parameters(route)}};
-    if (route.role != Role::anyone) {
+    if (route.role != hub::Role::anyone) {
       for (const std::string_view scheme : {"token", "session", "basic"}) {
         if (scheme == "basic" && route.dialect != Dialect::connect) continue;
         out["security"].push_back({{scheme, Json::array()}});
@@ -151,11 +150,11 @@ void add_openapi_route(Routes& routes) {
                     .path = "/api/v1/openapi.json",
                     .tag = "Hub",
                     .summary = "This description",
-                    .role = Role::anyone,
+                    .role = hub::Role::anyone,
                     .reply = schema::map(schema::any())});
-  routes.back().handle = [text = to_line(Describer().document(routes))](Call&) {
+  routes.back().handle = [text = hub::to_line(OpenApiBuilder().document(routes))](Call&) {
     return Reply::text(text);
   };
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

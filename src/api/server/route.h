@@ -6,19 +6,21 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/server/schema.h"
 #include "base/stop.h"
 #include "clients/http/message.h"
 #include "hub/auth/role.h"
+#include "hub/errors.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
 // A request that has passed its route's checks of role and shape.
 struct Call {
   const http::Request& request;
-  Caller caller;
+  hub::Caller caller;
   std::map<std::string, std::string> path;  // The value of each {name}.
   Json query;                               // The declared parameters that were given, typed.
   Json body;                                // Null if there is none.
@@ -29,8 +31,9 @@ struct Call {
   std::string detail;
 };
 
+// What a route's handler answers.
 struct Reply {
-  // These have the route's status.
+  // These leave the status at 0, which stands for the first of Route::statuses.
   static Reply none();
   static Reply json(const Json& body);
   static Reply text(std::string body);  // Of the route's `reply_type`.
@@ -54,10 +57,10 @@ struct Route {
   std::string id;  // As "create_pipeline": its name in OpenAPI and in the audit log.
   std::string method;
   std::string path;  // As "/api/v1/pipelines/{pipeline}". A literal segment beats a {name}.
-  std::string tag;   // Its chapter in OpenAPI.
+  std::string tag;   // The heading that OpenAPI lists it under.
   std::string summary;
-  Role role = Role::admin;  // The least that may call it.
-  // Whether a success enters the audit log. Unless it says, all but GET do.
+  hub::Role role = hub::Role::admin;  // The lowest role that may call it.
+  // Whether a success enters the audit log. By default every method but GET does.
   std::optional<bool> audited;
   Dialect dialect = Dialect::rowtide;
 
@@ -70,24 +73,22 @@ struct Route {
   std::optional<Schema> reply;
   std::string reply_type = "application/json";
 
-  // For a route about pipelines, in a cluster: the one whose lead must answer, or `keeper`. If it
-  // gives none, any hub does.
+  // In a cluster, names the pipeline whose lead hub must answer the call, or gives `keeper`. If it
+  // is unset or gives an empty name, any hub may answer.
   std::function<std::string(const Call&)> home;
 
-  // Runs on a thread of its own, and may block. To refuse, it throws: an http::Refusal has its own
-  // status, an Error whose codes start "config." is 400, and any other Error is 422.
+  // Runs on a thread of its own, and may block. To refuse, it throws, and refusal_of() chooses the
+  // status.
   std::function<Reply(Call&)> handle;
 };
 
-// Stands for the one hub of a cluster that sends notifications. No pipeline can have this name.
+inline constexpr std::string_view session_cookie = "rowtide_session";
+
+// The name that is claimed by the one hub of a cluster that sends notifications. No pipeline can
+// have this name.
 inline constexpr const char* keeper = ".hub";
 inline std::string at_keeper(const Call& /*call*/) { return keeper; }
 
 using Routes = std::vector<Route>;
 
-// As not_found("pipeline", name): 404 "pipeline.not_found".
-http::Refusal not_found(const std::string& kind, const std::string& name);
-// 409 "pipeline.exists".
-http::Refusal already_exists(const std::string& kind, const std::string& name);
-
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -4,11 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/nearest.h"
 #include "base/pattern.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
 Schema Schema::named(std::string title) const {
   Schema copy = *this;
@@ -78,6 +79,7 @@ Field optional(std::string name, Schema schema, std::string help) {
 
 namespace {
 
+// Walks a value beside its schema, and collects a limited number of problems.
 class Validator {
  public:
   void check(const Schema& schema, const Json& value, const std::string& place) {
@@ -192,4 +194,4 @@ std::vector<Problem> violations(const Schema& schema, const Json& value, const s
   return std::move(validator.problems);
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

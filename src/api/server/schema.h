@@ -11,14 +11,15 @@
 // The shape of a request or a reply. It is declared once, and both checks requests and describes
 // them in the OpenAPI file.
 
-namespace rowtide::hub {
+namespace rowtide::api {
 
 struct Field;
 
+// The subset of JSON Schema that the API uses. The functions in `schema` build it.
 struct Schema {
   enum class Kind : std::uint8_t { any, boolean, integer, number, string, array, object };
 
-  // OpenAPI lists it once, under this name.
+  // A copy that the OpenAPI file defines once, under this name, and refers to elsewhere.
   Schema named(std::string title) const;
   Schema or_null() const;
 
@@ -32,11 +33,13 @@ struct Schema {
   std::string format;
   std::vector<std::string> choices;
   std::vector<Field> fields;
-  std::shared_ptr<const Schema> items;  // Of an array, or of an object's keys beyond `fields`.
+  // The schema of an array's items, or of the values of an object's keys beyond `fields`.
+  std::shared_ptr<const Schema> items;
 };
 
 enum class Presence : std::uint8_t { required, optional };
 
+// A key of an object, or a parameter of a query.
 struct Field {
   std::string name;
   Schema schema;
@@ -70,7 +73,8 @@ Field optional(std::string name, Schema schema, std::string help = "");
 
 }  // namespace schema
 
-// What is wrong with `value`, which the problems call `place`. They never quote a value.
+// Checks `value` against the schema. The problems call the value `place`, and never quote it, since
+// it may be a secret.
 std::vector<Problem> violations(const Schema& schema, const Json& value, const std::string& place);
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

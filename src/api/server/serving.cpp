@@ -6,45 +6,46 @@
 #include "api/console/console_files.h"
 #include "api/routes/routes.h"
 #include "api/server/gateway.h"
-#include "api/server/openapi.h"
 #include "base/log.h"
-#include "hub/alerts/watcher.h"
+#include "hub/alerts/alarms.h"
 #include "hub/auth/setup_link.h"
 #include "hub/metrics/metrics.h"
 
-namespace rowtide::hub {
+namespace rowtide::api {
 namespace {
 
 constexpr std::chrono::seconds watch_interval{2};
 
-void add_monitoring_routes(Offer& offer, HubStore& store) {
+void add_monitoring_routes(Offer& offer, hub::HubStore& store) {
   offer.routes.push_back({.id = "get_health",
                           .method = "GET",
                           .path = "/healthz",
                           .tag = "Hub",
                           .summary = "Whether the hub answers and can read its store",
-                          .role = Role::anyone,
+                          .role = hub::Role::anyone,
                           .reply = schema::object({{"ok", schema::boolean()}}),
                           .handle = [&](Call&) {
                             store.get("settings", "url");
                             return Reply::json({{"ok", true}});
                           }});
-  offer.routes.push_back(
-      {.id = "get_metrics",
-       .method = "GET",
-       .path = "/metrics",
-       .tag = "Hub",
-       .summary = "Metrics for Prometheus",
-       .role = offer.public_metrics ? Role::anyone : Role::viewer,
-       .reply_type = "text/plain",
-       .handle = [&](Call&) {
-         return Reply::text(metrics_of(offer.reports())).with_header("Content-Type", metrics_type);
-       }});
+  offer.routes.push_back({.id = "get_metrics",
+                          .method = "GET",
+                          .path = "/metrics",
+                          .tag = "Hub",
+                          .summary = "Metrics for Prometheus",
+                          .role = offer.public_metrics ? hub::Role::anyone : hub::Role::viewer,
+                          .reply_type = "text/plain",
+                          .handle = [&](Call&) {
+                            return Reply::text(hub::metrics_of(offer.reports()))
+                                .with_header("Content-Type", hub::metrics_type);
+                          }});
 }
 
-// Only the keeper has a watcher, and sends notifications.
-void keep_watch(Hub& hub, const Offer& offer, Channels& channels, Gateway& gateway, Stop stop) {
-  std::optional<Watcher> watcher;
+// Periodically ends the event streams of revoked callers. On the hub that sends notifications, it
+// also raises alarms and keeps the channels running.
+void keep_watch(hub::Hub& hub, const Offer& offer, hub::Channels& channels, Gateway& gateway,
+                Stop stop) {
+  std::optional<hub::Watcher> watcher;
   bool is_failing = false;
   bool takes_over = false;
   while (sleep_unless_stopped(watch_interval, stop)) {
@@ -69,11 +70,11 @@ void keep_watch(Hub& hub, const Offer& offer, Channels& channels, Gateway& gatew
 
 }  // namespace
 
-void serve(Hub& hub, Offer offer, http::Server& server,
+void serve(hub::Hub& hub, Offer offer, http::Server& server,
            const std::function<void(const std::string& setup_link)>& ready, Stop stop) {
-  HubStore& store = *hub.store;
-  SignIn sign_in(store);
-  Channels channels(hub);
+  hub::HubStore& store = *hub.store;
+  hub::SignIn sign_in(store);
+  hub::Channels channels(hub);
   if (offer.is_keeper()) channels.resume();
   add_session_routes(offer.routes, sign_in);
   add_setup_page(offer.routes);
@@ -88,9 +89,9 @@ void serve(Hub& hub, Offer offer, http::Server& server,
 
   Gateway gateway(std::move(offer.routes), store, sign_in);
   const std::jthread watch([&](Stop done) { keep_watch(hub, offer, channels, gateway, done); });
-  save_hub_url(store, server.url());
-  ready(sign_in.accounts().lacks_an_admin() ? issue_setup_link(store) : "");
+  hub::save_hub_url(store, server.url());
+  ready(sign_in.accounts().lacks_an_admin() ? hub::issue_setup_link(store) : "");
   server.run(gateway, stop);
 }
 
-}  // namespace rowtide::hub
+}  // namespace rowtide::api

@@ -102,7 +102,10 @@ Bson array_of(std::span<const Bson> elements) {
   std::string out;
   const std::size_t start = begin_document(out);
   std::size_t index = 0;
-  for (const Bson& element : elements) append_element(out, index++, element.view());
+  for (const Bson& element : elements) {
+    end_field(out, begin_element(out, index++), element.view().type);
+    out += element.view().bytes;
+  }
   end_document(out, start);
   return {BsonType::array, std::move(out)};
 }
@@ -112,6 +115,12 @@ Bson binary(char subtype, std::string_view bytes) {
   append_number(out, static_cast<std::uint32_t>(bytes.size()));
   out.append(1, subtype).append(bytes);
   return {BsonType::binary, std::move(out)};
+}
+
+std::vector<Bson> elements_of(BsonView list) {
+  std::vector<Bson> elements;
+  list.for_each([&](BsonView element) { elements.emplace_back(element); });
+  return elements;
 }
 
 DocumentBuilder::DocumentBuilder() { begin_document(bytes_); }
@@ -165,11 +174,6 @@ std::size_t begin_element(std::string& out, std::size_t index) {
 
 void append_field(std::string& out, std::string_view name, BsonView value) {
   end_field(out, begin_field(out, name), value.type);
-  out.append(value.bytes);
-}
-
-void append_element(std::string& out, std::size_t index, BsonView value) {
-  end_field(out, begin_element(out, index), value.type);
   out.append(value.bytes);
 }
 

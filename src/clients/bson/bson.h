@@ -11,10 +11,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
-// BSON is written here, straight into strings, because libbson's builder checks and copies more
-// than a million rows can afford. Reading is libbson's.
-
+// BSON values, and their reading and writing. Writing goes straight into strings, because libbson's
+// builder checks and copies too much for the hot path. Reading uses libbson.
 namespace rowtide::mongodb {
 
 static_assert(std::endian::native == std::endian::little, "BSON numbers are copied as they are");
@@ -59,9 +59,11 @@ Number number_in(std::string_view bytes) {
   return number;
 }
 
-// A borrowed value. Asking it for something that it is not gives an empty or zero answer.
+// A borrowed value. An accessor for another type, or for a field that is absent, returns an empty,
+// zero or missing result, so accessors can be chained.
 struct BsonView {
-  // "Tagged" is the type's code and then the bytes: equal exactly when the values are identical.
+  // A tagged value is the type's code followed by the bytes. Two are equal exactly when the values
+  // are identical.
   static BsonView from_tagged(std::string_view tagged) {
     return {static_cast<BsonType>(tagged.front()), tagged.substr(1)};
   }
@@ -72,7 +74,7 @@ struct BsonView {
   bool exists() const { return type != BsonType::missing; }
   std::string_view text() const;
   std::int64_t integer() const;  // Of any kind of number, or a boolean.
-  // Of a binary value, if it has that subtype.
+  // The bytes of a binary value, if it has that subtype.
   std::optional<std::string_view> binary(char subtype) const;
   BsonView operator[](std::string_view name) const;
   void for_each_field(const std::function<void(std::string_view, BsonView)>& visit) const;
@@ -116,8 +118,10 @@ Bson document(std::initializer_list<BsonField> fields);
 Bson array(std::initializer_list<Bson> elements);
 Bson array_of(std::span<const Bson> elements);
 Bson binary(char subtype, std::string_view bytes);
+// Copies of an array's elements.
+std::vector<Bson> elements_of(BsonView list);
 
-// For a document whose fields are not all known at once.
+// Builds a document whose fields are not all known at once.
 class DocumentBuilder {
  public:
   DocumentBuilder();
@@ -149,6 +153,5 @@ inline void end_field(std::string& out, std::size_t start, BsonType type) {
 }
 
 void append_field(std::string& out, std::string_view name, BsonView value);
-void append_element(std::string& out, std::size_t index, BsonView value);
 
 }  // namespace rowtide::mongodb

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <iterator>
-
 #include <utility>
+
+#include "base/json_text.h"
 #include "model/canonical.h"
 #include "model/numbers.h"
 
@@ -19,10 +19,6 @@ namespace {
 
 constexpr std::size_t length_size = sizeof(std::int32_t);
 constexpr std::size_t object_id_size = 12;
-
-constexpr bool needs_escape(char byte) {
-  return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\';
-}
 
 // A string, a symbol and code are laid out alike.
 std::string_view text_at(std::string_view bytes) {
@@ -110,24 +106,7 @@ class JsonWriter {
     }
   }
 
-  void text(std::string_view rest) {
-    constexpr std::string_view plain = "\"\\\b\t\n\f\r";
-    constexpr std::string_view letters = R"("\btnfr)";
-    out_ += '"';
-    while (true) {
-      const auto clean =
-          static_cast<std::size_t>(std::ranges::find_if(rest, needs_escape) - rest.begin());
-      out_.append(rest.data(), clean);
-      if (clean == rest.size()) break;
-      if (const std::size_t at = plain.find(rest[clean]); at != std::string_view::npos) {
-        (out_ += '\\') += letters[at];
-      } else {
-        out_ += fmt::format("\\u{:04x}", static_cast<int>(rest[clean]));
-      }
-      rest.remove_prefix(clean + 1);
-    }
-    out_ += '"';
-  }
+  void text(std::string_view words) { write_json_string(out_, words); }
 
   void number(std::int64_t whole) { out_ += fmt::format_int(whole).c_str(); }
 
@@ -235,7 +214,8 @@ class JsonWriter {
 };
 // NOLINTEND(misc-no-recursion)
 
-// Most keys are one of these, and starting libbson's parser costs more than a change should.
+// Reads the commonest keys (object ids, integers and plain strings) directly, because libbson's
+// parser is too slow to start for every change. Anything else gives a missing value.
 Bson read_simple_json(std::string_view text) {
   constexpr std::string_view oid_start = R"({"$oid":")";
   constexpr std::string_view long_start = R"({"$numberLong":")";

@@ -4,18 +4,12 @@
 #include <set>
 #include <utility>
 
+#include "base/problem.h"
+
 namespace rowtide::cql {
 namespace {
 
 using namespace std::chrono_literals;
-
-// For a mutex whose holder may be waiting on the network.
-std::unique_lock<std::timed_mutex> take_turn(std::timed_mutex& turn, Stop stop) {
-  std::unique_lock lock(turn, std::defer_lock);
-  // Not try_lock_for(), which some releases of ThreadSanitizer cannot see.
-  while (!lock.try_lock_until(std::chrono::system_clock::now() + 20ms)) throw_if_stopped(stop);
-  return lock;
-}
 
 void add_new(std::vector<Address>& addresses, const Address& address) {
   if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
@@ -29,26 +23,39 @@ void rotate_by(std::vector<Address>& addresses, std::size_t turns) {
 
 }  // namespace
 
+void Turn::take(Stop stop) {
+  Lock lock(mutex_);
+  const auto is_free = [this]() REQUIRES(mutex_) { return !is_taken_; };
+  if (is_taken_ && !given_back_.wait(lock, stop, is_free)) throw Cancelled{};
+  is_taken_ = true;
+}
+
+void Turn::give_back() {
+  const Lock lock(mutex_);
+  is_taken_ = false;
+  given_back_.notify_one();
+}
+
 Version Cluster::version(Stop stop) {
   topology(stop);
   return version_;
 }
 
 std::shared_ptr<const Topology> Cluster::topology(Stop stop) {
-  const auto turn = take_turn(discovery_turn_, stop);
-  std::vector<Address> informants;
+  const Turn::Holder turn(discovery_turn_, stop);
+  std::vector<Address> candidates;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (topology_ && Clock::now() < stale_at_) return topology_;
-    if (topology_) informants = coordinators(*topology_);
+    if (topology_) candidates = coordinators(*topology_);
   }
-  for (const Address& contact : options_.contacts) add_new(informants, contact);
+  for (const Address& contact : options_.contacts) add_new(candidates, contact);
   if (!transport_) transport_ = make_transport_(options_.tls);
   const auto found = std::make_shared<const Topology>(
-      read_topology(*first_to_answer(informants, stop), options_.datacenter, stop));
+      read_topology(*first_to_answer(candidates, stop), options_.datacenter, stop));
 
   const std::vector<Address> used = coordinators(*found);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::erase_if(links_,
                 [&](const auto& link) { return std::ranges::count(used, link.first) == 0; });
   rings_.clear();
@@ -59,12 +66,12 @@ std::shared_ptr<const Topology> Cluster::topology(Stop stop) {
 std::shared_ptr<const Ring> Cluster::ring(const std::string& keyspace, Stop stop) {
   const auto known = topology(stop);
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (const auto found = rings_.find(keyspace); found != rings_.end()) return found->second;
   }
   const auto made =
       std::make_shared<const Ring>(known->nodes, catalog(stop).replication(keyspace, stop));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return rings_[keyspace] = made;
 }
 
@@ -87,9 +94,9 @@ std::shared_ptr<const Connection> Cluster::connection(const Ring& ring, std::opt
     rotate_by(local, turns);
     for (const Address& address : local) {
       try {
-        if (auto open = connect(address, IfResting::skip, stop)) return open;
+        if (auto open = connect(address, IfBackingOff::skip, stop)) return open;
       } catch (const Failure&) {
-        continue;  // It is resting now, and is tried again below if no other node answers.
+        continue;  // The node is tried again below if no other answers.
       }
     }
   }
@@ -101,7 +108,7 @@ std::shared_ptr<const Connection> Cluster::connection(const Ring& ring, std::opt
 std::optional<Failure> Cluster::probe(const Node& node, Stop stop) {
   if (!uses(node, *topology(stop))) return std::nullopt;
   try {
-    connect(node.address, IfResting::connect, stop);
+    connect(node.address, IfBackingOff::connect, stop);
     return std::nullopt;
   } catch (const Failure& failure) {
     return failure;
@@ -109,7 +116,7 @@ std::optional<Failure> Cluster::probe(const Node& node, Stop stop) {
 }
 
 void Cluster::change_schema(const std::string& statement, Stop stop) {
-  const auto turn = take_turn(schema_turn_, stop);
+  const Turn::Holder turn(schema_turn_, stop);
   connection(stop)->run(statement, {}, stop);
   const auto deadline = Clock::now() + 10s;
   while (!agrees_on_schema(stop) && Clock::now() < deadline) sleep_for(50ms, stop);
@@ -119,11 +126,11 @@ bool Cluster::agrees_on_schema(Stop stop) {
   std::set<std::string> versions;
   for (const Address& address : coordinators(*topology(stop))) {
     try {
-      if (const auto open = connect(address, IfResting::skip, stop)) {
+      if (const auto open = connect(address, IfBackingOff::skip, stop)) {
         versions.insert(read_schema_version(*open, stop));
       }
     } catch (const Failure&) {
-      continue;  // It fetches the schema when it comes back.
+      continue;  // A node that is down fetches the schema when it comes back.
     }
   }
   return versions.size() <= 1;
@@ -135,37 +142,39 @@ std::shared_ptr<const Connection> Cluster::first_to_answer(std::span<const Addre
   std::vector<Address> queue(addresses.begin(), addresses.end());
   for (std::size_t index = 0; index < queue.size(); ++index) {
     const Address address = queue[index];
-    const auto if_resting = index < addresses.size() ? IfResting::skip : IfResting::connect;
+    const auto if_backing_off =
+        index < addresses.size() ? IfBackingOff::skip : IfBackingOff::connect;
     try {
-      if (auto open = connect(address, if_resting, stop)) return open;
+      if (auto open = connect(address, if_backing_off, stop)) return open;
       queue.push_back(address);
     } catch (const Failure& failure) {
       if (!most_telling || failure.fault() != Fault::cannot_connect) most_telling = failure;
     }
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   stale_at_ = {};  // The nodes may have moved.
   throw most_telling.value_or(Failure(Fault::cannot_connect, "No host is given."));
 }
 
-std::shared_ptr<const Connection> Cluster::connect(const Address& address, IfResting if_resting,
-                                                   Stop stop) {
+std::shared_ptr<const Connection> Cluster::connect(const Address& address,
+                                                   IfBackingOff if_backing_off, Stop stop) {
   std::shared_ptr<Link> link;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::shared_ptr<Link>& entry = links_[address];
     if (!entry) entry = std::make_shared<Link>();
     link = entry;
   }
-  const auto turn = take_turn(link->turn, stop);
+  const Turn::Holder turn(link->turn, stop);
   if (link->connection && link->connection->channel().is_open()) return link->connection;
   const auto began = Clock::now();
-  if (if_resting == IfResting::skip && began < link->rests_until) return nullptr;
+  if (if_backing_off == IfBackingOff::skip && began < link->backs_off_until) return nullptr;
   try {
     return link->connection = open(address, stop);
   } catch (const Failure&) {
-    // So a node that is silent, and not just absent, takes a tenth of the time at most.
-    link->rests_until = Clock::now() + 1s + 9 * (Clock::now() - began);
+    // The back-off grows with the time that the failure took, so that a node which never answers
+    // costs at most a tenth of the client's time.
+    link->backs_off_until = Clock::now() + 1s + 9 * (Clock::now() - began);
     throw;
   }
 }
@@ -174,8 +183,9 @@ std::shared_ptr<const Connection> Cluster::open(const Address& address, Stop sto
   try {
     return std::make_shared<const Connection>(*transport_, address, version_, options_, stop);
   } catch (const Failure& failure) {
-    // Once requests are under way, their version stays.
-    const std::lock_guard lock(mutex_);
+    // Only the first discovery falls back to version 3. Later, requests already rely on the
+    // version.
+    const Lock lock(mutex_);
     if (failure.fault() != Fault::protocol || options_.version || topology_) throw;
     version_ = Version::v3;
   }

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "clients/cql/inbox.h"
+#include "clients/cql/transport.h"
 
 namespace rowtide::cql {
 
@@ -21,7 +21,7 @@ Connection::Connection(Transport& transport, Address address, Version version,
   try {
     log_in(options, stop);
   } catch (const Failure& failure) {
-    if (!may_pass(failure.fault())) throw;
+    if (!is_transient(failure.fault())) throw;
     throw Failure(Fault::cannot_connect, failure.what());
   }
 }
@@ -32,7 +32,7 @@ void Connection::log_in(const ClusterOptions& options, Stop stop) const {
   if (greeting != Opcode::authenticate) {
     throw Failure(Fault::malformed, "The node neither accepts the connection nor refuses it.");
   }
-  // A node that goes by the client's certificate asks too, and ignores the answer.
+  // A node that authenticates by the client's certificate also asks for a login, and ignores it.
   const bool has_certificate = options.tls && !options.tls->certificate_file.empty();
   if (options.user.empty() && !has_certificate) {
     throw Failure(Fault::login, "The node asks for a user and a password.");
@@ -57,12 +57,12 @@ Response Connection::call(const Request& request, std::chrono::milliseconds time
   Inbox inbox;
   channel_->send(request, inbox.handler_for(0));
   for (;;) {
-    std::vector<Inbox::Letter> letters = inbox.take(Clock::now() + timeout, stop);
-    if (letters.empty()) {
+    std::vector<Inbox::Reply> replies = inbox.take(Clock::now() + timeout, stop);
+    if (replies.empty()) {
       give_up(timeout);
       continue;
     }
-    Response& response = letters.front().response;
+    Response& response = replies.front().response;
     if (response.failure) throw Failure(*response.failure);
     return std::move(response);
   }

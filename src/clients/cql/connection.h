@@ -12,7 +12,7 @@
 
 namespace rowtide::cql {
 
-// A channel to one node that has logged in. Safe to call from several threads.
+// A logged-in channel to one node. Safe to call from several threads.
 class Connection {
  public:
   Connection(Transport& transport, Address address, Version version, const ClusterOptions& options,
@@ -21,14 +21,15 @@ class Connection {
   const Address& address() const { return address_; }
   Channel& channel() const { return *channel_; }
 
-  // Closes the channel because an answer is overdue. Nothing else would free its stream.
+  // Closes the channel because an answer is overdue. The protocol has no other way to free the
+  // request's stream id.
   void give_up(std::chrono::milliseconds waited) const;
 
   // These wait for the answer, throw any failure, and never try again.
   Response call(const Request& request, std::chrono::milliseconds timeout, Stop stop) const;
   Statement prepare(std::string text, Stop stop) const;
   Response run(std::string text, const Parameters& parameters, Stop stop) const;
-  // For the node's own small tables.
+  // Reads a small system table in one page. Throws unless the rows have `width` columns.
   Rows select(std::string text, std::size_t width, std::initializer_list<std::string_view> values,
               Stop stop) const;
 

@@ -26,7 +26,7 @@ class Dispatcher {
   Dispatcher& operator=(const Dispatcher&) = delete;
 
   ~Dispatcher() {
-    if (!flights_.empty() && job_.on_doubt) job_.on_doubt();
+    if (!in_flight_.empty() && job_.on_unknown_outcome) job_.on_unknown_outcome();
   }
 
   void run(Stop stop) {
@@ -41,10 +41,11 @@ class Dispatcher {
         last_progress = Clock::now();
       } else if (++fruitless_rounds == most_fruitless_rounds ||
                  (fruitless_rounds > 1 && Clock::now() - last_progress > timeout_)) {
-        throw Failure(*setback_);
+        throw Failure(*retry_cause_);
       }
-      if (!setback_ || setback_->fault() == Fault::unprepared) continue;
-      if (setback_->fault() == Fault::overloaded || setback_->fault() == Fault::replica_timeout) {
+      if (!retry_cause_ || retry_cause_->fault() == Fault::unprepared) continue;
+      if (retry_cause_->fault() == Fault::overloaded ||
+          retry_cause_->fault() == Fault::replica_timeout) {
         window_ = std::max<std::size_t>(1, window_ / 2);
       }
       sleep_for(first_pause * (1 << fruitless_rounds), stop);
@@ -52,24 +53,24 @@ class Dispatcher {
   }
 
  private:
-  struct Flight {
+  struct InFlight {
     const Call* call;
     std::shared_ptr<const Connection> connection;
     Clock::time_point deadline;
   };
 
-  // Sends until all calls are out or one meets a setback, and waits for every answer.
+  // Sends until all calls are out or one needs a retry, and then waits for every answer.
   void run_round(Stop stop) {
-    setback_.reset();
+    retry_cause_.reset();
     const auto ring = cluster_.ring(job_.keyspace, stop);
     Parameters parameters = job_.parameters;
     if (job_.timestamp) parameters.timestamp = job_.timestamp();
     do {
-      while (!waiting_.empty() && flights_.size() < window_ && !setback_ && !thrown_) {
+      while (!waiting_.empty() && in_flight_.size() < window_ && !retry_cause_ && !thrown_) {
         send(cluster_.connection(*ring, waiting_.front()->token, stop), parameters);
       }
       receive(stop);
-    } while (!flights_.empty() || (!waiting_.empty() && !setback_ && !thrown_));
+    } while (!in_flight_.empty() || (!waiting_.empty() && !retry_cause_ && !thrown_));
     if (thrown_) std::rethrow_exception(thrown_);
     for (const auto& connection : std::exchange(unprepared_, {})) prepare_on(*connection, stop);
   }
@@ -77,46 +78,46 @@ class Dispatcher {
   void send(const std::shared_ptr<const Connection>& connection, const Parameters& parameters) {
     const Call* call = waiting_.front();
     waiting_.pop_front();
-    flights_.emplace(++last_tag_, Flight{call, connection, Clock::now() + timeout_});
+    in_flight_.emplace(++last_tag_, InFlight{call, connection, Clock::now() + timeout_});
     connection->channel().send(run_request(job_.statement, call->bindings, parameters),
                                inbox_.handler_for(last_tag_));
   }
 
   void receive(Stop stop) {
-    const Flight& oldest = flights_.begin()->second;
-    std::vector<Inbox::Letter> letters = inbox_.take(oldest.deadline, stop);
-    if (letters.empty()) oldest.connection->give_up(timeout_);
-    for (Inbox::Letter& letter : letters) {
-      settle(flights_.extract(letter.tag).mapped(), std::move(letter.response));
+    const InFlight& oldest = in_flight_.begin()->second;
+    std::vector<Inbox::Reply> replies = inbox_.take(oldest.deadline, stop);
+    if (replies.empty()) oldest.connection->give_up(timeout_);
+    for (Inbox::Reply& reply : replies) {
+      settle(in_flight_.extract(reply.tag).mapped(), std::move(reply.response));
     }
   }
 
-  void settle(const Flight& flight, Response response) {
+  void settle(const InFlight& sent, Response response) {
     if (response.failure) {
       const Fault fault = response.failure->fault();
-      if (leaves_doubt(fault) && job_.on_doubt) job_.on_doubt();
-      if (fault == Fault::unprepared) unprepared_.insert(flight.connection);
-      if (fault == Fault::unprepared || may_pass(fault)) {
-        setback_ = response.failure;
-        waiting_.push_back(flight.call);
+      if (has_unknown_outcome(fault) && job_.on_unknown_outcome) job_.on_unknown_outcome();
+      if (fault == Fault::unprepared) unprepared_.insert(sent.connection);
+      if (fault == Fault::unprepared || is_transient(fault)) {
+        retry_cause_ = response.failure;
+        waiting_.push_back(sent.call);
         return;
       }
     }
     try {
-      if (!thrown_) on_response_(*flight.call, std::move(response));
+      if (!thrown_) on_response_(*sent.call, std::move(response));
     } catch (...) {
       thrown_ = std::current_exception();
     }
   }
 
-  // A node forgets statements when it restarts, and others have never seen them.
+  // Prepares the statement on a node that has restarted, or that has never seen it.
   void prepare_on(const Connection& connection, Stop stop) {
     try {
       if (connection.prepare(job_.statement.text, stop).id == job_.statement.id) return;
-      setback_ = Failure(Fault::unprepared, "The nodes give one statement different ids.");
+      retry_cause_ = Failure(Fault::unprepared, "The nodes give one statement different ids.");
     } catch (const Failure& failure) {
-      if (!may_pass(failure.fault())) throw;
-      setback_ = failure;
+      if (!is_transient(failure.fault())) throw;
+      retry_cause_ = failure;
     }
   }
 
@@ -128,10 +129,10 @@ class Dispatcher {
 
   Inbox inbox_;
   std::deque<const Call*> waiting_;
-  std::map<std::size_t, Flight> flights_;  // By tag, and so the oldest first.
+  std::map<std::size_t, InFlight> in_flight_;  // By tag, and so the oldest first.
   std::size_t last_tag_ = 0;
   std::set<std::shared_ptr<const Connection>> unprepared_;
-  std::optional<Failure> setback_;  // The last of this round.
+  std::optional<Failure> retry_cause_;  // The last failure of this round that calls for a retry.
   std::exception_ptr thrown_;
 };
 

@@ -11,13 +11,13 @@
 
 namespace rowtide::cql {
 
-// One request: a statement's run with one binding, or a batch of several.
+// One request: a statement with one binding, or a batch with several.
 struct Call {
   std::span<const Binding> bindings;
-  std::optional<Token> token;  // Of the partition whose replicas should get it.
+  std::optional<Token> token;  // Routes the call to this partition's replicas.
 };
 
-// What some calls share. Running the statement twice must do no harm.
+// The statement and options that a set of calls share. The statement must be safe to repeat.
 struct Job {
   const Statement& statement;
   std::string keyspace;
@@ -26,8 +26,8 @@ struct Job {
   // For writes. A call that is sent again gets a new timestamp, so that it replaces a list that the
   // first try may have written, and does not add to it.
   std::function<std::int64_t()> timestamp;
-  // Told whenever a request is left with an unknown outcome.
-  std::function<void()> on_doubt;
+  // Called whenever a request ends or is abandoned with an unknown outcome.
+  std::function<void()> on_unknown_outcome;
 };
 
 // Gets each call's last response, which may be a failure that trying again would not cure.
@@ -35,10 +35,10 @@ using OnResponse = std::function<void(const Call&, Response)>;
 
 // Sends the calls, many at once and in no order, and returns when all are answered.
 //
-// A call that may pass is sent again after a pause, to another node if there is one, and fewer go
-// at once after a sign of overload. It throws the last failure once six tries in a row, or two
-// that outlast the time limit, have got no call through. If `on_response` throws, that is thrown
-// when the calls in flight have ended.
+// After a transient failure a call is sent again following a pause, to another node if there is
+// one. After a sign of overload, fewer calls go at once. The last failure is thrown once six rounds
+// in a row, or two that outlast the time limit, have completed no call. An exception from
+// `on_response` is rethrown when the calls in flight have ended.
 void dispatch(Cluster& cluster, const Job& job, std::span<const Call> calls,
               const OnResponse& on_response, Stop stop);
 

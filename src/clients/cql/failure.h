@@ -6,6 +6,7 @@
 
 namespace rowtide::cql {
 
+// The kind of a Failure.
 enum class Fault : std::uint8_t {
   // Found by the client.
   bad_tls_file,
@@ -15,8 +16,8 @@ enum class Fault : std::uint8_t {
   connection_lost,
   no_answer,
   malformed,
-  datacenter_needed,  // The message lists those that there are.
-  wrong_datacenter,   // Likewise.
+  datacenter_needed,  // The message lists the cluster's datacenters.
+  wrong_datacenter,   // The message lists the cluster's datacenters.
   unknown_keyspace,   // The message is its name.
 
   // Reported by a node.
@@ -35,20 +36,20 @@ enum class Fault : std::uint8_t {
   unprepared,
 };
 
-// A write that ended so may have been applied, or may yet be.
-constexpr bool leaves_doubt(Fault fault) {
+// Whether a write that failed this way may have been applied, or may still be.
+constexpr bool has_unknown_outcome(Fault fault) {
   using enum Fault;
   return fault == connection_lost || fault == no_answer || fault == replica_timeout ||
          fault == replica_failure || fault == truncate || fault == internal || fault == overloaded;
 }
 
 // The same request may succeed a little later, or on another node.
-constexpr bool may_pass(Fault fault) {
+constexpr bool is_transient(Fault fault) {
   using enum Fault;
-  return leaves_doubt(fault) || fault == unavailable || fault == bootstrapping;
+  return has_unknown_outcome(fault) || fault == unavailable || fault == bootstrapping;
 }
 
-// All that this client throws, apart from Cancelled. Never holds a password.
+// The only exception that this client throws, apart from Cancelled. Never holds a password.
 class Failure : public std::runtime_error {
  public:
   Failure(Fault fault, const std::string& message) : std::runtime_error(message), fault_(fault) {}

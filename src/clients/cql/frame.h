@@ -24,6 +24,7 @@ enum class Opcode : std::uint8_t {
   auth_success = 0x10,
 };
 
+// One message of the native protocol. Borrows its body.
 struct Frame {
   std::uint8_t flags = 0;
   std::int16_t stream = 0;
@@ -39,7 +40,7 @@ void append_request(std::string& out, Version version, const Frame& frame);
 // Cuts what a node sends into frames.
 class FrameSplitter {
  public:
-  // Ends the life of the frames that next() has given.
+  // Invalidates the frames that next() has returned.
   void feed(std::string_view bytes);
 
   // Nothing until a whole frame has come. Throws Fault::malformed as soon as its header is wrong.

@@ -10,7 +10,7 @@ constexpr int with_page_size = 0x04;
 constexpr int with_paging_state = 0x08;
 constexpr int with_timestamp = 0x20;
 
-// A batch has its values elsewhere, and so no `binding`.
+// `binding` is empty for a batch, which carries its values beside each statement.
 void append_parameters(std::string& out, Binding binding, const Parameters& parameters) {
   const int flags = (binding.empty() ? 0 : with_values) |
                     (parameters.page_size == 0 ? 0 : with_page_size) |

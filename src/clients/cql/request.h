@@ -27,6 +27,7 @@ struct Statement {
   std::string id;  // Empty unless it is prepared.
 };
 
+// The options of one run of a statement.
 struct Parameters {
   Consistency consistency = Consistency::one;
   bool logged = false;  // Of a batch.
@@ -47,11 +48,12 @@ std::string binding_of(std::initializer_list<std::string_view> values);
 Request startup_request();
 Request login_request(std::string_view user, std::string_view password);
 Request prepare_request(std::string_view text);
-// Runs the statement with each binding. Several make a batch, for which it must be prepared.
+// Runs the statement with each binding. Several bindings make a batch, which needs a prepared
+// statement.
 Request run_request(const Statement& statement, std::span<const Binding> bindings,
                     const Parameters& parameters);
 
-// In double quotes, so that it keeps its case and may be any word.
+// Puts a name in double quotes, so that it keeps its case and may be a reserved word.
 std::string quote_name(std::string_view name);
 
 }  // namespace rowtide::cql

@@ -40,7 +40,7 @@ Fault fault_of(std::int32_t error_code) {
   }
 }
 
-// What a frame's flags put before its message.
+// Reads the optional sections that a frame's flags announce before its message.
 void read_preamble(Cursor& cursor, std::uint8_t flags, Response& response) {
   constexpr std::uint8_t compressed = 0x01;
   constexpr std::uint8_t traced = 0x02;
@@ -69,8 +69,8 @@ DataType read_type(Cursor& cursor, std::string_view label, int depth) {
   DataType type{id, std::string(label)};
   if (id == custom) type.class_name = cursor.short_bytes();
   if (id == user_defined) {
-    cursor.short_bytes();  // Its keyspace,
-    cursor.short_bytes();  // and its name.
+    cursor.short_bytes();  // The type's keyspace.
+    cursor.short_bytes();  // The type's name.
   }
   int parts = 0;
   if (id == list || id == set) parts = 1;
@@ -93,8 +93,8 @@ void read_rows(Cursor& cursor, Response& response) {
   if ((flags & has_more_pages) != 0) response.paging_state = cursor.bytes().value();
   for (std::size_t column = 0; (flags & no_metadata) == 0 && column < width; ++column) {
     if (column == 0 || (flags & one_table) == 0) {
-      cursor.short_bytes();  // The keyspace,
-      cursor.short_bytes();  // and the table.
+      cursor.short_bytes();  // The column's keyspace.
+      cursor.short_bytes();  // The column's table.
     }
     const std::string_view name = cursor.short_bytes();
     response.columns.push_back(read_type(cursor, name, 0));
@@ -122,7 +122,8 @@ Response parse_response(const Frame& frame) {
   if (frame.opcode == Opcode::error) {
     const Fault fault = fault_of(cursor.number<std::int32_t>());
     const std::string message(cursor.short_bytes());
-    // A node that cannot read the roles refuses the login or the permission, with these words.
+    // A node that cannot reach the replicas of the roles table refuses logins and permissions with
+    // these words. That passes once the replicas are back.
     const bool lacks_roles = message.starts_with("Unable to perform auth");
     response.failure.emplace(lacks_roles ? Fault::unavailable : fault, message);
   } else if (frame.opcode == Opcode::result) {

@@ -1,17 +1,28 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "clients/cql/data_type.h"
 #include "clients/cql/failure.h"
 #include "clients/cql/frame.h"
 #include "model/rows.h"
 
 namespace rowtide::cql {
+
+// A type as a result describes it.
+struct DataType {
+  // Only types with parts or a class are named here. Scalars have the protocol's other numbers.
+  enum class Id : std::uint16_t { custom = 0, list = 0x20, map, set, user_defined = 0x30, tuple };
+
+  Id id = Id::custom;
+  std::string label;       // The name of the column, or of the field, that has this type.
+  std::string class_name;  // Of a custom type.
+  std::vector<DataType> parts;
+};
 
 // How a request ended.
 struct Response {
@@ -20,7 +31,7 @@ struct Response {
   std::vector<std::string> warnings;
   std::string prepared_id;
   std::vector<DataType> columns;
-  Rows rows;                 // Each cell has a value's own bytes.
+  Rows rows;                 // Each cell holds a value in Cassandra's encoding.
   std::string paging_state;  // Empty on the last page.
 
   // Throws the failure, or Fault::malformed if the rows are not `width` wide.

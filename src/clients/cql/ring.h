@@ -1,19 +1,29 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "clients/cql/options.h"
 #include "clients/cql/request.h"
-#include "clients/cql/token.h"
+#include "clients/cql/transport.h"
 
 namespace rowtide::cql {
 
+// A place on the ring of Murmur3Partitioner.
+using Token = std::int64_t;
+
+// Appends the bytes that identify a partition, given its key columns' values.
+void append_partition_key(std::string& out, std::span<const std::string_view> values);
+
+Token token_of(std::string_view partition_key);
+
+// A member of the cluster.
 struct Node {
   Address address;
   std::string datacenter;
@@ -29,8 +39,8 @@ inline constexpr const char* anywhere = "";
 // Which nodes hold which partitions of one keyspace.
 class Ring {
  public:
-  // Token ranges that have the same replicas are one group. Where replicas cannot be told, all
-  // tokens are in one group that has none.
+  // Token ranges with the same replicas form one group. If the replicas cannot be worked out, all
+  // tokens are in one group with no replicas.
   using Group = std::size_t;
 
   struct Shortfall {
@@ -46,8 +56,8 @@ class Ring {
   // Indexes into nodes().
   std::span<const std::size_t> replicas(Group group) const { return groups_[group]; }
 
-  // How some partition misses `consistency` for a client in `datacenter`, if one does. `alive` has
-  // a flag for each node.
+  // Finds a partition with too few live replicas for `consistency`, as seen by a client in
+  // `datacenter`. `alive` has a flag for each node.
   std::optional<Shortfall> shortfall(Consistency consistency, const std::string& datacenter,
                                      const std::vector<bool>& alive) const;
 

@@ -1,6 +1,5 @@
 #include "clients/cql/transport.h"
 
-#include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -8,11 +7,14 @@
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
+
+#include <array>
 #include <limits>
-#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace rowtide::cql {
 namespace {
@@ -40,7 +42,8 @@ asio::ssl::context tls_context(const TlsOptions& options) {
   }
 }
 
-// The socket and its buffers belong to the transport's thread, and the rest to `mutex_`.
+// Only the transport's thread touches the socket and its buffers. Other threads reach them through
+// later().
 class SocketChannel final : public Channel, public std::enable_shared_from_this<SocketChannel> {
  public:
   SocketChannel(asio::io_context& io, Address address, Version version)
@@ -66,7 +69,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   }
 
   void send(const Request& request, Handler handler) override {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     const std::optional<std::int16_t> stream = closed_ ? std::nullopt : free_stream();
     if (!stream) {
       const Failure reason = closed_.value_or(Failure(Fault::overloaded, "No stream is free."));
@@ -84,7 +87,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
     const Failure named(reason.fault(), to_string(address_) + ": " + reason.what());
     std::vector<Handler> waiting;
     {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       if (closed_) return;
       closed_ = named;
       waiting.swap(handlers_);
@@ -101,7 +104,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   }
 
   bool is_open() const override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return !closed_;
   }
 
@@ -110,7 +113,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
     asio::post(io_, [self = shared_from_this(), work = std::move(work)] { work(); });
   }
 
-  // A completion handler that goes on with `next`, or else closes the channel with `fault`.
+  // A completion handler that calls `next`, or on an error closes the channel with `fault`.
   template <typename Next>
   struct Step {
     std::shared_ptr<SocketChannel> channel;
@@ -160,7 +163,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   void flush() {
     sending_.clear();
     {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       sending_.swap(outbox_);
       will_flush_ = !sending_.empty();
     }
@@ -188,7 +191,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
     Response response = parse_response(frame);
     Handler handler;
     {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       const auto stream = static_cast<std::size_t>(frame.stream);
       if (stream >= handlers_.size() || !handlers_[stream]) {
         throw response.failure.value_or(Failure(Fault::malformed, "An answer has no request."));
@@ -199,7 +202,7 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
     handler(std::move(response));
   }
 
-  std::optional<std::int16_t> free_stream() {
+  std::optional<std::int16_t> free_stream() REQUIRES(mutex_) {
     if (free_streams_.empty()) {
       if (handlers_.size() > std::numeric_limits<std::int16_t>::max()) return std::nullopt;
       handlers_.emplace_back();
@@ -220,12 +223,12 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   FrameSplitter splitter_;
   std::string sending_;
 
-  mutable std::mutex mutex_;
-  std::string outbox_;
-  bool will_flush_ = true;         // Connecting ends with a flush.
-  std::vector<Handler> handlers_;  // By stream.
-  std::vector<std::int16_t> free_streams_;
-  std::optional<Failure> closed_;
+  mutable Mutex mutex_;
+  std::string outbox_ GUARDED_BY(mutex_);
+  bool will_flush_ GUARDED_BY(mutex_) = true;         // Connecting ends with a flush.
+  std::vector<Handler> handlers_ GUARDED_BY(mutex_);  // By stream.
+  std::vector<std::int16_t> free_streams_ GUARDED_BY(mutex_);
+  std::optional<Failure> closed_ GUARDED_BY(mutex_);
 };
 
 class SocketTransport final : public Transport {

@@ -43,7 +43,8 @@ inline void append_bytes(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
-// For a value that is written in place: begin it, append its bytes, and end it.
+// To write [bytes] in place, call begin_bytes(), append the value, and pass the result to
+// end_bytes().
 inline std::size_t begin_bytes(std::string& out) {
   append_number<std::int32_t>(out, 0);
   return out.size();

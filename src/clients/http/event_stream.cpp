@@ -10,7 +10,7 @@ namespace rowtide::http {
 bool EventStream::send(std::string_view event, std::string_view data) {
   const std::string lines = absl::StrReplaceAll(
       std::string(data), {{"\r\n", "\ndata: "}, {"\r", "\ndata: "}, {"\n", "\ndata: "}});
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!open_) return false;
   if (backlog_.size() > backlog_limit) {
     open_ = false;
@@ -23,23 +23,23 @@ bool EventStream::send(std::string_view event, std::string_view data) {
 }
 
 void EventStream::close() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   open_ = false;
   if (wake_) wake_();
 }
 
 bool EventStream::is_open() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return open_;
 }
 
 void EventStream::on_change(std::function<void()> wake) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   wake_ = std::move(wake);
 }
 
 std::optional<std::string> EventStream::take() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!open_ && backlog_.empty()) return std::nullopt;
   return std::exchange(backlog_, {});
 }

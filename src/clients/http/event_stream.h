@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "base/mutex.h"
 
 namespace rowtide::http {
 
@@ -26,10 +27,10 @@ class EventStream {
   std::optional<std::string> take();
 
  private:
-  mutable std::mutex mutex_;
-  std::string backlog_;
-  bool open_ = true;
-  std::function<void()> wake_;
+  mutable Mutex mutex_;
+  std::string backlog_ GUARDED_BY(mutex_);
+  bool open_ GUARDED_BY(mutex_) = true;
+  std::function<void()> wake_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::http

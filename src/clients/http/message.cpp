@@ -1,7 +1,8 @@
 #include "clients/http/message.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include "base/percent.h"
 
 namespace rowtide::http {
 namespace {
@@ -14,20 +15,12 @@ namespace {
 }
 
 std::string decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(at + 1, 2);
-      if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2) {
-        refuse_target("A % is not followed by two hexadecimal digits.");
-      }
-      at += 2;
-    }
-    if (byte == 0) refuse_target("It holds a zero byte.");
-    plain += static_cast<char>(byte);
+  if (text.contains('\0') || text.contains("%00")) refuse_target("It holds a zero byte.");
+  try {
+    return percent_decoded(text);
+  } catch (const Error&) {
+    refuse_target("A % is not followed by two hexadecimal digits.");
   }
-  return plain;
 }
 
 std::pair<std::string_view, std::string_view> split_at(std::string_view text, char separator) {

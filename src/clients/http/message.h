@@ -14,6 +14,7 @@ namespace rowtide::http {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
+// A request that the server has read in full.
 struct Request {
   // The value of a header, by its name in lower case, or of a cookie. Empty if there is none.
   std::string_view header(const std::string& name) const;
@@ -28,6 +29,7 @@ struct Request {
   bool secure = false;  // It came over TLS.
 };
 
+// What the server sends back. It adds the headers about length and connection itself.
 struct Response {
   int status = 200;
   Headers headers;

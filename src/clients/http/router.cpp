@@ -9,7 +9,7 @@
 namespace rowtide::http {
 
 void Router::add(std::string method, const std::string& path) {
-  Pattern& pattern = patterns_.emplace_back(Pattern{.method = std::move(method)});
+  PathPattern& pattern = patterns_.emplace_back(PathPattern{.method = std::move(method)});
   for (const auto segment : absl::StrSplit(path, '/', absl::SkipEmpty())) {
     const bool is_variable = segment.front() == '{';
     pattern.is_variable.push_back(is_variable);
@@ -17,7 +17,7 @@ void Router::add(std::string method, const std::string& path) {
   }
 }
 
-bool Router::fits(const Pattern& pattern, const std::vector<std::string>& path) {
+bool Router::fits(const PathPattern& pattern, const std::vector<std::string>& path) {
   if (pattern.segments.size() != path.size()) return false;
   for (std::size_t i = 0; i < path.size(); ++i) {
     if (pattern.is_variable[i] ? path[i].empty() : path[i] != pattern.segments[i]) return false;
@@ -26,13 +26,13 @@ bool Router::fits(const Pattern& pattern, const std::vector<std::string>& path) 
 }
 
 bool Router::has(const std::vector<std::string>& path) const {
-  return std::ranges::any_of(patterns_, [&](const Pattern& each) { return fits(each, path); });
+  return std::ranges::any_of(patterns_, [&](const PathPattern& each) { return fits(each, path); });
 }
 
 Router::Match Router::match(const Request& request) const {
-  const Pattern* best = nullptr;
+  const PathPattern* best = nullptr;
   std::set<std::string> methods;
-  for (const Pattern& pattern : patterns_) {
+  for (const PathPattern& pattern : patterns_) {
     if (!fits(pattern, request.path)) continue;
     methods.insert(pattern.method);
     if (pattern.method != request.method) continue;

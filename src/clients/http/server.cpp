@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
@@ -36,17 +37,79 @@ using boost::system::system_error;
 using Parser = wire::request_parser<wire::string_body>;
 using namespace std::chrono_literals;
 
+Refusal busy(std::string code, std::string summary) {
+  return {503,
+          {.code = std::move(code),
+           .summary = std::move(summary),
+           .fix = "Try again in a moment, with fewer requests at once.",
+           .retry = Retry::with_backoff},
+          {{"Retry-After", "1"}}};
+}
+
+Refusal header_too_large(const Limits& limits) {
+  return {431,
+          {.code = "http.header_too_large",
+           .summary =
+               fmt::format("The URL and the headers are over {} KiB.", limits.header_bytes >> 10),
+           .fix = "Shorten the URL, or clear this site's cookies."}};
+}
+
+Refusal body_too_large(const Limits& limits) {
+  return {413,
+          {.code = "http.body_too_large",
+           .summary = fmt::format("The request's body is over {} MiB.", limits.body_bytes >> 20),
+           .fix = "Send it in parts. A wildcard, as `sales.*`, stands for many tables."}};
+}
+
+Refusal too_many_connections(const Limits& limits) {
+  return busy(
+      "http.too_many_connections",
+      fmt::format("The server has {} connections open, and takes no more.", limits.connections));
+}
+
+Refusal too_many_large_bodies(const Limits& limits) {
+  return busy("http.too_many_uploads",
+              fmt::format("The server is taking {} large requests already.", limits.large_bodies));
+}
+
+Refusal too_slow(const Limits& limits) {
+  using Seconds = std::chrono::duration<double>;
+  return {
+      408,
+      {.code = "http.too_slow",
+       .summary = "The request took too long to arrive.",
+       .cause = fmt::format("Its headers may take {:g} s, and its body {:g} s.",
+                            Seconds(limits.header_time).count(), Seconds(limits.body_time).count()),
+       .fix = "Check the network, and that Content-Length is the body's length.",
+       .retry = Retry::with_backoff}};
+}
+
+Refusal malformed(std::string cause) {
+  return {400,
+          {.code = "http.malformed",
+           .summary = "The request is not well-formed HTTP/1.1.",
+           .cause = std::move(cause),
+           .fix = "Check the client, and that its URL starts as the server's does."}};
+}
+
+Refusal needs_tls() {
+  return {400,
+          {.code = "http.needs_tls",
+           .summary = "This port takes HTTPS only.",
+           .fix = "Start the URL with https://."}};
+}
+
 constexpr std::size_t read_size = std::size_t{16} << 10;
-// Connections past the limit that are told so. Any more are just closed.
+// How many connections beyond the limit get a 503 at a time. Any more are just closed.
 constexpr std::size_t refusals_at_once = 64;
-constexpr auto farewell_time = 2s;
+constexpr auto linger_time = 2s;
 // Proxies end a stream that is silent for long.
 constexpr auto keep_alive_interval = 15s;
 
 class Connection;
 
-// What a server's connections share. Only its own thread touches this.
-struct Site {
+// What a server's connections share. Only the server's thread changes it.
+struct ServerState {
   Limits limits;
   std::optional<asio::ssl::context> tls;
   Service* service = nullptr;
@@ -55,12 +118,12 @@ struct Site {
   std::size_t large_bodies = 0;
 };
 
-// Counts for as long as it lives.
-class Tally {
+// Adds one to a counter for as long as it lives.
+class ScopedCount {
  public:
-  explicit Tally(std::size_t& count) : count_(++count) {}
-  Tally(const Tally&) = delete;
-  ~Tally() { --count_; }
+  explicit ScopedCount(std::size_t& count) : count_(++count) {}
+  ScopedCount(const ScopedCount&) = delete;
+  ~ScopedCount() { --count_; }
 
  private:
   std::size_t& count_;
@@ -89,14 +152,16 @@ std::string head_of(const Response& response, const Framing& framing) {
   return head + (framing.keeps_alive ? "Connection: keep-alive" : "Connection: close") + "\r\n\r\n";
 }
 
-// Lives on the server's thread. Its coroutines throw system_error when the client has gone.
+// One client's connection. It runs on the server's thread, and its coroutines throw system_error
+// when the client has gone.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Site& site, tcp::socket socket) : site_(site), socket_(std::move(socket)) {
-    site_.connections.insert(this);
-    if (site_.admitted < site_.limits.connections) admission_.emplace(site_.admitted);
+  Connection(ServerState& server, tcp::socket socket)
+      : server_(server), socket_(std::move(socket)) {
+    server_.connections.insert(this);
+    if (server_.admitted < server_.limits.connections) admission_.emplace(server_.admitted);
   }
-  ~Connection() { site_.connections.erase(this); }
+  ~Connection() { server_.connections.erase(this); }
 
   awaitable<void> run() {
     std::optional<Response> refused;
@@ -105,7 +170,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       while (co_await exchange()) {
       }
     } catch (const Refusal& refusal) {
-      refused = site_.service->refuse(refusal);
+      refused = server_.service->refuse(refusal);
     }
     admission_.reset();
     if (refused) co_await send(*refused, Framing());
@@ -124,22 +189,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
   awaitable<void> open() {
     socket_.set_option(tcp::no_delay(true));
     peer_ = socket_.remote_endpoint().address().to_string();
-    close_after(admission_ ? site_.limits.header_time : farewell_time);
-    if (site_.tls) {
+    close_after(admission_ ? server_.limits.header_time : linger_time);
+    if (server_.tls) {
       constexpr char handshake_record = 22;
       char first = 0;
       co_await socket_.async_receive(asio::buffer(&first, 1), tcp::socket::message_peek,
                                      use_awaitable);
       if (first != handshake_record) throw needs_tls();
-      tls_.emplace(socket_, *site_.tls);
+      tls_.emplace(socket_, *server_.tls);
       co_await tls_->async_handshake(asio::ssl::stream_base::server, use_awaitable);
     }
-    if (!admission_) throw site_.limits.too_many_connections();
+    if (!admission_) throw too_many_connections(server_.limits);
   }
 
   // One request and its response. Returns whether another may follow.
   awaitable<bool> exchange() {
-    const Limits& limits = site_.limits;
+    const Limits& limits = server_.limits;
     if (input_.size() == 0) co_await receive();
     Parser parser;
     parser.header_limit(static_cast<std::uint32_t>(limits.header_bytes));
@@ -148,10 +213,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     while (!parser.is_header_done()) co_await advance(parser);
     Request request = request_of(parser);
 
-    std::optional<Tally> large;
+    std::optional<ScopedCount> large;
     if (parser.chunked() || parser.content_length().value_or(0) > limits.small_body_bytes) {
-      if (site_.large_bodies >= limits.large_bodies) throw limits.too_many_large_bodies();
-      large.emplace(site_.large_bodies);
+      if (server_.large_bodies >= limits.large_bodies) throw too_many_large_bodies(limits);
+      large.emplace(server_.large_bodies);
     }
     const bool waits =
         absl::AsciiStrToLower(std::string(request.header("expect"))) == "100-continue";
@@ -181,7 +246,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (!value.empty()) value += field.name() == wire::field::cookie ? "; " : ", ";
       value += field.value();
     }
-    // A proxy in front could take this body to end elsewhere.
+    // A proxy could disagree about where such a body ends, which allows request smuggling.
     if (request.headers.contains("transfer-encoding") && !parser.chunked()) {
       throw malformed("The only Transfer-Encoding is chunked.");
     }
@@ -191,12 +256,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   awaitable<void> advance(Parser& parser) {
     error_code fault = wire::error::need_more;
     if (input_.size() > 0) input_.consume(parser.put(input_.data(), fault));
-    if (fault == wire::error::body_limit) throw site_.limits.body_too_large();
+    if (fault == wire::error::body_limit) throw body_too_large(server_.limits);
     const bool needs_more = fault == wire::error::need_more;
     // The parser sets no limit on a chunk's own header.
     if (fault == wire::error::header_limit ||
-        (needs_more && input_.size() > site_.limits.header_bytes)) {
-      throw site_.limits.header_too_large();
+        (needs_more && input_.size() > server_.limits.header_bytes)) {
+      throw header_too_large(server_.limits);
     }
     if (fault && !needs_more) throw malformed(fault.message());
     if (needs_more) co_await receive();
@@ -221,11 +286,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // The one function that runs on another thread.
   Response call_service(const Request& request) const {
     try {
-      return site_.service->answer(request, gone_.get_token());
+      return server_.service->answer(request, gone_.get_token());
     } catch (const Refusal& refusal) {
-      return site_.service->refuse(refusal);
+      return server_.service->refuse(refusal);
     } catch (const std::exception& failure) {
-      return site_.service->refuse(Refusal(500, problem_of(failure)));
+      return server_.service->refuse(Refusal(500, problem_of(failure)));
     }
   }
 
@@ -277,7 +342,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Closing with input unread would reset the connection, and could lose the client our response.
   awaitable<void> linger() {
     socket_.shutdown(tcp::socket::shutdown_send);
-    close_after(farewell_time);
+    close_after(linger_time);
     for (input_.clear();;)
       co_await socket_.async_read_some(input_.prepare(read_size), use_awaitable);
   }
@@ -289,12 +354,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     auto reading =
         tls_ ? tls_->async_read_some(space, token) : socket_.async_read_some(space, token);
     input_.commit(co_await std::move(reading));
-    if (is_late_) throw site_.limits.too_slow();
+    if (is_late_) throw too_slow(server_.limits);
     if (fault) throw system_error(fault);
   }
 
   awaitable<void> write(std::string_view bytes) {
-    close_after(site_.limits.body_time);
+    close_after(server_.limits.body_time);
     auto writing = tls_ ? asio::async_write(*tls_, asio::buffer(bytes), use_awaitable)
                         : asio::async_write(socket_, asio::buffer(bytes), use_awaitable);
     co_await std::move(writing);
@@ -321,14 +386,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     deadline_.expires_after(time);
     deadline_.async_wait([weak = weak_from_this(), act](error_code cancelled) {
       const auto self = weak.lock();
-      // It may have been moved while this call was queued.
+      // The deadline may have been extended while this call was queued.
       if (cancelled || !self || self->deadline_.expiry() > std::chrono::steady_clock::now()) return;
       std::invoke(act, *self);
     });
   }
 
-  Site& site_;
-  std::optional<Tally> admission_;
+  ServerState& server_;
+  std::optional<ScopedCount> admission_;
   tcp::socket socket_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   std::string peer_;
@@ -378,8 +443,8 @@ tcp::endpoint endpoint_of(asio::io_context& io, std::string_view listen) {
 
 class Server::Listener {
  public:
-  explicit Listener(const ServerOptions& options) : site_{.limits = options.limits} {
-    if (!options.certificate.empty()) site_.tls = tls_context(options);
+  explicit Listener(const ServerOptions& options) : server_{.limits = options.limits} {
+    if (!options.certificate.empty()) server_.tls = tls_context(options);
     try {
       acceptor_ = tcp::acceptor(io_, endpoint_of(io_, options.listen));
       endpoint_ = acceptor_.local_endpoint();
@@ -397,11 +462,11 @@ class Server::Listener {
     std::string host = address().to_string();
     if (address().is_v6()) host = "[" + host + "]";
     if (address().is_unspecified()) host = asio::ip::host_name();
-    return fmt::format("{}://{}:{}", site_.tls ? "https" : "http", host, endpoint_.port());
+    return fmt::format("{}://{}:{}", server_.tls ? "https" : "http", host, endpoint_.port());
   }
 
   void run(Service& service, Stop stop) {
-    site_.service = &service;
+    server_.service = &service;
     accept();
     const std::stop_callback on_stop(stop, [this] { asio::post(io_, [this] { close(); }); });
     io_.run();
@@ -416,8 +481,8 @@ class Server::Listener {
         pause_.async_wait([this](error_code) { accept(); });
         return;
       }
-      if (site_.connections.size() < site_.limits.connections + refusals_at_once) {
-        const auto connection = std::make_shared<Connection>(site_, std::move(socket));
+      if (server_.connections.size() < server_.limits.connections + refusals_at_once) {
+        const auto connection = std::make_shared<Connection>(server_, std::move(socket));
         asio::co_spawn(io_, connection->run(),
                        [connection](const std::exception_ptr&) { connection->abort(); });
       }
@@ -427,10 +492,10 @@ class Server::Listener {
 
   void close() {
     acceptor_.close();
-    for (Connection* connection : site_.connections) connection->abort();
+    for (Connection* connection : server_.connections) connection->abort();
   }
 
-  Site site_;
+  ServerState server_;
   asio::io_context io_;
   tcp::acceptor acceptor_{io_};
   tcp::endpoint endpoint_;

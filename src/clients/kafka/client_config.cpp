@@ -1,15 +1,21 @@
 #include "clients/kafka/client_config.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
+#include <arpa/inet.h>
 #include <fmt/core.h>
+#include <netinet/in.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <string>
+#include <system_error>
 
 #include "base/pattern.h"
 #include "base/problem.h"
-#include "clients/kafka/clear_password.h"
+#include "clients/tls/loopback.h"
 
 namespace rowtide::kafka {
 namespace {
@@ -77,7 +83,7 @@ Properties own_properties(const Endpoint& endpoint, const tls::PemFiles& files) 
 }
 
 void set_property(rd_kafka_conf_t& config, const std::string& name, const std::string& value) {
-  // Its own words would quote the value, which may be a secret.
+  // librdkafka's message would quote the value, which may be a secret.
   std::array<char, 512> ignored{};
   const rd_kafka_conf_res_t result =
       rd_kafka_conf_set(&config, name.c_str(), value.c_str(), ignored.data(), ignored.size());
@@ -126,6 +132,50 @@ ClientConfig configure_client(const Endpoint& endpoint, const tls::PemFiles& fil
   return config;
 }
 
+// connect() never gives this errno, so its text in librdkafka's message identifies our refusal.
+constexpr int refused_off_loopback = ENOKEY;
+
+bool is_loopback(const in_addr& address) { return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET; }
+
+bool is_loopback(const in6_addr& address) {
+  return IN6_IS_ADDR_LOOPBACK(&address) ||
+         (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool has_property(const rd_kafka_conf_t& config, const char* name, const char* value) {
+  std::array<char, 32> text{};
+  std::size_t size = text.size();
+  rd_kafka_conf_get(&config, name, text.data(), &size);
+  return absl::EqualsIgnoreCase(text.data(), value);
+}
+
+bool has_chosen_protocol(const Settings& settings) {
+  const auto is_protocol = [](const auto& item) { return item.first == "security.protocol"; };
+  return !settings.text("tls").empty() ||
+         std::ranges::any_of(read_properties(settings, "producer"), is_protocol) ||
+         std::ranges::any_of(read_properties(settings, "producer_secrets"), is_protocol);
+}
+
+int connect_to_loopback(int socket, const sockaddr* address, int size, const char* /*broker*/,
+                        void* /*opaque*/) {
+  if (const int refusal = refusal_of(*address)) return refusal;
+  const bool has_begun =
+      connect(socket, address, static_cast<socklen_t>(size)) == 0 || errno == EINPROGRESS;
+  return has_begun ? 0 : errno;
+}
+
+// Refuses a clear password at once if the URL names another machine. Otherwise it makes the client
+// refuse any such address that a broker advertises.
+void keep_password_on_loopback(rd_kafka_conf_t& config, const Endpoint& endpoint) {
+  if (!has_property(config, "security.protocol", "sasl_plaintext") ||
+      !has_property(config, "sasl.mechanisms", "plain") || has_chosen_protocol(endpoint.settings)) {
+    return;
+  }
+  if (!std::ranges::all_of(endpoint.hosts, tls::is_loopback, &Host::name))
+    throw Error(clear_password());
+  rd_kafka_conf_set_connect_cb(&config, connect_to_loopback);
+}
+
 }  // namespace
 
 std::pair<std::string, std::string> read_property(const std::string& item,
@@ -157,11 +207,30 @@ ClientConfig make_client_config(const Endpoint& endpoint, const tls::PemFiles& f
   ClientConfig config = configure_client(endpoint, files);
   keep_password_on_loopback(*config, endpoint);
   // librdkafka spins while a record is past its linger and an earlier batch is unanswered. No
-  // record waits this long, because a Flight flushes as soon as it has nothing to add.
+  // record waits this long, because every writer flushes as soon as it has nothing to add.
   set_property(*config, "linger.ms", "500");
   for (const auto& [name, value] : overrides) set_property(*config, name, value);
-  rd_kafka_conf_set_events(config.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
   return config;
+}
+
+int refusal_of(const sockaddr& address) {
+  const bool is_near = address.sa_family == AF_INET
+                           ? is_loopback(reinterpret_cast<const sockaddr_in&>(address).sin_addr)
+                           : is_loopback(reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
+  return is_near ? 0 : refused_off_loopback;
+}
+
+bool is_refused_off_loopback(std::string_view words) {
+  return words.contains(std::generic_category().message(refused_off_loopback));
+}
+
+Problem clear_password() {
+  return {.code = "kafka.clear_password",
+          .summary = "Kafka's password would cross the network in the clear.",
+          .cause = "A broker is on another machine, and nothing turns TLS on.",
+          .fix =
+              "Set `tls: verify-host`, or in a URL ?tls=verify-host. If the brokers have no TLS "
+              "and you trust the network, set `tls: off`, or ?tls=off."};
 }
 
 }  // namespace rowtide::kafka

@@ -2,19 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "clients/kafka/clear_password.h"
+#include "clients/kafka/client_config.h"
 #include "clients/tls/interruption.h"
 
 namespace rowtide::kafka {
 namespace {
 
-// Timings would make each retry's problem a new one.
+// Leaves out the timings in librdkafka's message, which would make each retry's problem look new.
 std::string steady_words(const Failure& failure) {
   if (failure.words.empty()) return rd_kafka_err2str(failure.code);
   return failure.words.substr(0, failure.words.find(" (after "));
 }
 
-// librdkafka files a connection that broke during the handshake under TLS.
+// librdkafka reports a connection that broke during the handshake as a TLS error.
 rd_kafka_resp_err_t true_code(const Failure& failure) {
   const bool is_cut = failure.code == RD_KAFKA_RESP_ERR__SSL && tls::is_interruption(failure.words);
   return is_cut ? RD_KAFKA_RESP_ERR__TRANSPORT : failure.code;
@@ -77,16 +77,27 @@ Problem classify(rd_kafka_resp_err_t code, const std::string& topic) {
 
 }  // namespace
 
-bool Failure::is_rejection() const {
-  return code == RD_KAFKA_RESP_ERR__AUTHENTICATION || true_code(*this) == RD_KAFKA_RESP_ERR__SSL ||
-         is_refused_off_loopback(words);
+bool Failure::is_login_or_tls() const {
+  return code == RD_KAFKA_RESP_ERR__AUTHENTICATION ||
+         code == RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED ||
+         true_code(*this) == RD_KAFKA_RESP_ERR__SSL;
 }
+
+bool Failure::is_rejection() const { return is_login_or_tls() || is_refused_off_loopback(words); }
 
 Problem problem_of(const Failure& failure, const std::string& topic) {
   Problem problem = is_refused_off_loopback(failure.words) ? clear_password()
                                                            : classify(true_code(failure), topic);
   problem.cause = steady_words(failure);
   return problem;
+}
+
+void throw_failure(const Failure& failure, const std::string& topic) {
+  if (failure.code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+      failure.code == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED) {
+    throw Denied(problem_of(failure, topic));
+  }
+  throw Error(problem_of(failure, topic));
 }
 
 }  // namespace rowtide::kafka

@@ -33,6 +33,7 @@ struct Index {
   bool operator==(const Index&) const = default;
 };
 
+// A table or view, as information_schema describes it.
 struct CatalogTable {
   bool is_view = false;
   std::string storage;  // InnoDB, COLUMNSTORE, ...

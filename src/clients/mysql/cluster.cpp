@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "clients/mysql/database_identity.h"
 #include "clients/mysql/dialect.h"
 #include "clients/mysql/settings.h"
 
@@ -12,14 +13,7 @@ namespace {
 
 constexpr std::size_t scan_connections = 2;
 // For this long, a host that has failed is tried last.
-constexpr std::chrono::seconds time_out_of_favour{30};
-
-DatabaseIdentity identify_host(Connection& connection, const std::string& database, Stop stop) {
-  DatabaseIdentity identity =
-      DatabaseIdentity::named(connection.dialect().traits().title, database);
-  connection.dialect().add_clues(connection, database, identity, stop);
-  return identity;
-}
+constexpr std::chrono::seconds time_tried_last{30};
 
 }  // namespace
 
@@ -53,7 +47,8 @@ std::unique_ptr<Connection> Cluster::connect(Stop stop) {
       failures.push_back(error.problem());
     }
   }
-  // While one host may yet come back, nobody needs to be called.
+  // A failure that may pass comes first, so the user is not asked to act while a host may come
+  // back.
   std::ranges::stable_sort(failures, {}, &Problem::retry);
   Problem problem = failures.front();
   for (const Problem& other : std::span(failures).subspan(1)) {
@@ -68,11 +63,11 @@ std::unique_ptr<Connection> Cluster::connect_to(std::size_t host, Stop stop) {
         std::make_unique<Connection>(endpoint_, endpoint_.hosts[host], dialect(), stop);
     dialect_ = &connection->dialect();
     connection->set_tenure(
-        addresses_[host].admit(identify_host(*connection, endpoint_.database, stop)));
+        addresses_[host].admit(identify_database(*connection, endpoint_.database, {}, stop)));
     down_until_[host] = Clock::time_point();
     return connection;
   } catch (const Error&) {
-    down_until_[host] = Clock::now() + time_out_of_favour;
+    down_until_[host] = Clock::now() + time_tried_last;
     throw;
   }
 }

@@ -20,16 +20,18 @@ class Cluster {
   Cluster(Endpoint endpoint, const Dialect& expected);
 
   const Endpoint& endpoint() const { return endpoint_; }
-  // That of the latest connection, or the expected one before the first.
+  // The dialect of the latest connection, or the expected one before the first.
   const Dialect& dialect() const { return *dialect_; }
 
-  // A connection of its own, to the host whose turn it is or else to the next that works.
+  // Opens a connection outside the pools, to the host whose turn it is or else to the next that
+  // works.
   std::unique_ptr<Connection> connect(Stop stop);
   Lease lease(Stop stop) { return work_.lease(stop); }
   // From a pool of their own, so that long scans cannot starve writers.
   Lease lease_for_scan(Stop stop) { return scans_.lease(stop); }
 
-  // For what each host knows only of itself. Leaves out those that are down, unless all are.
+  // Runs `work` on each host, for state that hosts do not share, such as their sessions. It skips
+  // the hosts that are down, unless all are.
   void on_each_host(const std::function<void(Connection&)>& work, Stop stop);
   // Whether every host has failed to connect just now.
   bool is_down() const;

@@ -9,7 +9,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/stop.h"
@@ -31,7 +30,7 @@ std::string address_of(const Host& host);
 
 // A session with one server, in utf8mb4, UTC and a strict sql_mode. One thread at a time.
 // Calls throw ServerError for what the server or the driver reports.
-class Connection {
+class Connection : public WatchedConnection {
  public:
   struct Outcome {
     std::uint64_t rows = 0;
@@ -64,7 +63,7 @@ class Connection {
   Rows query(std::string_view statement, Stop stop);
   // Reads row by row, so a slow visitor holds the server back. A row lasts for the call.
   void visit(std::string_view statement, const std::function<void(Row)>& visitor, Stop stop);
-  // The same, which first gives the result's columns.
+  // The same, but it first passes the result's columns to `headings_visitor`.
   void visit(std::string_view statement, const HeadingsVisitor& headings_visitor,
              const std::function<void(Row)>& visitor, Stop stop);
   // `spellings` has one for each column. The statement is kept prepared for the next call.
@@ -73,12 +72,12 @@ class Connection {
   // Runs LOAD DATA LOCAL. The server gets `file`, whatever name it asks for, and at any other time
   // it gets nothing.
   Outcome load(std::string_view statement, std::string_view file, Stop stop);
-  // Of the last statement. The server keeps only the first of very many.
+  // The warnings of the last statement. If there are very many, the server keeps only the first.
   std::vector<Diagnostic> warnings(Stop stop);
 
   bool reusable() const;
-  void set_tenure(Tenure tenure) { tenure_ = std::move(tenure); }
-  // Whether it hung up on the server, which may still be running its last statement.
+
+  // Whether Rowtide hung up on the server, which may still be running the last statement.
   bool is_abandoned() const { return abandoned_; }
   // Hangs up, and so makes the server roll back.
   void abandon() noexcept;
@@ -104,7 +103,6 @@ class Connection {
   std::size_t largest_statement_ = 0;
   std::vector<std::string> oldest_tables_;
   bool abandoned_ = false;
-  Tenure tenure_;
 };
 
 }  // namespace rowtide::mysql

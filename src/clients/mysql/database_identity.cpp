@@ -7,13 +7,18 @@
 
 namespace rowtide::mysql {
 
+DatabaseIdentity identify_database(Connection& connection, const std::string& database,
+                                   DatabaseIdentity identity, Stop stop) {
+  const Dialect& dialect = connection.dialect();
+  if (identity.id.empty()) identity = DatabaseIdentity::named(dialect.traits().title, database);
+  dialect.add_clues(connection, database, identity, stop);
+  return identity;
+}
+
 DatabaseIdentity identify_database(Cluster& cluster, Stop stop) {
-  const std::string& database = cluster.endpoint().database;
   DatabaseIdentity identity;
   const auto ask = [&](Connection& connection) {
-    const Dialect& dialect = connection.dialect();
-    if (identity.id.empty()) identity = DatabaseIdentity::named(dialect.traits().title, database);
-    dialect.add_clues(connection, database, identity, stop);
+    identity = identify_database(connection, cluster.endpoint().database, identity, stop);
   };
   cluster.on_each_host(ask, stop);
   return identity;
@@ -43,7 +48,8 @@ bool add_table_clues(Connection& connection, const std::string& database, std::s
                     among, condition, most),
         stop);
   };
-  // MariaDB opens each table whose time it gives, and every entity asks.
+  // MariaDB opens each table whose time it gives, and every entity asks. So once the oldest tables
+  // are known, only they are asked about.
   std::vector<std::string>& known = connection.oldest_tables();
   Rows tables = read_oldest(
       known.size() < most ? "" : fmt::format(" AND TABLE_NAME IN ({})", sql::list(known, literal)));

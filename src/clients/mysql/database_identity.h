@@ -8,7 +8,10 @@
 
 namespace rowtide::mysql {
 
-// Of the URL's database, whether or not it exists.
+// Adds one host's clues to `identity`, which is empty for the first host.
+DatabaseIdentity identify_database(Connection& connection, const std::string& database,
+                                   DatabaseIdentity identity, Stop stop);
+// The identity of the URL's database, from all of its hosts, whether or not that database exists.
 DatabaseIdentity identify_database(Cluster& cluster, Stop stop);
 
 // The rest is for Dialect::add_clues().

@@ -34,7 +34,8 @@ struct Traits {
   std::string_view rename_clause;  // A format, of the old name and the new.
   bool retypes_in_place = true;
   bool gains_unique_keys = true;  // ALTER TABLE can add one.
-  bool truncates = true;          // TRUNCATE is the better way to empty a table.
+  bool has_savepoints = true;
+  bool truncates = true;  // TRUNCATE is the better way to empty a table.
 };
 
 // One kind of server.
@@ -57,13 +58,13 @@ class Dialect {
   // What stands in the way of making such a table.
   virtual std::vector<Check> check_new_table(const TableMapping& /*mapping*/) const { return {}; }
 
-  // A session wears an entity's `badge` while it writes, so that a successor can find it. Each of
-  // its statements also begins with the badge, in a comment.
-  virtual void wear(Connection& /*connection*/, const std::string& /*badge*/, Stop /*stop*/) const {
-  }
-  virtual void take_off(Connection& /*connection*/, Stop /*stop*/) const {}
-  // A query whose cells are NULL or the ids of such sessions.
-  virtual std::string wearers_query(const std::string& badge) const = 0;
+  // While a server session writes for an entity it carries the entity's tag, by which fencing finds
+  // it. Each of its statements also begins with the tag, in a comment. Untagging removes all tags.
+  virtual void tag_session(Connection& /*connection*/, const std::string& /*tag*/,
+                           Stop /*stop*/) const {}
+  virtual void untag_session(Connection& /*connection*/, Stop /*stop*/) const {}
+  // A query whose cells are NULL or the ids of the sessions that carry the tag.
+  virtual std::string tagged_sessions_query(const std::string& tag) const = 0;
 };
 
 }  // namespace rowtide::mysql

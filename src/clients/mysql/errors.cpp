@@ -84,7 +84,7 @@ constexpr auto connect_families = std::to_array<Family>({
      "Check `tls`, `tls_ca_file` and the client's certificate."},
 });
 
-// Rowtide's own words, because the server's quote the value.
+// These replace the server's messages, which quote the value.
 constexpr auto value_faults = std::to_array<std::pair<unsigned, std::string_view>>({
     {1048, "is NULL, which the column does not allow"},
     {1263, "is NULL, which the column does not allow"},

@@ -23,6 +23,7 @@ inline constexpr unsigned unknown_variable = 1193;
 inline constexpr unsigned deadlock = 1213;
 }  // namespace error_number
 
+// A failure that the server or the driver reported, with its error number.
 class ServerError : public Error {
  public:
   ServerError(Diagnostic diagnostic, Problem problem);

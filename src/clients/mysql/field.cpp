@@ -44,7 +44,7 @@ std::string_view without_fraction_zeros(std::string_view text) {
   return text.contains('.') ? without_trailing(without_trailing(text, '0'), '.') : text;
 }
 
-// ZEROFILL puts them there.
+// A ZEROFILL column prints leading zeros.
 std::string_view without_leading_zeros(std::string_view text) {
   while (text.size() > 1 && text[0] == '0' && text[1] != '.') text.remove_prefix(1);
   return text;
@@ -127,7 +127,8 @@ Encoded Field::encode_moment(std::string_view value) const {
       type.holds.kind == Kind::timestamptz &&
       (value < "1970-01-01 00:00:01" || value >= "2038-01-19 03:14:08");
   if (is_beyond_timestamp) return refused(beyond_range);
-  // Mapping has declared this loss. Left to the servers, one would round and another cut.
+  // Extra fractional digits are cut here, a loss that mapping has declared. Left to the servers,
+  // one would round and another cut.
   const auto scale = static_cast<std::size_t>(type.holds.scale.value_or(0));
   const std::size_t point = scale < 6 ? value.find('.') : std::string_view::npos;
   if (point == std::string_view::npos) return {value};

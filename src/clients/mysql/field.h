@@ -15,8 +15,8 @@ struct Encoded {
   std::string_view refusal;  // Completes "The value ...".
 };
 
-// Carries values of one type into one column. It refuses what a server might change with no
-// warning, so that nothing rests on how strict that server is. Results point into the argument,
+// Encodes values of one type for one column. It refuses any value that a server might change with
+// no warning, so nothing depends on how strict that server is. Results point into the argument,
 // into `scratch` or to a constant.
 class Field {
  public:

@@ -14,7 +14,8 @@
 namespace rowtide::mysql {
 namespace {
 
-// Takes `name`, name or *, which gives an empty name.
+// Removes a quoted name, a bare name or * from the start of `text`, and returns it. * gives an
+// empty name.
 std::string take_name(std::string_view& text) {
   if (!text.starts_with('`')) {
     const std::string_view bare = text.substr(0, text.find_first_of(". "));

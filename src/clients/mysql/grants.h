@@ -18,7 +18,7 @@ struct Need {
   std::string grant_to(const std::string& account) const;
 };
 
-// What a session may do. It comes from SHOW GRANTS, which unlike the catalog counts roles in.
+// What a session may do. It is read from SHOW GRANTS, which unlike the catalog includes roles.
 class Grants {
  public:
   explicit Grants(std::span<const std::string> lines);
@@ -29,7 +29,7 @@ class Grants {
   bool cover(const Need& need) const { return lacking(need).privileges.empty(); }
 
  private:
-  // Its database is a LIKE pattern if its table's name is empty.
+  // In a grant on a whole database, the database's name is a LIKE pattern.
   std::vector<Need> granted_;
 };
 

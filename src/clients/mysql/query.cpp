@@ -8,6 +8,7 @@
 #include "base/stop.h"
 #include "clients/mysql/cluster.h"
 #include "model/canonical.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::mysql {
 namespace {
@@ -53,14 +54,14 @@ QueryResult read_result(Connection& connection, const std::string& statement, co
 // A server goes on with a query after its client has hung up, until it has a row to send.
 void kill_query(Cluster& cluster, const std::string& kill) noexcept {
   try {
-    const Deadline patience(std::chrono::seconds(10));
+    const Deadline deadline(std::chrono::seconds(10));
     const auto send = [&](Connection& connection) {
       try {
-        connection.run(kill, patience.token());
+        connection.run(kill, deadline.token());
       } catch (const ServerError&) {  // NOLINT(bugprone-empty-catch): it is over, or elsewhere.
       }
     };
-    cluster.on_each_host(send, patience.token());
+    cluster.on_each_host(send, deadline.token());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the server is out of reach.
   }
 }
@@ -90,8 +91,6 @@ QueryResult run_query(const Endpoint& endpoint, const Dialect& dialect,
   return read_result(*connection, screened.statement, query, stop);
 }
 
-std::string sample_query(const TableName& table) {
-  return fmt::format("SELECT * FROM {} LIMIT 100", quote_table(table));
-}
+std::string sample_query(const TableName& table) { return sql::sample_query(quoting(), table); }
 
 }  // namespace rowtide::mysql

@@ -9,7 +9,7 @@
 
 namespace rowtide::mysql {
 
-// What is common to the dialects.
+// The screening rules that all the dialects share.
 sql::QueryRules query_rules();
 
 // Readies a new session for the query. Returns the statement by which another session ends it.

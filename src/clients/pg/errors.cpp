@@ -16,12 +16,12 @@ std::string_view state_in(std::string_view message) {
   return state.size() == state_size ? state : std::string_view();
 }
 
-// It reads: connection to server at "HOST", port 5432 failed: REASON
+// The message reads: connection to server at "HOST", port 5432 failed: REASON
 bool blames_tls(std::string_view message) {
   if (const std::size_t at = message.find(" failed: "); at != std::string_view::npos) {
     message.remove_prefix(at);
   }
-  // The last is the answer of a server that cannot start a process just now.
+  // "error response during SSL" comes from a server that cannot start a process just now.
   if (tls::is_interruption(message) || message.contains("error response during SSL")) return false;
   return message.contains("SSL") || message.contains("certificate") ||
          message.contains("private key");
@@ -36,6 +36,14 @@ Problem Advice::about(std::string_view system, std::string_view server,
           .cause = on_one_line(cause),
           .fix = std::string(fix),
           .retry = retry};
+}
+
+const Advice& find_advice(std::span<const AdviceByPrefix> table, std::string_view text,
+                          const Advice* otherwise) {
+  for (const auto& [prefix, advice] : table) {
+    if (text.starts_with(prefix)) return *advice;
+  }
+  return *otherwise;
 }
 
 Refusal read_refusal(std::string_view message) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/problem.h"
 
@@ -14,7 +16,7 @@ struct Diagnostics {
   std::string detail;
   std::string context;
   std::string column;
-  std::string routine;  // Of the server, which is the same in every language.
+  std::string routine;  // The server's function, the same in every language.
 };
 
 // What to say about one kind of failure.
@@ -26,6 +28,12 @@ struct Advice {
 
   Problem about(std::string_view system, std::string_view server, std::string_view cause) const;
 };
+
+// Advice for whatever starts with a text, such as a class of SQLSTATEs.
+using AdviceByPrefix = std::pair<std::string_view, const Advice*>;
+// The advice of the first entry whose prefix `text` has.
+const Advice& find_advice(std::span<const AdviceByPrefix> table, std::string_view text,
+                          const Advice* otherwise);
 
 // Why a connection could not be made. Borrows from libpq's verbose message.
 struct Refusal {

@@ -59,6 +59,7 @@ class Record {
   int row_;
 };
 
+// Owns the answer to one statement. Iterating over it gives its rows.
 class Result {
  public:
   explicit Result(PGresult* result = nullptr) : result_(result) {}
@@ -66,6 +67,12 @@ class Result {
   explicit operator bool() const { return result_ != nullptr; }
   const PGresult* get() const { return result_.get(); }
   ExecStatusType status() const { return PQresultStatus(get()); }
+
+  // A field of the error, by its PG_DIAG_ code. Empty if there is none.
+  std::string error_field(int code) const {
+    const char* const text = PQresultErrorField(get(), code);
+    return text == nullptr ? "" : text;
+  }
 
   bool empty() const { return PQntuples(get()) == 0; }
   // The rows that the statement changed.

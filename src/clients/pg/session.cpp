@@ -1,5 +1,3 @@
-// Waiting on the socket, and single statements.
-
 #include "clients/pg/session.h"
 
 #include <fmt/core.h>
@@ -7,8 +5,12 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <utility>
 #include <vector>
+
+#include "sdk/query.h"
 
 namespace rowtide::pg {
 
@@ -74,10 +76,7 @@ Result Session::last_result(Stop stop) {
 }
 
 void Session::throw_failure(const Result& result) const {
-  const auto field = [&](int code) -> std::string {
-    const char* const text = PQresultErrorField(result.get(), code);
-    return text == nullptr ? "" : text;
-  };
+  const auto field = [&](int code) { return result.error_field(code); };
   if (field(PG_DIAG_SQLSTATE).empty()) {
     throw Error(flavour_.connection_lost(PQresultErrorMessage(result.get()), server_));
   }
@@ -137,6 +136,60 @@ void Session::visit_results(const RowVisitor& visit, Stop stop) {
   }
   last_result(stop);
   if (result.status() != PGRES_TUPLES_OK) throw_failure(result);
+}
+
+namespace {
+
+std::vector<QueryResult::Column> columns_of(const PGresult* result) {
+  // int8, int2, int4, oid, float4, float8, numeric
+  constexpr auto number_types = std::to_array<Oid>({20, 21, 23, 26, 700, 701, 1700});
+  std::vector<QueryResult::Column> columns;
+  for (int field = 0; field < PQnfields(result); ++field) {
+    columns.push_back(
+        {PQfname(result, field), std::ranges::count(number_types, PQftype(result, field)) > 0});
+  }
+  return columns;
+}
+
+Error query_error(const Result& result) {
+  const std::string state = result.error_field(PG_DIAG_SQLSTATE);
+  std::string cause = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
+  if (const std::string place = result.error_field(PG_DIAG_STATEMENT_POSITION); !place.empty()) {
+    cause += ", at character " + place;
+  }
+  cause += fmt::format(" (SQLSTATE {})", state);
+  constexpr std::string_view read_only_transaction = "25006";
+  if (state == read_only_transaction) return not_read_only(cause);
+  return failed_query(cause, result.error_field(PG_DIAG_MESSAGE_HINT));
+}
+
+}  // namespace
+
+QueryResult Session::read_only(const std::string& statement, const Query& query, Stop stop,
+                               std::string_view setup) {
+  // The settings are made within the transaction, so they end with it.
+  run("BEGIN READ ONLY", stop);
+  run(fmt::format("{}SET statement_timeout TO {}", setup, query.time_limit.count()), stop);
+  // By the extended protocol, a server takes one statement only.
+  require(PQsendQueryParams(handle(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
+  require(PQsetSingleRowMode(handle()));
+  flush(stop);
+
+  Result next = next_result(stop);
+  QueryResult answer(query, columns_of(next.get()));
+  std::vector<Cell> cells(answer.columns().size());
+  for (; next.status() == PGRES_SINGLE_TUPLE; next = next_result(stop)) {
+    for (std::size_t field = 0; field < cells.size(); ++field) {
+      cells[field] = next.front().cell(static_cast<int>(field));
+    }
+    if (cells.empty() || !answer.add(cells)) return answer;
+  }
+  if (next.status() == PGRES_FATAL_ERROR && next.error_field(PG_DIAG_SQLSTATE).empty()) {
+    throw_failure(next);
+  }
+  last_result(stop);
+  if (next.status() == PGRES_FATAL_ERROR) throw query_error(next);
+  return answer;
 }
 
 }  // namespace rowtide::pg

@@ -46,13 +46,13 @@ struct Flavour {
 // Error if a statement fails, the connection breaks or the server stays silent for `query_timeout`.
 // A transaction that an exception interrupts makes the session not reusable(), so closing it rolls
 // back.
-class Session {
+class Session : public WatchedConnection {
  public:
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
   bool reusable();
-  void set_tenure(Tenure tenure) { tenure_ = std::move(tenure); }
+  bool is_between_transactions() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
   std::string user() const { return PQuser(handle()); }
   std::string database() const { return PQdb(handle()); }
   int socket() const { return PQsocket(handle()); }
@@ -87,7 +87,6 @@ class Session {
   void mark_ready(const Endpoint& endpoint);
   // Has run() and run_patiently() begin each transaction with these statements.
   void add_to_preamble(std::string_view statements) { preamble_ += statements; }
-  bool is_between_transactions() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
   PGconn* handle() const { return handle_.get(); }
   const std::string& server() const { return server_; }
 
@@ -96,7 +95,7 @@ class Session {
   void flush(Stop stop);
   Result next_result(Stop stop);
   Result last_result(Stop stop);
-  // Of the query that was just handed to libpq.
+  // Visits the rows of the query that was just handed to libpq.
   void visit_results(const RowVisitor& visit, Stop stop);
   [[noreturn]] void throw_failure(const Result& result) const;
 
@@ -111,7 +110,6 @@ class Session {
   std::string server_;
   std::string preamble_;
   std::chrono::milliseconds time_limit_;
-  Tenure tenure_;
 };
 
 }  // namespace rowtide::pg

@@ -1,4 +1,4 @@
-// Opening and closing a Session.
+// Opening and closing a pg::Session.
 
 #include <fmt/core.h>
 #include <openssl/x509.h>
@@ -26,9 +26,9 @@ namespace {
 constexpr std::array libpq_settings{"sslcrl", "channel_binding", "application_name", "sslpassword",
                                     "options"};
 
-// libpq takes an empty value as unset, and then looks at its environment variables and files. So
-// each gets a value that is of no use. A pooler refuses any `options`, so options_for() blanks
-// those.
+// For confined settings, which must not pick up the machine's own credentials. libpq takes an empty
+// value as unset, and then looks at its environment variables and files, so each option gets a
+// useless value instead. A pooler refuses any `options`, so options_for() blanks that one.
 void shut_out_the_machine(const Endpoint& endpoint,
                           std::vector<std::pair<const char*, std::string>>& options) {
   const std::string no_file = "/dev/null/none";
@@ -40,7 +40,7 @@ void shut_out_the_machine(const Endpoint& endpoint,
   for (auto& [name, value] : options) {
     if (value.empty() && in_place_of_empty.contains(name)) value = in_place_of_empty.at(name);
   }
-  // The machine's Kerberos watermark is then good for no service.
+  // With these, the machine's Kerberos ticket is good for no service.
   options.insert(options.end(), {{"gssencmode", "disable"}, {"krbsrvname", "none"}});
 }
 
@@ -229,7 +229,7 @@ void Session::refuse_clear_password(Clock::time_point deadline, Stop stop) const
 bool Session::reusable() {
   // A server only speaks to an idle session to end it.
   pollfd socket{.fd = PQsocket(handle()), .events = POLLIN};
-  return tenure_.holds() && PQtransactionStatus(handle()) == PQTRANS_IDLE &&
+  return has_tenure() && is_between_transactions() &&
          PQpipelineStatus(handle()) == PQ_PIPELINE_OFF && poll(&socket, 1, 0) == 0;
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "base/percent.h"
 #include "clients/s3/errors.h"
 
 namespace rowtide::s3 {
@@ -13,8 +14,8 @@ Bucket::Bucket(const Settings& settings)
     : location_(Location::of(settings)),
       ca_file_(settings.text("s3_ca_file")),
       part_size_(static_cast<std::size_t>(settings.integer("s3_part_size"))),
-      keyring_(settings),
-      clients_(requests_at_once, [](Stop) { return std::make_unique<Http>(); }) {}
+      credentials_(settings),
+      clients_(requests_at_once, [](Stop) { return std::make_unique<curl::Client>(); }) {}
 
 void Bucket::try_listing(Stop stop) {
   const std::string query = "/?list-type=2&max-keys=1&prefix=" + percent_encoded(location_.prefix);
@@ -71,7 +72,7 @@ Response Bucket::send(const Request& request, std::string_view right, Stop stop)
     Response response = send_once(request, stop);
     if (succeeded(response)) return response;
     Problem problem = explain(response, location_, right);
-    if (problem.code == "s3.bad_credentials") keyring_.forget();
+    if (refuses_credentials(response)) credentials_.forget();
     if (problem.retry != Retry::with_backoff || tries == most_tries) {
       throw Error(std::move(problem));
     }
@@ -84,12 +85,12 @@ Response Bucket::send(const Request& request, std::string_view right, Stop stop)
 }
 
 Response Bucket::send_once(Request request, Stop stop) {
-  const Pool<Http>::Lease client = clients_.lease(stop);
+  const Pool<curl::Client>::Lease client = clients_.lease(stop);
   const Credentials keys = credentials(stop);
   request.signer = {keys.key_id, keys.secret, location_.region};
   if (!keys.token.empty()) request.headers.push_back("x-amz-security-token: " + keys.token);
   request.ca_file = ca_file_;
-  return client->send(request, stop);
+  return send_request(*client, request, stop);
 }
 
 }  // namespace rowtide::s3

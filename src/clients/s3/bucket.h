@@ -4,14 +4,15 @@
 #include <string_view>
 
 #include "base/pool.h"
+#include "clients/curl/client.h"
 #include "clients/s3/credentials.h"
 #include "clients/s3/http.h"
-#include "clients/s3/location.h"
+#include "clients/s3/settings.h"
 
 namespace rowtide::s3 {
 
-// One S3 bucket. Safe to call from several threads. What may pass by itself is tried five times,
-// and any other failure is thrown as Error.
+// One S3 bucket. Safe to call from several threads. A request that fails transiently is tried up to
+// five times, and then or on any other failure it throws Error.
 class Bucket {
  public:
   static constexpr std::size_t requests_at_once = 4;
@@ -20,9 +21,10 @@ class Bucket {
   explicit Bucket(const Settings& settings);
 
   const Location& location() const { return location_; }
-  Credentials credentials(Stop stop) { return keyring_.current(stop); }
+  Credentials credentials(Stop stop) { return credentials_.current(stop); }
 
-  // Lists the prefix. Unlike HeadBucket, this is refused with a reason.
+  // Checks access by listing the prefix. HeadBucket is not used, because its refusals give no
+  // reason.
   void try_listing(Stop stop);
   void put(const std::string& key, std::string_view content, Stop stop);
   // For small objects only.
@@ -39,8 +41,8 @@ class Bucket {
   Location location_;
   std::string ca_file_;
   std::size_t part_size_;
-  Keyring keyring_;
-  Pool<Http> clients_;
+  CredentialCache credentials_;
+  Pool<curl::Client> clients_;
 };
 
 }  // namespace rowtide::s3

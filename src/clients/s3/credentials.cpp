@@ -4,16 +4,25 @@
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 #include <absl/time/time.h>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
 #include <fstream>
-#include <nlohmann/json.hpp>
+#include <system_error>
 #include <utility>
 
+#include "base/percent.h"
 #include "clients/s3/errors.h"
 #include "clients/s3/http.h"
-#include "clients/s3/profile.h"
 #include "clients/s3/settings.h"
 
 namespace rowtide::s3 {
@@ -34,7 +43,8 @@ Credentials checked(Credentials found, std::string_view origin) {
   return found;
 }
 
-// A process and the metadata services answer alike, but for the token's name.
+// Parses the answer of a credential_process or a metadata service. They differ only in the name of
+// the token's field.
 Credentials from_json(const std::string& text, std::string_view origin) {
   const auto answer = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
   const auto field = [&](const char* name) -> std::string {
@@ -57,8 +67,9 @@ std::string ask_metadata(Request request, Stop stop) {
     throw no_credentials("The metadata service's token holds a line break.", "Correct it.");
   }
   request.avoids_proxy = true;
-  request.patience = std::chrono::seconds(5);
-  const Response response = Http().send(request, stop);
+  request.timeout = std::chrono::seconds(5);
+  curl::Client client;
+  const Response response = send_request(client, request, stop);
   if (response.status == 200) return std::string(absl::StripAsciiWhitespace(response.body));
   throw no_credentials(
       response.status == 0 ? response.body
@@ -102,7 +113,7 @@ Credentials from_container(Stop stop) {
   return from_json(ask_metadata(std::move(request), stop), "the container");
 }
 
-Credentials from_profile(const Profile& profile, Stop stop) {
+Credentials from_profile(const AwsProfile& profile, Stop stop) {
   const std::string origin = "the profile " + profile.name;
   if (profile.values.contains("aws_access_key_id")) {
     return checked({profile.value("aws_access_key_id"), profile.value("aws_secret_access_key"),
@@ -117,6 +128,83 @@ Credentials from_profile(const Profile& profile, Stop stop) {
       "Set aws_access_key_id and aws_secret_access_key, the AWS variables or aws_profile. For the "
       "machine's own role, set aws_credentials to instance or container.");
 }
+
+std::string aws_file(const char* variable, std::string_view usual_name) {
+  const std::string named = environment({variable});
+  return named.empty() ? fmt::format("{}/.aws/{}", environment({"HOME"}), usual_name) : named;
+}
+
+void read_section(const std::string& path, const std::string& section, AwsProfile& profile) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::ifstream file(path);
+  bool is_inside = false;
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
+    absl::StripAsciiWhitespace(&line);
+    if (line.starts_with('[')) is_inside = line.starts_with('[' + section + ']');
+    const std::size_t equals = line.find('=');
+    if (!is_inside || equals == std::string::npos) continue;
+    profile.values[absl::AsciiStrToLower(absl::StripAsciiWhitespace(line.substr(0, equals)))] =
+        std::string(absl::StripAsciiWhitespace(line.substr(equals + 1)));
+  }
+}
+
+// A running shell command whose output is read. Its standard error is dropped, as it may hold
+// secrets.
+class Child {
+ public:
+  explicit Child(std::string command) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
+    output_ = ends[0];
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    std::string shell = "/bin/sh";
+    std::string option = "-c";
+    const std::array<char*, 4> words{shell.data(), option.data(), command.data()};
+    if (posix_spawn(&id_, words[0], &files, &attributes, words.data(), environ) != 0) id_ = 0;
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[1]);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  ~Child() {
+    close(output_);
+    if (id_ == 0) return;
+    kill(-id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+
+  // Waits briefly for output, and returns whether any came.
+  bool read_into(std::string& text) const {
+    pollfd pipe{.fd = output_, .events = POLLIN};
+    if (poll(&pipe, 1, 20) <= 0) return false;
+    std::array<char, 4096> piece{};
+    const ssize_t size = read(output_, piece.data(), piece.size());
+    if (size > 0) text.append(piece.data(), static_cast<std::size_t>(size));
+    return size > 0;
+  }
+
+  bool has_ended() {
+    if (id_ != 0 && waitpid(id_, &status_, WNOHANG) != 0) id_ = 0;
+    return id_ == 0;
+  }
+  bool succeeded() const { return status_ == 0; }
+
+ private:
+  pid_t id_ = 0;
+  int output_ = -1;
+  int status_ = -1;
+};
 
 }  // namespace
 
@@ -139,22 +227,58 @@ Credentials find_credentials(const Settings& settings, Stop stop) {
   if (!exported.key_id.empty() && settings.text("aws_profile").empty()) {
     return checked(exported, "the environment");
   }
-  return from_profile(Profile::chosen_by(settings), stop);
+  return from_profile(AwsProfile::chosen_by(settings), stop);
 }
 
-Credentials Keyring::current(Stop stop) {
+Credentials CredentialCache::current(Stop stop) {
   // AWS renews a role's credentials at least this long before they expire.
   constexpr std::chrono::minutes margin{5};
-  const std::lock_guard lock(mutex_);
-  if (!kept_ || (kept_->expiry && *kept_->expiry < std::chrono::system_clock::now() + margin)) {
-    kept_ = find_credentials(settings_, stop);
+  const Lock lock(mutex_);
+  if (!cached_ ||
+      (cached_->expiry && *cached_->expiry < std::chrono::system_clock::now() + margin)) {
+    cached_ = find_credentials(settings_, stop);
   }
-  return *kept_;
+  return *cached_;
 }
 
-void Keyring::forget() {
-  const std::lock_guard lock(mutex_);
-  kept_.reset();
+void CredentialCache::forget() {
+  const Lock lock(mutex_);
+  cached_.reset();
+}
+
+AwsProfile AwsProfile::chosen_by(const Settings& settings) {
+  AwsProfile profile{settings.text("aws_profile")};
+  if (profile.name.empty()) profile.name = environment({"AWS_PROFILE"});
+  if (profile.name.empty()) profile.name = "default";
+  const std::string config = aws_file("AWS_CONFIG_FILE", "config");
+  if (profile.name == "default") read_section(config, profile.name, profile);
+  read_section(config, "profile " + profile.name, profile);
+  read_section(aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials"), profile.name, profile);
+  return profile;
+}
+
+std::string AwsProfile::value(const std::string& key) const {
+  const auto found = values.find(key);
+  return found == values.end() ? "" : found->second;
+}
+
+std::string run_credential_process(const std::string& command, Stop stop) {
+  using namespace std::chrono_literals;
+  constexpr std::size_t most_output = 65'536;
+  const auto failure = [](std::string_view what) {
+    return no_credentials(fmt::format("The profile's credential_process {}.", what),
+                          "Run it by hand to see why.");
+  };
+  const auto deadline = std::chrono::steady_clock::now() + 1min;
+  Child child(command);
+  std::string output;
+  for (bool has_ended = false; child.read_into(output) || !has_ended; sleep_for(1ms, stop)) {
+    if (output.size() > most_output) throw failure("printed over 64 kB");
+    if (std::chrono::steady_clock::now() > deadline) throw failure("took over a minute");
+    has_ended = child.has_ended();
+  }
+  if (!child.succeeded()) throw failure("failed");
+  return output;
 }
 
 }  // namespace rowtide::s3

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
+#include <map>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/stop.h"
 #include "sdk/settings.h"
 
 namespace rowtide::s3 {
 
+// An AWS access key.
 struct Credentials {
   std::string key_id;
   std::string secret;
@@ -20,20 +22,35 @@ struct Credentials {
 // Looks where `aws_credentials` says. Throws Error "s3.no_credentials".
 Credentials find_credentials(const Settings& settings, Stop stop);
 
-// Keeps credentials until shortly before they expire. Safe to call from several threads.
-class Keyring {
+// Caches credentials until shortly before they expire. Safe to call from several threads.
+class CredentialCache {
  public:
   // `settings` must outlive it.
-  explicit Keyring(const Settings& settings) : settings_(settings) {}
+  explicit CredentialCache(const Settings& settings) : settings_(settings) {}
 
   Credentials current(Stop stop);
-  // For credentials that were refused, which may have been replaced where they came from.
+  // Call this when S3 refuses the credentials, since their source may have newer ones.
   void forget();
 
  private:
   const Settings& settings_;
-  std::mutex mutex_;
-  std::optional<Credentials> kept_;
+  Mutex mutex_;
+  std::optional<Credentials> cached_ GUARDED_BY(mutex_);
 };
+
+// One profile of the AWS config and credentials files. A file that is missing counts as empty.
+struct AwsProfile {
+  // Reads the profile that `aws_profile` or AWS_PROFILE names, or else the default one.
+  static AwsProfile chosen_by(const Settings& settings);
+
+  // Empty if the profile lacks the key.
+  std::string value(const std::string& key) const;
+
+  std::string name;
+  std::map<std::string, std::string> values;
+};
+
+// Returns what a credential_process prints. Throws Error if it fails, or takes over a minute.
+std::string run_credential_process(const std::string& command, Stop stop);
 
 }  // namespace rowtide::s3

@@ -30,6 +30,12 @@ bool succeeded(const Response& response) {
          !response.body.contains("<Error ");
 }
 
+bool refuses_credentials(const Response& response) {
+  const std::string code = response.element("Code");
+  return code == "InvalidAccessKeyId" || code == "SignatureDoesNotMatch" ||
+         code == "InvalidToken" || code == "ExpiredToken" || code == "TokenRefreshRequired";
+}
+
 Problem explain(const Response& response, const Location& location, std::string_view right) {
   if (response.status == 0) return unanswered(response, location);
   const std::string code = response.element("Code");
@@ -61,8 +67,7 @@ Problem explain(const Response& response, const Location& location, std::string_
   if (is({"NoSuchBucket"})) {
     return problem("no_bucket", "does not exist", "Correct s3_bucket, or create the bucket.");
   }
-  if (is({"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken",
-          "TokenRefreshRequired"})) {
+  if (refuses_credentials(response)) {
     return problem("bad_credentials", "refused the AWS credentials",
                    "Correct the access key, its secret or its session token.");
   }

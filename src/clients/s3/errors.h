@@ -5,15 +5,17 @@
 
 #include "base/problem.h"
 #include "clients/s3/http.h"
-#include "clients/s3/location.h"
+#include "clients/s3/settings.h"
 
 namespace rowtide::s3 {
 
-// Completing an upload can fail with status 200.
+// Also looks at the body, because completing a multipart upload can fail with status 200.
 bool succeeded(const Response& response);
+// Whether S3 rejected the access key, its secret or its token.
+bool refuses_credentials(const Response& response);
 
-// Why a request failed. `right` is the one that it needs, such as s3:PutObject. Only the answer's
-// code and message are shown, because the rest can repeat the request's token.
+// Explains a failed request. `right` is the IAM action that it needs, such as s3:PutObject. Only
+// the answer's code and message are shown, because the rest can repeat the session token.
 Problem explain(const Response& response, const Location& location, std::string_view right);
 
 Error no_credentials(std::string cause, std::string fix);

@@ -7,8 +7,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/problem.h"
-
 namespace rowtide::sqlite {
 namespace {
 
@@ -156,17 +154,18 @@ void Database::require_ok(int status) const {
   if (status == SQLITE_OK) return;
   const std::string cause = sqlite3_errmsg(connection_.get());
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
-    throw Error({.code = fmt::format("{}.damaged", format_.name),
-                 .summary = fmt::format("The file {} is damaged.", file_.string()),
-                 .cause = cause,
-                 .fix = format_.if_damaged});
+    format_.throw_damaged({.code = fmt::format("{}.damaged", format_.name),
+                           .summary = fmt::format("The file {} is damaged.", file_.string()),
+                           .cause = cause,
+                           .fix = format_.if_damaged});
   }
-  const bool passes = status == SQLITE_BUSY || status == SQLITE_FULL || status == SQLITE_IOERR;
+  const bool is_transient =
+      status == SQLITE_BUSY || status == SQLITE_FULL || status == SQLITE_IOERR;
   throw Error({.code = fmt::format("{}.unavailable", format_.name),
                .summary = fmt::format("Cannot use the file {}.", file_.string()),
                .cause = cause,
                .fix = "Check the state folder's free space and permissions.",
-               .retry = passes ? Retry::with_backoff : Retry::after_fix});
+               .retry = is_transient ? Retry::with_backoff : Retry::after_fix});
 }
 
 }  // namespace rowtide::sqlite

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -9,6 +8,8 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+
+#include "base/problem.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -21,16 +22,18 @@ struct Format {
   // SQL that takes version N to N + 1, starting from an empty file. Released ones never change.
   std::span<const char* const> migrations;
   const char* if_damaged = "Restore the state folder from a backup.";  // The problem's fix.
+  // Lets the file's owner report damage with an exception type of its own.
+  void (*throw_damaged)(const Problem&) = [](const Problem& problem) { throw Error(problem); };
 };
 
-// Bytes to bind without a copy. They outlive the query.
+// Bytes to bind without a copy. They must outlive the query.
 struct Blob {
   std::string_view bytes;
 };
 
 class Database;
 
-// The rows of one statement. What it returns is valid until the next call of next().
+// The rows of one statement. The result of bytes() is valid until the next call of next().
 class Query {
  public:
   bool next();
@@ -59,7 +62,7 @@ class Database {
   // Creates or migrates the file. Refuses one that a later release wrote.
   Database(std::filesystem::path file, Format format);
 
-  // `sql` is a literal: its statement is prepared once and kept.
+  // `sql` must be a string literal, because the prepared statement is cached by its address.
   template <typename... Values>
   Query query(const char* sql, const Values&... values) {
     Query rows(*this, prepared(sql));
@@ -78,10 +81,11 @@ class Database {
   void transaction(const std::function<void()>& work);
 
   // Writes the file anew and empties its WAL, so that neither holds anything that was deleted.
-  // Returns false if another connection's read has kept it from finishing.
+  // Returns false if a read on another connection kept the WAL from being emptied.
   bool wipe_deleted();
 
-  // Makes the file as new, however damaged its pages are. No connection may be reading it.
+  // Empties the file and recreates its tables, however damaged its pages are. No connection may be
+  // reading the file.
   void reset();
 
  private:

@@ -6,8 +6,8 @@
 
 namespace rowtide::tls {
 
-// Whether a driver's words about a failed handshake only say that the connection broke, as it does
-// when a server restarts behind a proxy. That may pass, and a refused certificate will not.
+// Whether a driver's message about a failed handshake only says that the connection broke, as when
+// a server restarts behind a proxy. That is worth retrying, whereas a refused certificate is not.
 inline bool is_interruption(std::string_view words) {
   constexpr auto signs = std::to_array<std::string_view>(
       {"unexpected eof", "closed unexpectedly", "SSL SYSCALL", "reset by peer", "Broken pipe"});

@@ -20,7 +20,7 @@ constexpr std::string_view jks_magic = "\xFE\xED\xFE\xED";
 constexpr std::size_t digest_size = SHA_DIGEST_LENGTH;
 constexpr auto wrong_password = "The password is wrong, or the file is damaged.";
 
-// Leaves no error queued, which the next TLS call on this thread would take for its own.
+// Clears OpenSSL's error queue, or the next TLS call on this thread would report this error.
 [[noreturn]] void refuse_store(const char* why) {
   ERR_clear_error();
   throw std::invalid_argument(why);
@@ -52,7 +52,7 @@ std::string sha1(std::string_view bytes) {
   return digest;
 }
 
-// In UTF-16, big-endian.
+// Encodes text as Java does for a password: in UTF-16, big-endian.
 std::string java_characters(const std::string& text) {
   int size = 0;
   const auto release = [](unsigned char* memory) { OPENSSL_free(memory); };
@@ -62,7 +62,8 @@ std::string java_characters(const std::string& text) {
   return {units.get(), units.get() + size - 2};  // Less the terminator.
 }
 
-// JKS keeps a salt, the key XORed with a chain of digests of that salt, and a checksum.
+// JKS stores a key as a salt, the key XORed with a chain of digests of the password and the salt,
+// and a checksum.
 std::string unlock_jks_key(std::string_view entry, const std::string& password) {
   const auto wrapper = from_der<X509_SIG, X509_SIG_free>(d2i_X509_SIG, entry);
   const ASN1_OCTET_STRING* octets = nullptr;
@@ -173,7 +174,7 @@ KeyStore read_certificates(std::string_view bytes, const std::string& password) 
                              entry.certificates.end());
   }
   const std::string body(bytes.substr(0, bytes.size() - digest_size));
-  // The format's own salt.
+  // The JKS format mixes this fixed phrase into its checksum.
   if (!password.empty() &&
       !bytes.ends_with(sha1(java_characters(password) + "Mighty Aphrodite" + body))) {
     refuse_store(wrong_password);

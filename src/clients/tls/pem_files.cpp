@@ -70,7 +70,7 @@ std::string authorities_in(const std::string& path, const std::string& password)
   return to_pem(open_store(path, [&] { return read_certificates(bytes, password); }));
 }
 
-// A driver has its own words for a file that is missing.
+// A missing file is left for the driver to report.
 bool needs_converting(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) && !is_pem(contents_of(path));
@@ -138,7 +138,8 @@ PemFiles::PemFiles(const Files& files)
   if (!store.key.empty()) key_ = certificate_;
 }
 
-// A private key never reaches the disk. libpq wants it readable by its owner alone.
+// Puts the text in a file in memory, so that a private key never reaches the disk, and returns its
+// path. libpq insists that only the owner can read the file.
 std::string PemFiles::hold(const std::string& text) {
   const int descriptor = memfd_create("pem", MFD_CLOEXEC);
   std::FILE* const file = held_.emplace_back(fdopen(descriptor, "w")).get();

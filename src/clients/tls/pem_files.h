@@ -18,12 +18,12 @@ struct Files {
   std::string key_password;
 };
 
-// tls_ca_file, tls_certificate_file and the rest.
+// Declares tls_ca_file, tls_certificate_file and the other settings that files_in() reads.
 std::vector<SettingSpec> file_settings();
 Files files_in(const Settings& settings);
 
-// The same files for a driver that reads only PEM. Those of another form are converted in memory,
-// and their paths last as long as this object. Throws Error "tls.bad_file".
+// Presents TLS files to a driver that reads only PEM. Files in another form are converted into
+// files in memory, whose paths last as long as this object. Throws Error "tls.bad_file".
 class PemFiles {
  public:
   explicit PemFiles(const Files& files);

@@ -9,55 +9,56 @@
 #include "engine/capture/capture.h"
 #include "engine/status.h"
 
-// What a pipeline's lead and a hub that runs some of its lanes tell each other. Each message says
-// how things stand and not what has happened, so the next one makes good any that is lost.
+// What a pipeline's lead and a hub that runs some of its lanes tell each other. A message gives the
+// present state and not an event, so the next message makes up for one that is lost.
 
 namespace rowtide::cluster {
 
-inline constexpr const char* workers_address = "outposts";
+inline constexpr const char* workers_address = "workers";
 
-// The order to run one entity's lane.
+// Tells a hub to run one entity's lane.
 struct LaneAssignment {
-  std::uint64_t number = 0;  // Only the entity's latest can take its claim.
+  std::uint64_t number = 0;  // Only the entity's latest assignment can take the lane's claim.
   TableName table;
-  bool starts_with_copy = false;  // Whatever the pipeline file says.
-  bool is_vouched_for = false;    // See Lane.
-  std::uint64_t reopenings = 0;   // How often it has been given WakeReason::reopen.
+  bool starts_with_copy = false;  // Overrides the entity's `start` setting.
+  bool is_checked = false;        // See Lane.
+  std::uint64_t reopenings = 0;   // How often the lane has been told to reopen.
   std::vector<Problem> warnings;
 };
 
 using LaneAssignments = std::map<std::string, LaneAssignment>;  // By the entity's id.
 
+// From the lead: the lanes that a hub should run, and how far capture and the journal have got.
 struct Assignment {
   std::string pipeline;
   std::uint64_t run = 0;  // Rises each time that the pipeline is started.
   std::string lead;       // The hub's id.
   std::string topic;
-  // A assignment that is not whole adds to the last, and leaves out duties that are the same.
+  // If false, `outline` has only what changed since the last message.
   bool is_whole = false;
-  std::optional<LaneAssignments> duties;
-  std::string outline;  // Packed. It is from after `progress` was read.
+  std::optional<LaneAssignments> lanes;  // Absent if they have not changed.
+  std::string outline;  // Packed. Read after `progress`, so it covers those watermarks.
   Capture::Progress progress;
   bool wants_reports = false;
 };
 
 struct LaneReport {
-  std::uint64_t duty = 0;
+  std::uint64_t assignment = 0;  // LaneAssignment::number.
   EntityStatus status;
-  std::optional<Offset> hold;
+  std::optional<Offset> hold;  // The first journal entry that the lane still needs.
 };
 
 struct AssignmentReply {
-  bool needs_whole = false;
+  bool needs_whole = false;                   // The hub has no earlier message to add to.
   std::map<std::string, LaneReport> reports;  // Of the lanes that are running.
 };
 
-// What a lane elsewhere asks of capture.
+// What a lane on another hub asks of the lead's capture.
 struct CaptureRequest {
   std::optional<TableName> table;  // Absent: publish.
   std::string opened_as;           // See CaptureClient::note_opened(). Empty: issue a watermark.
 };
 
-inline std::string capture_address(std::uint64_t run) { return "feed/" + std::to_string(run); }
+inline std::string capture_address(std::uint64_t run) { return "capture/" + std::to_string(run); }
 
 }  // namespace rowtide::cluster

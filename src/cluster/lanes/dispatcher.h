@@ -5,8 +5,8 @@
 #include <set>
 #include <thread>
 
-#include "cluster/lanes/link.h"
 #include "cluster/lanes/local_lanes.h"
+#include "cluster/lanes/worker_client.h"
 
 namespace rowtide::cluster {
 
@@ -16,42 +16,36 @@ class Dispatcher final : public Placement {
  public:
   // Revokes all lanes of earlier runs, so that the caller may read and change their records.
   // `store` writes under the pipeline's claim.
-  Dispatcher(std::shared_ptr<ClusterSession> term, const std::string& pipeline,
+  Dispatcher(const std::shared_ptr<ClusterSession>& session, const std::string& pipeline,
              PostgresStore& store, SavedClock& clock, KafkaJournal& journal, Retention& retention,
              Capture& capture);
   ~Dispatcher() override { recall(); }
 
   std::unique_ptr<PlacedLane> place(Entity entity, EntityRecord record, const LaneContext& context,
-                                    bool is_vouched_for) override;
+                                    bool is_checked) override;
   void recall() override;
-  bool may_replay() const override { return term_->lease.membership()->has_lost_member(); }
+  bool may_replay() const override { return lease_.membership()->has_lost_member(); }
 
  private:
-  class Seated;
+  class DispatchedLane;
 
   void run(Stop stop);
-  // Returns the hubs that have lanes.
-  std::set<std::string> assign(const Membership& membership);
-  std::optional<LocalLanes::Equipment> equip(const std::string& id);
+  // Gives each lane its hub, and returns the hubs that have any.
+  std::set<std::string> assign(const Membership& membership) REQUIRES(table_.mutex);
+  std::optional<LocalLanes::LaneSetup> prepare(const std::string& id);
   std::string answer_capture_request(const CaptureRequest& request, Stop stop);
+  void remove(const std::string& id);
+  // Waits a while for every live hub to have been sent the present plan.
+  void await_plan(Lock& lock) REQUIRES(table_.mutex);
 
-  EntityStatus status(const std::string& id);
-  void tell(const std::string& id, WakeReason reason);
-  void warn(const std::string& id, const Problem& problem);
-  std::shared_ptr<Lane> fetch(const std::string& id, Stop stop);
-  void unseat(const std::string& id);
-  void await_plan(std::unique_lock<std::mutex>& lock);
-
-  const std::shared_ptr<ClusterSession> term_;
-  const std::string here_;
+  LaneTable table_;
+  Lease& lease_;
   PostgresStore& store_;
   Retention& retention_;
-  Seating seating_;
-  const Link::Lead lead_;
   LocalLanes local_lanes_;
-  std::map<std::string, Link> links_;  // Belongs to `thread_`.
-  bool is_recalled_ = false;           // Under the seating's mutex.
-  std::shared_ptr<void> line_;
+  std::map<std::string, WorkerClient> clients_;  // By hub. Belongs to `thread_`.
+  bool is_recalled_ GUARDED_BY(table_.mutex) = false;
+  std::shared_ptr<void> registration_;  // Of the handler for CaptureRequests.
   std::jthread thread_;
 };
 

@@ -7,17 +7,17 @@
 
 namespace rowtide::cluster {
 
-RemoteCapture::RemoteCapture(ClusterSession& term, const Assignment& first, std::stop_token stop)
-    : term_(term),
+RemoteCapture::RemoteCapture(ClusterSession& session, const Assignment& first, std::stop_token stop)
+    : session_(session),
       lead_(first.lead),
       run_(first.run),
-      reader_(term.brokers, first.topic, term.vault, std::move(stop)) {}
+      reader_(session.brokers, first.topic, session.vault, std::move(stop)) {}
 
-RemoteCapture::News RemoteCapture::take(const Assignment& assignment) {
+RemoteCapture::Changes RemoteCapture::take(const Assignment& assignment) {
   const Outline changes = unpack_outline(assignment.outline);
   const Capture::Progress& now = assignment.progress;
-  const std::lock_guard lock(mutex_);
-  News news{
+  const Lock lock(mutex_);
+  Changes news{
       .has_passed_watermark = now.issued != progress_.issued || now.waiting != progress_.waiting,
       .has_changed = now.problem != progress_.problem || changes.history != outline_.history};
   for (const auto& [name, stream] : changes.streams) {
@@ -25,12 +25,12 @@ RemoteCapture::News RemoteCapture::take(const Assignment& assignment) {
   }
   outline_.merge(changes);
   progress_ = now;
-  briefed_.notify_all();
+  updated_.notify_all();
   return news;
 }
 
 std::string RemoteCapture::ask_lead(const CaptureRequest& request, Stop stop) {
-  return term_.rpc.call(lead_, capture_address(run_), to_wire(request), stop);
+  return session_.rpc.call(lead_, capture_address(run_), to_wire(request), stop);
 }
 
 void RemoteCapture::publish(Stop stop) { ask_lead({}, stop); }
@@ -48,41 +48,42 @@ bool RemoteCapture::is_passed(WatermarkId watermark) const {
 }
 
 bool RemoteCapture::has_passed(WatermarkId watermark) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return is_passed(watermark);
 }
 
 void RemoteCapture::wait_until(const std::function<bool()>& is_done, Stop stop) {
-  std::unique_lock lock(mutex_);
-  if (!briefed_.wait(lock, stop, [&] { return is_done() || progress_.problem; })) throw Cancelled{};
+  Lock lock(mutex_);
+  if (!updated_.wait(lock, stop, [&]() REQUIRES(mutex_) { return is_done() || progress_.problem; }))
+    throw Cancelled{};
   if (!is_done() && progress_.problem) throw Error(*progress_.problem);
 }
 
 void RemoteCapture::wait_for(WatermarkId watermark, Stop stop) {
-  wait_until([&] { return is_passed(watermark); }, stop);
+  wait_until([&]() REQUIRES(mutex_) { return is_passed(watermark); }, stop);
 }
 
 void RemoteCapture::wait_until_sole_reader(Stop stop) {
-  wait_until([&] { return progress_.has_read; }, stop);
+  wait_until([&]() REQUIRES(mutex_) { return progress_.has_read; }, stop);
 }
 
 std::optional<Problem> RemoteCapture::problem() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return progress_.problem;
 }
 
 std::string RemoteCapture::gap_reason() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return progress_.gap_reason;
 }
 
 std::string RemoteCapture::history() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return outline_.history;
 }
 
 Outline::Stream RemoteCapture::stream_named(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return outline_.stream(name);
 }
 
@@ -96,23 +97,23 @@ void RemoteCapture::read(std::string_view stream, Offset from, const Visitor& vi
 }
 
 Offset RemoteCapture::pin(const std::string& entity, const std::string& stream) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return holds_[entity] = outline_.stream(stream).end.entry;
 }
 
 void RemoteCapture::hold(const std::string& entity, const std::string& /*stream*/,
                          Offset checkpoint) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   holds_[entity] = checkpoint;
 }
 
 void RemoteCapture::release(const std::string& entity) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   holds_.erase(entity);
 }
 
 std::optional<Offset> RemoteCapture::hold_of(const std::string& entity) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return holds_.contains(entity) ? std::optional(holds_.at(entity)) : std::nullopt;
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "cluster/lanes/assignment.h"
 #include "cluster/membership/cluster_session.h"
 #include "state/journal/kafka/topic_reader.h"
@@ -15,17 +14,18 @@ namespace rowtide::cluster {
 // knows what the lead last told it, and reads the entries themselves from Kafka.
 class RemoteCapture final : public CaptureClient, public JournalReader, public Pins {
  public:
-  // What a assignment has changed.
-  struct News {
+  // What an Assignment has changed, and so which lanes to wake.
+  struct Changes {
     std::set<std::string> appended;
     bool has_passed_watermark = false;
     bool has_changed = false;  // See WakeReason.
   };
 
   // Reads throw Cancelled after `stop`.
-  RemoteCapture(ClusterSession& term, const Assignment& first, std::stop_token stop);
+  RemoteCapture(ClusterSession& session, const Assignment& first, std::stop_token stop);
 
-  News take(const Assignment& assignment);
+  // Applies a message from the lead.
+  Changes take(const Assignment& assignment);
   std::optional<Offset> hold_of(const std::string& entity) const;
 
   void publish(Stop stop) override;
@@ -41,27 +41,29 @@ class RemoteCapture final : public CaptureClient, public JournalReader, public P
   Range range(std::string_view stream) const override;
   void read(std::string_view stream, Offset from, const Visitor& visit) override;
 
-  // The lead hears of these later. Until then it keeps all that this hub could have seen.
+  // The lead learns of these from the next report. Until then it keeps every entry that this hub
+  // could have seen.
   Offset pin(const std::string& entity, const std::string& stream) override;
   void hold(const std::string& entity, const std::string& stream, Offset checkpoint) override;
   void release(const std::string& entity) override;
 
  private:
   std::string ask_lead(const CaptureRequest& request, Stop stop);
-  bool is_passed(WatermarkId watermark) const;
+  bool is_passed(WatermarkId watermark) const REQUIRES(mutex_);
+  // Calls `is_done` under the lock.
   void wait_until(const std::function<bool()>& is_done, Stop stop);
   Outline::Stream stream_named(std::string_view name) const;
 
-  ClusterSession& term_;
+  ClusterSession& session_;
   const std::string lead_;
   const std::uint64_t run_;
   TopicReader reader_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any briefed_;
-  Outline outline_;
-  Capture::Progress progress_;
-  std::map<std::string, Offset> holds_;
+  mutable Mutex mutex_;
+  ConditionVariable updated_;
+  Outline outline_ GUARDED_BY(mutex_);
+  Capture::Progress progress_ GUARDED_BY(mutex_);
+  std::map<std::string, Offset> holds_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::cluster

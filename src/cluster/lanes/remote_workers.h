@@ -2,20 +2,20 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "cluster/lanes/assignment.h"
 #include "cluster/membership/cluster_session.h"
 #include "hub/pipelines/supervisor.h"
 
 namespace rowtide::cluster {
 
-// Runs the lanes that other hubs' pipelines have on this one, as their leads brief it, until it is
-// destroyed. Safe to call from several threads.
+// Runs the lanes that other hubs' pipelines have on this one, as their leads assign them, until it
+// is destroyed. Safe to call from several threads.
 class RemoteWorkers {
  public:
-  RemoteWorkers(ClusterSession& term, hub::Hub& hub, const supervisor::Supervisor& supervisor);
+  RemoteWorkers(ClusterSession& session, hub::Hub& hub, const supervisor::Supervisor& supervisor);
   ~RemoteWorkers();
   RemoteWorkers(const RemoteWorkers&) = delete;
   RemoteWorkers& operator=(const RemoteWorkers&) = delete;
@@ -28,12 +28,12 @@ class RemoteWorkers {
 
   AssignmentReply take(const Assignment& assignment);
 
-  ClusterSession& term_;
+  ClusterSession& session_;
   hub::Hub& hub_;
   const supervisor::Supervisor& supervisor_;
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<RemoteWorker>> workers_;  // By pipeline.
-  std::shared_ptr<void> line_;
+  Mutex mutex_;
+  std::map<std::string, std::shared_ptr<RemoteWorker>> workers_ GUARDED_BY(mutex_);  // By pipeline.
+  std::shared_ptr<void> service_;
 };
 
 }  // namespace rowtide::cluster

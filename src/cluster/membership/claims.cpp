@@ -6,10 +6,10 @@
 
 namespace rowtide::cluster {
 
-void Returns::hand_in(Slip slip, Stop stop) noexcept {
+void ClaimReleaser::submit(Release release, Stop stop) noexcept {
   try {
-    std::unique_lock lock(mutex_);
-    slips_.push_back(std::move(slip));
+    Lock lock(mutex_);
+    queue_.push_back(std::move(release));
     lock.unlock();
     if (!stop.stop_requested()) flush(stop);
   } catch (const std::exception& failure) {
@@ -17,32 +17,33 @@ void Returns::hand_in(Slip slip, Stop stop) noexcept {
   }
 }
 
-void Returns::flush(Stop stop) {
-  const std::lock_guard one_at_a_time(flushing_);
-  for (std::unique_lock lock(mutex_); !slips_.empty(); slips_.pop_front()) {
-    const Slip slip = slips_.front();
+void ClaimReleaser::flush(Stop stop) {
+  const Lock one_at_a_time(flushing_);
+  for (Lock lock(mutex_); !queue_.empty(); queue_.pop_front()) {
+    const Release release = queue_.front();
     lock.unlock();
     const bool was_ours =
         database_
             .ask("UPDATE claims SET hub = NULL WHERE pipeline = $1 AND entity = $2 AND hub = $3",
-                 {slip.pipeline, slip.entity, slip.hub}, stop)
+                 {release.pipeline, release.entity, release.hub}, stop)
             .affected() > 0;
-    if (!was_ours && slip.if_taken) {
-      const std::optional<Offset> from = slip.if_taken->from;
-      // The new epoch makes its present holder begin again, and so find the request.
+    if (!was_ours && release.if_taken) {
+      const std::optional<Offset> from = release.if_taken->from;
+      // The new epoch makes the present holder restart the lane, and so find the request.
       database_.ask(R"(UPDATE claims SET epoch = nextval('epochs'),
                                          replay_from = least(replay_from, $3::text::int8)
                        WHERE pipeline = $1 AND entity = $2)",
-                    {slip.pipeline, slip.entity, from ? std::to_string(*from) : "-1"}, stop);
+                    {release.pipeline, release.entity, from ? std::to_string(*from) : "-1"}, stop);
     }
     lock.lock();
   }
 }
 
-Claim::Claim(Lease& lease, Returns& returns, Returns::Slip slip, const postgres::Record& taken)
+Claim::Claim(Lease& lease, ClaimReleaser& releaser, ClaimReleaser::Release release,
+             const postgres::Record& taken)
     : lease_(lease),
-      returns_(returns),
-      slip_(std::move(slip)),
+      releaser_(releaser),
+      release_(std::move(release)),
       epoch_(taken.number<std::uint64_t>(0)),
       was_seized_(taken.flag(1)) {
   if (taken.cell(2).is_null()) return;
@@ -50,26 +51,28 @@ Claim::Claim(Lease& lease, Returns& returns, Returns::Slip slip, const postgres:
   if (taken.number<std::int64_t>(2) >= 0) replay_->from = taken.number<Offset>(2);
 }
 
-Claim::~Claim() { returns_.hand_in(std::move(slip_), lease_.lapsed()); }
+Claim::~Claim() { releaser_.submit(std::move(release_), lease_.lapsed()); }
 
-std::unique_ptr<Claim> Claim::on_pipeline(Lease& lease, Returns& returns,
+std::unique_ptr<Claim> Claim::on_pipeline(Lease& lease, ClaimReleaser& releaser,
                                           const std::string& pipeline) {
   lease.database().ask(
       "INSERT INTO claims (pipeline, entity, seat) VALUES ($1, '', 0) ON CONFLICT DO NOTHING",
       {pipeline}, lease.lapsed());
-  return take(lease, returns, pipeline, "", 0);
+  return take(lease, releaser, pipeline, "", 0);
 }
 
-std::unique_ptr<Claim> Claim::on_lane(Lease& lease, Returns& returns, const std::string& pipeline,
-                                      const std::string& entity, std::uint64_t duty) {
-  return take(lease, returns, pipeline, entity, duty);
+std::unique_ptr<Claim> Claim::on_lane(Lease& lease, ClaimReleaser& releaser,
+                                      const std::string& pipeline, const std::string& entity,
+                                      std::uint64_t assignment) {
+  return take(lease, releaser, pipeline, entity, assignment);
 }
 
-std::unique_ptr<Claim> Claim::take(Lease& lease, Returns& returns, const std::string& pipeline,
-                                   const std::string& entity, std::uint64_t duty) {
+std::unique_ptr<Claim> Claim::take(Lease& lease, ClaimReleaser& releaser,
+                                   const std::string& pipeline, const std::string& entity,
+                                   std::uint64_t assignment) {
   postgres::Result taken;
   try {
-    // Of two hubs that both find it free, the second then finds that its holder has changed.
+    // If two hubs both find the claim free, the second one's UPDATE sees a new holder and fails.
     taken = lease.database().ask(
         R"(WITH free AS (
              SELECT hub, nextval('epochs') AS epoch FROM claims c
@@ -80,21 +83,22 @@ std::unique_ptr<Claim> Claim::take(Lease& lease, Returns& returns, const std::st
            WHERE pipeline = $1 AND entity = $2 AND duty = $4::text::int8
              AND c.hub IS NOT DISTINCT FROM free.hub
            RETURNING c.epoch, free.hub IS NOT NULL, replay_from)",
-        {pipeline, entity, lease.id(), std::to_string(duty)}, lease.lapsed());
+        {pipeline, entity, lease.id(), std::to_string(assignment)}, lease.lapsed());
   } catch (const Error& error) {
-    // It may have been committed, and nobody would ever hand it back.
+    // The claim may have been taken all the same, and only the end of the lease would free it.
     lease.lapse(error.problem());
     throw;
   }
   if (taken.empty()) return nullptr;
   return std::unique_ptr<Claim>(
-      new Claim(lease, returns, {lease.id(), pipeline, entity}, taken.front()));
+      new Claim(lease, releaser, {lease.id(), pipeline, entity}, taken.front()));
 }
 
 void Claim::confirm() const {
   if (!lease_.is_valid()) throw Error(fenced());
   lease_.database().ask("SELECT require($1, $2, $3)",
-                        {slip_.pipeline, slip_.entity, std::to_string(epoch_)}, lease_.lapsed());
+                        {release_.pipeline, release_.entity, std::to_string(epoch_)},
+                        lease_.lapsed());
 }
 
 }  // namespace rowtide::cluster

@@ -5,18 +5,18 @@
 
 namespace rowtide::cluster {
 
-// One stretch of a hub's membership, from taking a lease until that ends. Work belongs to a term,
-// and ends with it.
+// One stretch of a hub's membership, from taking a lease until the lease ends. All claims and calls
+// belong to a session, and end with it.
 struct ClusterSession {
-  ClusterSession(Database& database, Returns& all_returns, Endpoint journal,
+  ClusterSession(Database& database, ClaimReleaser& hubs_releaser, Endpoint journal,
                  const Identity& identity, const hub::Vault& hubs_vault, Stop stop)
-      : returns(all_returns),
+      : releaser(hubs_releaser),
         brokers(std::move(journal)),
         vault(hubs_vault),
         lease(database, identity, stop),
         rpc(lease, vault, stop) {}
 
-  Returns& returns;
+  ClaimReleaser& releaser;
   const Endpoint brokers;
   const hub::Vault& vault;
   Lease lease;

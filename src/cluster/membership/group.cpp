@@ -1,6 +1,7 @@
 #include "cluster/membership/group.h"
 
 #include <span>
+#include <vector>
 
 #include "base/log.h"
 
@@ -16,7 +17,7 @@ std::string shares_topic(const std::string& cluster_id) {
 kafka::Properties member_properties(const std::string& cluster_id) {
   return {{"group.id", "rowtide-" + cluster_id},
           {"partition.assignment.strategy", "cooperative-sticky"},
-          // The least that brokers allow by default.
+          // The shortest session that brokers allow by default.
           {"session.timeout.ms", std::to_string(Lease::length / 1ms)},
           {"heartbeat.interval.ms", "500"},
           {"max.poll.interval.ms", "10000"},
@@ -27,16 +28,16 @@ kafka::Properties member_properties(const std::string& cluster_id) {
 }  // namespace
 
 std::string prepare_brokers(const Endpoint& brokers, const std::string& cluster_id, Stop stop) {
-  KafkaClient client(RD_KAFKA_CONSUMER, brokers, {});
+  JournalClient client(RD_KAFKA_CONSUMER, brokers, {});
   client.ensure_topic(shares_topic(cluster_id), share_count, stop);
-  return client.brokers_id();
+  return client.cluster_id();
 }
 
 Group::Group(const Endpoint& brokers, Lease& lease)
     : lease_(lease),
       client_(RD_KAFKA_CONSUMER, brokers, member_properties(lease.database().cluster_id())) {
   rd_kafka_poll_set_consumer(client_.get());
-  const PartitionList topics(rd_kafka_topic_partition_list_new(1));
+  const kafka::PartitionList topics(rd_kafka_topic_partition_list_new(1));
   rd_kafka_topic_partition_list_add(
       topics.get(), shares_topic(lease.database().cluster_id()).c_str(), RD_KAFKA_PARTITION_UA);
   if (const kafka::Failure failure{rd_kafka_subscribe(client_.get(), topics.get())}) {
@@ -53,13 +54,13 @@ Group::~Group() {
 
 void Group::follow(Stop stop) {
   while (!stop.stop_requested()) {
-    const KafkaMessage event(rd_kafka_consumer_poll(client_.get(), 100));
+    const kafka::Message event(rd_kafka_consumer_poll(client_.get(), 100));
     if (event && event->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       log::warn("cluster", kafka::problem_of({event->err, rd_kafka_message_errstr(event.get())}));
     }
     rd_kafka_topic_partition_list_t* assigned = nullptr;
     if (rd_kafka_assignment(client_.get(), &assigned) != RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    const PartitionList owned(assigned);
+    const kafka::PartitionList owned(assigned);
     std::vector<int> shares;
     for (const auto& one : std::span(owned->elems, static_cast<std::size_t>(owned->cnt))) {
       if (one.partition < share_count) shares.push_back(one.partition);
@@ -68,14 +69,14 @@ void Group::follow(Stop stop) {
   }
 }
 
-// If the brokers do not hear of it, its session times out.
+// Waits only briefly. If the brokers do not hear that the hub has left, its session times out.
 void Group::leave() {
-  const Handle<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_new(client_.get()));
+  const kafka::Queue queue(rd_kafka_queue_new(client_.get()));
   const Handle<rd_kafka_error_t, rd_kafka_error_destroy> error(
       rd_kafka_consumer_close_queue(client_.get(), queue.get()));
-  const auto deadline = KafkaClient::Clock::now() + 2s;
+  const auto deadline = JournalClient::Clock::now() + 2s;
   while (!error && rd_kafka_consumer_closed(client_.get()) == 0 &&
-         KafkaClient::Clock::now() < deadline) {
+         JournalClient::Clock::now() < deadline) {
     rd_kafka_queue_poll_callback(queue.get(), 20);
   }
 }

@@ -11,8 +11,8 @@ namespace rowtide::cluster {
 // Makes the topic of the shares, if need be. Returns the brokers' id. Throws Error.
 std::string prepare_brokers(const Endpoint& brokers, const std::string& cluster_id, Stop stop);
 
-// A hub's membership of the consumer group, until it is destroyed. It keeps the lease told of its
-// shares. The topic has no records: only the assignment of its partitions matters.
+// A hub's membership of the consumer group, until it is destroyed. It tells the lease which shares
+// the hub has. The topic has no records: only the assignment of its partitions matters.
 class Group {
  public:
   Group(const Endpoint& brokers, Lease& lease);
@@ -25,7 +25,7 @@ class Group {
   void leave();
 
   Lease& lease_;
-  KafkaClient client_;
+  JournalClient client_;
   std::jthread follower_;
 };
 

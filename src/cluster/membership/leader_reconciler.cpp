@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "base/threads.h"
+#include "clients/pg/text_array.h"
 #include "cluster/rpc/wire.h"
-#include "connectors/postgres/text_array.h"
 
 namespace rowtide::cluster {
 namespace {
@@ -16,11 +16,11 @@ using supervisor::ManagedPipeline;
 constexpr std::size_t pipelines_stopped_at_once = 8;
 
 ClusterState& state_of(ManagedPipeline& pipeline) {
-  return dynamic_cast<ClusterState&>(pipeline.state());
+  return dynamic_cast<ClusterState&>(pipeline.stored.state());
 }
 
 bool has_running_job(const ManagedPipeline& pipeline) {
-  return std::ranges::count(pipeline.recent_jobs(), supervisor::Job::State::running,
+  return std::ranges::count(pipeline.view.recent_jobs(), supervisor::Job::State::running,
                             &supervisor::Job::state) > 0;
 }
 
@@ -43,38 +43,38 @@ bool LeaderReconciler::leads(const std::string& pipeline) const {
   return found && state_of(*found).leads();
 }
 
-void LeaderReconciler::settle(const std::shared_ptr<ClusterSession>& term) {
-  const std::shared_ptr<const Membership> membership = term->lease.membership();
-  const std::string& here = term->lease.id();
+void LeaderReconciler::settle(const std::shared_ptr<ClusterSession>& session) {
+  const std::shared_ptr<const Membership> membership = session->lease.membership();
+  const std::string& here = session->lease.id();
   std::vector<Pipeline> leaving;
   for (const Pipeline& pipeline : supervisor_.all()) {
     const ClusterState& state = state_of(*pipeline);
-    const std::string owner = membership->owner_of(share_of_pipeline(pipeline->name()));
+    const std::string owner = membership->owner_of(share_of_pipeline(pipeline->stored.name()));
     if (!state.has_claim()) {
-      if (owner == here && membership->lead_of(pipeline->name()).empty())
-        take_lead(term, pipeline->name());
+      if (owner == here && membership->lead_of(pipeline->stored.name()).empty())
+        take_lead(session, pipeline->stored.name());
       continue;
     }
-    // A job would not survive the move, which can wait.
-    const bool must_wait = !term->lease.is_leaving() && has_running_job(*pipeline);
+    // A job would not survive the move, so the move waits for it unless this hub is leaving.
+    const bool must_wait = !session->lease.is_leaving() && has_running_job(*pipeline);
     if (!state.leads() || (!owner.empty() && owner != here && !must_wait))
       leaving.push_back(pipeline);
   }
   give_up(leaving);
 }
 
-void LeaderReconciler::take_lead(const std::shared_ptr<ClusterSession>& term,
+void LeaderReconciler::take_lead(const std::shared_ptr<ClusterSession>& session,
                                  const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  std::unique_ptr<Claim> claim = Claim::on_pipeline(term->lease, term->returns, name);
+  const Lock lock(mutex_);
+  std::unique_ptr<Claim> claim = Claim::on_pipeline(session->lease, session->releaser, name);
   if (!claim) return;
-  // Only now can nobody change it.
+  // The spec is read after the claim, which keeps other hubs from changing it.
   const std::optional<hub::SavedPipeline> saved = hub_.pipelines.find(name);
   if (!saved) return;
   log::info(name, "This hub leads it now.");
-  supervisor_.put(supervisor::spec_of(*saved), [&](ManagedPipeline& pipeline) {
-    state_of(pipeline).adopt(term, std::move(claim));
-    pipeline.resume({});
+  supervisor_.put(supervisor_.open(*saved), [&](ManagedPipeline& pipeline) {
+    state_of(pipeline).adopt(session, std::move(claim));
+    pipeline.host.restart({});
   });
   shown_.erase(name);
 }
@@ -89,21 +89,21 @@ void LeaderReconciler::give_up(const std::vector<Pipeline>& pipelines) {
   for (const Pipeline& pipeline : pipelines) state_of(*pipeline).interrupt();
   const auto retire = [&](std::size_t index, Stop) {
     ManagedPipeline& pipeline = *pipelines[index];
-    pipeline.retire();
+    pipeline.host.retire();
     state_of(pipeline).give_up();
-    log::info(pipeline.name(), "This hub no longer leads it.");
+    log::info(pipeline.stored.name(), "This hub no longer leads it.");
   };
   for_each_in_parallel(pipelines.size(), pipelines_stopped_at_once, retire, {});
-  const std::lock_guard lock(describing_);
-  for (const Pipeline& pipeline : pipelines) described_.erase(pipeline->name());
+  const Lock lock(describing_);
+  for (const Pipeline& pipeline : pipelines) described_.erase(pipeline->stored.name());
 }
 
 void LeaderReconciler::describe() {
-  for (const Pipeline& pipeline : supervisor_.all()) describe(pipeline->name());
+  for (const Pipeline& pipeline : supervisor_.all()) describe(pipeline->stored.name());
 }
 
 void LeaderReconciler::describe(const std::string& name) {
-  const std::lock_guard lock(describing_);
+  const Lock lock(describing_);
   const Pipeline pipeline = supervisor_.find(name);
   if (!pipeline) {
     described_.erase(name);
@@ -112,7 +112,7 @@ void LeaderReconciler::describe(const std::string& name) {
                   {name, name});
   }
   if (!pipeline || !state_of(*pipeline).leads()) return;
-  const std::string body = to_wire(pipeline->snapshot());
+  const std::string body = to_wire(pipeline->view.snapshot());
   const std::size_t hash = std::hash<std::string>()(body);
   if (described_[name] == hash) return;
   database_.ask(R"(INSERT INTO glimpses VALUES ($1, nextval('epochs'), $3::text::int4, $2)
@@ -123,13 +123,13 @@ void LeaderReconciler::describe(const std::string& name) {
 }
 
 void LeaderReconciler::look(const Membership& membership) {
-  const std::lock_guard lock(mutex_);
-  // Taken first, so that one which is made meanwhile is not missed among the saved.
+  const Lock lock(mutex_);
+  // Listed before the saved specs are, so that a pipeline made in between is not taken for deleted.
   const std::vector<Pipeline> known = supervisor_.all();
   std::map<std::string, std::string> saved;
   for (auto& [name, spec] : hub_.store->list("pipelines")) saved[name] = std::move(spec);
   for (const Pipeline& pipeline : known) {
-    if (!saved.contains(pipeline->name()) && !state_of(*pipeline).has_claim())
+    if (!saved.contains(pipeline->stored.name()) && !state_of(*pipeline).has_claim())
       supervisor_.forget(pipeline);
   }
   std::erase_if(shown_, [&](const auto& entry) { return !saved.contains(entry.first); });
@@ -156,20 +156,23 @@ void LeaderReconciler::fetch_snapshots() {
            {names, versions, std::to_string(protocol)})) {
     Shown& shown = shown_.at(row.text(0));
     shown.version = row.number<std::uint64_t>(1);
-    shown.snapshot = from_wire<ManagedPipeline::StatusSnapshot>(bytes_in(row, 2));
+    shown.snapshot = from_wire<supervisor::StatusSnapshot>(bytes_in(row, 2));
   }
 }
 
 void LeaderReconciler::show(const std::string& name, const std::string& spec,
                             const Membership& membership) {
   Shown& shown = shown_.at(name);
-  ManagedPipeline::StatusSnapshot snapshot = shown.snapshot;
+  supervisor::StatusSnapshot snapshot = shown.snapshot;
   if (membership.lead_of(name).empty()) snapshot.metrics.whole.problem = no_lead();
-  if (const Pipeline pipeline = supervisor_.find(name); pipeline && shown.spec == spec) {
-    pipeline->show(std::move(snapshot));
+  const auto display = [&](ManagedPipeline& pipeline) {
+    pipeline.stored.turns().close(supervisor::Turns::Status::moving);
+    pipeline.view.show(std::move(snapshot));
+  };
+  if (const Pipeline found = supervisor_.find(name); found && shown.spec == spec) {
+    display(*found);
   } else if (const auto latest = hub_.pipelines.find(name)) {
-    supervisor_.put(supervisor::spec_of(*latest),
-                    [&](ManagedPipeline& made) { made.show(std::move(snapshot)); });
+    supervisor_.put(supervisor_.open(*latest), display);
     shown.spec = spec;
   }
 }

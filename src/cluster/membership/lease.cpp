@@ -31,12 +31,12 @@ Problem ran_out() {
 
 Lease::Lease(Database& database, const Identity& identity, Stop stop)
     : database_(database), id_(random_id()), session_(database.connect(stop)) {
-  enrol(identity, stop);
+  register_hub(identity, stop);
   renew(stop);
-  keeper_ = std::jthread([this](Stop done) { keep(done); });
+  renewer_ = std::jthread([this](Stop done) { keep_renewing(done); });
 }
 
-void Lease::enrol(const Identity& identity, Stop stop) {
+void Lease::register_hub(const Identity& identity, Stop stop) {
   const std::string ours = std::to_string(protocol);
   const postgres::Result others = session_->ask(
       R"(SELECT name, protocol <> $1::text::int4 FROM hubs
@@ -60,10 +60,10 @@ void Lease::enrol(const Identity& identity, Stop stop) {
 }
 
 void Lease::renew(Stop stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::string shares = shares_;
   lock.unlock();
-  const Beat beat = ++sent_;
+  const Renewal renewal = ++sent_;
   const Clock::time_point sent_at = Clock::now();
   const postgres::Result renewed = session_->ask(
       R"(WITH forgotten AS (
@@ -77,7 +77,7 @@ void Lease::renew(Stop stop) {
       stop);
   if (renewed.affected() == 0) throw Error(ran_out());
   valid_until_ = sent_at + length - lease_margin;
-  confirmed_ = beat;
+  confirmed_ = renewal;
 
   auto membership = std::make_shared<const Membership>(Membership::read(*session_, stop));
   std::set<std::uint64_t> revoked;
@@ -90,7 +90,7 @@ void Lease::renew(Stop stop) {
   revoked_ = std::move(revoked);
 }
 
-void Lease::keep(Stop stop) {
+void Lease::keep_renewing(Stop stop) {
   while (sleep_unless_stopped(renewal_interval, stop) && is_valid()) {
     try {
       const auto left =
@@ -115,7 +115,7 @@ void Lease::lapse(const Problem& why) {
 
 void Lease::sign_off() {
   const bool was_valid = is_valid();
-  keeper_ = {};
+  renewer_ = {};
   lapsed_.request_stop();
   try {
     database_.ask(was_valid ? R"(WITH undelivered AS (DELETE FROM mail WHERE recipient = $1)
@@ -123,24 +123,24 @@ void Lease::sign_off() {
                             : "UPDATE hubs SET expires = least(expires, now()) WHERE id = $1",
                   {id_}, Deadline(2s).token());
   } catch (const std::exception& failure) {
-    log::debug("cluster", failure.what());  // It runs out by itself.
+    log::debug("cluster", failure.what());  // The lease then expires by itself.
   }
 }
 
 void Lease::set_shares(const std::vector<int>& shares) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   shares_.clear();
   for (const int share : shares) shares_.push_back(static_cast<char>(share));
   std::ranges::sort(shares_);
 }
 
 std::shared_ptr<const Membership> Lease::membership() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return membership_;
 }
 
 bool Lease::is_revoked(std::uint64_t epoch) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return revoked_.contains(epoch);
 }
 

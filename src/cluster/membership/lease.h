@@ -3,22 +3,22 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "cluster/membership/membership.h"
 
 namespace rowtide::cluster {
 
-// What a hub tells the others of itself.
+// How a hub describes itself to the others.
 struct Identity {
   std::string name;
   std::string url;
-  std::string brokers;  // See KafkaClient::brokers_id().
+  std::string brokers;  // See kafka::Client::cluster_id().
 };
 
 // A hub's right to hold claims, which it renews in the store twice a second. Others may take its
@@ -26,8 +26,8 @@ struct Identity {
 // before that. A lease that has lapsed never comes back. Safe to call from several threads.
 class Lease {
  public:
-  // Counts renewals as they are sent.
-  using Beat = std::uint64_t;
+  // The number of a renewal, counted as they are sent.
+  using Renewal = std::uint64_t;
 
   static constexpr std::chrono::seconds length{6};
 
@@ -39,45 +39,48 @@ class Lease {
 
   bool is_valid() const;
   std::stop_token lapsed() const { return lapsed_.get_token(); }
+  // Gives the lease up at once, and logs why.
   void lapse(const Problem& why);
-  // Ends it, and leaves no trace unless it had lapsed. All claims must have been let go.
+  // Ends the lease, once all claims have been released. The hub's row is deleted, unless the lease
+  // had lapsed: then the row stays, so that the others know that a hub was lost.
   void sign_off();
 
-  Beat beat() const { return sent_; }
-  // Whether what ended at that beat is known to have ended while the lease held.
-  bool vouches_for(Beat beat) const { return confirmed_ > beat; }
+  Renewal renewal() const { return sent_; }
+  // Whether a renewal after that one has succeeded. If so, work that had ended by the time of that
+  // renewal is known to have ended while the lease held.
+  bool was_renewed_after(Renewal renewal) const { return confirmed_ > renewal; }
 
   // These reach the others with the next renewal.
   void set_shares(const std::vector<int>& shares);
   void announce_leaving() { is_leaving_ = true; }
   bool is_leaving() const { return is_leaving_; }
 
-  // At most a renewal old.
+  // As of the last renewal.
   std::shared_ptr<const Membership> membership() const;
-  // Whether the claim that was taken at this epoch has been revoked, likewise.
+  // Whether the claim that was taken at this epoch had been revoked by the last renewal.
   bool is_revoked(std::uint64_t epoch) const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void enrol(const Identity& identity, Stop stop);
+  void register_hub(const Identity& identity, Stop stop);
   void renew(Stop stop);
-  void keep(Stop stop);
+  void keep_renewing(Stop stop);
 
   Database& database_;
   const std::string id_;
-  const std::unique_ptr<StoreSession> session_;  // Its own, so that it waits for no other work.
+  const std::unique_ptr<StoreSession> session_;  // Not pooled, so that renewals never queue.
   std::stop_source lapsed_;
   std::atomic<Clock::time_point> valid_until_;
-  std::atomic<Beat> sent_ = 0;
-  std::atomic<Beat> confirmed_ = 0;
+  std::atomic<Renewal> sent_ = 0;
+  std::atomic<Renewal> confirmed_ = 0;
   std::atomic<bool> is_leaving_ = false;
 
-  mutable std::mutex mutex_;
-  std::string shares_;  // A byte for each.
-  std::shared_ptr<const Membership> membership_;
-  std::set<std::uint64_t> revoked_;
-  std::jthread keeper_;
+  mutable Mutex mutex_;
+  std::string shares_ GUARDED_BY(mutex_);  // One byte for each share.
+  std::shared_ptr<const Membership> membership_ GUARDED_BY(mutex_);
+  std::set<std::uint64_t> revoked_ GUARDED_BY(mutex_);
+  std::jthread renewer_;
 };
 
 }  // namespace rowtide::cluster

@@ -10,11 +10,11 @@ int share_of_pipeline(const std::string& name) {
   return static_cast<int>(XXH3_64bits(name.data(), name.size()) % share_count);
 }
 
-int share_of_seat(std::uint64_t seat) {
-  // Near the golden section of the count, and with no factor in common. Any run of seats then
+int share_of_lane(std::uint64_t number) {
+  // Near the golden section of the count, and with no factor in common. Any run of numbers then
   // spreads evenly, whether the group deals shares out in blocks or in turns.
   constexpr std::uint64_t stride = 47;
-  return static_cast<int>(seat * stride % share_count);
+  return static_cast<int>(number * stride % share_count);
 }
 
 Membership Membership::read(StoreSession& session, Stop stop) {

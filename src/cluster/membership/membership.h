@@ -15,12 +15,12 @@ namespace rowtide::cluster {
 inline constexpr int share_count = 120;
 
 int share_of_pipeline(const std::string& name);
-// Seats are numbered as entities are added, and neighbours get shares that are far apart.
-int share_of_seat(std::uint64_t seat);
+// Lanes are numbered as entities are added, and consecutive numbers get shares that are far apart.
+int share_of_lane(std::uint64_t number);
 
 // Who is in the cluster and what they hold, as the store had it at one moment.
 struct Membership {
-  // One run of a hub's lease. A hub that loses its lease comes back as another member.
+  // One lease of a hub. A hub that loses its lease comes back as another member.
   struct Member {
     std::string id;
     std::string name;
@@ -34,9 +34,9 @@ struct Membership {
   static Membership read(StoreSession& session, Stop stop);
 
   bool is_alive(const std::string& id) const;
-  // One that is not on the membership may have only just joined, and so is neither.
+  // A hub that is not listed is neither alive nor lost, since it may have only just joined.
   bool is_lost(const std::string& id) const;
-  // Both are a live member's id, or empty.
+  // Both return a live member's id, or empty.
   std::string owner_of(int share) const;
   std::string lead_of(const std::string& pipeline) const;
   // Whether a member went silent within the last minutes, and may yet come back.

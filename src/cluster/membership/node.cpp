@@ -14,8 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto chore_interval = 100ms;
-constexpr auto look_again_interval = 1s;
+constexpr auto reconcile_interval = 100ms;
+constexpr auto snapshot_interval = 1s;
 constexpr auto rejoin_interval = 500ms;
 constexpr auto time_to_hand_over = 10s;
 
@@ -28,143 +28,151 @@ bool has_successor(const Lease& lease) {
 
 }  // namespace
 
-Member::Member(Database& database, Endpoint brokers, Identity identity, hub::Hub& hub,
-               supervisor::Supervisor& supervisor, Stop stop)
+Node::Node(Database& database, Endpoint brokers, Identity identity, hub::Hub& hub,
+           supervisor::Supervisor& supervisor, Stop stop)
     : database_(database),
       brokers_(std::move(brokers)),
       identity_(std::move(identity)),
       hub_(hub),
       supervisor_(supervisor),
-      returns_(database),
+      releaser_(database),
       reconciler_(database, hub, supervisor) {
   hub_.state_of = [this](const std::string& pipeline) {
     return std::make_unique<ClusterState>(database_, pipeline, hub_.state,
-                                          [this] { return term(); });
+                                          [this] { return session(); });
   };
   identity_.brokers = prepare_brokers(brokers_, database_.cluster_id(), stop);
   join(stop);
 }
 
-std::jthread Member::start(Rpc::Handler answer_request) {
+std::jthread Node::start(Rpc::Handler answer_request) {
   answer_request_ = std::move(answer_request);
-  reconciler_.look(*term()->lease.membership());
+  reconciler_.look(*session()->lease.membership());
   return std::jthread([this](Stop stop) { run(stop); });
 }
 
-std::shared_ptr<ClusterSession> Member::term() const {
-  const std::lock_guard lock(mutex_);
-  if (term_ && term_->lease.is_valid()) return term_;
-  throw Error({.code = "cluster.not_joined",
-               .summary = "This hub is out of the cluster for the moment.",
-               .cause = "It has lost touch with the store, or is stopping.",
-               .fix = "Ask another hub, or try again in a few seconds.",
-               .retry = Retry::with_backoff});
+std::shared_ptr<ClusterSession> Node::latest_session() const {
+  const Lock lock(mutex_);
+  return session_;
 }
 
-std::shared_ptr<const Membership> Member::fresh_membership() {
+std::shared_ptr<ClusterSession> Node::session() const {
+  if (auto latest = latest_session(); latest && latest->lease.is_valid()) return latest;
+  throw NotStarted({.code = "cluster.not_joined",
+                    .summary = "This hub is out of the cluster for the moment.",
+                    .cause = "It has lost touch with the store, or is stopping.",
+                    .fix = "Ask another hub, or try again in a few seconds.",
+                    .retry = Retry::with_backoff});
+}
+
+std::shared_ptr<const Membership> Node::fresh_membership() {
   return std::make_shared<const Membership>(Membership::read(*database_.lease({}), {}));
 }
 
-bool Member::is_keeper() const {
-  const std::lock_guard lock(mutex_);
+bool Node::is_keeper() const {
+  const Lock lock(mutex_);
   return keeper_ && keeper_->holds();
 }
 
-void Member::join(Stop stop) {
-  returns_.flush(stop);
-  auto term =
-      std::make_shared<ClusterSession>(database_, returns_, brokers_, identity_, hub_.vault, stop);
+void Node::join(Stop stop) {
+  releaser_.flush(stop);
+  auto session =
+      std::make_shared<ClusterSession>(database_, releaser_, brokers_, identity_, hub_.vault, stop);
   log::info("cluster", "This hub has joined.");
-  const std::lock_guard lock(mutex_);
-  term_ = std::move(term);
+  const Lock lock(mutex_);
+  session_ = std::move(session);
 }
 
-void Member::run(Stop stop) {
+void Node::run(Stop stop) {
   do {
     try {
-      if (!term_) join(stop);
-      serve_term(term_, stop);
+      if (!latest_session()) join(stop);
+      serve_session(latest_session(), stop);
     } catch (const std::exception& failure) {
       if (!stop.stop_requested()) show(failure);
     }
-    if (term_) end_term();
+    end_session();
   } while (sleep_unless_stopped(rejoin_interval, stop));
 }
 
-void Member::serve_term(const std::shared_ptr<ClusterSession>& term, Stop stop) {
-  RemoteWorkers workers(*term, hub_, supervisor_);
-  const std::shared_ptr<void> line = term->rpc.serve(requests_address, answer_request_);
-  std::optional<Group> group(std::in_place, brokers_, term->lease);
+void Node::serve_session(const std::shared_ptr<ClusterSession>& session, Stop stop) {
+  RemoteWorkers workers(*session, hub_, supervisor_);
+  const std::shared_ptr<void> registration = session->rpc.serve(requests_address, answer_request_);
+  std::optional<Group> group(std::in_place, brokers_, session->lease);
   const auto work_while = [&](const std::function<bool()>& goes_on) {
-    while (term->lease.is_valid() && goes_on()) {
+    while (session->lease.is_valid() && goes_on()) {
       try {
         workers.drop_orphans();
-        do_chores(term);
+        reconcile(session);
         shown_.reset();
       } catch (const std::exception& failure) {
-        if (term->lease.is_valid()) show(failure);
+        if (session->lease.is_valid()) show(failure);
       }
-      sleep_unless_stopped(chore_interval, term->lease.lapsed());
+      sleep_unless_stopped(reconcile_interval, session->lease.lapsed());
     }
   };
   work_while([&] { return !stop.stop_requested(); });
-  if (term->lease.is_valid()) {
-    term->lease.announce_leaving();
+  if (session->lease.is_valid()) {
+    session->lease.announce_leaving();
     group.reset();
     const Deadline patience(time_to_hand_over);
-    work_while(
-        [&] { return !patience.has_passed() && has_successor(term->lease) && has_work(*term); });
+    work_while([&] {
+      return !patience.has_passed() && has_successor(session->lease) && has_work(*session);
+    });
   }
   reconciler_.give_up_all();
 }
 
-void Member::do_chores(const std::shared_ptr<ClusterSession>& term) {
-  returns_.flush(term->lease.lapsed());
-  settle_keeper(*term);
-  reconciler_.settle(term);
-  if (std::chrono::steady_clock::now() < looked_at_ + look_again_interval) return;
-  looked_at_ = std::chrono::steady_clock::now();
+void Node::reconcile(const std::shared_ptr<ClusterSession>& session) {
+  releaser_.flush(session->lease.lapsed());
+  settle_keeper(*session);
+  reconciler_.settle(session);
+  if (std::chrono::steady_clock::now() < snapshots_at_ + snapshot_interval) return;
+  snapshots_at_ = std::chrono::steady_clock::now();
   reconciler_.describe();
-  reconciler_.look(*term->lease.membership());
+  reconciler_.look(*session->lease.membership());
   hub_.notifications.relay();
 }
 
-// Any hub will do, so the role stays where it is, and needs no Kafka.
-void Member::settle_keeper(ClusterSession& term) {
-  std::unique_ptr<Claim> claim;  // The one that is given up is handed back once the lock is free.
-  if (!term.lease.is_leaving()) {
-    if (is_keeper() || !term.lease.membership()->lead_of(hub::keeper).empty()) return;
-    claim = Claim::on_pipeline(term.lease, returns_, hub::keeper);
+// Any hub can be the keeper, so the role does not follow Kafka's shares. The first hub to claim it
+// keeps it until that hub leaves.
+void Node::settle_keeper(ClusterSession& session) {
+  std::unique_ptr<Claim> claim;  // Outlives the lock, since releasing a claim calls the store.
+  if (!session.lease.is_leaving()) {
+    if (is_keeper() || !session.lease.membership()->lead_of(api::keeper).empty()) return;
+    claim = Claim::on_pipeline(session.lease, releaser_, api::keeper);
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::swap(keeper_, claim);
 }
 
-bool Member::has_work(ClusterSession& term) {
+bool Node::has_work(ClusterSession& session) {
   try {
-    return !database_.ask("SELECT FROM claims WHERE hub = $1 LIMIT 1", {term.lease.id()}).empty();
+    return !database_.ask("SELECT FROM claims WHERE hub = $1 LIMIT 1", {session.lease.id()})
+                .empty();
   } catch (const Error&) {
     return false;
   }
 }
 
-void Member::end_term() {
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<ClusterSession> term = std::move(term_);
+void Node::end_session() {
+  Lock lock(mutex_);
+  const std::shared_ptr<ClusterSession> session = std::move(session_);
   std::unique_ptr<Claim> keeper = std::move(keeper_);
   lock.unlock();
+  if (!session) return;
   keeper.reset();
-  term->rpc.close();
+  session->rpc.close();
   try {
-    // A request for a replay should not wait for the next term, which may never come.
-    returns_.flush(Deadline(2s).token());
+    // A request for a replay should not wait for the next session, which may never come.
+    releaser_.flush(Deadline(2s).token());
   } catch (const std::exception& failure) {
     log::debug("cluster", failure.what());
   }
-  term->lease.sign_off();
+  session->lease.sign_off();
 }
 
-void Member::show(const std::exception& failure) {
+void Node::show(const std::exception& failure) {
   const Problem problem = problem_of(failure);
   if (std::exchange(shown_, problem) != problem) log::error("cluster", problem);
 }

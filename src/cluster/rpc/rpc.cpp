@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto look_interval = 250ms;
-// A hub that has only just joined takes this long to be on every membership.
+constexpr auto poll_interval = 250ms;
+// A hub that has only just joined may take this long to appear in the membership here.
 constexpr auto membership_delay = 1s;
 
 Problem no_answer() {
@@ -40,34 +40,34 @@ Rpc::Rpc(Lease& lease, const hub::Vault& vault, Stop stop)
 
 void Rpc::close() {
   listener_ = {};
-  hang_up([](const Answering&) { return true; });
+  cancel_incoming([](const IncomingCall&) { return true; });
 }
 
 std::shared_ptr<void> Rpc::serve(const std::string& address, Handler handler) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   handlers_[address] = std::move(handler);
   return {this, [address](Rpc* self) {
-            std::unique_lock closing(self->mutex_);
+            Lock closing(self->mutex_);
             self->handlers_.erase(address);
             closing.unlock();
-            self->hang_up([&](const Answering& one) { return one.address == address; });
+            self->cancel_incoming([&](const IncomingCall& one) { return one.address == address; });
           }};
 }
 
-void Rpc::hang_up(const std::function<bool(const Answering&)>& is_affected) {
-  std::unique_lock lock(mutex_);
-  const auto must_end = [&](const Answering& one) { return !one.is_done && is_affected(one); };
-  for (Answering& one : answering_) {
+void Rpc::cancel_incoming(const std::function<bool(const IncomingCall&)>& is_affected) {
+  Lock lock(mutex_);
+  const auto must_end = [&](const IncomingCall& one) { return !one.is_done && is_affected(one); };
+  for (IncomingCall& one : incoming_) {
     if (must_end(one)) one.thread.request_stop();
   }
-  changed_.wait(lock, [&] { return std::ranges::none_of(answering_, must_end); });
+  changed_.wait(lock, [&]() REQUIRES(mutex_) { return std::ranges::none_of(incoming_, must_end); });
 }
 
-void Rpc::send(const std::string& hub, const Letter& letter) {
+void Rpc::send(const std::string& hub, const Message& message) {
   try {
     lease_.database().ask(R"(WITH sent AS (INSERT INTO mail (recipient, letter) VALUES ($1, $2))
                              SELECT pg_notify('rowtide_' || $1, ''))",
-                          {hub, vault_.seal(to_wire(letter), "mail/" + hub)}, lease_.lapsed());
+                          {hub, vault_.seal(to_wire(message), "mail/" + hub)}, lease_.lapsed());
   } catch (const Error& error) {
     lease_.lapse(error.problem());
   } catch (const Cancelled&) {
@@ -78,11 +78,11 @@ void Rpc::send(const std::string& hub, const Letter& letter) {
 std::string Rpc::call(const std::string& hub, const std::string& address, std::string request,
                       Stop stop) {
   throw_if_stopped(stop);
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::uint64_t number = ++last_call_;
-  std::optional<Letter>& reply = replies_[number];
+  std::optional<Message>& reply = replies_[number];
   lock.unlock();
-  send(hub, {Letter::Kind::request, lease_.id(), number, address, std::move(request)});
+  send(hub, {Message::Kind::request, lease_.id(), number, address, std::move(request)});
 
   const auto sent_at = std::chrono::steady_clock::now();
   const auto may_answer = [&] {
@@ -90,18 +90,20 @@ std::string Rpc::call(const std::string& hub, const std::string& address, std::s
                                  lease_.membership()->is_alive(hub));
   };
   lock.lock();
-  while (!changed_.wait_for(lock, stop, look_interval, [&] { return reply.has_value(); }) &&
+  while (!changed_.wait_for(lock, stop, poll_interval, [&] { return reply.has_value(); }) &&
          !stop.stop_requested() && may_answer()) {
   }
-  std::optional<Letter> outcome = std::move(replies_.extract(number).mapped());
+  std::optional<Message> outcome = std::move(replies_.extract(number).mapped());
   lock.unlock();
   if (!outcome && stop.stop_requested()) {
-    send(hub, {Letter::Kind::cancel, lease_.id(), number});
+    send(hub, {Message::Kind::cancel, lease_.id(), number});
     throw Cancelled{};
   }
-  if (!outcome) throw Error(hub_lost());
-  if (!outcome->problems.empty()) throw Error(std::move(outcome->problems));
-  return std::move(outcome->body);
+  if (!outcome) throw HubLost(hub_lost());
+  if (outcome->problems.empty()) return std::move(outcome->body);
+  if (outcome->failure == Message::Failure::not_started) throw NotStarted(outcome->problems);
+  if (outcome->failure == Message::Failure::hub_lost) throw HubLost(outcome->problems);
+  throw Error(outcome->problems);
 }
 
 void Rpc::listen(Stop stop) {
@@ -111,14 +113,14 @@ void Rpc::listen(Stop stop) {
                R"(WITH taken AS (DELETE FROM mail WHERE recipient = $1 RETURNING id, letter)
                   SELECT letter FROM taken ORDER BY id)",
                {lease_.id()}, stop)) {
-        take(from_wire<Letter>(vault_.open(row.cell(0).value(), "mail/" + lease_.id())));
+        take(from_wire<Message>(vault_.open(row.cell(0).value(), "mail/" + lease_.id())));
       }
       while (!session_->was_notified() && lease_.is_valid()) {
-        session_->receive(postgres::Clock::now() + look_interval, stop);
+        session_->receive(postgres::Clock::now() + poll_interval, stop);
         const std::shared_ptr<const Membership> membership = lease_.membership();
-        const std::lock_guard lock(mutex_);
-        answering_.remove_if([](const Answering& one) { return one.is_done; });
-        for (Answering& one : answering_) {
+        const Lock lock(mutex_);
+        incoming_.remove_if([](const IncomingCall& one) { return one.is_done; });
+        for (IncomingCall& one : incoming_) {
           if (membership->is_lost(one.caller)) one.thread.request_stop();
         }
       }
@@ -130,41 +132,46 @@ void Rpc::listen(Stop stop) {
   }
 }
 
-void Rpc::take(Letter letter) {
-  std::unique_lock lock(mutex_);
-  if (letter.kind == Letter::Kind::reply) {
-    const auto waiting = replies_.find(letter.call);
-    if (waiting != replies_.end()) waiting->second = std::move(letter);
+void Rpc::take(Message message) {
+  Lock lock(mutex_);
+  if (message.kind == Message::Kind::reply) {
+    const auto waiting = replies_.find(message.call);
+    if (waiting != replies_.end()) waiting->second = std::move(message);
     changed_.notify_all();
-  } else if (letter.kind == Letter::Kind::cancel) {
-    for (Answering& one : answering_) {
-      if (one.caller == letter.sender && one.call == letter.call) one.thread.request_stop();
+  } else if (message.kind == Message::Kind::cancel) {
+    for (IncomingCall& one : incoming_) {
+      if (one.caller == message.sender && one.call == message.call) one.thread.request_stop();
     }
-  } else if (handlers_.contains(letter.address)) {
-    answering_.remove_if([](const Answering& one) { return one.is_done; });
-    Answering& one = answering_.emplace_back(letter.sender, letter.call, letter.address);
+  } else if (handlers_.contains(message.address)) {
+    incoming_.remove_if([](const IncomingCall& one) { return one.is_done; });
+    IncomingCall& one = incoming_.emplace_back(message.sender, message.call, message.address);
     one.thread = std::jthread(
-        [this, &one, handler = handlers_.at(one.address), request = std::move(letter)](Stop stop) {
+        [this, &one, handler = handlers_.at(one.address), request = std::move(message)](Stop stop) {
           answer(handler, request, stop);
-          const std::lock_guard finishing(mutex_);
+          const Lock finishing(mutex_);
           one.is_done = true;
           changed_.notify_all();
         });
   } else {
     lock.unlock();
-    send(letter.sender,
-         {.kind = Letter::Kind::reply, .call = letter.call, .problems = {no_answer()}});
+    send(message.sender, {.kind = Message::Kind::reply,
+                          .call = message.call,
+                          .problems = {no_answer()},
+                          .failure = Message::Failure::not_started});
   }
 }
 
-void Rpc::answer(const Handler& handler, const Letter& request, Stop stop) {
-  Letter reply{.kind = Letter::Kind::reply, .call = request.call};
+void Rpc::answer(const Handler& handler, const Message& request, Stop stop) {
+  Message reply{.kind = Message::Kind::reply, .call = request.call};
   try {
     reply.body = handler(request.body, stop);
   } catch (const Cancelled&) {
     reply.problems = {hub_lost()};
+    reply.failure = Message::Failure::hub_lost;
   } catch (const Error& error) {
     reply.problems = error.problems();
+    if (dynamic_cast<const NotStarted*>(&error)) reply.failure = Message::Failure::not_started;
+    if (dynamic_cast<const HubLost*>(&error)) reply.failure = Message::Failure::hub_lost;
   } catch (const std::exception& failure) {
     reply.problems = {problem_of(failure)};
   }

@@ -14,8 +14,9 @@
 
 namespace rowtide::cluster {
 
-// Hubs refuse to join others that have another. Raise it with any change to a struct that is sent.
-inline constexpr int protocol = 2;
+// Hubs with different numbers refuse to form a cluster. Raise it when a struct that is sent
+// changes.
+inline constexpr int protocol = 3;
 
 template <typename T>
 concept Scalar = std::integral<T> || std::is_enum_v<T>;
@@ -27,11 +28,11 @@ template <typename T>
 concept Optional = requires(T value) { value.has_value(); };
 template <typename T>
 concept Pair = requires { typename T::first_type; };
-// What one points to stays behind.
+// A shared_ptr field is not sent, and arrives null.
 template <typename T>
 concept Pointer = requires { typename T::weak_type; };
 
-// NOLINTBEGIN(misc-no-recursion): as deep as the types are.
+// NOLINTBEGIN(misc-no-recursion): the depth is that of the nested types.
 template <typename T>
 void put(std::string& out, const T& value) {
   if constexpr (Scalar<T>) {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/log.h"
+#include "compat/debezium/defaults.h"
+#include "hub/errors.h"
 #include "hub/pipelines/steering.h"
 #include "hub/pipelines/tree.h"
 #include "mapping/hiding.h"
@@ -19,11 +21,14 @@ using supervisor::Emptying;
 
 constexpr std::array<std::string_view, 3> wanted_names{"running", "paused", "stopped"};
 
-// Connect has one status and one heading for all that can be wrong with a configuration.
+// Runs `work`, and reports its failure as Connect reports a bad configuration: with status 400 and
+// one heading. A refusal that has a status of its own keeps it.
 auto as_configuration(const auto& work) {
   try {
     return work();
   } catch (const http::Refusal&) {
+    throw;
+  } catch (const hub::Refused&) {
     throw;
   } catch (const Error& error) {
     std::vector<Problem> problems = error.problems();
@@ -53,7 +58,7 @@ Registration stopped_registration(const supervisor::ManagedPipeline& pipeline) {
 // A connector's own masks are settings of its target. So a rule of an entity came through the
 // pipeline's routes, and translating the properties again would lose it.
 void require_no_added_masks(supervisor::ManagedPipeline& pipeline) {
-  const std::optional<Draft> draft = pipeline.draft_if_loadable();
+  const std::optional<Draft> draft = pipeline.stored.draft_if_loadable();
   if (!draft) return;
   for (const EntityConfig& entity : draft->config().entities) {
     for (const ColumnRule& rule : entity.rules.columns) {
@@ -61,7 +66,7 @@ void require_no_added_masks(supervisor::ManagedPipeline& pipeline) {
       throw refusal(409, fmt::format("The pipeline {} has a rule that hides the column {}, which "
                                      "the connector's properties would replace. Make the change in "
                                      "the pipeline, or pause it and remove that rule first",
-                                     pipeline.name(), rule.column));
+                                     pipeline.stored.name(), rule.column));
     }
   }
 }
@@ -69,7 +74,7 @@ void require_no_added_masks(supervisor::ManagedPipeline& pipeline) {
 }  // namespace
 
 Registration Registration::of(const supervisor::ManagedPipeline& pipeline) {
-  const auto spec = pipeline.spec();
+  const auto spec = pipeline.stored.spec();
   const Json& stored = spec->connector;
   const auto* wanted = std::ranges::find(wanted_names, stored.at("wanted").get<std::string>());
   return {stored.at("name"), stored.at("properties").get<ConnectorProperties>(),
@@ -83,6 +88,19 @@ Json Registration::to_json() const {
           {"wanted", wanted_names.at(static_cast<std::size_t>(wanted))}};
 }
 
+// The first release left out of a connector's document the settings of Debezium that were then a
+// pipeline's defaults too.
+void keep_debezium_defaults(supervisor::PipelineSpec& spec) {
+  Element& document = spec.definition.document;
+  if (spec.connector.is_null() || supervisor::tree::find(document, "targets.kafka") == nullptr ||
+      supervisor::tree::find(document, "targets.kafka.truncates") != nullptr) {
+    return;
+  }
+  const Json& properties = spec.connector.at("properties");
+  translation::add_debezium_defaults(document, "",
+                                     properties.value("producer.override.security.protocol", ""));
+}
+
 http::Refusal refusal(int status, std::string message) {
   return {status, Problem{.code = "connect.refused", .summary = std::move(message)}};
 }
@@ -92,13 +110,13 @@ Connectors::Connectors(supervisor::Supervisor& supervisor, std::string kafka)
 
 std::vector<std::shared_ptr<Connectors::Pipeline>> Connectors::all() const {
   auto pipelines = supervisor_.all();
-  std::erase_if(pipelines, [](const auto& one) { return one->spec()->connector.is_null(); });
+  std::erase_if(pipelines, [](const auto& one) { return one->stored.spec()->connector.is_null(); });
   return pipelines;
 }
 
 std::shared_ptr<Connectors::Pipeline> Connectors::find(const std::string& name) const {
   for (const auto& pipeline : all()) {
-    if (pipeline->spec()->connector.at("name") == name) return pipeline;
+    if (pipeline->stored.spec()->connector.at("name") == name) return pipeline;
   }
   return nullptr;
 }
@@ -112,8 +130,7 @@ Translation Connectors::translation(const std::string& offsets) const {
   return {supervisor_.policy(), {.kafka = kafka_, .offsets = offsets}};
 }
 
-Connectors::Pipeline::Replacement Connectors::replacement_for(
-    const Registration& registration) const {
+supervisor::Replacement Connectors::replacement_for(const Registration& registration) const {
   const Translation translating = translation(registration.offsets);
   for (const Problem& warning : translating.warnings(registration.properties)) {
     log::warn(registration.name, warning);
@@ -129,7 +146,7 @@ std::shared_ptr<Connectors::Pipeline> Connectors::create(Registration registrati
   if (find(registration.name)) throw refusal(409, taken);
   require_own_name(registration);
   return as_configuration([&] {
-    Pipeline::Replacement first = replacement_for(registration);
+    supervisor::Replacement first = replacement_for(registration);
     const std::string name = supervisor::tree::text_at(first.submission.document, "name");
     if (supervisor_.find(name)) throw refusal(409, taken);
     return supervisor_.create(name, std::move(first), stop);
@@ -144,41 +161,41 @@ void Connectors::reconfigure(Pipeline& pipeline, const ConnectorProperties& sent
   as_configuration([&] {
     registration.properties =
         translation(registration.offsets).with_stored_secrets(registration.properties, stored);
-    pipeline.replace(replacement_for(registration), stop);
+    pipeline.editor.replace(replacement_for(registration), stop);
   });
 }
 
 void Connectors::set_wanted(Pipeline& pipeline, Wanted wanted, Stop stop) const {
   Registration registration = Registration::of(pipeline);
   registration.wanted = wanted;
-  if (wanted == Wanted::running && !pipeline.draft().config().follows) {
+  if (wanted == Wanted::running && !pipeline.stored.draft().config().follows) {
     require_no_added_masks(pipeline);
-    as_configuration([&] { pipeline.replace(replacement_for(registration), stop); });
+    as_configuration([&] { pipeline.editor.replace(replacement_for(registration), stop); });
     return;
   }
   const auto steer = [&](Draft& draft) {
     draft.set_connector(registration.to_json());
     wanted == Wanted::running ? start(draft, draft.choose({}), {}) : pause(draft, draft.choose({}));
   };
-  as_configuration([&] { pipeline.change(steer, Emptying::unconfirmed, stop); });
+  as_configuration([&] { pipeline.editor.change(steer, Emptying::unconfirmed, stop); });
   if (wanted == Wanted::running) return;
-  pipeline.jobs().cancel([](const supervisor::Job& job) { return job.kind == "copy"; });
+  pipeline.host.jobs().cancel([](const supervisor::Job& job) { return job.kind == "copy"; });
 }
 
 void Connectors::remove(const Pipeline& pipeline, Stop stop) const {
-  supervisor_.remove(pipeline.name(), Pipeline::Force::no, stop);
+  supervisor_.remove(pipeline.stored.name(), supervisor::Force::no, stop);
 }
 
 void Connectors::set_offsets(Pipeline& pipeline, const Json& offsets, Stop stop) const {
   Registration registration = stopped_registration(pipeline);
-  if (pipeline.state().store().pipeline()) {
+  if (pipeline.stored.state().store().pipeline()) {
     throw refusal(400,
                   "Offsets can be set only before the connector first runs, because the source "
                   "has discarded the log that it has read");
   }
   require_no_added_masks(pipeline);
   registration.offsets = hub::to_line(offsets);
-  as_configuration([&] { pipeline.replace(replacement_for(registration), stop); });
+  as_configuration([&] { pipeline.editor.replace(replacement_for(registration), stop); });
 }
 
 void Connectors::reset_offsets(Pipeline& pipeline, Stop stop) const {
@@ -189,10 +206,10 @@ void Connectors::reset_offsets(Pipeline& pipeline, Stop stop) const {
     if (had_offsets) draft.redefine(translation().submission(registration.properties));
     draft.set_connector(registration.to_json());
     std::map<EntityKey, DesiredState> desired_states = draft.spec().desired_states;
-    for (auto& [key, desired] : desired_states) desired = {.hold = "new"};
+    for (auto& [key, desired] : desired_states) desired = {.hold = Hold::added};
     draft.set_desired_states(desired_states);
   };
-  as_configuration([&] { pipeline.reset(begin_anew, stop); });
+  as_configuration([&] { pipeline.editor.reset(begin_anew, stop); });
 }
 
 }  // namespace rowtide::api::connect

@@ -11,6 +11,7 @@
 
 namespace rowtide::api::connect {
 
+// The state that a client has asked a connector to be in.
 enum class Wanted : std::uint8_t { running, paused, stopped };
 
 // What a pipeline's spec keeps of the connector that it was made from.
@@ -24,7 +25,10 @@ struct Registration {
   Wanted wanted = Wanted::running;
 };
 
-// In Connect's words alone.
+// A Supervisor::Upgrade for the pipelines that were registered as connectors.
+void keep_debezium_defaults(supervisor::PipelineSpec& spec);
+
+// A refusal with only a message, worded as Kafka Connect words it.
 http::Refusal refusal(int status, std::string message);
 
 // The pipelines that were registered as connectors, as Kafka Connect's routes work on them.
@@ -45,14 +49,14 @@ class Connectors {
   void set_wanted(Pipeline& pipeline, Wanted wanted, Stop stop) const;
   void remove(const Pipeline& pipeline, Stop stop) const;
 
-  // These need it stopped.
+  // These need the connector to be stopped.
   void set_offsets(Pipeline& pipeline, const Json& offsets, Stop stop) const;
   void reset_offsets(Pipeline& pipeline, Stop stop) const;
 
   Translation translation(const std::string& offsets = "") const;
 
  private:
-  Pipeline::Replacement replacement_for(const Registration& registration) const;
+  supervisor::Replacement replacement_for(const Registration& registration) const;
 
   supervisor::Supervisor& supervisor_;
   std::string kafka_;

@@ -52,8 +52,8 @@ std::vector<PropertyProblem> Translation::problems(const ConnectorProperties& pr
   try {
     const supervisor::Loaded loaded = policy_.load(submission(properties).document);
     const SourceConfig& source = loaded.config.source;
-    require_passed(
-        source.connector->make_source(source.endpoint, loaded.config.name)->check_connection(stop));
+    require_passed(source.connector->make_source({source.endpoint, loaded.config.name})
+                       ->check_connection(stop));
   } catch (const Error& error) {
     for (const Problem& problem : error.problems()) found.push_back({"database.hostname", problem});
   }

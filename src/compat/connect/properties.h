@@ -17,6 +17,7 @@ ConnectorProperties properties_in(const Json& config, ConnectorProperties base =
 // With its secrets hidden.
 Json shown_properties(const ConnectorProperties& properties);
 
+// Turns a connector's properties into a pipeline file, within the hub's allowances.
 class Translation {
  public:
   Translation(supervisor::LoadPolicy policy, Worker worker);
@@ -26,7 +27,7 @@ class Translation {
   // What is wrong with the properties, and then what the source has to say about connecting.
   std::vector<PropertyProblem> problems(const ConnectorProperties& properties, Stop stop) const;
 
-  // Puts the stored secrets in place of hidden ones, unless they would now go elsewhere.
+  // Puts the stored secrets in place of hidden ones, unless they would go to another server.
   ConnectorProperties with_stored_secrets(ConnectorProperties sent,
                                           const ConnectorProperties& stored) const;
 

@@ -24,13 +24,13 @@ struct ConnectChapter {
   void add(Route route, Handler handle) const {
     route.id.insert(0, "connect_");
     route.tag = "Kafka Connect";
-    route.dialect = hub::Dialect::connect;
+    route.dialect = Dialect::connect;
     const bool has_no_body = route.statuses == std::vector{202} || route.statuses[0] == 204;
     if (!has_no_body) route.reply = schema::any();
     route.home = [all = connectors](const Call& call) {
       const auto pipeline =
           call.path.contains("connector") ? all.find(call.path.at("connector")) : nullptr;
-      return pipeline ? pipeline->name() : std::string();
+      return pipeline ? pipeline->stored.name() : std::string();
     };
     route.handle = [all = connectors, inner = std::move(handle)](Call& call) {
       return inner(all, call);
@@ -38,7 +38,7 @@ struct ConnectChapter {
     routes.push_back(std::move(route));
   }
 
-  // Its path is under /connectors/{connector}.
+  // The route's path is under /connectors/{connector}.
   void add_for_one(Route route, ConnectorHandler handle) const {
     route.path.insert(0, "/connectors/{connector}");
     add(std::move(route), [inner = std::move(handle)](const Connectors& all, Call& call) {
@@ -59,7 +59,7 @@ struct ConnectChapter {
         });
   }
 
-  hub::Routes& routes;
+  Routes& routes;
   Connectors connectors;
 };
 
@@ -93,11 +93,11 @@ Reply register_connector(const Connectors& all, Call& call) {
   const Json asked = call.body.value("initial_state", Json());
   const std::string state =
       asked.is_null() ? "RUNNING" : absl::AsciiStrToUpper(asked.get<std::string>());
-  if (state != "RUNNING" && state != "PAUSED" && state != "STOPPED") {
+  const auto* known = std::ranges::find(state_names, state);
+  if (known == state_names.end()) {
     throw refusal(400, "initial_state must be RUNNING, PAUSED or STOPPED");
   }
-  if (state != "RUNNING")
-    registration.wanted = state == "PAUSED" ? Wanted::paused : Wanted::stopped;
+  registration.wanted = static_cast<Wanted>(known - state_names.begin());
   call.subject = registration.name;
   return Reply::json(info_view(*all.create(std::move(registration), call.stop)));
 }
@@ -112,7 +112,8 @@ Reply put_config(const Connectors& all, Call& call) {
   return Reply::json(info_view(*made)).with_status(201);
 }
 
-// It starts from what a reader sees, so that a stored secret is kept on the same terms as in a PUT.
+// A patch applies to the properties as GET shows them, so that a stored secret is kept on the same
+// terms as in a PUT.
 Reply patch_config(const Connectors& all, ManagedPipeline& pipeline, Call& call) {
   const ConnectorProperties visible = properties_in(info_view(pipeline).at("config"));
   all.reconfigure(pipeline, properties_in(call.body, visible), call.stop);
@@ -123,7 +124,7 @@ Reply restart_connector(const Connectors& /*all*/, ManagedPipeline& pipeline, Ca
   const bool only_failed = call.query.value("onlyFailed", false);
   const Json tasks = status_for(pipeline, call).at("tasks");
   if (!only_failed || (!tasks.empty() && tasks.front().at("state") == "FAILED")) {
-    pipeline.resume(call.stop);
+    pipeline.host.restart(call.stop);
   }
   if (!only_failed && !call.query.value("includeTasks", false)) return Reply::none();
   return Reply::json(status_for(pipeline, call)).with_status(202);
@@ -253,7 +254,7 @@ void add_inspecting_routes(const ConnectChapter& chapter) {
   chapter.add_view("get_topics", "/topics", "The topics of its tables",
                    [](ManagedPipeline& pipeline, Call& call) -> Json {
                      std::set<std::string> topics;
-                     for (const auto& one : pipeline.metrics().entities)
+                     for (const auto& one : pipeline.view.metrics().entities)
                        topics.insert(one.status.to.name);
                      return {{call.path.at("connector"), {{"topics", topics}}}};
                    });
@@ -262,8 +263,8 @@ void add_inspecting_routes(const ConnectChapter& chapter) {
 }
 
 void add_state_routes(const ConnectChapter& chapter) {
-  const auto add_wish = [&](const std::string& word, Wanted wanted, int status,
-                            const char* summary) {
+  const auto add_state = [&](const std::string& word, Wanted wanted, int status,
+                             const char* summary) {
     chapter.add_for_one({.id = word,
                          .method = "PUT",
                          .path = '/' + word,
@@ -275,9 +276,9 @@ void add_state_routes(const ConnectChapter& chapter) {
                           return Reply::none();
                         });
   };
-  add_wish("pause", Wanted::paused, 202, "Pause all of its entities");
-  add_wish("resume", Wanted::running, 202, "Start them where they stopped");
-  add_wish("stop", Wanted::stopped, 204, "Pause them, and allow changes to its offsets");
+  add_state("pause", Wanted::paused, 202, "Pause all of its entities");
+  add_state("resume", Wanted::running, 202, "Start them where they stopped");
+  add_state("stop", Wanted::stopped, 204, "Pause them, and allow changes to its offsets");
   chapter.add_for_one({.id = "restart",
                        .method = "POST",
                        .path = "/restart",
@@ -334,7 +335,7 @@ void add_offset_routes(const ConnectChapter& chapter) {
 
 }  // namespace
 
-void add_routes(hub::Routes& routes, Supervisor& supervisor, const std::string& kafka) {
+void add_routes(Routes& routes, Supervisor& supervisor, const std::string& kafka) {
   const ConnectChapter chapter{routes, {supervisor, kafka}};
   add_worker_routes(chapter);
   add_registering_routes(chapter);

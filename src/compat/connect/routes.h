@@ -8,6 +8,6 @@
 namespace rowtide::api::connect {
 
 // Kafka Connect's REST routes, for Debezium's connectors.
-void add_routes(hub::Routes& routes, supervisor::Supervisor& supervisor, const std::string& kafka);
+void add_routes(Routes& routes, supervisor::Supervisor& supervisor, const std::string& kafka);
 
 }  // namespace rowtide::api::connect

@@ -6,22 +6,23 @@
 namespace rowtide::api::connect {
 namespace {
 
-// A pipeline can also be started and paused by the hub's own routes.
-std::string state_of(const supervisor::ManagedPipeline& pipeline) {
-  const auto spec = pipeline.spec();
-  const auto any_has = [&](std::string_view hold) {
+// A pipeline can also be started and paused by the hub's own routes, so the state that shows may
+// differ from the registration's.
+Wanted state_of(const supervisor::ManagedPipeline& pipeline) {
+  const auto spec = pipeline.stored.spec();
+  const auto any_has = [&](Hold hold) {
     return std::ranges::any_of(spec->desired_states,
                                [&](const auto& entry) { return entry.second.hold == hold; });
   };
+  if (any_has(Hold::none)) return Wanted::running;
   const Wanted wanted = Registration::of(pipeline).wanted;
-  if (any_has("") || (wanted == Wanted::running && !any_has("paused"))) return "RUNNING";
-  return wanted == Wanted::stopped ? "STOPPED" : "PAUSED";
+  return wanted == Wanted::running && any_has(Hold::paused) ? Wanted::paused : wanted;
 }
 
-std::optional<Problem> worst_problem(const supervisor::Metrics& metrics) {
+std::optional<Problem> worst_problem(const Metrics& metrics) {
   if (metrics.whole.problem) return metrics.whole.problem;
-  for (const supervisor::EntityMetrics& one : metrics.entities) {
-    if (one.status.problem && one.status.reason != "dropped") return one.status.problem;
+  for (const EntityMetrics& one : metrics.entities) {
+    if (one.status.problem && one.status.reason != Hold::dropped) return one.status.problem;
   }
   return std::nullopt;
 }
@@ -31,7 +32,7 @@ std::optional<Problem> worst_problem(const supervisor::Metrics& metrics) {
 Json info_view(const supervisor::ManagedPipeline& pipeline) {
   const Registration registration = Registration::of(pipeline);
   Json tasks = Json::array();
-  if (state_of(pipeline) != "STOPPED")
+  if (state_of(pipeline) != Wanted::stopped)
     tasks.push_back({{"connector", registration.name}, {"task", 0}});
   return {{"name", registration.name},
           {"config", shown_properties(registration.properties)},
@@ -40,30 +41,36 @@ Json info_view(const supervisor::ManagedPipeline& pipeline) {
 }
 
 Json status_view(supervisor::ManagedPipeline& pipeline, std::string_view worker) {
-  const std::string state = state_of(pipeline);
-  Json task = {{"id", 0}, {"state", state}, {"worker_id", worker}};
-  if (const auto problem = worst_problem(pipeline.metrics()); problem && state == "RUNNING") {
+  const Wanted state = state_of(pipeline);
+  const std::string_view name = state_names.at(static_cast<std::size_t>(state));
+  Json task = {{"id", 0}, {"state", name}, {"worker_id", worker}};
+  if (const auto problem = worst_problem(pipeline.view.metrics());
+      problem && state == Wanted::running) {
     task["state"] = "FAILED";
     task["trace"] = to_string(*problem);
   }
   return {{"name", Registration::of(pipeline).name},
-          {"connector", {{"state", state}, {"worker_id", worker}}},
-          {"tasks", state == "STOPPED" ? Json::array() : Json::array({task})},
+          {"connector", {{"state", name}, {"worker_id", worker}}},
+          {"tasks", state == Wanted::stopped ? Json::array() : Json::array({task})},
           {"type", "source"}};
 }
 
-// The journal's own position is ahead of what Kafka has, so a reader that took over there would
-// skip changes.
+// Shows the position that Kafka is known to have. The journal's position is further on, so a reader
+// that took over there would skip changes.
 Json offsets_view(supervisor::ManagedPipeline& pipeline) {
   Registration registration = Registration::of(pipeline);
-  if (!registration.offsets.empty() && !pipeline.state().store().pipeline()) {
+  if (!registration.offsets.empty() && !pipeline.stored.state().store().pipeline()) {
     return Json::parse(registration.offsets);
   }
   Json offsets = Json::array();
-  if (const std::optional<Position> delivered = pipeline.metrics().delivered) {
+  if (const std::optional<Position> delivered = pipeline.view.metrics().delivered) {
     Json offset = Json::object();
-    for (const auto& [name, value] : pipeline.draft().systems().source().offset_at(*delivered)) {
-      offset[name] = Json::parse(value);
+    const supervisor::Loaded loaded = pipeline.stored.connections();
+    const SourceConfig& source = loaded.config.source;
+    if (source.connector->offset_at != nullptr) {
+      for (const auto& [name, value] : source.connector->offset_at(source.endpoint, *delivered)) {
+        offset[name] = Json::parse(value);
+      }
     }
     const Json partition = {{"server", registration.properties["topic.prefix"]}};
     if (!offset.empty()) offsets.push_back({{"partition", partition}, {"offset", offset}});

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/pattern.h"
-#include "compat/debezium/json.h"
-#include "compat/debezium/parts.h"
+#include "compat/debezium/syntax.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
@@ -144,7 +144,7 @@ void translate_failures(Translator& translator) {
   if (translator.choice(tolerance, {"none", "all"}) == "all" || goes_on) {
     translator.set("defaults.on_bad_row", "quarantine", handling);
   }
-  // Like the connector, it must not send a table again of its own accord.
+  // Debezium never sends a table again unasked, so a full journal must not cause a resync.
   translator.set("journal.on_full", "wait");
 }
 
@@ -173,7 +173,8 @@ void translate_capture(Translator& translator, System system) {
   translate_failures(translator);
   translate_labels(translator);
 
-  // It is an upper bound, and Rowtide's usual waits are shorter than its default.
+  // `poll.interval.ms` is an upper bound. Rowtide's own waits are shorter than its default, so only
+  // a small value changes them.
   const Property poll = translator.take("poll.interval.ms");
   const std::int64_t longest_wait = translator.number(poll, 1).value_or(500);
   if (longest_wait < PipelineConfig::Journal{}.gather.count()) {

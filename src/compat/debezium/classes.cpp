@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "base/pattern.h"
-#include "compat/debezium/parts.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
 
-// One use of a class, whose properties all start with its alias.
+// A transform, converter or post-processor that a connector lists. Its properties all start with
+// one prefix, which holds its alias.
 class Plugin {
  public:
   Plugin(Translator& translator, std::string prefix)
@@ -26,7 +27,7 @@ class Plugin {
   std::vector<Property> take_all(std::string_view start) const {
     return translator_.take_all(fmt::format("{}{}", prefix_, start));
   }
-  // `name` is a pattern.
+  // Whether its Java class matches the regular expression `name`.
   bool is(const char* name) const {
     return Pattern(name, Pattern::Case::exact).matches(type_.value);
   }
@@ -42,7 +43,7 @@ class Plugin {
   Property type_;
 };
 
-// PATTERN => REPLACEMENT. Both properties must be given.
+// Joins two required properties into the form "PATTERN => REPLACEMENT".
 std::string rewriting(Translator& translator, const std::string& pattern_name,
                       const std::string& replacement_name) {
   const Property pattern = translator.require(pattern_name);
@@ -59,7 +60,8 @@ void translate_naming(Translator& translator, System system) {
     translator.refuse_class(strategy, "the topic naming strategies in io.debezium.schema");
   }
   const auto part = [&](const char* group) { return built_in.replaced(strategy.value, group); };
-  // One family names a table's database and the other its schema, and each system has only one.
+  // The Default strategies put a table's database in the topic's name, and the Schema strategies
+  // its schema. Each system has only one of the two, and the other family leaves that part out.
   if (part("$1") == (system == System::postgres ? "Default" : "Schema")) {
     translator.set(kafka_key("naming.schema"), "false", strategy);
   }
@@ -82,7 +84,8 @@ void translate_naming(Translator& translator, System system) {
   }
 }
 
-// Each connector has the default of the Debezium release that it is built on.
+// Chooses `flatten.deletes`. The two connectors are built on different Debezium releases, whose
+// defaults differ.
 std::string flattened_deletes(Translator& translator, const Plugin& plugin, System system) {
   const Property mode = plugin.take("delete.tombstone.handling.mode");
   const Property older_mode = plugin.take("delete.handling.mode");

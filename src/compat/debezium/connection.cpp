@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "compat/debezium/parts.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
@@ -37,6 +37,10 @@ void translate_address(Translator& translator, System system) {
   translator.pass_secret(translator.take("database.password"), source_key("password"));
 }
 
+std::string no_counterpart(const std::string& name) {
+  return fmt::format("Rowtide has no counterpart of the JDBC parameter {}.", shown(name));
+}
+
 // The settings that go to the JDBC driver, from `driver.parameters` and from each `driver.NAME`.
 class DriverParameters {
  public:
@@ -62,36 +66,34 @@ class DriverParameters {
     return node ? node.mapped() : Property{};
   }
 
-  // A property of the connector's own, or else the driver's name for the same.
+  // The connector's property if one of `own_names` is given, and else the driver's parameter
+  // `name`.
   Property take(Words own_names, const std::string& name) {
     const Property own = translator_.take_either(own_names);
     const Property drivers = take(name);
     return own ? own : drivers;
   }
 
-  // For a parameter by which the driver would demand protection that Rowtide has not been told of.
+  // Refuses the parameter if it has one of `values`. Those demand encryption, so ignoring them
+  // would silently weaken the connection.
   void refuse_demand(const std::string& name, Words values, std::string fix) {
     const auto found = parameters_.find(name);
     if (found == parameters_.end()) return;
     if (std::ranges::count(values, absl::AsciiStrToLower(found->second.value)) == 0) return;
-    translator_.refuse(
-        take(name), "config.unsupported",
-        fmt::format("Rowtide has no counterpart of the JDBC parameter {}.", shown(name)),
-        std::move(fix));
+    translator_.refuse(take(name), "config.unsupported", no_counterpart(name), std::move(fix));
   }
 
-  // The driver passes over a name that it does not know, so that is no reason to stop.
+  // The JDBC driver ignores unknown parameters, so most only get a warning. Those that would change
+  // values or the login are refused.
   void report_the_rest() {
     constexpr auto change_values = std::to_array<std::string_view>(
         {"tinyint1isbit", "yearisdatetype", "transformedbitisboolean", "timezone",
          "vectortypeoutputformat", "credentialtype", "initsql"});
     for (const auto& [name, property] : parameters_) {
-      const std::string summary =
-          fmt::format("Rowtide has no counterpart of the JDBC parameter {}.", shown(name));
       if (std::ranges::count(change_values, name) > 0) {
-        translator_.refuse(property, "config.unsupported", summary, "Remove it.");
+        translator_.refuse(property, "config.unsupported", no_counterpart(name), "Remove it.");
       } else {
-        translator_.warn(property, summary, "It has no effect, so you can remove it.");
+        translator_.warn(property, no_counterpart(name), "It has no effect, so you can remove it.");
       }
     }
   }
@@ -144,7 +146,7 @@ void translate_singlestore_driver(Translator& translator, DriverParameters& driv
                        source_key("tls_certificate_file"));
   translator.pass_secret(driver.take({"database.ssl.keystore.password"}, "keystorepassword"),
                          source_key("tls_key_password"));
-  driver.take("keystoretype");  // The files show what they are.
+  driver.take("keystoretype");  // Rowtide detects a store's type from its content.
   driver.take("truststoretype");
 
   pass_time_limit(translator, driver.take({"connect.timeout.ms"}, "connecttimeout"),
@@ -178,7 +180,7 @@ void translate_postgres_driver(Translator& translator, DriverParameters& driver)
       source_key("sslrootcert"));
   translator.pass_secret(translator.take("database.ssl.truststore.password"),
                          source_key("sslrootpassword"));
-  // The driver reads a key store from where the key belongs.
+  // The JDBC driver takes a PKCS#12 key store in `sslkey`, and Rowtide takes it in `sslcert`.
   const Property key = driver.take({"database.sslkey"}, "sslkey");
   const Property certificate =
       driver.take({"database.sslcert", "database.ssl.keystore"}, "sslcert");

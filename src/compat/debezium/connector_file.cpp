@@ -6,13 +6,13 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 #include <utility>
 
 #include "base/pattern.h"
-#include "compat/debezium/json.h"
-#include "compat/debezium/parts.h"
 #include "compat/debezium/syntax.h"
+#include "compat/debezium/translator.h"
 #include "config/fields.h"
 #include "config/reading.h"
 
@@ -24,7 +24,8 @@ using translation::PropertyFile;
 using translation::System;
 using translation::Translator;
 
-// A connector's name may hold anything. The hash keeps apart two that differ only in what is lost.
+// A connector's name may hold any characters. The hash tells apart two names that become equal once
+// they are shortened and cleaned.
 std::string pipeline_name_for(const std::string& connector) {
   constexpr std::size_t longest_stem = 39;
   if (is_valid_name(connector)) return connector;
@@ -71,7 +72,7 @@ void translate(Translator& translator) {
   translator.refuse_the_rest();
 }
 
-// Reads the document as a pipeline, and lays each problem on the property that it came from.
+// Reads the document as a pipeline, and attributes each problem to the property that it came from.
 void validate(Translator& translator, const LoadContext& context) {
   LoadContext with_secrets = context;
   with_secrets.variable = [&](const std::string& name) -> std::optional<std::string> {
@@ -90,7 +91,7 @@ void validate(Translator& translator, const LoadContext& context) {
   }
 }
 
-// A document is validated only if it is whole, or one mistake would be told twice.
+// Validates only a translation that had no problems, or one mistake would be reported twice.
 void run_translation(Translator& translator, const LoadContext& context) {
   translate(translator);
   if (translator.problems().empty()) validate(translator, context);
@@ -197,6 +198,24 @@ std::vector<std::string> known_properties(std::string_view connector_class) {
   if (!system_of(translator)) return {};
   translate(translator);
   return {translator.asked().begin(), translator.asked().end()};
+}
+
+bool is_secret_property(std::string_view name) {
+  constexpr std::array words{"password",    "secret",    "jaas.config",      "keystore.key",
+                             "credentials", "user.info", "driver.parameters"};
+  const std::string lowered = absl::AsciiStrToLower(std::string(name));
+  return std::ranges::any_of(words, [&](const char* word) { return lowered.contains(word); });
+}
+
+std::string without_salt(std::string_view name) {
+  const std::string lowered = absl::AsciiStrToLower(std::string(name));
+  // Where the name is misspelt, there is no telling where the salt starts.
+  for (const std::string_view before : {".salt.", "mask.hash."}) {
+    if (const std::size_t at = lowered.find(before); at != std::string::npos) {
+      return fmt::format("{}********", name.substr(0, at + before.size()));
+    }
+  }
+  return std::string(name);
 }
 
 }  // namespace rowtide

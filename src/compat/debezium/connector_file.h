@@ -29,21 +29,24 @@ struct Worker {
   std::filesystem::path folder;  // Where relative paths start. Empty: they stay as they are.
 };
 
+// A problem, with the property that caused it.
 struct PropertyProblem {
   std::string property;  // Empty if no one property is at fault.
   Problem problem;
 };
 
+// Whether a converted document holds secrets as they are, or as ${NAME}.
 enum class Secrets : std::uint8_t { in_place, as_variables };
 
+// The result of a translation.
 struct ConvertedConnector {
   Element document;  // Of the equivalent pipeline file.
-  // The values of the ${NAME}s that stand in it for secrets.
+  // The value of each ${NAME} that stands for a secret in the document.
   std::map<std::string, std::string> secrets;
   std::vector<Problem> warnings;
 };
 
-// All that convert_connector() would throw.
+// The problems that convert_connector() would throw.
 std::vector<PropertyProblem> check_connector(const ConnectorProperties& properties,
                                              const Worker& worker, const LoadContext& context);
 
@@ -57,10 +60,10 @@ ConvertedConnector convert_connector_file(const std::filesystem::path& file,
                                           const std::string& kafka,
                                           const std::filesystem::path& offsets, Secrets secrets,
                                           const LoadContext& context);
-// Whether it has the look of one, and not of a pipeline file.
+// Whether the file looks like a connector's configuration rather than a pipeline file.
 bool is_connector_file(const std::filesystem::path& file);
 
-// Those with a fixed name. Empty for a class that is neither of the two.
+// The properties that the translation knows by a fixed name. Empty for an unsupported class.
 std::vector<std::string> known_properties(std::string_view connector_class);
 // Whether the value of a property must not be shown.
 bool is_secret_property(std::string_view name);

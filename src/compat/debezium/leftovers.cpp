@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "compat/debezium/parts.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
@@ -23,11 +23,12 @@ constexpr std::string_view harmless = R"(
   status.update.interval.ms, streaming.delay.ms, tasks.max.enforce, topic.cache.size,
   topic.creation.enable, topic.transaction, transaction.boundary, transaction.boundary.interval.ms)";
 
-// These set up other clients than the producer, or history that neither connector keeps.
+// These configure clients other than the producer, or a schema history that neither connector uses.
 constexpr std::array harmless_prefixes{"admin.override.", "consumer.override.", "config.providers",
                                        "schema.history.internal.", "database.history."};
 
-// These would change what is sent, or what is done to the source, with any value but the one here.
+// Rowtide supports only the listed value of each. Any other would change what is sent, or what is
+// done to the source.
 constexpr auto only_values = std::to_array<std::pair<const char*, std::string_view>>({
     {"database.initial.statements", ""},
     {"exactly.once.support", "requested"},

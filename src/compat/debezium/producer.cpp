@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/pattern.h"
-#include "compat/debezium/parts.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
@@ -60,7 +60,7 @@ void translate_kafka_tls(Translator& translator, bool is_used) {
   const Property key_password = take("ssl.key.password");
   translator.pass_secret(key_password ? key_password : store_password,
                          kafka_key("tls_key_password"));
-  take("ssl.truststore.type");  // The files show what they are.
+  take("ssl.truststore.type");  // Rowtide detects a store's type from its content.
   take("ssl.keystore.type");
 }
 
@@ -115,7 +115,7 @@ void translate_flow(Translator& translator) {
 }
 
 void translate_tuning(Translator& translator) {
-  // Connect's default. A consumer may lack the library for any other.
+  // Kafka Connect's default is no compression, and a consumer may lack the library for any other.
   if (!translator.worker().kafka.contains("compression=")) {
     translator.set(kafka_key("compression"), "none");
   }

@@ -6,7 +6,7 @@
 
 #include "base/pattern.h"
 #include "compat/debezium/defaults.h"
-#include "compat/debezium/parts.h"
+#include "compat/debezium/translator.h"
 
 namespace rowtide::translation {
 namespace {
@@ -73,7 +73,7 @@ void translate_types(Translator& translator, System system) {
   translator.pass(translator.take("extended.headers.enabled"), kafka_key("context_headers"));
 }
 
-// These hold their arguments in their names.
+// The properties that truncate, mask and hash columns have their arguments in their names.
 void translate_masks(Translator& translator) {
   const auto each = [&](std::string_view prefix, const char* form, const char* example,
                         std::string_view setting, const auto& argument) {

@@ -50,7 +50,7 @@ class Translator {
   Property take(const std::string& name);
   // The first that is given of several spellings. It is a problem if they disagree.
   Property take_either(Words names);
-  // Those with this prefix that are still untaken.
+  // The properties with this prefix that have not been taken yet.
   std::vector<Property> take_all(std::string_view prefix);
 
   // Each reports a value that is not of its kind, and then goes on as if it were not given.
@@ -65,7 +65,7 @@ class Translator {
   void refuse(const Property& property, std::string code, std::string summary, std::string fix);
   void refuse_value(const Property& property, std::string fix);
   void refuse_class(const Property& property, std::string_view supported);
-  // Reports it if it is not given.
+  // Like take(), but reports a problem if the property has no value.
   Property require(const std::string& name);
   void warn(const Property& property, std::string summary, std::string fix = {});
 
@@ -73,13 +73,14 @@ class Translator {
   void set(const std::string& key, std::string text, const Property& from = {});
   void add(const std::string& list_key, std::string text, const Property& from = {});
   void add(const std::string& list_key, Element item);
-  // Each does nothing for a property with no value.
+  // Each copies a property's value to `key` of the document, and does nothing if it has no value.
   void pass(const Property& property, const std::string& key);
   void pass_secret(const Property& property, const std::string& key);
   void pass_path(const Property& property, const std::string& key);
   void pass_milliseconds(const Property& property, const std::string& key);
   void pass_patterns(const Property& property, const std::string& key);
-  // The text to write for a secret: itself, or a variable with much the name `variable`.
+  // The text to write for a secret: the value itself, or ${variable}. A number is added to the
+  // variable's name if another value has taken it.
   std::string secret(const std::string& value, const std::string& variable);
 
   // Refuses the properties that are still untaken.
@@ -104,5 +105,21 @@ class Translator {
 
 // The element at a dotted key of a map, which is made if need be.
 Element& element_at(Element& map, std::string_view key, int line);
+
+// The translation, by groups of properties. Each function is in the file of its name.
+
+// Where the database is, and how to log in.
+void translate_connection(Translator& translator, System system);
+// Which tables to read, and from where in the log.
+void translate_capture(Translator& translator, System system);
+// Where Kafka is, the producer's settings, and the making of topics.
+void translate_producer(Translator& translator);
+// What the records hold.
+void translate_records(Translator& translator, System system);
+// The transforms, converters and other Java classes that Rowtide has an equivalent of.
+void translate_classes(Translator& translator, System system);
+// Accepts the properties that have no effect in Rowtide, and refuses those that ask for what it
+// cannot do.
+void translate_leftovers(Translator& translator);
 
 }  // namespace rowtide::translation

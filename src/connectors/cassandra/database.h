@@ -2,27 +2,28 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "clients/cql/dispatch.h"
 #include "connectors/cassandra/errors.h"
-#include "sdk/write_clock.h"
+#include "sdk/target.h"
 
 namespace rowtide::cassandra {
 
-// What a target's writers and readers share. Safe to call from several threads.
+// A keyspace's cluster, as a target's catalog, writers and readers share it. Safe to call from
+// several threads.
 class Database {
  public:
-  explicit Database(Endpoint endpoint);
+  // Writing needs `clock`, which must outlive the database.
+  explicit Database(Endpoint endpoint, WriteClock* clock = nullptr);
 
   const Endpoint& endpoint() const { return endpoint_; }
   cql::Cluster& cluster() { return cluster_; }
   cql::Consistency consistency() const { return consistency_; }
-  void use_clock(WriteClock& clock) { clock_ = &clock; }
   std::int64_t next_timestamp(Stop stop) { return clock_->next(stop); }
 
-  // Runs `work`, and throws the client's failures as Error.
+  // Runs `work`, and turns a cql::Failure into an Error about `table`.
   auto on(const TableName& table, const auto& work) {
     try {
       return work();
@@ -31,8 +32,14 @@ class Database {
     }
   }
 
-  // All of these throw the client's failures.
-  std::optional<cql::TableSchema> schema_of(const TableName& table, Stop stop);
+  // These four throw Error.
+  cql::Release release(Stop stop);
+  std::optional<cql::TableDefinition> schema_of(const TableName& table, Stop stop);
+  cql::TableDefinition existing_schema(const TableName& table, Stop stop);
+  void change_schema(const TableName& table, const std::string& statement, Stop stop);
+
+  // The calls below throw cql::Failure, so run them through on().
+
   cql::Job reading(const cql::Statement& statement, const TableName& table) const;
   // Borrows `table` and `stop`.
   cql::Job writing(const cql::Statement& statement, const TableName& table, Stop stop);
@@ -44,13 +51,14 @@ class Database {
   void await_truncate(const TableName& table, Stop stop);
 
  private:
-  // Timestamps keep a late write from undoing a newer one. But TRUNCATE has no timestamp and leaves
-  // no tombstone, so it must not overtake a write, nor a write it. This is when each is over.
-  struct Stragglers {
+  // The times after which a table's abandoned writes, and an abandoned TRUNCATE, can no longer take
+  // effect. Timestamps keep a late write from undoing a newer one. But TRUNCATE has no timestamp
+  // and leaves no tombstone, so it must never overlap with a write.
+  struct PendingWork {
     cql::Clock::time_point writes;
     cql::Clock::time_point truncate;
   };
-  using Deadline = cql::Clock::time_point Stragglers::*;
+  using Deadline = cql::Clock::time_point PendingWork::*;
 
   void extend(const TableName& table, Deadline deadline, std::chrono::milliseconds from_now);
   void await(const TableName& table, Deadline deadline, Stop stop);
@@ -58,11 +66,11 @@ class Database {
   const Endpoint endpoint_;
   const cql::Consistency consistency_;
   cql::Cluster cluster_;
-  WriteClock* clock_ = nullptr;
+  WriteClock* const clock_;
 
   const cql::Clock::time_point began_ = cql::Clock::now();
-  std::mutex mutex_;
-  std::map<TableName, Stragglers> stragglers_;
+  Mutex mutex_;
+  std::map<TableName, PendingWork> pending_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::cassandra

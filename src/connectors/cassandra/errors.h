@@ -10,7 +10,8 @@
 
 namespace rowtide::cassandra {
 
-// `table` is what was being worked on. Its name is empty where that is the whole keyspace.
+// Explains a failure to the user. `table` is what was being worked on, with an empty name if that
+// was the whole keyspace.
 Problem problem_for(const cql::Failure& failure, const Endpoint& endpoint, const TableName& table);
 
 std::string grant_statement(std::string_view permission, const TableName& table,

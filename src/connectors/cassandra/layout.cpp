@@ -1,12 +1,14 @@
 #include "connectors/cassandra/layout.h"
 
 #include <absl/container/inlined_vector.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "clients/cql/wire.h"
+#include "connectors/cassandra/statements.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -20,6 +22,14 @@ void begin_binding(std::string& out, std::size_t values) {
 
 cql::Cursor values_in(cql::Binding binding) {
   return cql::Cursor(binding.substr(sizeof(std::uint16_t)));
+}
+
+using Names = std::vector<std::string>;
+
+Names without(Names names, const Names& taken) {
+  std::erase_if(names,
+                [&](const std::string& name) { return std::ranges::count(taken, name) > 0; });
+  return names;
 }
 
 }  // namespace
@@ -40,7 +50,7 @@ TableLayout::TableLayout(const TableMapping& mapping, PrimaryKey key)
     const auto field = std::ranges::find(fields_, constant.column, &Field::in_row);
     Constant& mark =
         scope_.emplace_back(Constant{static_cast<std::size_t>(field - fields_.begin())});
-    // No row can be written with a constant that is refused, and so none is in scope.
+    // If the constant does not fit its type, no row can have it. These bytes then match no row.
     if (append_value(mark.bytes, field->type, constant.value)) mark.bytes = constant.value + '\xff';
   }
 }
@@ -113,6 +123,17 @@ void TableLayout::address_of_stored(std::string& out, Row stored) const {
   for (const Cell cell : stored.first(key_size_)) cql::append_bytes(out, cell.value());
 }
 
+Rows TableLayout::addresses_of(const Rows& keys) const {
+  Rows addresses(1);
+  addresses.reserve(keys.size());
+  std::string address;
+  for (const Row key : keys) {
+    address_of_key(address, key);
+    addresses.push_copy(Cell(address));
+  }
+  return addresses;
+}
+
 bool TableLayout::is_storable(std::string_view address) {
   return cql::Cursor(address).number<std::uint16_t>() != 0;
 }
@@ -141,6 +162,64 @@ cql::Token TableLayout::token_of(cql::Binding binding) const {
 bool TableLayout::is_in_scope(Row stored) const {
   return std::ranges::all_of(
       scope_, [&](const Constant& mark) { return stored[mark.field].value() == mark.bytes; });
+}
+
+Names PrimaryKey::columns() const {
+  Names all = partition;
+  all.insert(all.end(), clustering.begin(), clustering.end());
+  return all;
+}
+
+std::string to_string(const PrimaryKey& key) {
+  return fmt::format("(({}){}{})", quote_names(key.partition), key.clustering.empty() ? "" : ", ",
+                     quote_names(key.clustering));
+}
+
+PrimaryKey key_of(const cql::TableDefinition& table) {
+  using Role = cql::ColumnSchema::Role;
+  PrimaryKey key;
+  for (const cql::ColumnSchema& column : table.columns) {
+    if (column.role == Role::partition_key) key.partition.push_back(column.name);
+    if (column.role == Role::clustering) key.clustering.push_back(column.name);
+  }
+  return key;
+}
+
+PrimaryKey wanted_key(const TableMapping& mapping) {
+  Names names;
+  for (const std::size_t column : mapping.key) names.push_back(mapping.columns[column].name);
+  PrimaryKey key{mapping.settings.list("partition_key"), mapping.settings.list("clustering")};
+  if (key.partition.empty()) {
+    key.partition = key.clustering.empty() ? Names{names.front()} : without(names, key.clustering);
+  }
+  if (key.clustering.empty()) key.clustering = without(names, key.partition);
+  if (!key.partition.empty() && std::ranges::is_permutation(key.columns(), names)) return key;
+  throw Error(
+      {.code = "cassandra.bad_key_setting",
+       .summary = fmt::format("`partition_key` and `clustering` do not make the key of {}.",
+                              to_string(mapping.source_table)),
+       .cause = "Together they name each key column once, and the partition key is not empty.",
+       .fix = fmt::format("Share out these columns between them: {}. To partition by another, add "
+                          "it to the entity's `key`.",
+                          absl::StrJoin(names, ", "))});
+}
+
+std::optional<Problem> key_mismatch(const TableMapping& mapping, const PrimaryKey& actual) {
+  const PrimaryKey wanted = wanted_key(mapping);
+  const bool is_arranged = !mapping.settings.list("partition_key").empty() ||
+                           !mapping.settings.list("clustering").empty();
+  if (is_arranged ? wanted == actual
+                  : std::ranges::is_permutation(wanted.columns(), actual.columns())) {
+    return std::nullopt;
+  }
+  return Problem{
+      .code = "cassandra.key_mismatch",
+      .summary = fmt::format("{} has the primary key {}, but the entity's is {}.",
+                             to_string(mapping.table), to_string(actual), to_string(wanted)),
+      .cause = "Cassandra cannot change a table's primary key.",
+      .fix = fmt::format("Make the entity's `key`, `partition_key` and `clustering` match it, or "
+                         "name another table with `to`. Or run {}; and Rowtide makes it again.",
+                         drop_statement(mapping.table))};
 }
 
 }  // namespace rowtide::cassandra

@@ -1,15 +1,15 @@
 #include "connectors/cassandra/plan.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "connectors/cassandra/cluster_checks.h"
 #include "connectors/cassandra/statements.h"
 #include "connectors/cassandra/types.h"
 #include "sdk/checks.h"
-#include "sdk/signature.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -37,12 +37,12 @@ std::optional<Problem> table_name_problem(const std::string& name) {
 }
 
 std::optional<Problem> column_problem(const TableMapping& mapping, std::size_t index,
-                                      const std::optional<cql::TableSchema>& table) {
+                                      const std::optional<cql::TableDefinition>& table) {
   const MappedColumn& column = mapping.columns[index];
   const cql::ColumnSchema* existing = table ? column_named(table->columns, column.name) : nullptr;
   const bool is_key = std::ranges::count(mapping.key, index) > 0;
   const std::optional<CqlType> type = parse_type(column.type.name);
-  // Mapping has judged the keys of a table that exists.
+  // For a table that exists, the mapping has already checked that its key loses nothing.
   if (!table && is_key && type && type->scalar == Scalar::timestamp &&
       column.value_type.scale.value_or(0) > 3) {
     return Problem{
@@ -73,8 +73,9 @@ std::optional<Problem> column_problem(const TableMapping& mapping, std::size_t i
                  .column = column.name};
 }
 
-// A mapping has a key column that its table lacks only where an alteration is about to rename one.
-void foresee_renames(const TableMapping& mapping, cql::TableSchema& table) {
+// Renames key columns in `table` as pending alterations will. A mapped key column that the table
+// lacks can only be one that is about to be renamed.
+void foresee_renames(const TableMapping& mapping, cql::TableDefinition& table) {
   for (const std::string& name : wanted_key(mapping).columns()) {
     if (column_named(table.columns, name) != nullptr) continue;
     const TargetType& type = std::ranges::find(mapping.columns, name, &MappedColumn::name)->type;
@@ -86,15 +87,55 @@ void foresee_renames(const TableMapping& mapping, cql::TableSchema& table) {
   }
 }
 
-// Whether Rowtide made the table, and nobody has claimed it or built on it since.
-bool is_replaceable(Database& database, const TableName& name, const cql::TableSchema& table,
+// Whether Rowtide made the table, and nobody has since changed its comment or its time to live, or
+// added an index or a view.
+bool is_replaceable(Database& database, const TableName& name, const cql::TableDefinition& table,
                     Stop stop) {
   return table.comment == own_table_comment(signature_in(table.comment)) &&
          table.seconds_to_live == 0 &&
          !database.cluster().catalog(stop).has_dependents(name.schema, name.name, stop);
 }
 
-Check check_expiry(const TableName& name, const cql::TableSchema& table) {
+// Checks that every partition of the keyspace has enough replicas for the consistency level. A node
+// of the local datacenter counts if it answers, and other nodes are assumed to be up. Throws
+// cql::Failure.
+Check check_replicas(Database& database, const std::string& keyspace, Stop stop) {
+  const std::string name = "enough replicas are alive";
+  cql::Cluster& cluster = database.cluster();
+  const auto ring = cluster.ring(keyspace, stop);
+  std::vector<bool> alive;
+  std::vector<std::string> failures;
+  for (const cql::Node& node : ring->nodes()) {
+    const std::optional<cql::Failure> failure = cluster.probe(node, stop);
+    alive.push_back(!failure);
+    if (failure) failures.emplace_back(failure->what());
+  }
+  const std::string datacenter = cluster.topology(stop)->datacenter;
+  const auto shortfall = ring->shortfall(database.consistency(), datacenter, alive);
+  if (!shortfall) return Check::passed(name);
+
+  Problem problem{
+      .code = "cassandra.too_few_replicas",
+      .summary = fmt::format("{} needs {} live replicas{}, and some partitions of {} have {}.",
+                             database.endpoint().settings.text("consistency"), shortfall->needed,
+                             shortfall->datacenter.empty() ? "" : " in " + shortfall->datacenter,
+                             keyspace, shortfall->alive),
+      .cause = "The keyspace's replication does not match the cluster's nodes.",
+      .fix =
+          "Change it with ALTER KEYSPACE, add nodes, or choose another `consistency` or "
+          "`datacenter`."};
+  alive.assign(alive.size(), true);
+  if (!ring->shortfall(database.consistency(), datacenter, alive)) {
+    problem.cause = absl::StrJoin(failures, "; ");
+    problem.fix =
+        "Start those nodes, or lower `consistency`. If they are up but cannot be reached from "
+        "here, set `discover_nodes: false`.";
+    problem.retry = Retry::with_backoff;
+  }
+  return Check::failed(name, std::move(problem));
+}
+
+Check check_expiry(const TableName& name, const cql::TableDefinition& table) {
   const std::string checked = "its rows do not expire";
   if (table.seconds_to_live == 0) return Check::passed(checked);
   return Check::warning(
@@ -128,7 +169,7 @@ void plan_creation(TargetPlan& plan, Database& database, const TableMapping& map
 }
 
 void plan_existing(TargetPlan& plan, Database& database, const TableMapping& mapping,
-                   cql::TableSchema table, Stop stop) {
+                   cql::TableDefinition table, Stop stop) {
   const TableName& name = mapping.table;
   const PrimaryKey present = key_of(table);
   plan.checks.push_back(
@@ -152,7 +193,7 @@ void plan_existing(TargetPlan& plan, Database& database, const TableMapping& map
 }  // namespace
 
 std::optional<Problem> recreate_reason_of(const TableMapping& mapping,
-                                          const cql::TableSchema& table) {
+                                          const cql::TableDefinition& table) {
   if (auto problem = key_mismatch(mapping, key_of(table))) return problem;
   for (const MappedColumn& column : mapping.columns) {
     const cql::ColumnSchema* existing = column_named(table.columns, column.name);
@@ -175,7 +216,7 @@ std::optional<Problem> recreate_reason_of(const TableMapping& mapping,
 
 TargetPlan plan_table(Database& database, const TableMapping& mapping, Stop stop) {
   const TableName& name = mapping.table;
-  std::optional<cql::TableSchema> table = database.schema_of(name, stop);
+  std::optional<cql::TableDefinition> table = database.schema_of(name, stop);
   TargetPlan plan;
   if (!table) {
     plan.checks.push_back(check_that("the table's name is valid", table_name_problem(name.name)));
@@ -202,6 +243,35 @@ TargetPlan plan_table(Database& database, const TableMapping& mapping, Stop stop
                                    : std::vector{grant_statement("CREATE", name, role)};
   }
   return plan;
+}
+
+TableLayout read_layout(Database& database, const TableMapping& mapping, Stop stop) {
+  const cql::TableDefinition schema = database.existing_schema(mapping.table, stop);
+  if (auto reason = recreate_reason_of(mapping, schema)) throw Error(*std::move(reason));
+  return {mapping, key_of(schema)};
+}
+
+std::vector<Check> check_cluster(Database& database, Stop stop) {
+  const std::string& keyspace = database.endpoint().database;
+  std::string name = "the URL names a keyspace";
+  if (keyspace.empty()) {
+    return {Check::failed(name, {.code = "cassandra.no_keyspace",
+                                 .summary = "The Cassandra URL names no keyspace.",
+                                 .fix = "End the URL with it: cassandra://host/shop"})};
+  }
+  std::vector<Check> checks;
+  try {
+    name = "connects to the datacenter";
+    database.cluster().topology(stop);
+    checks.push_back(Check::passed(name));
+    name = "the keyspace exists";
+    database.cluster().ring(keyspace, stop);
+    checks.push_back(Check::passed(name));
+    checks.push_back(check_replicas(database, keyspace, stop));
+  } catch (const cql::Failure& failure) {
+    checks.push_back(Check::failed(name, problem_for(failure, database.endpoint(), {keyspace})));
+  }
+  return checks;
 }
 
 }  // namespace rowtide::cassandra

@@ -42,9 +42,9 @@ class StoredRows {
   Batcher batcher_;
 };
 
-class TableReader final : public Reader {
+class CassandraReader final : public Reader {
  public:
-  TableReader(Database& database, TableLayout layout)
+  CassandraReader(Database& database, TableLayout layout)
       : database_(database), layout_(std::move(layout)) {}
 
   Rows stored_form(const Rows& rows, Stop /*stop*/) override {
@@ -62,15 +62,7 @@ class TableReader final : public Reader {
     return stored;
   }
 
-  Rows addresses(const Rows& keys, Stop /*stop*/) override {
-    Rows found(1);
-    found.reserve(keys.size());
-    for (const Row key : keys) {
-      layout_.address_of_key(scratch_, key);
-      found.push_copy(Cell(scratch_));
-    }
-    return found;
-  }
+  Rows addresses(const Rows& keys, Stop /*stop*/) override { return layout_.addresses_of(keys); }
 
   std::string describe(std::string_view address) const override {
     return layout_.describe(address);
@@ -131,8 +123,8 @@ class TableReader final : public Reader {
     return detail == Detail::rows ? layout_.names() : layout_.key().columns();
   }
 
-  // Goes on while `visit` returns true. A page is asked for in rows, so pages start small and grow
-  // while they stay within `page_bytes`.
+  // Scans the table while `visit` returns true. The protocol sizes pages in rows, so they start
+  // small and grow while they stay within `page_bytes`.
   void read_pages(Detail detail, std::size_t page_bytes,
                   const std::function<bool(const Rows&)>& visit, Stop stop) {
     constexpr std::size_t most_rows = 5000;
@@ -163,7 +155,7 @@ class TableReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> make_reader(Database& database, TableLayout layout) {
-  return std::make_unique<TableReader>(database, std::move(layout));
+  return std::make_unique<CassandraReader>(database, std::move(layout));
 }
 
 }  // namespace rowtide::cassandra

@@ -8,7 +8,7 @@
 
 namespace rowtide::cassandra {
 
-// A stored cell is the bytes that Cassandra has for the value.
+// Reads an entity's rows back. A cell in stored form is the value's bytes in Cassandra's encoding.
 std::unique_ptr<Reader> make_reader(Database& database, TableLayout layout);
 
 }  // namespace rowtide::cassandra

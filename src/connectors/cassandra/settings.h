@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "clients/cql/options.h"
 #include "clients/cql/request.h"
+#include "clients/cql/transport.h"
 #include "sdk/connector.h"
 
 namespace rowtide::cassandra {

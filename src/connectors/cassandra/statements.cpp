@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "sdk/signature.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -85,7 +85,7 @@ std::string modify_probe(const TableName& table, const PrimaryKey& key) {
   return delete_statement(table, {}) + where_each(key.partition, " IN ()");
 }
 
-// No table can have such a key, but a server says so only to a role that may create tables.
+// A counter cannot be a key, so this always fails. But the server checks the permission first.
 std::string create_probe(const std::string& keyspace) {
   return fmt::format("CREATE TABLE {} (id counter PRIMARY KEY)",
                      quote_table({keyspace, "rowtide_permission_check"}));

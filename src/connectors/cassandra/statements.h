@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/cassandra/primary_key.h"
+#include "connectors/cassandra/layout.h"
 #include "sdk/target.h"
 
 // All of the target's CQL. Values never appear in it, and no statement ends with a semicolon.
@@ -25,11 +25,11 @@ std::string alter_statement(const TableName& table, const Alteration& alteration
 
 std::string insert_statement(const TableName& table, std::span<const std::string> columns);
 std::string delete_statement(const TableName& table, std::span<const std::string> key);
-// Of the row with `key`, or of all rows if that has no columns.
+// Selects the row with the bound `key` columns, or all rows if `key` is empty.
 std::string select_statement(const TableName& table, std::span<const std::string> columns,
                              std::span<const std::string> key);
 
-// These need a permission, and can change nothing.
+// Statements that test a permission: the server demands it, but they cannot change anything.
 std::string select_probe(const TableName& table, const PrimaryKey& key);
 std::string modify_probe(const TableName& table, const PrimaryKey& key);
 std::string create_probe(const std::string& keyspace);

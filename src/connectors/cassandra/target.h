@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "sdk/connector.h"
 #include "sdk/target.h"
 
 namespace rowtide::cassandra {
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint);
+// Stores each entity in a table, and orders its writes by timestamps from TargetOptions::clock.
+std::unique_ptr<Target> make_target(const TargetOptions& options);
 
 }  // namespace rowtide::cassandra

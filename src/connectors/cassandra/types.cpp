@@ -13,10 +13,10 @@ struct ScalarInfo {
   Scalar scalar;
   std::string_view name;
   Kind kind;
-  std::string_view lacks;  // Values of `kind` that a user would expect it to hold.
+  std::string_view lacks;  // Describes the values of `kind` that it cannot hold.
 };
 
-// The first of each kind is the one proposed for it.
+// The first entry for a kind is the type that is proposed for that kind.
 constexpr auto scalars = std::to_array<ScalarInfo>({
     {Scalar::boolean, "boolean", Kind::boolean},
     {Scalar::smallint, "smallint", Kind::int16},

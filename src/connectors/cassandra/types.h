@@ -41,13 +41,13 @@ struct CqlType {
   bool operator==(const CqlType&) const = default;
 };
 
-// In any letter case and spacing.
+// Accepts any letter case and spacing. Nothing for a type that Rowtide cannot write.
 std::optional<CqlType> parse_type(std::string_view name);
-// As the server's schema tables have it.
+// Spells the type as the server's schema tables do.
 std::string to_string(CqlType type);
 
 TargetType target_type(CqlType type);
-// Also for a type that Rowtide cannot write.
+// For an existing column, whose type may be one that Rowtide cannot write.
 TargetType described_type(const std::string& name);
 // Cassandra 2.1 has no smallint, date or time.
 CqlType proposed_type(const Type& source, bool is_before_2_2);

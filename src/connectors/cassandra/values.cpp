@@ -6,17 +6,44 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
-#include "clients/cql/topology.h"
+#include "clients/cql/catalog.h"
 #include "clients/cql/wire.h"
-#include "connectors/cassandra/duration.h"
-#include "connectors/cassandra/numbers.h"
 #include "model/canonical.h"
+#include "model/interval.h"
 #include "model/numbers.h"
 
 namespace rowtide::cassandra {
 namespace {
+
+// Appends the zigzag encoding of the number. The first byte has a leading one bit for each byte
+// that follows it.
+void append_vint(std::string& out, std::int64_t number) {
+  const std::uint64_t zigzag =
+      static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
+  const int following = std::min((63 - std::countl_zero(zigzag | 1)) / 7, 8);
+  const std::uint64_t highest = following == 8 ? 0 : zigzag >> 8 * following;
+  out += static_cast<char>(0xFF00U >> following | highest);
+  for (int index = following; index-- > 0;) out += static_cast<char>(zigzag >> 8 * index);
+}
+
+// Takes an interval written as "1 year 2 mons 3 days 04:05:06.789", where any part may be absent or
+// have a sign. Fails if the parts have different signs, or if the interval is too long for a
+// duration.
+bool append_duration(std::string& out, std::string_view text) {
+  const std::optional<canonical::Interval> interval = canonical::read_interval(text);
+  std::int64_t nanoseconds = 0;
+  if (!interval || __builtin_mul_overflow(interval->microseconds, 1000, &nanoseconds)) return false;
+  const auto parts = {interval->months, interval->days, nanoseconds};
+  if (std::min(parts) < 0 && std::max(parts) > 0) return false;
+  for (const std::int64_t part : parts) append_vint(out, part);
+  return true;
+}
 
 constexpr std::int64_t day_of_1970 = std::int64_t{1} << 31;
 constexpr std::int64_t milliseconds_per_day = canonical::microseconds_per_day / 1000;
@@ -155,7 +182,7 @@ std::string hex_text(std::string_view bytes) {
   return text;
 }
 
-// Throws the client's Failure if there are too few bytes.
+// Throws cql::Failure if there are too few bytes.
 std::string scalar_text(Scalar scalar, std::string_view bytes) {
   cql::Cursor cursor(bytes);
   std::string text;
@@ -218,6 +245,31 @@ std::string value_text(CqlType type, std::string_view bytes) {
   } catch (const cql::Failure&) {
     return hex_text(bytes);
   }
+}
+
+bool append_varint(std::string& out, std::string_view text) {
+  return !text.contains('.') && canonical::write_twos_complement(out, text);
+}
+
+bool append_decimal(std::string& out, std::string_view text) {
+  const std::size_t point = text.find('.');
+  const std::size_t scale = point == std::string_view::npos ? 0 : text.size() - point - 1;
+  cql::append_number(out, static_cast<std::int32_t>(scale));
+  return canonical::write_twos_complement(out, text);
+}
+
+std::string decimal_text(std::string_view bytes) {
+  constexpr std::int64_t most_places = 20'000;
+  cql::Cursor cursor(bytes);
+  const std::int64_t scale = cursor.number<std::int32_t>();
+  std::string text = canonical::read_twos_complement(cursor.rest());
+  if (scale == 0) return text;
+  if (scale < 0 || scale > most_places) return fmt::format("{}e{}", text, -scale);
+  const auto places = static_cast<std::size_t>(scale);
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const std::size_t digits = text.size() - sign;
+  if (digits <= places) text.insert(sign, places + 1 - digits, '0');
+  return text.insert(text.size() - places, ".");
 }
 
 }  // namespace rowtide::cassandra

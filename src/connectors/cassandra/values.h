@@ -8,14 +8,21 @@
 
 namespace rowtide::cassandra {
 
-// Why a value has no form in a type, as a sentence that never shows the value.
+// Why a type cannot hold a value, as a sentence that never shows the value. Nothing if it can.
 using Refusal = std::optional<std::string_view>;
 
-// Appends the bytes of `type` for a value in its canonical encoding. After a refusal, what it has
-// appended means nothing.
+// Converts a value from its canonical encoding to Cassandra's, and appends it. After a refusal,
+// `out` may end with a part of the value.
 [[nodiscard]] Refusal append_value(std::string& out, CqlType type, std::string_view text);
 
 // A stored key value, for people. Lists, and bytes that `type` cannot have, are shown in hex.
 std::string value_text(CqlType type, std::string_view bytes);
+
+// Numbers of any size, to and from their canonical text. The append functions return false for NaN
+// and the infinities, and may then have appended a part of the value.
+[[nodiscard]] bool append_varint(std::string& out, std::string_view text);
+[[nodiscard]] bool append_decimal(std::string& out, std::string_view text);
+
+std::string decimal_text(std::string_view bytes);
 
 }  // namespace rowtide::cassandra

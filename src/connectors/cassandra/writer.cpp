@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "clients/cql/wire.h"
+#include "connectors/cassandra/layout.h"
+#include "connectors/cassandra/plan.h"
 #include "connectors/cassandra/reader.h"
 #include "connectors/cassandra/statements.h"
 
@@ -17,12 +21,15 @@ bool is_batch_too_large(const cql::Failure& failure) {
          std::string_view(failure.what()).contains("Batch too large");
 }
 
-class TableWriter final : public Writer {
+class CassandraWriter final : public TableWriter {
  public:
-  TableWriter(Database& database, TableLayout layout, BatchRules rules, Stop stop)
+  // Prepares its statements, and throws cql::Failure if it cannot. Adds to `warnings` as it writes.
+  CassandraWriter(Database& database, const TableMapping& mapping, std::vector<Problem>& warnings,
+                  Stop stop)
       : database_(database),
-        layout_(std::move(layout)),
-        rules_(rules),
+        warnings_(warnings),
+        layout_(read_layout(database, mapping, stop)),
+        rules_(batch_rules(mapping.settings)),
         largest_row_(
             static_cast<std::size_t>(database.endpoint().settings.integer("max_row_size"))),
         has_unset_(database.cluster().version(stop) >= cql::Version::v4) {
@@ -34,20 +41,17 @@ class TableWriter final : public Writer {
   void write(const WriteBatch& batch, WriteMethod /*method*/, Stop stop) override {
     Rows puts(1);
     puts.reserve(batch.inserts.size() + batch.upserts.size());
-    // A NULL is a tombstone, which is of no use where there is no older value to hide.
+    // Writing NULL leaves a tombstone, which a first copy can do without: there is no older value
+    // to hide.
     bind(puts, batch.inserts,
          batch.is_first_copy && has_unset_ ? TableLayout::Nulls::leave_unset
                                            : TableLayout::Nulls::write);
     bind(puts, batch.upserts, TableLayout::Nulls::write);
 
-    // Deletes get an earlier timestamp. Keys that differ here can be equal there, as 1.0 and 1.00
-    // are, and in a tie the delete would win.
-    Rows addresses(1);
-    for (const Row key : batch.deletes) {
-      layout_.address_of_key(scratch_, key);
-      addresses.push_copy(Cell(scratch_));
-    }
-    erase(addresses, stop);
+    // Deletes go first, and so get an earlier timestamp than the puts. Keys that differ in the
+    // batch can be equal in Cassandra, as 1.0 and 1.00 are, and with equal timestamps the delete
+    // would win.
+    erase(layout_.addresses_of(batch.deletes), stop);
     send(insert_, puts, stop);
   }
 
@@ -59,7 +63,7 @@ class TableWriter final : public Writer {
     send(delete_, storable, stop);
   }
 
-  void empty(Stop stop) override {
+  void truncate(Stop stop) override {
     if (!layout_.is_shared()) {
       database_.on(layout_.table(), [&] { database_.truncate(layout_.table(), stop); });
       return;
@@ -69,8 +73,6 @@ class TableWriter final : public Writer {
         ->scan(Reader::Detail::addresses, {.rows = 10'000, .bytes = std::size_t{1} << 20},
                erase_all, stop);
   }
-
-  std::vector<Problem> take_warnings() override { return std::exchange(warnings_, {}); }
 
  private:
   void bind(Rows& bindings, const Rows& rows, TableLayout::Nulls nulls) {
@@ -111,7 +113,7 @@ class TableWriter final : public Writer {
       if (!response.warnings.empty()) warn_of_server(response.warnings.front());
       if (!response.failure) return;
       if (call.bindings.size() == 1 || !is_batch_too_large(*response.failure)) {
-        blame(*response.failure, stop);
+        throw_for_refusal(*response.failure, stop);
       }
       shrink_batches_below(call);
       const std::size_t half = call.bindings.size() / 2;
@@ -123,8 +125,9 @@ class TableWriter final : public Writer {
     if (!halves.empty()) send(statement, halves, stop);
   }
 
-  // The server calls both a bad row and a forbidden write invalid. A write of no rows tells which.
-  [[noreturn]] void blame(const cql::Failure& failure, Stop stop) {
+  // The server reports both a bad row and a forbidden write as invalid. A write of no rows tells
+  // them apart: if that fails too, the row is not at fault.
+  [[noreturn]] void throw_for_refusal(const cql::Failure& failure, Stop stop) {
     if (failure.fault() != cql::Fault::invalid) throw cql::Failure(failure);
     const cql::Parameters as_written{.consistency = database_.consistency()};
     database_.cluster().connection(stop)->run(modify_probe(layout_.table(), layout_.key()),
@@ -146,7 +149,8 @@ class TableWriter final : public Writer {
          .fix = "Nothing is lost. Set `batch.size` below the server's batch_size_fail_threshold."});
   }
 
-  // The entity keeps each distinct warning, so the text goes without its sizes and keys.
+  // The entity keeps each distinct warning, so the server's text, with its sizes and keys, is left
+  // out.
   void warn_of_server(std::string_view text) {
     const bool is_about_batch = text.starts_with("Batch") || text.starts_with("Unlogged batch");
     warn({.code = "cassandra.server_warning",
@@ -161,6 +165,7 @@ class TableWriter final : public Writer {
   }
 
   Database& database_;
+  std::vector<Problem>& warnings_;
   const TableLayout layout_;
   BatchRules rules_;
   const std::size_t largest_row_;
@@ -168,14 +173,80 @@ class TableWriter final : public Writer {
   cql::Statement insert_;
   cql::Statement delete_;
   std::string scratch_;
+};
+
+// Each write has been acknowledged when it returns, so a commit only hands over the warnings.
+class CassandraSession final : public TableSession {
+ public:
+  explicit CassandraSession(Database& database) : database_(database) {}
+
+  std::unique_ptr<TableWriter> open_writer(const TableMapping& mapping, Stop stop) override {
+    return database_.on(mapping.table, [&] {
+      return std::make_unique<CassandraWriter>(database_, mapping, warnings_, stop);
+    });
+  }
+
+  std::vector<Problem> commit(Stop /*stop*/) override { return std::exchange(warnings_, {}); }
+
+ private:
+  Database& database_;
   std::vector<Problem> warnings_;
 };
 
+// How many mutations from the front of `sorted` fit in one batch. Always at least one.
+std::size_t batch_length(std::span<const Mutation> sorted, const BatchRules& rules) {
+  std::size_t bytes = measured_size(sorted.front().binding);
+  std::size_t partitions = 1;
+  std::size_t length = 1;
+  for (; length < std::min(sorted.size(), rules.rows); ++length) {
+    const Mutation& next = sorted[length];
+    bytes += measured_size(next.binding);
+    if (next.token != sorted[length - 1].token) ++partitions;
+    if (next.replicas != sorted.front().replicas) break;
+    if (bytes > rules.bytes || partitions > rules.partitions) break;
+  }
+  return length;
+}
+
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Database& database, TableLayout layout, BatchRules rules,
-                                    Stop stop) {
-  return std::make_unique<TableWriter>(database, std::move(layout), rules, stop);
+std::unique_ptr<TableSession> make_session(Database& database) {
+  return std::make_unique<CassandraSession>(database);
+}
+
+BatchRules batch_rules(const Settings& table_settings) {
+  const auto limit = [&](std::string_view name) {
+    return static_cast<std::size_t>(table_settings.integer(name));
+  };
+  const bool logged = table_settings.text("batch.type") == "logged";
+  return {.logged = logged,
+          .bytes = limit("batch.size"),
+          .rows = limit("batch.rows"),
+          .partitions = logged ? limit("batch.rows") : limit("batch.partitions")};
+}
+
+std::size_t measured_size(cql::Binding binding) {
+  constexpr std::size_t per_row = 64;
+  constexpr std::size_t per_value = 16;  // Besides the length that a binding gives it.
+  return per_row + binding.size() + per_value * cql::Cursor(binding).number<std::uint16_t>();
+}
+
+Batches::Batches(std::vector<Mutation> mutations, const BatchRules& rules) {
+  std::ranges::sort(mutations, {},
+                    [](const Mutation& one) { return std::pair(one.replicas, one.token); });
+  bindings_.reserve(mutations.size());
+  for (const Mutation& mutation : mutations) bindings_.push_back(mutation.binding);
+
+  std::vector<std::vector<cql::Call>> turns;
+  for (std::size_t first = 0, turn = 0; first < mutations.size(); ++turn) {
+    if (first > 0 && mutations[first].replicas != mutations[first - 1].replicas) turn = 0;
+    if (turn == turns.size()) turns.emplace_back();
+    const std::size_t length = batch_length(std::span(mutations).subspan(first), rules);
+    turns[turn].push_back({std::span(bindings_).subspan(first, length), mutations[first].token});
+    first += length;
+  }
+  for (const std::vector<cql::Call>& turn : turns)
+    calls_.insert(calls_.end(), turn.begin(), turn.end());
 }
 
 }  // namespace rowtide::cassandra

@@ -1,3 +1,3 @@
 rowtide_module(kafka
   USES debezium kafka_client
-  LIBRARIES rdkafka spdlog::spdlog absl::flat_hash_map absl::strings)
+  LIBRARIES rdkafka spdlog::spdlog absl::strings)

@@ -1,49 +1,46 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <librdkafka/rdkafka.h>
-
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
+#include <unordered_map>
 
-#include "base/handle.h"
+#include "base/mutex.h"
 #include "base/stop.h"
-#include "clients/kafka/client_config.h"
-#include "clients/kafka/errors.h"
+#include "clients/kafka/client.h"
 #include "formats/debezium/record.h"
 #include "sdk/connector.h"
 
 namespace rowtide::kafka {
 
-// One client for a whole target. Safe to use from several threads.
+// Shares one Client among all the writers of a target, and tells each how its own records fared.
+// Safe to use from several threads.
 //
 // A partition's records leave in the order they were queued, so what a failed writer has left in
 // the queue can never overtake what its successor sends.
 class Producer {
  public:
-  // The records of one writer, from when they are queued until the brokers have answered for them.
-  // One thread at a time. After it throws, make another.
-  class Flight {
+  // Sends one session's records, and tracks them until the brokers have answered. One thread at a
+  // time. After send(), broadcast() or flush() has thrown an Error, make another.
+  class Sender {
    public:
-    explicit Flight(std::shared_ptr<Producer> producer);
-    ~Flight();
-    Flight(const Flight&) = delete;
-    Flight& operator=(const Flight&) = delete;
+    explicit Sender(std::shared_ptr<Producer> producer);
+    ~Sender();
+    Sender(const Sender&) = delete;
+    Sender& operator=(const Sender&) = delete;
 
     // Throws Error with Retry::without_row if the record is too large.
     void require_fit(const debezium::Record& record) const;
-    // Waits while too much is unanswered.
+    // Waits while too many bytes are unanswered.
     void send(const debezium::Record& record, Stop stop);
-    // Sends it to each partition of its topic, after all that came before.
+    // Sends the record to each partition of its topic, after all the records before it.
     void broadcast(debezium::Record record, Stop stop);
-    void land(Stop stop) { wait_until_below(0, stop); }
+    // Returns once the brokers have stored every record.
+    void flush(Stop stop) { wait_until_below(0, stop); }
 
    private:
     void wait_until_below(std::size_t bytes, Stop stop);
@@ -60,44 +57,39 @@ class Producer {
   explicit Producer(const Endpoint& endpoint, const Properties& overrides = {});
   ~Producer();
 
-  rd_kafka_t* client() const { return client_.get(); }
-  // It has lost track of what the brokers have, and takes no more records.
+  Client& client() { return client_; }
+  // The client has lost track of what the brokers have, and takes no more records.
   bool is_broken() const;
-  // A connection has failed in a way that waiting will not mend.
-  bool is_rejected();
-  // Why connections have been failing since the last call, if they have. The client does not report
-  // a failure each time that it recurs, so take it only to show it.
-  Failure take_connection_failure();
 
-  // Nobody waits for it, and a failure is only logged.
-  void send_aside(const debezium::Record& record);
+  // Sends a record that nobody waits for. A failure is only logged.
+  void send_untracked(const debezium::Record& record);
 
  private:
+  // What the brokers have answered to one Sender.
   struct Progress {
     std::size_t answered = 0;  // Bytes.
-    std::optional<Problem> problem;
+    Failure failure;           // The first.
+    std::string failed_topic;
   };
 
-  void flush_briefly() const;
-  std::uintptr_t add_flight();
+  static constexpr std::uintptr_t no_sender = 0;
+
+  std::uintptr_t add_sender();
   rd_kafka_topic_t* topic_named(const std::string& name);
   int count_partitions(const std::string& topic);
-  Failure enqueue(const debezium::Record& record, rd_kafka_topic_t* topic, std::uintptr_t flight);
-  void serve_events(Stop stop);
-  void take_reports(rd_kafka_event_t& event);
+  Failure enqueue(const debezium::Record& record, rd_kafka_topic_t* topic, std::uintptr_t sender);
+  void take_reports(Client::DeliveryReports reports);
 
-  Handle<rd_kafka_t, rd_kafka_destroy> client_;
-  Handle<rd_kafka_queue_t, rd_kafka_queue_destroy> events_;
-  std::size_t largest_record_ = 0;
+  Client client_;
+  const std::size_t largest_record_;
 
-  std::mutex mutex_;
-  std::condition_variable answered_;
-  std::map<std::string, Handle<rd_kafka_topic_t, rd_kafka_topic_destroy>> topics_;
-  absl::flat_hash_map<std::uintptr_t, Progress> flights_;
-  std::uintptr_t last_flight_ = 0;  // 0 is that of records sent aside.
-  std::size_t aside_ = 0;           // Those still unanswered.
-  Failure connection_failure_;
-  std::jthread server_;
+  Mutex mutex_;
+  ConditionVariable answered_;
+  std::map<std::string, TopicHandle> topics_ GUARDED_BY(mutex_);
+  std::unordered_map<std::uintptr_t, Progress> senders_ GUARDED_BY(mutex_);
+  std::uintptr_t last_sender_ GUARDED_BY(mutex_) = no_sender;
+  std::size_t untracked_ GUARDED_BY(mutex_) = 0;  // Records of send_untracked() still unanswered.
+  std::jthread event_thread_;
 };
 
 }  // namespace rowtide::kafka

@@ -1,7 +1,7 @@
 #include "connectors/kafka/settings.h"
 
 #include "clients/tls/pem_files.h"
-#include "formats/debezium/settings.h"
+#include "formats/debezium/format.h"
 
 namespace rowtide::kafka {
 namespace {

@@ -1,15 +1,18 @@
 #include "connectors/mongodb/connection.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <map>
 
+#include "base/percent.h"
+#include "base/random_id.h"
 #include "clients/tls/loopback.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/socket.h"
@@ -40,12 +43,7 @@ std::string host_in_uri(const Host& host) {
   if (is_socket && !name.ends_with(".sock")) {
     name += fmt::format("/mongodb-{}.sock", host.port.value_or(MONGOC_DEFAULT_PORT));
   }
-  std::string encoded;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = absl::ascii_isalnum(byte) || c == '.' || c == '-' || c == '_';
-    encoded += plain ? std::string{c} : fmt::format("%{:02X}", byte);
-  }
+  const std::string encoded = percent_encoded(name);
   return host.port && !is_socket ? fmt::format("{}:{}", encoded, *host.port) : encoded;
 }
 
@@ -127,8 +125,21 @@ Uri make_uri(const Endpoint& endpoint) {
   return uri;
 }
 
+constexpr std::size_t uuid_size = 16;
+
+// Other pipelines and later releases recognise marked writes by this prefix, so it must not change.
+// No random UUID starts with it, because the seventh byte of one holds the version 4.
+constexpr std::string_view session_mark = "rowtide";
+
+std::string start_of_marked(std::string_view owner) {
+  std::string start(session_mark);
+  append_number(start, XXH32(owner.data(), owner.size(), 0));
+  return start;
+}
+
 }  // namespace
 
+// All that touches libmongoc, kept out of the header.
 struct Connection::Driver {
   explicit Driver(const Endpoint& endpoint)
       : connect_timeout(endpoint.settings.duration("connect_timeout")),
@@ -142,7 +153,8 @@ struct Connection::Driver {
             .allow_invalid_hostname = endpoint.settings.flag("tls_allow_invalid_hostnames") ||
                                       endpoint.settings.flag("tls_allow_invalid_certificates")} {}
 
-  // Never gives null: libmongoc 1.23 then deadlocks, if it was retrying a member that it had known.
+  // libmongoc's stream initiator. It returns a dead socket in place of null, because libmongoc 1.23
+  // deadlocks on null while it retries a member that it had reached before.
   static mongoc_stream_t* open_stream(const mongoc_uri_t* uri, const mongoc_host_list_t* host,
                                       void* context, bson_error_t* /*error*/) noexcept {
     Driver& self = *static_cast<Driver*>(context);
@@ -171,7 +183,7 @@ struct Connection::Driver {
     return encrypted;
   }
 
-  // libmongoc knows only that a dead socket is closed, and not why.
+  // libmongoc sees only that a dead socket is closed, so this supplies the reasons.
   std::string explain(const bson_error_t& error) const {
     if (error.domain != MONGOC_ERROR_SERVER_SELECTION || unreachable.empty()) return error.message;
     return "No suitable servers found: " +
@@ -179,7 +191,7 @@ struct Connection::Driver {
                          [](std::string* out, const auto& one) { *out += one.second; });
   }
 
-  // Selects the server when first called.
+  // Adds the session and its server to a command's options. The first call selects that server.
   bool name_session(const SessionId& id, bson_t& options, bson_error_t& error) {
     if (!session) {
       const Handle<mongoc_server_description_t, mongoc_server_description_destroy> primary(
@@ -189,8 +201,8 @@ struct Connection::Driver {
       session.reset(mongoc_client_start_session(client.get(), nullptr, &error));
       if (!session) return false;
     }
-    // libmongoc adds an id of its own making to each command, and has no call to choose one. So its
-    // copy of that id is overwritten, which it only ever sends.
+    // libmongoc puts a session id of its own making in each command, and has no call to choose one.
+    // So this overwrites libmongoc's copy of the id, which is safe because it only ever sends it.
     const std::string_view lsid = bytes_of(*mongoc_client_session_get_lsid(session.get()));
     const std::string_view uuid =
         BsonView{BsonType::document, lsid}["id"].binary(uuid_subtype).value();
@@ -221,11 +233,12 @@ struct Connection::Driver {
   std::string key_file;
   std::string key_password;
   mongoc_ssl_opt_t tls;
-  std::stop_token stop;                            // Of the call in progress.
-  std::map<std::string, std::string> unreachable;  // The reasons in that call, by host.
+  std::stop_token stop;  // Of the call in progress.
+  // Why connecting failed during the call in progress, by host.
+  std::map<std::string, std::string> unreachable;
   Handle<mongoc_client_t, mongoc_client_destroy> client;
   Handle<mongoc_client_session_t, mongoc_client_session_destroy> session;
-  std::int32_t server_id = 0;  // Of the commands in a session.
+  std::int32_t server_id = 0;  // The server that gets all commands in a session.
 };
 
 void prepare_driver() {
@@ -249,7 +262,8 @@ Connection::Connection(const Endpoint& endpoint) : driver_(std::make_unique<Driv
 }
 
 Connection::~Connection() {
-  // libmongoc says goodbye to the server, which may be dead. That must not wait.
+  // libmongoc ends its sessions on the server, which may be dead. A triggered stop keeps that from
+  // waiting.
   const std::stop_source now;
   now.request_stop();
   driver_->stop = now.get_token();
@@ -278,7 +292,8 @@ Bson Connection::send(const SessionId* session, const std::string& database, Bso
   const absl::Cleanup free_reply = [&reply] { bson_destroy(&reply); };
   if (succeeded) return BsonView{BsonType::document, bytes_of(reply)};
 
-  // A new client looks for the primary at once, where this one would sit out a cool-down.
+  // The connection is replaced, because a new client looks for the primary at once, whereas this
+  // one would wait out libmongoc's cool-down.
   reusable_ = false;
   throw_if_stopped(stop);
   if (error.domain == MONGOC_ERROR_SERVER) {
@@ -293,6 +308,25 @@ Bson Connection::send(const SessionId* session, const std::string& database, Bso
     throw Error(login_problem(error.message, mongoc_uri_get_auth_source(uri)));
   }
   throw Error(connection_problem(driver_->explain(error)));
+}
+
+SessionId SessionId::random() { return {absl::HexStringToBytes(random_id())}; }
+
+SessionId SessionId::marked(std::string_view owner) {
+  return {(start_of_marked(owner) + random().bytes).substr(0, uuid_size)};
+}
+
+Bson SessionId::all_marked_by(std::string_view owner) {
+  const auto filled_with = [&](char byte) {
+    std::string id = start_of_marked(owner);
+    id.resize(uuid_size, byte);
+    return binary(uuid_subtype, id);
+  };
+  return document({{"$gte", filled_with('\0')}, {"$lte", filled_with('\xFF')}});
+}
+
+bool is_marked_session(BsonView lsid) {
+  return lsid["id"].binary(uuid_subtype).value_or("").starts_with(session_mark);
 }
 
 }  // namespace rowtide::mongodb

@@ -1,6 +1,7 @@
 #include "connectors/mongodb/connector.h"
 
 #include "connectors/mongodb/connection.h"
+#include "connectors/mongodb/debezium/event_format.h"
 #include "connectors/mongodb/query.h"
 #include "connectors/mongodb/settings.h"
 #include "connectors/mongodb/source/source.h"
@@ -20,6 +21,7 @@ Connector connector() {
           .make_source = make_source,
           .make_target = make_target,
           .queries = &query_language(),
+          .event_format = &event_format(),
           .profile = {.usual_port = 27017,
                       .table_word = "collection",
                       .column_types = {"string", "int", "long", "double", "decimal", "bool", "date",

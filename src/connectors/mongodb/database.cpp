@@ -1,10 +1,101 @@
 #include "connectors/mongodb/database.h"
 
-#include <utility>
+#include <fmt/core.h>
 
-#include "connectors/mongodb/database_identity.h"
+#include <cstdint>
+#include <map>
+#include <ranges>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "clients/bson/whole_documents.h"
+#include "connectors/mongodb/errors.h"
+#include "sdk/database_identity.h"
 
 namespace rowtide::mongodb {
+namespace {
+
+// The reply is missing if the user may not run the command.
+Bson run_if_allowed(const Database& database, Connection& connection, const std::string& name,
+                    std::initializer_list<BsonField> command, Stop stop) {
+  try {
+    return database.run_on(connection, name, command, stop);
+  } catch (const Refusal& refusal) {
+    if (refusal.problem().retry == Retry::with_backoff) throw;
+    return {};
+  }
+}
+
+// The collection admin.system.version is made when the deployment first starts, so its UUID
+// identifies the deployment.
+bool add_installation(const Database& database, Connection& connection, DatabaseIdentity& identity,
+                      Stop stop) {
+  const Bson reply = run_if_allowed(
+      database, connection, "admin",
+      {{"listCollections", 1}, {"filter", document({{"name", "system.version"}})}}, stop);
+  const BsonView uuid = reply["cursor"]["firstBatch"]["0"]["info"]["uuid"];
+  if (uuid.exists()) identity.add_clue("installation", uuid.bytes);
+  return uuid.exists();
+}
+
+// A deployment with access control signs its cluster time, with a new key every three months.
+bool add_signing_key(BsonView reply, DatabaseIdentity& identity) {
+  const BsonView key = reply["$clusterTime"]["signature"]["keyId"];
+  if (key.integer() != 0) identity.add_clue("signing key", key.bytes);
+  return key.integer() != 0;
+}
+
+// Every user may read its own record.
+void add_user(const Database& database, Connection& connection, BsonView login,
+              DatabaseIdentity& identity, Stop stop) {
+  if (!login.exists()) return;
+  const Bson reply = run_if_allowed(database, connection, "admin", {{"usersInfo", login}}, stop);
+  const BsonView user = reply["users"]["0"];
+  if (!user["userId"].exists()) return;
+  identity.add_clue(fmt::format("user {}", user["_id"].text()), user["userId"].bytes);
+}
+
+void add_collections(const Database& database, Connection& connection, DatabaseIdentity& identity,
+                     Stop stop) {
+  if (database.name().empty()) return;
+  // Names alone are cheap to list, however many there are.
+  const Bson all = run_if_allowed(
+      database, connection, database.name(),
+      {{"listCollections", 1}, {"nameOnly", true}, {"filter", document({{"type", "collection"}})}},
+      stop);
+  std::set<std::string_view> names;
+  all["cursor"]["firstBatch"].for_each([&](BsonView entry) { names.insert(entry["name"].text()); });
+  if (names.empty()) return;
+  std::vector<Bson> first;
+  for (const std::string_view name : names | std::views::take(8)) first.emplace_back(name);
+
+  const Bson filter = document({{"name", document({{"$in", array_of(first)}})}});
+  const Bson reply = database.run_on(connection, database.name(),
+                                     {{"listCollections", 1}, {"filter", filter}}, stop);
+  std::map<std::string_view, std::string_view> uuids;
+  reply["cursor"]["firstBatch"].for_each(
+      [&](BsonView entry) { uuids.emplace(entry["name"].text(), entry["info"]["uuid"].bytes); });
+  for (const auto& [name, uuid] : uuids)
+    identity.add_clue(fmt::format("collection {}", name), uuid);
+}
+
+// Reading a deployment's own id takes a monitoring role, so the clues are mostly UUIDs. They suit
+// because replication preserves them, while mongorestore gives collections new ones.
+DatabaseIdentity identify_database(const Database& database, Connection& connection, Stop stop) {
+  DatabaseIdentity identity = DatabaseIdentity::named(system_name, database.name());
+  const Bson status = database.run_on(connection, "admin", {{"connectionStatus", 1}}, stop);
+  const bool has_installation = add_installation(database, connection, identity, stop);
+  const bool has_key = add_signing_key(status.view(), identity);
+  // The user's id is the last resort, because restoring a dump of a whole server copies it.
+  if (!has_installation && !has_key) {
+    add_user(database, connection, status["authInfo"]["authenticatedUsers"]["0"], identity, stop);
+  }
+  add_collections(database, connection, identity, stop);
+  return identity;
+}
+
+}  // namespace
 
 Database::Database(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
@@ -37,6 +128,21 @@ Bson Database::run_on(Connection& connection, const std::string& database,
   return connection.run(database, limited.view(), stop);
 }
 
+Bson Database::find(const TableName& collection, std::initializer_list<BsonField> fields,
+                    const Bson& read_concern, Stop stop) {
+  const Bson command =
+      DocumentBuilder()
+          .add({{"find", collection.name}})
+          .add(fields)
+          .add({{"readConcern", read_concern}, {"maxTimeMS", std::int64_t{time_limit().count()}}})
+          .finish();
+  return lease(stop)->run(collection.schema, command.view(), stop)["cursor"];
+}
+
+DatabaseIdentity Database::identify(Stop stop) {
+  return identify_database(*this, *lease(stop), stop);
+}
+
 Server Database::server(Stop stop) {
   constexpr int wire_version_of_4_4 = 9;
   constexpr int wire_version_of_5_0 = 13;
@@ -57,12 +163,12 @@ Bson Database::collection(const std::string& collection_name, Stop stop) {
   return reply["cursor"]["firstBatch"]["0"];
 }
 
-std::vector<std::string> Database::denied(const std::string& database,
-                                          const std::string& collection_name,
+std::vector<std::string> Database::denied(const std::string& collection_name,
                                           std::vector<std::string> actions, Stop stop) {
   const Bson reply = run_as_admin({{"connectionStatus", 1}, {"showPrivileges", true}}, stop);
   const BsonView login = reply["authInfo"];
-  // Either the server asks for no login, or it refuses this connection everything.
+  // With no user, either the server needs no login, or it refuses everything and other checks say
+  // so.
   if (!login["authenticatedUsers"]["0"].exists()) return {};
 
   const auto covers = [](BsonView pattern, const std::string& wanted) {
@@ -71,7 +177,7 @@ std::vector<std::string> Database::denied(const std::string& database,
   login["authenticatedUserPrivileges"].for_each([&](BsonView privilege) {
     const BsonView resource = privilege["resource"];
     if (resource["anyResource"].integer() != 0 ||
-        (covers(resource["db"], database) && covers(resource["collection"], collection_name))) {
+        (covers(resource["db"], name()) && covers(resource["collection"], collection_name))) {
       privilege["actions"].for_each([&](BsonView action) {
         if (action.text() == "anyAction") actions.clear();
         std::erase(actions, action.text());
@@ -79,6 +185,32 @@ std::vector<std::string> Database::denied(const std::string& database,
     }
   });
   return actions;
+}
+
+// $gt would match only ids of the same type, whereas `min` and `max` bound the index itself. But
+// `min` alone implies a `max` of MaxKey, so a document with that very id must be asked for by name.
+Bson IdPage::read(const Find& find) const {
+  const auto id_is = [](const Bson& id) {
+    return id.view().exists() ? document({{"_id", id}}) : Bson();
+  };
+  const Bson max_key(BsonType::max_key, "");
+  if (from.view() != max_key.view()) {
+    const Bson by_id = document({{"_id", 1}});
+    const auto most = static_cast<std::int64_t>(size);
+    Bson cursor = find({{"min", id_is(from)},
+                        {"max", id_is(to)},
+                        {"filter", skips_from ? id_is(document({{"$ne", from}})) : Bson()},
+                        {"hint", by_id},
+                        {"sort", by_id},
+                        {"projection", projection},
+                        {"limit", most},
+                        {"batchSize", most},
+                        {"singleBatch", true}});
+    if (cursor["firstBatch"]["0"].exists() || to.view().exists()) return cursor;
+  } else if (skips_from) {
+    return {};
+  }
+  return find({{"filter", id_is(max_key)}, {"projection", projection}, {"singleBatch", true}});
 }
 
 }  // namespace rowtide::mongodb

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -9,12 +11,14 @@
 #include "base/pool.h"
 #include "clients/bson/bson.h"
 #include "connectors/mongodb/connection.h"
+#include "model/table_name.h"
 #include "sdk/address_watch.h"
 #include "sdk/connector.h"
+#include "sdk/database_identity.h"
 
 namespace rowtide::mongodb {
 
-// What the server that takes the commands can do.
+// The role and abilities of the server that takes the commands.
 struct Server {
   bool is_writable = true;
   bool is_router = false;            // mongos
@@ -34,20 +38,27 @@ class Database {
   // The server abandons any command that has run for this long.
   std::chrono::milliseconds time_limit() const { return endpoint_.settings.duration("timeout"); }
 
-  // As Connection::run().
+  // These add the time limit to the command, and otherwise work as Connection::run() does.
   Bson run(std::initializer_list<BsonField> command, Stop stop);
   Bson run_as_admin(std::initializer_list<BsonField> command, Stop stop);
   Bson run_on(const std::string& database, std::initializer_list<BsonField> command, Stop stop);
   Bson run_on(Connection& connection, const std::string& database,
               std::initializer_list<BsonField> command, Stop stop) const;
+  // Runs `find` with these further fields, and returns the reply's cursor. `read_concern` may be
+  // missing.
+  Bson find(const TableName& collection, std::initializer_list<BsonField> fields,
+            const Bson& read_concern, Stop stop);
   // For commands that must share a connection, and so a server.
   Pool<Connection>::Lease lease(Stop stop) { return pool_.lease(stop); }
 
+  // Identifies the database whether or not it exists. Every member of a replica set gives the same
+  // answer.
+  DatabaseIdentity identify(Stop stop);
   Server server(Stop stop);
-  // Its entry in listCollections, which is missing if there is none.
+  // The collection's entry in listCollections. Missing if the collection does not exist.
   Bson collection(const std::string& collection_name, Stop stop);
   // Those of `actions` that the user may not take on the collection.
-  std::vector<std::string> denied(const std::string& database, const std::string& collection_name,
+  std::vector<std::string> denied(const std::string& collection_name,
                                   std::vector<std::string> actions, Stop stop);
 
  private:
@@ -56,6 +67,26 @@ class Database {
   Endpoint endpoint_;
   AddressWatch address_;
   Pool<Connection> pool_;
+};
+
+// Reads the first documents of a range of `_id` in index order, whatever the types of their ids.
+struct IdPage {
+  // Runs `find` with these further fields, and gives the reply's cursor.
+  using Find = std::function<Bson(std::initializer_list<BsonField>)>;
+
+  // Returns a cursor whose first batch is the whole page. It is empty only at the end of the range.
+  Bson read(const Find& find) const;
+
+  void continue_after(BsonView last) {
+    from = last["_id"];
+    skips_from = true;
+  }
+
+  Bson from;  // Missing for the start of the collection.
+  Bson to;    // Exclusive. Missing for the end of the collection.
+  std::size_t size = 0;
+  Bson projection;
+  bool skips_from = false;
 };
 
 }  // namespace rowtide::mongodb

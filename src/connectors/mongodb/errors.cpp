@@ -10,53 +10,36 @@
 namespace rowtide::mongodb {
 namespace {
 
-constexpr std::int64_t unauthorized = 13;
 constexpr std::int64_t time_limit_passed = 50;
 constexpr std::int64_t write_concern_timed_out = 64;
 
-// Elections, shutdowns, interruptions, conflicts, lost cursors and transactions, and failures
-// between the servers themselves.
-constexpr auto passing_codes = std::to_array<std::int64_t>(
+// Failures that pass by themselves: elections, shutdowns, interruptions, conflicts, lost cursors
+// and transactions, and failures between the servers.
+constexpr auto transient_codes = std::to_array<std::int64_t>(
     {6,   7,   24,   43,    63,    70,    89,    91,    112,   133,  134,
      136, 150, 175,  189,   202,   234,   237,   246,   251,   262,  267,
      290, 462, 9001, 10107, 11600, 11601, 11602, 13388, 13435, 13436});
 
-// The server's own messages for these quote values, so they are put in other words.
-struct RowFault {
-  std::int64_t code;
-  std::string_view cause;
-};
-constexpr std::string_view bad_field_name = "The server does not allow one of the field names";
-constexpr std::string_view too_large = "The document is too large";
-constexpr std::string_view unfit_for_index = "An index of the collection cannot hold the value";
-constexpr auto row_faults = std::to_array<RowFault>({
-    {2, "The server does not allow one of the values"},
-    {15, "The document is nested too deeply"},
-    {52, bad_field_name},
-    {55, bad_field_name},
-    {56, bad_field_name},
-    {57, bad_field_name},
-    {121, "The document fails the collection's validator"},
-    {171, unfit_for_index},
-    {10334, too_large},
-    {duplicate_key, "Another document has the same value in a unique index"},
-    {13026, unfit_for_index},
-    {13027, unfit_for_index},
-    {13068, unfit_for_index},
-    {16746, unfit_for_index},
-    {16755, unfit_for_index},
-    {16756, unfit_for_index},
-    {16766, unfit_for_index},
-    {16804, unfit_for_index},
-    {17261, unfit_for_index},
-    {17262, unfit_for_index},
-    {17280, unfit_for_index},
-    {17419, too_large},
-    {17420, too_large},
-});
+// Says what is wrong with a document, or is empty if the code does not blame one. The server's own
+// messages for these codes quote the document's values, so they must not be shown.
+std::string_view document_fault(std::int64_t code) {
+  const auto is = [code](std::initializer_list<std::int64_t> codes) {
+    return std::ranges::count(codes, code) > 0;
+  };
+  if (code == 2) return "The server does not allow one of the values";
+  if (code == 15) return "The document is nested too deeply";
+  if (code == 121) return "The document fails the collection's validator";
+  if (code == duplicate_key) return "Another document has the same value in a unique index";
+  if (is({52, 55, 56, 57})) return "The server does not allow one of the field names";
+  if (is({object_too_large, 17419, 17420})) return "The document is too large";
+  if (is({171, 13026, 13027, 13068, 16746, 16755, 16756, 16766, 16804, 17261, 17262, 17280})) {
+    return "An index of the collection cannot hold the value";
+  }
+  return {};
+}
 
-bool is_passing(std::int64_t code) {
-  return std::ranges::find(passing_codes, code) != passing_codes.end();
+bool is_transient(std::int64_t code) {
+  return std::ranges::find(transient_codes, code) != transient_codes.end();
 }
 
 std::string server_words(std::int64_t code, std::string_view message) {
@@ -80,7 +63,7 @@ Problem refusal_problem(std::int64_t code, std::string_view message) {
             .fix = "Look for locks or overload on the server, or raise the setting `timeout`.",
             .retry = Retry::with_backoff};
   }
-  if (is_passing(code)) {
+  if (is_transient(code)) {
     return {.code = "mongodb.unavailable",
             .summary = "MongoDB cannot take the command just now.",
             .cause = server_words(code, message),
@@ -152,18 +135,17 @@ Problem settings_problem(std::string_view message) {
 Problem write_problem(BsonView write_error) {
   const std::int64_t code = write_error["code"].integer();
   const std::string_view message = write_error["errmsg"].text();
-  const auto* fault = std::ranges::find(row_faults, code, &RowFault::code);
-  if (fault == row_faults.end()) return refusal_problem(code, message);
+  const std::string_view fault = document_fault(code);
+  if (fault.empty()) return refusal_problem(code, message);
 
   Problem problem{.code = "mongodb.document_refused",
                   .summary = "MongoDB refused a document.",
-                  .cause = server_words(code, fault->cause),
+                  .cause = server_words(code, fault),
                   .fix = "Change the row at the source, or the collection's indexes or validator.",
                   .retry = Retry::without_row};
   if (code == duplicate_key) {
     problem.code = "mongodb.duplicate_value";
-    problem.cause =
-        server_words(code, fmt::format("{}: {}", fault->cause, index_named_in(message)));
+    problem.cause = server_words(code, fmt::format("{}: {}", fault, index_named_in(message)));
     problem.fix = "Remove the other document or the index, or change the row at the source.";
     write_error["keyPattern"].for_each_field([&](std::string_view name, BsonView) {
       if (problem.column.empty()) problem.column = name;
@@ -174,13 +156,13 @@ Problem write_problem(BsonView write_error) {
 
 Problem write_concern_problem(BsonView error) {
   const std::int64_t code = error["code"].integer();
-  const bool passing =
-      code == write_concern_timed_out || code == time_limit_passed || is_passing(code);
+  const bool transient =
+      code == write_concern_timed_out || code == time_limit_passed || is_transient(code);
   return {.code = "mongodb.write_concern_failed",
           .summary = "Too few MongoDB members confirmed a write.",
           .cause = server_words(code, error["errmsg"].text()),
           .fix = "Bring back the members that are down or behind, or lower `write_concern`.",
-          .retry = passing ? Retry::with_backoff : Retry::after_fix};
+          .retry = transient ? Retry::with_backoff : Retry::after_fix};
 }
 
 }  // namespace rowtide::mongodb

@@ -51,8 +51,7 @@ std::vector<SettingSpec> tls_settings() {
   };
 }
 
-}  // namespace
-
+// The settings that a source and a target share.
 std::vector<SettingSpec> connection_settings() {
   using enum SettingSpec::Type;
   std::vector<SettingSpec> specs{
@@ -106,6 +105,8 @@ std::vector<SettingSpec> connection_settings() {
   for (SettingSpec& spec : tls_settings()) specs.push_back(std::move(spec));
   return specs;
 }
+
+}  // namespace
 
 std::vector<SettingSpec> source_settings() {
   using enum SettingSpec::Type;

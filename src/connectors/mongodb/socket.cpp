@@ -14,7 +14,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// For libmongoc a negative time limit is none.
+// libmongoc passes a negative time limit to mean none.
 Clock::time_point deadline_after(std::int64_t milliseconds) {
   if (milliseconds < 0) return Clock::time_point::max();
   return Clock::now() + std::chrono::milliseconds(milliseconds);
@@ -59,7 +59,7 @@ class Socket : public mongoc_stream_t {
   Socket& operator=(const Socket&) = delete;
   ~Socket() { ::close(descriptor_); }
 
-  // Zero, or the reason as an errno.
+  // Returns zero, or the errno of the failure.
   int connect(const sockaddr* address, socklen_t size, Clock::time_point deadline) {
     if (descriptor_ < 0) return errno;
     set_option(SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});

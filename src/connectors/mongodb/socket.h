@@ -20,7 +20,7 @@ using Stream = Handle<mongoc_stream_t, mongoc_stream_destroy>;
 Stream open_socket(const mongoc_host_list_t& host, std::chrono::milliseconds timeout,
                    const std::stop_token& stop, bson_error_t& error);
 
-// One on which every read and write fails at once.
+// A stream on which every read and write fails at once.
 Stream dead_socket(const std::stop_token& stop);
 
 }  // namespace rowtide::mongodb

@@ -5,7 +5,7 @@
 namespace rowtide::mysql {
 
 // Each recognises the other's server, so either scheme serves for both.
-const mysql::Dialect& mariadb_dialect();
-const mysql::Dialect& mysql_dialect();
+const Dialect& mariadb_dialect();
+const Dialect& mysql_dialect();
 
 }  // namespace rowtide::mysql

@@ -1,3 +1,3 @@
 rowtide_module(postgres
-  USES pg
+  USES debezium pg
   LIBRARIES PostgreSQL::PostgreSQL absl::strings PkgConfig::xxhash)

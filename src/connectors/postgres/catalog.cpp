@@ -8,9 +8,9 @@
 #include <set>
 #include <utility>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"
-#include "connectors/postgres/text_array.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -67,7 +67,7 @@ constexpr const char* user_tables_query = R"(
              AND EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid))
   ORDER BY 1, 2)";
 
-// Those of the last ANALYZE, because pg_table_size() would wait for locks.
+// Sizes are those of the last ANALYZE, because pg_table_size() would wait for locks.
 constexpr const char* sizes_query = R"(
   SELECT CASE WHEN relispartition AND $1::text::bool THEN pg_partition_root(oid)::oid ELSE oid END,
     sum(CASE WHEN reltuples > 0 THEN reltuples::int8
@@ -75,10 +75,10 @@ constexpr const char* sizes_query = R"(
     sum(relpages::int8) * current_setting('block_size')::int8
   FROM pg_class WHERE relkind = 'r' GROUP BY 1)";
 
-// Walks pg_inherits, because pg_partition_tree() would wait for locks. A child can be reached by
-// several ways, and only its own session sees the rows of a temporary one.
-// A TRUNCATE numbers the table's new file and then its first index's. A rewrite makes a temporary
-// table between the two, which takes numbers too.
+// Walks pg_inherits, because pg_partition_tree() would wait for locks. A child can be reached along
+// several paths, and the rows of a temporary child are visible only to its own session. The last
+// column tells a TRUNCATE from a rewrite: a TRUNCATE gives consecutive numbers to the table's new
+// file and its first index's, whereas a rewrite numbers a temporary table between them.
 constexpr const char* leaves_query = R"(
   WITH RECURSIVE tree(root, member, attachment) AS (
     SELECT root, root, '' FROM unnest($1::text[]::oid[]) root
@@ -98,8 +98,8 @@ constexpr const char* leaves_query = R"(
     JOIN pg_namespace n ON n.oid = c.relnamespace
   ORDER BY c.oid, tree.root, tree.attachment)";
 
-// A table keeps the values for its old rows on its leaves. A child may have had the column before
-// its parent did, with any values.
+// The default that a column's older rows read is stored on each leaf. It is not known if a child
+// had the column before its parent did, because that child's rows may hold any values.
 constexpr const char* attributes_query = R"(
   WITH filled AS MATERIALIZED (
     SELECT l.root, m.attname,

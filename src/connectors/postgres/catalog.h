@@ -7,14 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/types.h"
-#include "sdk/catalog.h"
+#include "sdk/source_catalog.h"
 
 // Tables as the system catalogs describe them, for the source and the target alike.
 
 namespace rowtide::postgres {
 
+// A column, as pg_attribute describes it.
 struct Attribute {
   int number = 0;
   std::string name;
@@ -54,7 +55,7 @@ struct Leaf {
   Oid toast = 0;                    // The table for its large values, if it has one.
   bool has_truncated_file = false;  // A TRUNCATE is known to have made `file`.
   std::uint64_t estimated_rows = 0;
-  std::string attachment;  // Differs once it, or a table above it, is detached and attached again.
+  std::string attachment;  // Changes when the leaf or a table above it is attached anew.
   std::vector<UniqueIndex> indexes;
 };
 
@@ -70,6 +71,7 @@ struct Rights {
   bool all_rows = false;  // No row security applies.
 };
 
+// An ordinary or partitioned table.
 struct Relation {
   Oid oid = 0;
   TableName name;
@@ -85,7 +87,7 @@ struct Relation {
   const Attribute* attribute(std::string_view attribute_name) const;
 };
 
-// Of the table that a Relation::identity names.
+// The OID of the table that a Relation::identity names.
 Oid oid_in(std::string_view identity);
 
 // Makes the reads that follow, up to COMMIT, see the catalog at one moment.
@@ -98,7 +100,7 @@ std::vector<Relation> read_relations(Connection& connection, std::span<const Tab
                                      Stop stop);
 std::optional<Relation> read_relation(Connection& connection, const TableName& name, Stop stop);
 
-// See Source::outline(). One statement, which locks no table.
+// The names and parents of these tables and their relatives. One statement, which locks no table.
 std::vector<TableOutline> read_outlines(Connection& connection, std::span<const TableName> names,
                                         TableOutline::Detail detail, Stop stop);
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "sdk/checks.h"
 
 namespace rowtide::postgres {

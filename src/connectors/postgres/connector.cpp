@@ -1,5 +1,6 @@
 #include "connectors/postgres/connector.h"
 
+#include "connectors/postgres/debezium/event_format.h"
 #include "connectors/postgres/query.h"
 #include "connectors/postgres/source/postgres_source.h"
 #include "connectors/postgres/target/postgres_target.h"
@@ -166,6 +167,8 @@ Connector connector() {
           .make_source = make_source,
           .make_target = make_target,
           .queries = &query_language(),
+          .event_format = &event_format(),
+          .offset_at = offset_at,
           .profile = {
               .usual_port = 5432,
               .column_types = {"text", "varchar(255)", "smallint", "integer", "bigint", "numeric",

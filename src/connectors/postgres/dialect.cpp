@@ -3,7 +3,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "sdk/sql/statements.h"
@@ -44,8 +43,7 @@ class PostgresDialect final : public sql::Dialect {
 
   std::string on_duplicate_key(const sql::Table& table) const override {
     std::vector<std::string> assignments;
-    for (std::size_t column = 0; column < table.columns.size(); ++column) {
-      if (std::ranges::count(table.key, column) > 0) continue;
+    for (const std::size_t column : sql::outside_key(table.columns.size(), table.key)) {
       assignments.push_back(
           fmt::format("{0} = excluded.{0}", identifier(table.columns[column].name)));
     }
@@ -53,9 +51,9 @@ class PostgresDialect final : public sql::Dialect {
                        assignments.empty() ? "NOTHING" : "UPDATE SET " + sql::list(assignments));
   }
 
-  // With no USING the server refuses a value that does not fit. Enums and uuids need one,
-  // because nothing converts to them unasked. Nor does text to bigint, which the key of a
-  // collection that was empty has to do.
+  // With no USING the server refuses a value that does not fit. Enums and uuids need a USING,
+  // because nothing converts to them implicitly. So does bigint: the key of a collection that was
+  // empty starts as text, and may become a bigint.
   std::string retype(std::string_view column, const TargetType& type) const override {
     const auto& user_types = type.holds.user_types;
     const bool to_enum =

@@ -8,8 +8,8 @@
 
 namespace rowtide::postgres {
 
-// Its staged rows are one text[] parameter for each column (see StagedRows), which needs neither a
-// grant nor a temporary table.
+// PostgreSQL's SQL. Staged rows are one text[] parameter for each column (see stage()), which needs
+// neither a grant nor a temporary table.
 const sql::Dialect& dialect();
 
 inline std::string quote(std::string_view name) { return dialect().identifier(name); }

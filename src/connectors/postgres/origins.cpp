@@ -5,14 +5,14 @@
 #include <chrono>
 #include <optional>
 
-#include "connectors/postgres/errors.h"
+#include "clients/pg/server_error.h"
 #include "sdk/checks.h"
 
 namespace rowtide::postgres {
 namespace {
 
 constexpr std::string_view origin_limit_exceeded = "53400";
-// Beyond the pool's own, for sessions whose client has died unnoticed.
+// Origins to try beyond the pool's size, in case sessions whose client has died still hold some.
 constexpr int spare_origins = 8;
 
 Problem no_free_origin(std::string cause) {
@@ -35,7 +35,8 @@ Problem origin_behind_pooler() {
           .fix = "Put the host and port of PostgreSQL itself in the target's URL."};
 }
 
-// Returns false if another session has it.
+// Creates the origin if need be, and binds it to the session. Returns false if another session
+// holds it.
 bool hold_origin(Connection& connection, const std::string& name, Stop stop) {
   try {
     connection.query(R"(SELECT pg_replication_origin_create($1::text)
@@ -66,7 +67,7 @@ bool drop_origin(Connection& connection, std::string_view name, Stop stop) {
 
 }  // namespace
 
-// Origins belong to the whole server, so the name has the database's.
+// Origins belong to the whole server, so their names include the database's name.
 Origins::Origins(const Endpoint& endpoint, AddressWatch& address, const std::string& pipeline)
     : endpoint_(endpoint),
       stem_(fmt::format("{}{}@{}#", origin_prefix, pipeline, endpoint.database)),

@@ -5,12 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 
 namespace rowtide::postgres {
 
-// A marked write is one under a replication origin whose name starts so. Other pipelines, and later
-// releases, go by this. The log names a transaction's origin in every supported version.
+// A marked write is one made under a replication origin whose name has this prefix. Other pipelines
+// and later releases rely on it. The log names a transaction's origin in every supported version.
 inline constexpr std::string_view origin_prefix = "rowtide_";
 // A WriteBatch::note is a logical message with this prefix, before its transaction's first change.
 inline constexpr std::string_view note_prefix = "rowtide.note";
@@ -26,7 +26,7 @@ class Origins {
   Pool<Connection>& pool() { return pool_; }
 
   static Check check(Connection& connection, Stop stop);
-  // Drops those that no session holds, and names each. They are made again when needed.
+  // Drops the origins that no session holds, and names each. They are made again when needed.
   std::vector<std::string> release(Connection& connection, Stop stop) const;
 
  private:

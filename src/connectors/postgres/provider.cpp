@@ -20,7 +20,7 @@ struct Provider::Service {
 
 namespace {
 
-// The first whose sign holds is the one.
+// The server belongs to the first service whose sign holds.
 constexpr auto services = std::to_array<Provider::Service>({
     {.sign = "to_regrole('rds_superuser') IS NOT NULL AND "
              "EXISTS (SELECT FROM pg_proc WHERE proname = 'aurora_version')",

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 
 namespace rowtide::postgres {
 

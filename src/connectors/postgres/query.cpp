@@ -4,16 +4,17 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/dialect.h"
 #include "sdk/sql/screening.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {
 
 // A read-only transaction lets a function drop a slot, end a session or write a file, and no
-// rollback undoes that. The catalog marks all such functions as volatile. The last pattern has the
-// volatile ones that only look, and the first has others that run a text as a query.
+// rollback undoes that. The catalog marks all such functions as volatile. The first pattern adds
+// functions that run a text as a query, and the second exempts volatile ones that only read.
 constexpr const char* acting_functions = R"(
   SELECT DISTINCT lower(proname) FROM pg_proc
   WHERE (provolatile = 'v' OR proname ~ '^(crosstab\d?|connectby|xpath_table)$')
@@ -54,14 +55,11 @@ QueryResult run_query(const Endpoint& endpoint, const Query& query, Stop stop) {
                               "RESET search_path; RESET row_security; RESET random_page_cost; ");
 }
 
-std::string sample_query(const TableName& table) {
-  return fmt::format("SELECT * FROM {} LIMIT 100", quote(table));
-}
-
 }  // namespace
 
 const QueryLanguage& query_language() {
-  static constexpr QueryLanguage language{"SQL", sample_query, run_query};
+  static constexpr QueryLanguage language{
+      "SQL", [](const TableName& table) { return sql::sample_query(dialect(), table); }, run_query};
   return language;
 }
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <set>
 #include <utility>
 
+#include "base/mutex.h"
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/text_array.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -110,13 +110,14 @@ TypeRef from_tag(std::string_view tag) {
   return {parse_number<Oid>(tag.substr(0, colon)), parse_number<int>(tag.substr(colon + 1))};
 }
 
-// Built-in types are the same on every server of one release, and are most of what tables use.
+// A cache of built-in types for the whole process. They are the same on every server of one
+// release, and are most of what tables use.
 class TypeCatalog::BuiltIns {
  public:
   using Entries = std::map<TypeRef, Entry>;
 
   void learn(int release, const Entries& entries) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     for (const auto& [type, entry] : entries) {
       if (type.oid < first_assigned_oid) known_.try_emplace({release, type}, entry);
     }
@@ -124,7 +125,7 @@ class TypeCatalog::BuiltIns {
 
   // Adds `types` and their parts to `entries`. Returns false at the first that it does not know.
   bool recall(int release, std::vector<TypeRef> types, Entries& entries) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     while (!types.empty()) {
       const auto found = known_.find({release, types.back()});
       if (found == known_.end()) return false;
@@ -138,8 +139,8 @@ class TypeCatalog::BuiltIns {
  private:
   static constexpr Oid first_assigned_oid = 10'000;
 
-  std::mutex mutex_;
-  std::map<std::pair<int, TypeRef>, Entry> known_;
+  Mutex mutex_;
+  std::map<std::pair<int, TypeRef>, Entry> known_ GUARDED_BY(mutex_);
 };
 
 TypeCatalog::TypeCatalog(Connection& connection, std::span<const TypeRef> types, Stop stop) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "model/type.h"
 #include "sdk/sql/dialect.h"
 
@@ -36,7 +36,7 @@ class TypeCatalog {
 
   bool has(TypeRef type) const { return entries_.contains(type); }
   Type describe(TypeRef type) const;
-  // They differ once a label has been renamed, in any enum that the type is made of.
+  // Versions that change when a label is renamed in any enum that the type is made of.
   std::set<std::string> label_versions(TypeRef type) const;
   // How statements cast and compare the values of a column of this type.
   sql::Column column(std::string name, TypeRef type) const;

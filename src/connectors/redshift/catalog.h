@@ -26,6 +26,7 @@ struct PrimaryKey {
   bool has(const std::string& column) const { return std::ranges::count(columns, column) > 0; }
 };
 
+// A table or view, as Redshift's catalog describes it.
 struct CatalogTable {
   Oid id = 0;
   bool is_view = false;
@@ -37,7 +38,7 @@ struct CatalogTable {
 };
 
 bool has_schema(Connection& connection, const std::string& schema, Stop stop);
-// With no columns and no key.
+// Like read_table(), but leaves out the columns and the key.
 std::optional<CatalogTable> find_table(Connection& connection, const TableName& name, Stop stop);
 std::optional<CatalogTable> read_table(Connection& connection, const TableName& name, Stop stop);
 

@@ -89,7 +89,7 @@ ColumnType type_for_decimal(const Type& source) {
   if (!source.precision || !source.scale) return varchar(longest_varchar);
   const int scale = std::max(*source.scale, 0);
   const int digits = std::max(*source.precision - *source.scale, 0) + scale;
-  // Nineteen digits are kept in 64 bits, which hold only some of them.
+  // Redshift keeps 19 digits in 64 bits, which cannot hold every such number, so 20 are asked for.
   return decimal_type(digits == 19 ? 20 : digits, scale).value_or(varchar(longest_varchar));
 }
 
@@ -132,7 +132,7 @@ ColumnType type_for(const Type& source) {
 }
 
 TargetType target_type(const ColumnType& type, bool grows) {
-  // Only text takes both arrays and JSON from mapping.
+  // Mapping is told that SUPER holds text, the only kind that takes both arrays and JSON.
   if (type.kind == Kind::json) return {type.name, {.kind = Kind::text}};
   Type holds{
       .kind = type.kind, .precision = type.precision, .scale = type.scale, .padded = type.padded};

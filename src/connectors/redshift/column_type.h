@@ -12,6 +12,7 @@ namespace rowtide::redshift {
 inline constexpr std::size_t longest_varchar = 65'535;
 inline constexpr std::size_t longest_varbyte = 16'777'216;
 
+// One of Redshift's column types, with its limits.
 struct ColumnType {
   std::string name;         // In one spelling for each type, fit for DDL.
   Kind kind = Kind::other;  // SUPER is json.

@@ -1,11 +1,32 @@
 #include "connectors/redshift/connector.h"
 
+#include <fmt/core.h>
+
 #include "clients/s3/settings.h"
-#include "connectors/redshift/query.h"
+#include "connectors/redshift/connection.h"
+#include "connectors/redshift/quoting.h"
 #include "connectors/redshift/redshift_target.h"
+#include "sdk/query.h"
+#include "sdk/sql/screening.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::redshift {
 namespace {
+
+QueryResult run_query(const Endpoint& endpoint, const Query& query, Stop stop) {
+  const sql::ScreenedQuery screened = sql::screen_query(
+      query.text, {.backslashes = true,
+                   .dollar_quotes = true,
+                   .first_words = {"select", "with", "show", "explain"},
+                   .refused_words = {"into"},
+                   .refused_functions = {"pg_cancel_backend", "pg_terminate_backend", "set_config",
+                                         "reboot_cluster", "change_query_priority",
+                                         "change_session_priority", "change_user_priority"}});
+  return Connection(endpoint, stop).read_only(screened.statement, query, stop);
+}
+
+constexpr QueryLanguage query_language{
+    "SQL", [](const TableName& table) { return sql::sample_query(quoting(), table); }, run_query};
 
 using SettingType = SettingSpec::Type;
 
@@ -119,7 +140,7 @@ Connector connector() {
           .target_settings = std::move(settings),
           .table_settings = table_settings(),
           .make_target = make_target,
-          .queries = &query_language(),
+          .queries = &query_language,
           .profile = {
               .usual_port = 5439,
               .column_types = {"varchar(256)", "varchar(65535)", "smallint", "integer", "bigint",

@@ -7,9 +7,9 @@
 
 #include "connectors/redshift/field.h"
 #include "connectors/redshift/quoting.h"
-#include "sdk/signature.h"
 #include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -43,11 +43,13 @@ std::string converted(const std::string& column, Kind from, Kind to) {
     case Kind::json:
       return fmt::format("JSON_SERIALIZE({})", column);
     default:
-      // With no shorter length, because a cast cuts where an assignment refuses.
+      // The cast is to the longest varchar, because a cast cuts a value where an assignment refuses
+      // it.
       return fmt::format("CAST({} AS varchar(65535))", column);
   }
 }
 
+// Works out the statements for one Alteration.
 class AlterScript {
  public:
   AlterScript(const TableMapping& mapping, const Alteration& alteration, const PrimaryKey& key)
@@ -60,8 +62,9 @@ class AlterScript {
         if (alteration_.fill) fill(*alteration_.fill);
         break;
       case Action::rekey:
-        // Redshift enforces no key, but its planner trusts one. A column that was added allows
-        // NULL, so it cannot be in another.
+        // The old key is dropped, because the planner trusts a key that Redshift does not enforce.
+        // No new one is declared: a column that was added allows NULL, so it cannot be in a primary
+        // key.
         alter("DROP CONSTRAINT " + quote(key_.name));
         break;
       case Action::rename:
@@ -91,7 +94,8 @@ class AlterScript {
     statements_.push_back(fmt::format("ALTER TABLE {} {}", quote_table(mapping_.table), clause));
   }
 
-  // A default could not be dropped again. If this is cut short, the column is refilled.
+  // Fills by UPDATE, because a default could not be dropped again. If this is cut short, the engine
+  // copies the column again.
   void fill(const std::string& value) {
     const Field field(
         *std::ranges::find(mapping_.columns, alteration_.column, &MappedColumn::name));
@@ -118,7 +122,7 @@ class AlterScript {
     if (is_in_key()) alter(fmt::format("ADD PRIMARY KEY ({})", sql::list(key_.columns, quote)));
   }
 
-  // Redshift changes nothing else of a column in place.
+  // Redshift can only resize a varchar in place, so any other change goes by way of a new column.
   void replace(const ColumnType& from, const ColumnType& to) {
     const std::string successor = quote("rowtide_successor");
     statements_.emplace_back("BEGIN");
@@ -162,9 +166,7 @@ std::vector<std::string> create_signed_table(const TableMapping& mapping) {
 }
 
 PrimaryKey usual_primary_key(const TableMapping& mapping) {
-  PrimaryKey key{mapping.table.name + "_pkey"};
-  for (const std::size_t column : mapping.key) key.columns.push_back(mapping.columns[column].name);
-  return key;
+  return {mapping.table.name + "_pkey", mapping.key_names()};
 }
 
 std::string resize_column(const TableName& table, const std::string& column,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "connectors/redshift/catalog.h"
-#include "sdk/target.h"
+#include "sdk/target_catalog.h"
 
 // Statements that make and change tables. None ends in a semicolon.
 
@@ -12,9 +12,9 @@ namespace rowtide::redshift {
 
 std::string create_schema(const std::string& schema);
 std::string create_table(const TableMapping& mapping);
-// The same, and in its transaction the comment that holds the signature, if there is one.
+// create_table(), in one transaction with the comment that holds the signature, if there is one.
 std::vector<std::string> create_signed_table(const TableMapping& mapping);
-// The one that create_table() declares.
+// The primary key that create_table() declares.
 PrimaryKey usual_primary_key(const TableMapping& mapping);
 
 std::string resize_column(const TableName& table, const std::string& column,

@@ -18,7 +18,7 @@ struct Encoded {
   bool needs_insert = false;
 };
 
-// How the values of one column travel.
+// Encodes one column's values for Redshift, and gives the stored form of those that are read back.
 struct Field {
   explicit Field(const MappedColumn& column);
 

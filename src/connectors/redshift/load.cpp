@@ -8,7 +8,8 @@
 #include <utility>
 
 #include "base/handle.h"
-#include "connectors/redshift/errors.h"
+#include "connectors/redshift/connection.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -25,7 +26,7 @@ class LoadEncoder {
         rows_per_file_(files == 0 ? 0 : (batch.size() + files - 1) / files),
         load_{.has_puts = batch.size() > batch.deletes.size(),
               .longest = std::vector<std::size_t>(table.fields.size())},
-        columns_(load_.has_puts ? table.all_columns() : table.key),
+        columns_(load_.has_puts ? sql::first_indexes(table.fields.size()) : table.key),
         values_(table.fields.size()),
         scratch_(table.fields.size()),
         longest_deleted_(table.fields.size()) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/redshift/destination.h"
-#include "sdk/target.h"
+#include "connectors/redshift/statements.h"
+#include "sdk/table_target.h"
 
 namespace rowtide::redshift {
 

@@ -4,9 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "connectors/redshift/grants.h"
 #include "connectors/redshift/load.h"
+#include "connectors/redshift/table_plan.h"
 #include "connectors/redshift/upload.h"
+#include "sdk/checks.h"
 
 namespace rowtide::redshift {
 namespace {
@@ -24,7 +25,8 @@ class WarehouseChecker {
                          .summary = "ALTER TABLE APPEND cannot take rows from a temporary table.",
                          .fix = "Set staging_schema, or turn alter_table_append off."}));
     }
-    // Its own, so that it ends within `connect_timeout` even if every pooled one is stuck.
+    // A connection of its own, so that the check ends within `connect_timeout` even if every pooled
+    // one is stuck.
     const auto connect = [&] { connection_.emplace(warehouse_.endpoint(), stop); };
     const auto require_grant = [&] {
       const std::array needs{temporary_tables(*connection_)};
@@ -38,22 +40,17 @@ class WarehouseChecker {
 
  private:
   bool attempt(std::string name, const std::function<void()>& work) {
-    try {
-      work();
-      checks_.push_back(Check::passed(std::move(name)));
-      return true;
-    } catch (const Error& error) {
-      checks_.push_back(Check::failed(std::move(name), error.problem()));
-      return false;
-    }
+    const bool passed = rowtide::attempt(name, checks_, work);
+    if (passed) checks_.push_back(Check::passed(std::move(name)));
+    return passed;
   }
 
-  // First, because some stores make a missing bucket when it is written to.
+  // Listing comes before writing, because some stores make a missing bucket when it is written to.
   void list(s3::Bucket& bucket, Stop stop) const {
     try {
       bucket.try_listing(stop);
     } catch (const Error& error) {
-      // It is COPY that lists, with the role's rights if there is one.
+      // Only COPY needs to list, and it uses the rights of iam_role if that is set.
       const bool is_denied = error.problem().code == "s3.permission_denied";
       if (!is_denied || settings_.text("iam_role").empty()) throw;
     }

@@ -13,7 +13,7 @@ inline std::string quote(std::string_view name) { return quoting().identifier(na
 inline std::string quote_table(const TableName& name) { return quoting().qualified(name); }
 inline std::string literal(std::string_view text) { return quoting().literal(text); }
 
-// The name that Redshift makes of this one, quoted or not.
+// The name as Redshift stores it: in lower case, even if it was quoted.
 std::string folded(const std::string& name);
 
 }  // namespace rowtide::redshift

@@ -2,40 +2,97 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "connectors/redshift/ddl.h"
-#include "connectors/redshift/destination.h"
 #include "connectors/redshift/field.h"
-#include "connectors/redshift/lock_watch.h"
 #include "connectors/redshift/preflight.h"
 #include "connectors/redshift/quoting.h"
-#include "connectors/redshift/reader.h"
+#include "connectors/redshift/session.h"
+#include "connectors/redshift/statements.h"
 #include "connectors/redshift/table_plan.h"
-#include "connectors/redshift/writer.h"
-#include "sdk/signature.h"
+#include "connectors/redshift/warehouse.h"
+#include "sdk/sql/bounds.h"
+#include "sdk/sql/reader.h"
+#include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::redshift {
 namespace {
 
-// No write and no sweep could reach a row that has a NULL in the key.
+constexpr std::size_t key_bytes_per_fetch = 4'000'000;
+
+class TargetReader final : public sql::FieldReader<Destination> {
+ public:
+  TargetReader(Warehouse& warehouse, const TableMapping& mapping)
+      : FieldReader(Destination(mapping)), warehouse_(warehouse) {}
+
+ private:
+  bool finds_nothing(const std::string& query, Stop stop) override {
+    return warehouse_.lease(stop)->run(query, stop).empty();
+  }
+
+  void visit_scan(const std::string& query, const Visitor& visit, Stop stop) override {
+    warehouse_.lease_for_scan(stop)->visit_rows(query, visit, stop);
+  }
+
+  void visit_keys(const std::string& select, const Rows& keys, const Visitor& visit,
+                  Stop stop) override {
+    for (std::size_t first = 0; first < keys.size();) {
+      const Rows some = keys.slice(first, fetchable(keys, first));
+      warehouse_.lease(stop)->visit_rows(select + ' ' + from_keys(table(), some), visit, stop);
+      first += some.size();
+    }
+  }
+
+  // Text is left out, because Redshift takes strings that differ in trailing spaces for equal.
+  std::optional<std::string> comparison(std::size_t column, std::string_view by,
+                                        std::string_view encoded) const override {
+    const Field& field = table().fields[column];
+    if (!sql::is_number_or_date(field.type.kind)) return std::nullopt;
+    return fmt::format("{} {} {}", quote(field.name), by, field.sql_value(encoded));
+  }
+
+  // How many keys, from `first` on, one query can name.
+  static std::size_t fetchable(const Rows& keys, std::size_t first) {
+    const std::size_t most = std::min(keys.size() - first, keys_per_fetch);
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; bytes < key_bytes_per_fetch && count < most; ++count) {
+      for (const Cell cell : keys[first + count]) bytes += cell.value().size();
+    }
+    return count;
+  }
+
+  Warehouse& warehouse_;
+};
+
+// Refuses a new key that is NULL in some row, because no write or delete could then reach that row.
 void require_whole_keys(Connection& connection, const TableMapping& mapping, Stop stop) {
-  const auto is_null = [&](std::size_t key) {
-    return quote(mapping.columns[key].name) + " IS NULL";
-  };
   const std::string find =
       fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quote_table(mapping.table),
-                  sql::list(mapping.key, is_null, " OR "));
+                  sql::key_has_null(quoting(), mapping));
   if (connection.run(find, stop).empty()) return;
   throw Error({.code = "redshift.row_refused",
                .summary = "A row of the table has no value for the new key.",
                .retry = Retry::without_row});
 }
 
-class RedshiftTarget final : public Target {
+class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
   explicit RedshiftTarget(const Endpoint& endpoint) : warehouse_(endpoint) {}
+
+  TargetTraits traits() const override {
+    return {.least_interval = settings().duration("commit_interval"),
+            .has_bulk_writes = !settings().text("s3_bucket").empty()};
+  }
+  TargetCatalog& catalog() override { return *this; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *this; }
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_warehouse(warehouse_, stop);
@@ -65,24 +122,12 @@ class RedshiftTarget final : public Target {
     return tables;
   }
 
-  std::optional<TargetTable> describe(const TableName& name, Stop stop) override {
+  std::map<TableName, TargetTable> describe(std::span<const TableName> names, Stop stop) override {
     const Warehouse::Lease connection = warehouse_.lease(stop);
-    const std::optional<CatalogTable> table = read_table(*connection, name, stop);
-    if (!table) return std::nullopt;
-    const Endpoint& endpoint = warehouse_.endpoint();
-    TargetTable described{fmt::format("{}/{}/{}", sql::list(endpoint.hosts, &Host::name),
-                                      endpoint.database, table->id)};
-    described.signature = signature_in(
-        connection->select(fmt::format("obj_description({}, 'pg_class')", table->id), stop));
-    if (table->columns.empty()) return described;  // plan() names the grant that is missing.
-    described.columns.emplace();
-    for (const CatalogColumn& column : table->columns) {
-      const bool grows = widens() && !table->primary_key.has(column.name);
-      described.columns->push_back({.name = column.name,
-                                    .type = target_type(column.type, grows),
-                                    .nullable = column.nullable,
-                                    .has_default = column.has_default,
-                                    .computed = column.is_identity});
+    std::map<TableName, TargetTable> described;
+    for (const TableName& name : names) {
+      const std::optional<CatalogTable> table = read_table(*connection, name, stop);
+      if (table) described[name] = describe_found(*connection, *table, stop);
     }
     return described;
   }
@@ -126,7 +171,7 @@ class RedshiftTarget final : public Target {
     return sql::script(alter_statements(mapping, alteration, usual_primary_key(mapping)));
   }
 
-  // A value that needs a wider varchar is left to a copy, whose writer widens it.
+  // A value that needs a wider varchar is left to a copy, whose writer widens the column.
   bool can_fill(const MappedColumn& column, std::string_view value) const override {
     const Field field(column);
     std::string scratch;
@@ -148,8 +193,8 @@ class RedshiftTarget final : public Target {
     }
   }
 
-  // A write lands only by its COMMIT, and holds a lock on the table until then. An APPEND cannot
-  // land once its source is gone.
+  // A write lands only by its COMMIT, and holds a lock on the table until then, so this waits for
+  // the lock. An APPEND cannot land once its staging table has been dropped.
   void fence(const TableMapping& mapping, Stop stop) override {
     const Warehouse::Turn turn = warehouse_.take_turn(mapping.table, stop);
     release(mapping.owner, stop);
@@ -161,18 +206,12 @@ class RedshiftTarget final : public Target {
     connection->run("ROLLBACK", stop);
   }
 
-  std::chrono::milliseconds least_interval() const override {
-    return settings().duration("commit_interval");
-  }
-
-  bool has_bulk_writes() const override { return !settings().text("s3_bucket").empty(); }
-
-  std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(warehouse_, mapping, stop);
+  std::unique_ptr<TableSession> open_session(const SessionOptions& /*options*/) override {
+    return std::make_unique<WriteSession>(warehouse_);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop /*stop*/) override {
-    return make_reader(warehouse_, mapping);
+    return std::make_unique<TargetReader>(warehouse_, mapping);
   }
 
   std::vector<std::string> release(const std::string& owner, Stop stop) override {
@@ -188,13 +227,33 @@ class RedshiftTarget final : public Target {
   const Settings& settings() const { return warehouse_.settings(); }
   bool widens() const { return settings().flag("widen_columns"); }
 
+  TargetTable describe_found(Connection& connection, const CatalogTable& table, Stop stop) const {
+    const Endpoint& endpoint = warehouse_.endpoint();
+    TargetTable described{fmt::format("{}/{}/{}", sql::list(endpoint.hosts, &Host::name),
+                                      endpoint.database, table.id)};
+    described.signature = signature_in(
+        connection.select(fmt::format("obj_description({}, 'pg_class')", table.id), stop));
+    if (table.columns.empty()) return described;  // plan() names the grant that is missing.
+
+    described.columns.emplace();
+    for (const CatalogColumn& column : table.columns) {
+      const bool grows = widens() && !table.primary_key.has(column.name);
+      described.columns->push_back({.name = column.name,
+                                    .type = target_type(column.type, grows),
+                                    .nullable = column.nullable,
+                                    .has_default = column.has_default,
+                                    .computed = column.is_identity});
+    }
+    return described;
+  }
+
   Warehouse warehouse_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint) {
-  return std::make_unique<RedshiftTarget>(endpoint);
+std::unique_ptr<Target> make_target(const TargetOptions& options) {
+  return std::make_unique<RedshiftTarget>(options.endpoint);
 }
 
 }  // namespace rowtide::redshift

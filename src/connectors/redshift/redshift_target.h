@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "sdk/connector.h"
+#include "sdk/target.h"
 
 namespace rowtide::redshift {
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint);
+std::unique_ptr<Target> make_target(const TargetOptions& options);
 
 }  // namespace rowtide::redshift

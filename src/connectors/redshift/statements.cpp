@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "connectors/redshift/quoting.h"
+#include "sdk/sql/staging.h"
+#include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::redshift {
 namespace {
 
-// It has its table's name, which no column of the user's will have.
+// The column that marks deletes is named after the staging table, so it cannot clash with a user's.
 std::string delete_mark(const Staging& staging) { return quote(staging.name.name); }
 
 std::string field_names(const std::vector<Field>& fields) {
@@ -100,8 +100,7 @@ std::vector<std::string> update_in_place(const Destination& table, const Staging
                          delete_mark(staging));
   }
   std::vector<std::string> assignments;
-  for (std::size_t column = 0; column < table.fields.size(); ++column) {
-    if (std::ranges::count(table.key, column) > 0) continue;
+  for (const std::size_t column : sql::outside_key(table.fields.size(), table.key)) {
     assignments.push_back(fmt::format("{0} = {1}{0}", quote(table.fields[column].name), staged));
   }
   if (!assignments.empty()) {
@@ -115,17 +114,16 @@ std::vector<std::string> update_in_place(const Destination& table, const Staging
 }
 
 std::string insert_staged_rows(const Destination& table, const Staging& staging) {
-  return fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}{3}", quote_table(table.name),
-                     field_names(table.fields), quote_table(staging.name),
-                     staging.marks_deletes ? " WHERE NOT " + delete_mark(staging) : "");
+  return sql::insert_staged(quote_table(table.name), field_names(table.fields),
+                            quote_table(staging.name)) +
+         (staging.marks_deletes ? " WHERE NOT " + delete_mark(staging) : "");
 }
 
 std::string from_scope(const Destination& table) {
   const auto holds = [&](const TableMapping::Constant& constant) {
     return has_value(table.fields[constant.column], Cell(constant.value));
   };
-  return fmt::format("FROM {}{}{}", quote_table(table.name), table.scope.empty() ? "" : " WHERE ",
-                     sql::list(table.scope, holds, " AND "));
+  return sql::from_scope(quote_table(table.name), table.scope, holds);
 }
 
 std::string from_keys(const Destination& table, const Rows& keys) {
@@ -141,6 +139,24 @@ std::string from_keys(const Destination& table, const Rows& keys) {
     return '(' + sql::list(table.key, holds, " AND ") + ')';
   };
   return from + sql::list(keys, matches, " OR ");
+}
+
+Destination::Destination(const TableMapping& mapping)
+    : name(mapping.table),
+      fields(mapping.columns.begin(), mapping.columns.end()),
+      key(mapping.key),
+      scope(mapping.scope) {}
+
+std::string staging_name(const std::string& owner) {
+  return "rowtide_" + sql::entity_digest(owner);
+}
+
+TableName append_table(const Settings& settings, const std::string& owner) {
+  return {staging_schema(settings), staging_name(owner) + "_append"};
+}
+
+std::string staging_schema(const Settings& settings) {
+  return folded(settings.text("staging_schema"));
 }
 
 }  // namespace rowtide::redshift

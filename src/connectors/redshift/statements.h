@@ -1,15 +1,43 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "clients/s3/credentials.h"
-#include "connectors/redshift/destination.h"
+#include "connectors/redshift/field.h"
 #include "model/rows.h"
 
-// Statements about rows. None ends in a semicolon.
-
 namespace rowtide::redshift {
+
+// An entity's table, as its writers and readers see it.
+struct Destination {
+  explicit Destination(const TableMapping& mapping);
+
+  TableName name;
+  std::vector<Field> fields;
+  std::vector<std::size_t> key;
+  std::vector<TableMapping::Constant> scope;
+};
+
+// A table that a batch passes through. Its columns have the names that they have in the
+// destination.
+struct Staging {
+  TableName name;  // With no schema, it is temporary.
+  std::vector<Field> fields;
+  // Where a batch has both deletes and puts, a last column says which each row is.
+  bool marks_deletes = false;
+};
+
+// Later releases must keep these names, to clear the tables that earlier ones left.
+std::string staging_name(const std::string& owner);
+// The staging table for ALTER TABLE APPEND, which outlives its transaction.
+TableName append_table(const Settings& settings, const std::string& owner);
+
+// Empty if staging tables are temporary.
+std::string staging_schema(const Settings& settings);
+
+// The functions below write statements about rows. None ends in a semicolon.
 
 std::string create_staging(const Staging& staging);
 // To be followed by rows in brackets.
@@ -22,7 +50,7 @@ struct CopySource {
   s3::Credentials credentials;  // Not used where `iam_role` is set.
 };
 
-// It may hold secrets.
+// The statement may hold AWS secrets, so it must not be shown.
 std::string copy_into(const Staging& staging, const CopySource& source, const Settings& settings);
 
 std::string delete_staged_keys(const Destination& table, const Staging& staging);

@@ -3,9 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/random_id.h"
@@ -31,7 +31,8 @@ Problem without_secrets(Problem problem, const s3::Credentials& credentials) {
   return problem;
 }
 
-// Empty if they cannot be read, which must not hide that the load failed.
+// Redshift's record of why a load failed. Empty if it cannot be read, which must not hide the
+// failure itself.
 Result load_errors(Connection& connection, std::string_view load_id, Stop stop) {
   const std::string query = fmt::format(
       "SELECT line_number, column_name, error_code, error_message FROM sys_load_error_detail "
@@ -60,33 +61,34 @@ void Upload::send(std::span<const std::string> files, Stop stop) {
   for_each_in_parallel(
       files.size(), s3::Bucket::requests_at_once,
       [&](std::size_t file, Stop group_stop) { put(key_of(file), files[file], group_stop); }, stop);
-  if (files.size() < 2) return;
+  has_manifest_ = files.size() > 1;
+  key_ = has_manifest_ ? stem_ + ".manifest" : key_of(0);
+  if (!has_manifest_) return;
 
   nlohmann::json entries;
   for (std::size_t file = 0; file < files.size(); ++file) {
     entries.push_back({{"url", bucket_.location().uri(key_of(file))}, {"mandatory", true}});
   }
-  put(stem_ + ".manifest", nlohmann::json{{"entries", entries}}.dump(), stop);
+  put(key_, nlohmann::json{{"entries", entries}}.dump(), stop);
 }
 
 void Upload::put(const std::string& key, std::string_view content, Stop stop) {
   bucket_.put(key, content, stop);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   sent_.push_back(key);
 }
 
 void Upload::copy(Connection& connection, const Staging& staging, std::size_t rows,
                   const Settings& settings, Stop stop) {
   const CopySource source{.uri = bucket_.location().uri(key()),
-                          .is_manifest = sent_.size() > 1,
+                          .is_manifest = has_manifest_,
                           .region = bucket_.location().region,
                           .credentials = bucket_.credentials(stop)};
   try {
     connection.run(copy_into(staging, source, settings), stop);
   } catch (const ServerError& error) {
     if (error.is_conflict()) throw;
-    throw Error(
-        without_secrets(explain_failure(connection, error.problem(), stop), source.credentials));
+    throw Error(without_secrets(explain_failure(connection, error, stop), source.credentials));
   }
   const std::string loaded = connection.select("pg_last_copy_count()", stop);
   if (loaded == std::to_string(rows)) return;
@@ -97,8 +99,9 @@ void Upload::copy(Connection& connection, const Staging& staging, std::size_t ro
                .retry = Retry::with_backoff});
 }
 
-Problem Upload::explain_failure(Connection& connection, Problem failure, Stop stop) const {
-  if (failure.code != "redshift.failed") return failure;
+Problem Upload::explain_failure(Connection& connection, const ServerError& error, Stop stop) const {
+  Problem failure = error.problem();
+  if (!error.is_unforeseen()) return failure;
   failure.code = "redshift.load_failed";
   failure.summary =
       fmt::format("Redshift could not load from the bucket {}.", bucket_.location().bucket);
@@ -123,8 +126,11 @@ Problem Upload::explain_failure(Connection& connection, Problem failure, Stop st
 }
 
 std::optional<Problem> Upload::remove(Stop stop) {
+  Lock lock(mutex_);
+  const std::vector<std::string> sent = std::exchange(sent_, {});
+  lock.unlock();
   try {
-    for (const std::string& key : sent_) bucket_.remove(key, stop);
+    for (const std::string& key : sent) bucket_.remove(key, stop);
     return std::nullopt;
   } catch (const Error& error) {
     const s3::Location& location = bucket_.location();

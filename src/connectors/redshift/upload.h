@@ -1,11 +1,11 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "clients/s3/bucket.h"
 #include "connectors/redshift/connection.h"
 #include "connectors/redshift/statements.h"
@@ -18,13 +18,13 @@ std::string entity_folder(const TableMapping& mapping);
 // The files of one load, in S3.
 class Upload {
  public:
-  // Their keys start with the bucket's prefix and then `start`. Borrows the bucket.
+  // The files' keys start with the bucket's prefix and then `start`. Borrows the bucket.
   Upload(s3::Bucket& bucket, const std::string& start);
 
   // Several files get a manifest.
   void send(std::span<const std::string> files, Stop stop);
-  // That of the only file, or of the manifest.
-  const std::string& key() const { return sent_.back(); }
+  // After send(): the key of the only file, or of the manifest.
+  const std::string& key() const { return key_; }
 
   // Throws unless just `rows` arrive. If COPY fails, it rolls back to find out why.
   void copy(Connection& connection, const Staging& staging, std::size_t rows,
@@ -35,13 +35,15 @@ class Upload {
 
  private:
   void put(const std::string& key, std::string_view content, Stop stop);
-  Problem explain_failure(Connection& connection, Problem failure, Stop stop) const;
+  Problem explain_failure(Connection& connection, const ServerError& error, Stop stop) const;
 
   s3::Bucket& bucket_;
   std::string id_;
   std::string stem_;
-  std::mutex mutex_;
-  std::vector<std::string> sent_;
+  std::string key_;
+  bool has_manifest_ = false;
+  Mutex mutex_;
+  std::vector<std::string> sent_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::redshift

@@ -31,12 +31,4 @@ Warehouse::Warehouse(Endpoint endpoint)
   if (!settings().text("s3_bucket").empty()) bucket_.emplace(settings());
 }
 
-Warehouse::Turn Warehouse::take_turn(const TableName& table, Stop stop) {
-  std::unique_lock lock(mutex_);
-  Pool<Token>& turns =
-      turns_.try_emplace(table, 1, [](Stop) { return std::make_unique<Token>(); }).first->second;
-  lock.unlock();
-  return turns.lease(stop);
-}
-
 }  // namespace rowtide::redshift

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <optional>
 
 #include "base/pool.h"
 #include "clients/s3/bucket.h"
 #include "connectors/redshift/connection.h"
 #include "sdk/address_watch.h"
+#include "sdk/sql/staging.h"
 
 namespace rowtide::redshift {
 
@@ -15,13 +14,9 @@ DatabaseIdentity identify_database(Connection& connection, Stop stop);
 
 // What the writers and readers of one target share. Safe to call from several threads.
 class Warehouse {
-  struct Token {
-    bool reusable() const { return true; }
-  };
-
  public:
   using Lease = Pool<Connection>::Lease;
-  using Turn = Pool<Token>::Lease;
+  using Turn = sql::Turns<TableName>::Turn;
 
   explicit Warehouse(Endpoint endpoint);
 
@@ -31,12 +26,12 @@ class Warehouse {
   s3::Bucket* bucket() { return bucket_ ? &*bucket_ : nullptr; }
 
   Lease lease(Stop stop) { return work_.lease(stop); }
-  // From a pool of their own, because a scan can wait for work that needs a connection.
+  // Scans have a pool of their own, because a scan can wait for work that needs a connection.
   Lease lease_for_scan(Stop stop) { return scans_.lease(stop); }
 
   // Writes to a table go one at a time. Redshift enforces no key, so two transactions that could
   // not see each other would both insert it. Take the turn before a connection.
-  Turn take_turn(const TableName& table, Stop stop);
+  Turn take_turn(const TableName& table, Stop stop) { return turns_.take(table, stop); }
 
  private:
   Endpoint endpoint_;
@@ -44,8 +39,7 @@ class Warehouse {
   AddressWatch address_;
   Pool<Connection> work_;
   Pool<Connection> scans_;
-  std::mutex mutex_;
-  std::map<TableName, Pool<Token>> turns_;
+  sql::Turns<TableName> turns_;
 };
 
 }  // namespace rowtide::redshift

@@ -1,3 +1,3 @@
 rowtide_module(singlestore
-  USES mysql_client sqlite
+  USES debezium mysql_client sqlite
   LIBRARIES PkgConfig::xxhash absl::flat_hash_set absl::strings)

@@ -2,6 +2,7 @@
 
 #include "clients/mysql/settings.h"
 #include "clients/mysql/target/wire_target.h"
+#include "connectors/singlestore/debezium/event_format.h"
 #include "connectors/singlestore/dialect.h"
 #include "connectors/singlestore/query.h"
 #include "connectors/singlestore/source/settings.h"
@@ -41,11 +42,12 @@ Connector connector() {
           .source_settings = source_settings(),
           .target_settings = mysql::target_settings(),
           .table_settings = table_settings(),
-          .make_source = [](const Endpoint& endpoint,
-                            const std::string& /*pipeline*/) { return make_source(endpoint); },
+          .make_source = make_source,
           .make_target =
-              [](const Endpoint& endpoint) { return mysql::make_target(endpoint, dialect()); },
+              [](const TargetOptions& options) { return mysql::make_target(options, dialect()); },
           .queries = &query_language(),
+          .event_format = &event_format(),
+          .offset_at = offset_at,
           .profile = mysql::profile()};
 }
 

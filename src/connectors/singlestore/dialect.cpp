@@ -17,13 +17,6 @@ namespace {
 
 using mysql::quote;
 
-std::vector<std::string> key_of(const TableMapping& mapping) {
-  std::vector<std::string> names(mapping.key.size());
-  std::ranges::transform(mapping.key, names.begin(),
-                         [&](std::size_t column) { return mapping.columns[column].name; });
-  return names;
-}
-
 bool is_among(const std::string& name, const std::vector<std::string>& names) {
   return std::ranges::any_of(names, [&](auto& one) { return absl::EqualsIgnoreCase(one, name); });
 }
@@ -52,7 +45,7 @@ std::optional<Problem> setting_problem(const TableMapping& mapping) {
 }
 
 std::optional<Problem> shard_key_problem(const TableMapping& mapping) {
-  const std::vector<std::string> key = key_of(mapping);
+  const std::vector<std::string> key = mapping.key_names();
   for (const std::string& name : mapping.settings.list("shard_key")) {
     if (is_among(name, key)) continue;
     return Problem{
@@ -83,9 +76,9 @@ class SingleStoreDialect final : public mysql::Dialect {
     }
   }
 
-  // A cluster shows no id. Its tables' times are the same on every aggregator, and the aggregator's
-  // name serves once they have all been made again. A database's id is only a small counter, but it
-  // helps to tell a restored backup.
+  // A cluster shows no id. Its tables' creation times are the same on every aggregator, and the
+  // aggregator's name still matches once all tables have been made again. A database's id is only a
+  // small counter, but it helps to tell a restored backup from the original.
   void add_clues(mysql::Connection& connection, const std::string& database,
                  DatabaseIdentity& identity, Stop stop) const override {
     const auto ask = [&](std::string_view query) {
@@ -103,7 +96,7 @@ class SingleStoreDialect final : public mysql::Dialect {
   // With a sort key, even an empty one, a table is a columnstore whatever default_table_type is.
   sql::TableOptions table_options(const TableMapping& mapping) const override {
     std::vector<std::string> shard_key = mapping.settings.list("shard_key");
-    if (shard_key.empty()) shard_key = key_of(mapping);
+    if (shard_key.empty()) shard_key = mapping.key_names();
     sql::TableOptions options{.keys = {fmt::format("SHARD KEY ({})", sql::list(shard_key, quote))}};
     if (is_rowstore(mapping)) {
       options.kind = "ROWSTORE TABLE";
@@ -122,9 +115,9 @@ class SingleStoreDialect final : public mysql::Dialect {
 
   // This finds a session only while it runs a statement. One that is idle in a transaction can
   // commit only if its COMMIT is already on the way, and its row locks then keep later writes back.
-  std::string wearers_query(const std::string& badge) const override {
+  std::string tagged_sessions_query(const std::string& tag) const override {
     return fmt::format("SELECT ID FROM information_schema.PROCESSLIST WHERE INFO LIKE '/* {} */%'",
-                       badge);
+                       tag);
   }
 
  private:
@@ -137,6 +130,7 @@ class SingleStoreDialect final : public mysql::Dialect {
                         .rename_clause = "CHANGE {} {}",
                         .retypes_in_place = false,
                         .gains_unique_keys = false,
+                        .has_savepoints = false,
                         .truncates = false};
 };
 

@@ -7,9 +7,7 @@
 
 #include "base/log.h"
 #include "base/random_id.h"
-#include "engine/capture/saved_hold.h"
 #include "engine/failpoint.h"
-#include "engine/redaction/redacting_sink.h"
 
 namespace rowtide {
 namespace {
@@ -22,13 +20,32 @@ constexpr auto idle_wait = 250ms;
 // A full journal gets this long to shrink before anything is done about it.
 constexpr auto full_journal_grace = 2s;
 
+// Capture waits for the lanes to make room. This does not count as a failure of the source.
+class JournalFull : public Error {
+ public:
+  using Error::Error;
+};
+
+void save_hold(Store& store, const std::string& name) {
+  PipelineRecord record = store.pipeline().value_or(PipelineRecord());
+  record.log_hold = name;
+  store.save_pipeline(record);
+}
+
 }  // namespace
 
-Capture::Capture(Source& source, Store& store, SourceGuard& guard, Journal& journal,
+LogHold saved_hold(Store& store, Journal* journal) {
+  const std::optional<PipelineRecord> record = store.pipeline();
+  if (!record) return {};
+  const auto tail = journal != nullptr ? journal->tail() : std::nullopt;
+  return {record->log_hold, tail ? std::optional(tail->position) : std::nullopt};
+}
+
+Capture::Capture(Source& source, Store& store, SourceMonitor& monitor, Journal& journal,
                  Retention& retention, PipelineConfig::Journal limits, RetryPolicy retry,
                  Listener& listener)
     : source_(source),
-      guard_(guard),
+      monitor_(monitor),
       store_(store),
       journal_(journal),
       retention_(retention),
@@ -38,37 +55,40 @@ Capture::Capture(Source& source, Store& store, SourceGuard& guard, Journal& jour
       backoff_(retry),
       redactor_(source, store) {}
 
-void Capture::serve(const Entity& entity, const std::optional<EntityRecord>& record,
-                    bool needs_changes) {
+void Capture::set_entity(const Entity& entity, const std::optional<EntityRecord>& record,
+                         bool needs_changes) {
   redactor_.set_entity(entity, record ? record->shape : std::nullopt, needs_changes);
-  if (record && record->shape) source_.recall(record->shape->source);
-  // A copy makes good what a table has missed, but nothing brings back an event.
-  if (entity.takes_events() && limits_.on_full != OnJournalFull::resync) {
+  if (record && record->shape) source_.log().recall(record->shape->source);
+  // A resync can restore a table that has missed changes, but nothing can restore missed events.
+  if (!entity.keeps_rows() && limits_.on_full != OnJournalFull::resync) {
     retention_.protect(entity.id);
   }
   if (!needs_changes) return;
   const TableName& table = entity.config.table;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::ranges::find(tables_, table) == tables_.end()) tables_.push_back(table);
 }
 
 std::vector<TableName> Capture::tables() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return tables_;
 }
 
 void Capture::publish(Stop stop) {
-  const std::lock_guard lock(publishing_);
+  const Lock lock(publishing_);
   owes_publishing_ = true;
-  guard_.require(stop);
-  owes_publishing_ = !source_.publish(tables(), stop);
+  monitor_.require_admitted(stop);
+  owes_publishing_ = !source_.log().publish(tables(), stop);
 }
 
 void Capture::claim(Stop stop) {
+  ReplicationSlot* slot = source_.log().slot();
+  if (slot == nullptr) return;
   LogHold hold = saved_hold(store_, &journal_);
-  // Where the name settles it, a hold that has moved on is a gap, which the stream reports.
+  // A saved name proves that the slot is ours. If the slot has moved on, the stream reports that as
+  // a gap.
   if (hold.name) hold.reached.reset();
-  const std::optional<std::string> name = source_.claim(hold, stop);
+  const std::optional<std::string> name = slot->claim(hold, stop);
   if (name && name != hold.name) save_hold(store_, *name);
 }
 
@@ -76,13 +96,13 @@ void Capture::attach(Stop stop) {
   publish(stop);
   failpoint::before("attach");
   const auto waiting = [](const Problem& wait) { log::warn("source", wait); };
-  const LogHold hold = source_.attach(saved_hold(store_, &journal_), waiting, stop);
+  const LogHold hold = source_.log().attach(saved_hold(store_, &journal_), waiting, stop);
   save_hold(store_, hold.name.value());
   failpoint::after("attach");
   journal_.restart(hold.reached.value());
-  // The watermarks of earlier watermarks may lie before the new position.
+  // Watermarks that are still awaited may lie before the new position, and would never arrive.
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     waiting_.clear();
     progressed_.notify_all();
   }
@@ -94,31 +114,36 @@ void Capture::run(Stop stop) {
   try {
     for (bool has_gap = !journal_.tail();;) {
       try {
-        guard_.await(stop);
+        while (!monitor_.admits(stop)) sleep_for(500ms, stop);
         if (has_gap) {
           attach(stop);
           has_gap = false;
           listener_.changed();
-        } else if (!has_read_) {
-          claim(stop);  // The start leaves it out while the source is another database.
+        } else if (!progress().has_read) {
+          claim(stop);  // The start skips this if the source was another database at that time.
         }
         follow(stop);
       } catch (const Cancelled&) {
         throw;
       } catch (const Gap& gap) {
-        // The address may have come to lead to another database since the guard asked, and a gap in
-        // that one's log says nothing of ours. So a gap counts when it comes again after asking.
+        // The address may lead to another database since the monitor last asked, and a gap in that
+        // database's log says nothing about ours. So a gap counts only when it comes twice.
         const std::optional<Journal::Tail> place = journal_.tail();
         if (std::exchange(gap_at, place) != place) continue;
         log::warn("source", gap.problem());
         has_gap = true;
         {
-          const std::lock_guard lock(mutex_);
+          const Lock lock(mutex_);
           gap_reason_ = gap.problem().summary;
         }
         sleep_for(backoff_.next(), stop);
+      } catch (const StaleOffset& stale) {
+        return give_up(stale.problem());
+      } catch (const JournalFull& full) {
+        wait_to_retry(full.problem(), stop);
       } catch (const std::exception& failure) {
-        if (!wait_to_retry(problem_of(failure), stop)) return;
+        if (backoff_.is_spent()) return give_up(backoff_.giving_up(problem_of(failure)));
+        wait_to_retry(problem_of(failure), stop);
       }
     }
   } catch (const Cancelled&) {
@@ -126,79 +151,79 @@ void Capture::run(Stop stop) {
   }
 }
 
-bool Capture::wait_to_retry(const Problem& problem, Stop stop) {
+void Capture::wait_to_retry(const Problem& problem, Stop stop) {
   if (std::exchange(has_appended_, false)) {
     const Position place = journal_.tail().value_or(Journal::Tail{}).position;
     is_stuck_ = std::exchange(failed_at_, place) == place;
   }
-  const bool is_stale = problem.code.ends_with(".stale_offset");
-  // A full journal is no failure of the source.
-  if (is_stale || (backoff_.is_spent() && problem.code != "journal.full")) {
-    set_problem(is_stale ? problem : backoff_.giving_up(problem));
-    const std::lock_guard lock(mutex_);
-    has_given_up_ = true;
-    progressed_.notify_all();
-    return false;
-  }
   const auto delay = backoff_.next();
   if (delay > 0ms || is_stuck_) set_problem(problem);
   sleep_for(delay, stop);
-  return true;
+}
+
+void Capture::give_up(const Problem& problem) {
+  set_problem(problem);
+  const Lock lock(mutex_);
+  has_given_up_ = true;
+  progressed_.notify_all();
 }
 
 void Capture::note_opened(const TableName& table, const std::string& digest, Stop /*stop*/) {
-  const std::lock_guard lock(mutex_);
-  openings_.emplace(table, digest);
+  const Lock lock(mutex_);
+  opened_.emplace(table, digest);
 }
 
-Capture::Openings Capture::take_openings() {
-  const std::lock_guard lock(mutex_);
-  return std::exchange(openings_, {});
+Capture::OpenedTables Capture::take_opened() {
+  const Lock lock(mutex_);
+  return std::exchange(opened_, {});
 }
 
 void Capture::wait_until_sole_reader(Stop stop) {
-  std::unique_lock lock(mutex_);
-  if (!progressed_.wait(lock, stop, [this] { return has_read_ || problem_; })) throw Cancelled{};
+  Lock lock(mutex_);
+  const auto is_over = [this]() REQUIRES(mutex_) { return has_read_ || problem_; };
+  if (!progressed_.wait(lock, stop, is_over)) throw Cancelled{};
   if (!has_read_ && problem_) throw Error(*problem_);
 }
 
 Problem Capture::wait_until_given_up(Stop stop) {
-  std::unique_lock lock(mutex_);
-  if (!progressed_.wait(lock, stop, [this] { return has_given_up_; })) throw Cancelled{};
+  Lock lock(mutex_);
+  const auto is_over = [this]() REQUIRES(mutex_) { return has_given_up_; };
+  if (!progressed_.wait(lock, stop, is_over)) throw Cancelled{};
   return problem_.value_or(Problem{});
 }
 
 void Capture::follow(Stop stop) {
   using Clock = std::chrono::steady_clock;
-  const std::uint64_t moves = guard_.moves();
-  if (has_read_) make_room(stop);  // Before that, no lane can help to make any.
+  const std::uint64_t moves = monitor_.moves();
+  // Lanes wait until capture has read, so before then none could make room.
+  if (progress().has_read) make_room(stop);
   const std::vector<TableName> followed = tables();
   const Journal::Tail tail = journal_.tail().value();
-  const auto stream = source_.open_stream(followed, tail.position, stop);
+  const auto stream = source_.log().open_stream(followed, tail.position, stop);
   stream->confirm(tail.position, stop);
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     has_read_ = true;
     progressed_.notify_all();
   }
-  listener_.passed_watermark();  // Lanes in other processes hear of it so.
-  // The log of an idle source would otherwise have nothing to get past.
+  listener_.passed_watermark();  // This is how lanes in other processes learn that capture reads.
+  // A stuck stream must get past something to count as working, and an idle source logs nothing.
   if (is_stuck_ && !followed.empty()) issue_watermark(followed.front(), stop);
-  ChangeBuffer buffer(followed);
+  RedactingBuffer buffer(followed, redactor_, source_.documents(), stop);
   if (tail.unfinished) buffer.restart();
-  RedactingSink sink(redactor_, source_, followed, buffer, stop);
 
   const auto has_same_tables = [&] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return tables_.size() == followed.size();
   };
   auto appended_at = Clock::now();
   while (true) {
-    const bool more = stream->read(sink, buffer.has_committed() ? 0ms : idle_wait, stop);
-    // A watermark that was read just now must not pass without a table that was added before it.
+    const bool more = stream->read(buffer, buffer.has_committed() ? 0ms : idle_wait, stop);
+    // Reopen the stream if a table has been added, before a watermark can pass without its changes.
     if (!has_same_tables()) return;
-    // A stream may outlive the move of its address, but no watermark would reach it.
-    if (guard_.moves() != moves) return;
+    // A stream may stay connected to the old server after its address has moved, but watermarks are
+    // written to the new one.
+    if (monitor_.moves() != moves) return;
     const auto waited = Clock::now() - appended_at;
     const bool due = buffer.has_committed() ? !more || waited >= limits_.gather
                                             : waited >= idle_confirm_interval;
@@ -227,7 +252,7 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
     journal_.append(appends, tail);
     for (const auto& [table, entry] : taken.entries) listener_.appended(followed[table]);
   }
-  // An open transaction may still have changes from before the new rules.
+  // An open transaction may still hold values that were redacted under the earlier rules.
   if (!buffer.has_open() && !tail.unfinished) {
     for (const TableName& table : redactor_.take_newly_hidden()) {
       retention_.wipe_when_trimmed(to_string(table));
@@ -236,7 +261,8 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
   has_appended_ = true;
   is_stuck_ &= failed_at_ == tail.position && taken.watermarks.empty() && !followed.empty();
   if (!is_stuck_) set_problem(std::nullopt);
-  // Before anything else can fail, because a journalled watermark does not come again.
+  // Pass watermarks before anything else can fail, because the source does not resend what the
+  // journal has.
   for (const std::string& token : taken.watermarks) {
     if (token.starts_with(token_prefix_)) pass(std::stoull(token.substr(token_prefix_.size())));
   }
@@ -257,9 +283,9 @@ void Capture::make_room(Stop stop) {
       sleep_for(20ms, stop);
     } else if (limits_.on_full == OnJournalFull::wait ||
                retention_.protected_bytes() >= limits_.max_size) {
-      throw Error(journal_full());
+      throw JournalFull(journal_full());
     } else if (const auto entity = retention_.release_furthest_behind()) {
-      listener_.cut_loose(*entity);
+      listener_.lost_place(*entity);
     }
   }
 }
@@ -277,21 +303,20 @@ Problem Capture::journal_full() const {
 }
 
 Capture::WatermarkId Capture::issue_watermark(const TableName& table, Stop stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const WatermarkId watermark = ++issued_;
   waiting_[watermark] = table;
   lock.unlock();
-  source_.emit_watermark(table, token_prefix_ + std::to_string(watermark), stop);
+  source_.log().emit_watermark(table, token_prefix_ + std::to_string(watermark), stop);
   return watermark;
 }
 
 void Capture::pass(WatermarkId watermark) {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const auto found = waiting_.find(watermark);
     if (found == waiting_.end()) return;
-    // Its watermark came after the table's earlier watermarks were issued, whatever became of
-    // theirs.
+    // A watermark also passes the table's earlier ones, which may have been lost.
     std::erase_if(waiting_, [watermark, table = found->second](const auto& other) {
       return other.first <= watermark && other.second == table;
     });
@@ -301,21 +326,20 @@ void Capture::pass(WatermarkId watermark) {
 }
 
 bool Capture::has_passed(WatermarkId watermark) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return !waiting_.contains(watermark);
 }
 
 void Capture::wait_for(WatermarkId watermark, Stop stop) {
-  std::unique_lock lock(mutex_);
-  if (!progressed_.wait(lock, stop, [&] { return !waiting_.contains(watermark) || problem_; })) {
-    throw Cancelled{};
-  }
+  Lock lock(mutex_);
+  const auto is_over = [&]() REQUIRES(mutex_) { return !waiting_.contains(watermark) || problem_; };
+  if (!progressed_.wait(lock, stop, is_over)) throw Cancelled{};
   if (waiting_.contains(watermark) && problem_) throw Error(*problem_);
 }
 
 void Capture::set_problem(std::optional<Problem> problem) {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (problem == problem_) return;
     if (problem) {
       log::error("source", *problem);
@@ -329,17 +353,17 @@ void Capture::set_problem(std::optional<Problem> problem) {
 }
 
 std::optional<Problem> Capture::problem() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return problem_;
 }
 
 std::string Capture::gap_reason() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return gap_reason_;
 }
 
 Capture::Progress Capture::progress() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Progress now{has_read_, problem_, gap_reason_, issued_};
   for (const auto& [watermark, table] : waiting_) now.waiting.push_back(watermark);
   return now;

@@ -1,23 +1,22 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/backoff.h"
+#include "base/mutex.h"
 #include "config/pipeline.h"
 #include "engine/capture/capture_client.h"
 #include "engine/capture/change_buffer.h"
 #include "engine/capture/retention.h"
-#include "engine/capture/source_guard.h"
+#include "engine/capture/source_monitor.h"
 #include "engine/redaction/redactor.h"
 #include "sdk/source.h"
 #include "state/journal/journal.h"
@@ -25,57 +24,66 @@
 
 namespace rowtide {
 
+// The pipeline's hold on its source's log, as saved. With no journal, it lacks LogHold::reached.
+LogHold saved_hold(Store& store, Journal* journal = nullptr);
+
 // Reads the source's log once for the whole pipeline and appends it to the journal. Only what is
 // in the journal is confirmed to the source. Safe to call from several threads.
 class Capture final : public CaptureClient {
  public:
-  // All that a CaptureClient in another process needs to answer as this one would.
+  // The state from which a CaptureClient in another process gives the same answers as this one.
   struct Progress {
     bool has_read = false;
     std::optional<Problem> problem;
     std::string gap_reason;
     WatermarkId issued = 0;
-    std::vector<WatermarkId> waiting;  // In order.
+    std::vector<WatermarkId> waiting;  // Issued and not yet passed, in order.
   };
 
-  // Called on the thread of run().
+  // Hears of what lanes must react to. Called on the thread of run().
   class Listener {
    public:
     virtual ~Listener() = default;
     virtual void appended(const TableName& table) = 0;
     virtual void passed_watermark() = 0;
-    // problem() or the journal's history is now another.
+    // problem() or the journal's history has changed.
     virtual void changed() = 0;
-    virtual void cut_loose(const std::string& entity) = 0;
+    // The journal is full, and no longer keeps the entries that this entity has yet to apply.
+    virtual void lost_place(const std::string& entity) = 0;
   };
 
-  Capture(Source& source, Store& store, SourceGuard& guard, Journal& journal, Retention& retention,
-          PipelineConfig::Journal limits, RetryPolicy retry, Listener& listener);
+  Capture(Source& source, Store& store, SourceMonitor& monitor, Journal& journal,
+          Retention& retention, PipelineConfig::Journal limits, RetryPolicy retry,
+          Listener& listener);
 
-  // Adds or revises an entity, before its lane runs. If it `needs_changes`, its table is followed.
-  // Takes effect before any later watermark passes. Does not publish.
-  void serve(const Entity& entity, const std::optional<EntityRecord>& record, bool needs_changes);
-  // See Redactor.
+  // Adds or revises an entity, before its lane runs. If it `needs_changes`, capture follows its
+  // table from before any later watermark passes. Does not publish.
+  void set_entity(const Entity& entity, const std::optional<EntityRecord>& record,
+                  bool needs_changes);
+  // See Redactor::observe().
   void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
+  // The tables that capture follows.
   std::vector<TableName> tables() const;
   void publish(Stop stop) override;
   // Whether the last publish() failed, or left out a table that was locked.
   bool owes_publishing() const { return owes_publishing_; }
-  // Throws if the settings now name another reader's hold on the log. Comes before any use of it.
+  // Throws if the settings name another reader's replication slot. Call it before any use of the
+  // slot.
   void claim(Stop stop);
   // Publishes, and starts a new history from now.
   void attach(Stop stop);
 
-  // Connects again after a failure. Returns when stopped, or when it gives up: past the limit of
-  // retries, or at a stale offset that the source is set not to pass.
+  // Reads the log, and connects again after a failure. Returns when stopped, or on giving up: past
+  // the limit of retries, or at a StaleOffset.
   void run(Stop stop);
-  // Returns why.
+  // Returns the problem that made run() give up.
   Problem wait_until_given_up(Stop stop);
 
-  using Openings = std::set<std::pair<TableName, std::string>>;
+  // Tables that lanes have opened, each with the digest of the version that was opened.
+  using OpenedTables = std::set<std::pair<TableName, std::string>>;
   void note_opened(const TableName& table, const std::string& digest, Stop stop) override;
-  // Those since the last call.
-  Openings take_openings();
+  // Returns what note_opened() has been told since the last call.
+  OpenedTables take_opened();
 
   void wait_until_sole_reader(Stop stop) override;
   WatermarkId issue_watermark(const TableName& table, Stop stop) override;
@@ -91,13 +99,13 @@ class Capture final : public CaptureClient {
               Stop stop);
   void make_room(Stop stop);
   Problem journal_full() const;
-  // Returns false if it gives up.
-  bool wait_to_retry(const Problem& problem, Stop stop);
+  void wait_to_retry(const Problem& problem, Stop stop);
+  void give_up(const Problem& problem);
   void pass(WatermarkId watermark);
   void set_problem(std::optional<Problem> problem);
 
   Source& source_;
-  SourceGuard& guard_;
+  SourceMonitor& monitor_;
   Store& store_;
   Journal& journal_;
   Retention& retention_;
@@ -107,24 +115,26 @@ class Capture final : public CaptureClient {
   Backoff backoff_;
   Redactor redactor_;
 
-  // These belong to the thread of run(). A stream that fails twice at one place may be failing on
-  // what lies there, so then only getting past that place shows that it works.
+  // These belong to the thread of run(). A stream that fails twice at one position may be failing
+  // on the change there. It is then stuck, and counts as working only once it gets past that
+  // position.
   bool has_appended_ = false;  // Since the last failure.
   std::optional<Position> failed_at_;
   bool is_stuck_ = false;
 
-  std::mutex publishing_;
+  Mutex publishing_;  // Makes calls of publish() take turns.
   std::atomic<bool> owes_publishing_ = false;
-  mutable std::mutex mutex_;
-  std::condition_variable_any progressed_;
-  std::vector<TableName> tables_;
-  Openings openings_;
-  WatermarkId issued_ = 0;
-  std::map<WatermarkId, TableName> waiting_;  // Those that have yet to pass.
-  std::optional<Problem> problem_;
-  bool has_read_ = false;  // Written only by the thread of run().
-  bool has_given_up_ = false;
-  std::string gap_reason_;
+  mutable Mutex mutex_;
+  ConditionVariable progressed_;
+  std::vector<TableName> tables_ GUARDED_BY(mutex_);
+  OpenedTables opened_ GUARDED_BY(mutex_);
+  WatermarkId issued_ GUARDED_BY(mutex_) = 0;
+  std::map<WatermarkId, TableName> waiting_
+      GUARDED_BY(mutex_);  // The watermarks that have yet to pass.
+  std::optional<Problem> problem_ GUARDED_BY(mutex_);
+  bool has_read_ GUARDED_BY(mutex_) = false;  // Whether a stream has been opened in this process.
+  bool has_given_up_ GUARDED_BY(mutex_) = false;
+  std::string gap_reason_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

@@ -13,25 +13,27 @@ namespace rowtide {
 // Capture, as a lane sees it. Safe to call from several threads.
 class CaptureClient {
  public:
-  // Stands for a moment of one table on the source.
+  // Identifies a watermark: a point in the source's log that was made for one table.
   using WatermarkId = std::uint64_t;
 
   virtual ~CaptureClient() = default;
 
   // Makes the source's log carry the pipeline's tables.
   virtual void publish(Stop stop) = 0;
-  // A lane has opened the table as it was with this digest (see digest_of()). That may have come
-  // and gone between two polls of the catalog, so the next poll compares with it too.
+  // Records that a lane has opened the version of the table with this digest (see digest_of()). A
+  // version may come and go between two polls of the catalog, so the next poll compares with this
+  // one too.
   virtual void note_opened(const TableName& table, const std::string& digest, Stop stop) = 0;
-  // Returns once capture has had the log to itself. Until then a copy of the state may be running
-  // elsewhere, whose rows this journal would take back in time. Throws problem().
+  // Returns once capture has opened the log, which shows that no other process reads it. Until then
+  // a copy of this state may be running elsewhere, and applying this journal could overwrite newer
+  // rows. Throws problem().
   virtual void wait_until_sole_reader(Stop stop) = 0;
 
-  // Has passed once the table's changes that were committed before this call are in the journal, or
-  // lost in a gap.
+  // The watermark has passed once the table's changes that were committed before this call are in
+  // the journal, or lost in a gap.
   virtual WatermarkId issue_watermark(const TableName& table, Stop stop) = 0;
   virtual bool has_passed(WatermarkId watermark) const = 0;
-  // Throws problem() if one comes first.
+  // Waits until the watermark has passed. Throws problem() if capture fails first.
   virtual void wait_for(WatermarkId watermark, Stop stop) = 0;
 
   // Why changes are not arriving, if they are not.

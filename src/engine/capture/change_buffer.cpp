@@ -33,7 +33,7 @@ void ChangeBuffer::write(std::size_t table, const Write& to_writer) {
 void ChangeBuffer::begin(const Transaction& transaction) {
   transaction_ = transaction;
   if (transaction.note.empty()) return;
-  // If its deletes find no rows, the note is all that the log has of them.
+  // If a marked transaction's deletes found no rows, its note is the log's only record of them.
   const CommitTimes noted(transaction.note);
   if (noted.deleted().empty()) return;
   const auto table = std::ranges::find(tables_, noted.table());
@@ -54,7 +54,7 @@ void ChangeBuffer::change(std::size_t table, const std::shared_ptr<const Layout>
 
 void ChangeBuffer::large_change(std::size_t table, const std::shared_ptr<const Layout>& layout,
                                 Change change) {
-  // No key comes near this size, and a table needs no other old value.
+  // Only the old values of the key are needed, and no key comes near this size.
   std::vector<Cell> before(change.before.begin(), change.before.end());
   const auto is_large = [&](Cell cell) { return cell.value().size() > largest_change_ / 100; };
   std::ranges::replace_if(before, is_large, Cell::unchanged());

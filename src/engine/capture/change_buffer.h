@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -11,13 +13,14 @@
 
 namespace rowtide {
 
-// Holds what a stream has delivered until capture appends it. Entries end with a transaction,
-// unless that alone is too large to keep.
-class ChangeBuffer final : public ChangeSink {
+// Holds what a stream has delivered, as journal entries, until capture appends them. An entry ends
+// where a transaction ends, unless one transaction is too large to hold.
+class ChangeBuffer : public ChangeSink {
  public:
-  // Keeps the pieces that lanes must take whole small beside their memory.
+  // A lane must read an entry whole, so entries are kept small beside a lane's memory.
   static constexpr std::size_t full_at = std::size_t{1} << 20;
 
+  // What is ready for the journal.
   struct Taken {
     std::vector<std::pair<std::size_t, std::string>> entries;  // With the index of their table.
     std::vector<std::string> watermarks;
@@ -54,6 +57,7 @@ class ChangeBuffer final : public ChangeSink {
   bool has_committed() const { return committed_bytes_ > 0 || !watermarks_.empty(); }
   bool has_open() const { return open_bytes_ > 0; }
   Taken take();
+  std::span<const TableName> tables() const { return tables_; }
 
  private:
   template <typename Write>

@@ -7,36 +7,36 @@
 namespace rowtide {
 
 Offset Retention::pin(const std::string& entity, const std::string& stream) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const Offset end = journal_.range(stream).end;
-  holds_[entity] = {stream, end};
+  pins_[entity] = {stream, end};
   return end;
 }
 
 void Retention::hold(const std::string& entity, const std::string& stream, Offset checkpoint) {
-  const std::lock_guard lock(mutex_);
-  holds_[entity] = {stream, checkpoint};
+  const Lock lock(mutex_);
+  pins_[entity] = {stream, checkpoint};
 }
 
 void Retention::release(const std::string& entity) {
-  const std::lock_guard lock(mutex_);
-  holds_.erase(entity);
+  const Lock lock(mutex_);
+  pins_.erase(entity);
 }
 
 std::optional<Offset> Retention::checkpoint(const std::string& entity) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = holds_.find(entity);
-  return found == holds_.end() ? std::nullopt : std::optional(found->second.offset);
+  const Lock lock(mutex_);
+  const auto found = pins_.find(entity);
+  return found == pins_.end() ? std::nullopt : std::optional(found->second.offset);
 }
 
 void Retention::trim() {
-  // A pin taken after this is at or past every floor, because ends only rise.
+  // A pin taken after the floors are read is at or past them, because a stream's end only rises.
   Journal::Floors floors;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     for (const std::string& stream : journal_.streams())
       floors[stream] = journal_.range(stream).end;
-    for (const auto& [entity, held] : holds_) {
+    for (const auto& [entity, held] : pins_) {
       if (failpoint::is_planted("trim_ignores_checkpoints")) break;
       floors[held.stream] = std::min(floors[held.stream], held.offset);
     }
@@ -48,13 +48,13 @@ void Retention::trim() {
 }
 
 void Retention::wipe_when_trimmed(const std::string& stream) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const Offset end = journal_.range(stream).end; end > 0) wipe_before_[stream] = end;
 }
 
 void Retention::wipe_if_due() {
   Journal::Floors due;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   for (const auto& [stream, end] : wipe_before_) {
     if (journal_.range(stream).first >= end) due[stream] = end;
   }
@@ -67,13 +67,13 @@ void Retention::wipe_if_due() {
 }
 
 void Retention::protect(const std::string& entity) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   protected_.insert(entity);
 }
 
 Journal::Floors Retention::protected_floors() const {
   Journal::Floors floors;
-  for (const auto& [entity, held] : holds_) {
+  for (const auto& [entity, held] : pins_) {
     if (!protected_.contains(entity)) continue;
     Offset& floor = floors.try_emplace(held.stream, held.offset).first->second;
     floor = std::min(floor, held.offset);
@@ -82,43 +82,42 @@ Journal::Floors Retention::protected_floors() const {
 }
 
 std::uint64_t Retention::protected_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::uint64_t bytes = 0;
   for (const auto& [stream, floor] : protected_floors()) bytes += journal_.size(stream, floor);
   return bytes;
 }
 
-std::optional<std::string> Retention::furthest_protected() const {
-  const std::lock_guard lock(mutex_);
-  std::optional<std::string> furthest;
+std::optional<std::string> Retention::furthest(const BytesBehind& bytes_behind) const {
+  std::optional<std::string> found;
   std::uint64_t most = 0;
-  for (const auto& [entity, held] : holds_) {
-    if (!protected_.contains(entity)) continue;
-    const std::uint64_t behind = journal_.size(held.stream, held.offset);
-    if (behind > most) furthest = entity;
+  for (const auto& [entity, held] : pins_) {
+    const std::uint64_t behind = bytes_behind(entity, held);
+    if (behind > most) found = entity;
     most = std::max(most, behind);
   }
-  return furthest;
+  return found;
+}
+
+std::optional<std::string> Retention::furthest_protected() const {
+  const Lock lock(mutex_);
+  return furthest([this](const std::string& entity, const Pin& held) REQUIRES(mutex_) {
+    return protected_.contains(entity) ? journal_.size(held.stream, held.offset) : 0;
+  });
 }
 
 std::optional<std::string> Retention::release_furthest_behind() {
-  const std::lock_guard lock(mutex_);
-  std::optional<std::string> furthest;
-  std::uint64_t most = 0;
+  const Lock lock(mutex_);
   const Journal::Floors floors = protected_floors();
-  for (const auto& [entity, held] : holds_) {
+  auto entity = furthest([&](const std::string&, const Pin& held) -> std::uint64_t {
     const auto floor = floors.find(held.stream);
-    if (floor != floors.end() && floor->second <= held.offset) continue;
-    std::uint64_t behind = journal_.size(held.stream, held.offset);
-    if (floor != floors.end())
-      behind -= std::min(behind, journal_.size(held.stream, floor->second));
-    if (behind > most) {
-      most = behind;
-      furthest = entity;
-    }
-  }
-  if (furthest) holds_.erase(*furthest);
-  return furthest;
+    if (floor == floors.end()) return journal_.size(held.stream, held.offset);
+    if (floor->second <= held.offset) return 0;
+    const std::uint64_t behind = journal_.size(held.stream, held.offset);
+    return behind - std::min(behind, journal_.size(held.stream, floor->second));
+  });
+  if (entity) pins_.erase(*entity);
+  return entity;
 }
 
 }  // namespace rowtide

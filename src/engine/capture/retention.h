@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "base/mutex.h"
 #include "state/journal/journal.h"
 
 namespace rowtide {
@@ -15,9 +17,9 @@ class Pins {
  public:
   virtual ~Pins() = default;
 
-  // Holds the stream from its present end, which it returns.
+  // Keeps the stream's entries from its present end on, and returns that offset.
   virtual Offset pin(const std::string& entity, const std::string& stream) = 0;
-  // `checkpoint` is saved.
+  // Keeps the entries from `checkpoint` on. The caller has saved that checkpoint.
   virtual void hold(const std::string& entity, const std::string& stream, Offset checkpoint) = 0;
   virtual void release(const std::string& entity) = 0;
 };
@@ -30,40 +32,44 @@ class Retention final : public Pins {
   Offset pin(const std::string& entity, const std::string& stream) override;
   void hold(const std::string& entity, const std::string& stream, Offset checkpoint) override;
   void release(const std::string& entity) override;
-  // Absent if it holds nothing.
+  // Absent if the entity has no place in the journal.
   std::optional<Offset> checkpoint(const std::string& entity) const;
 
-  // A stream that no entity holds is trimmed to its end, so every lane must have been made.
+  // A stream that no entity holds is trimmed to its end, so call this only once every entity has
+  // taken its place.
   void trim();
 
-  // Has a trim wipe the journal's file, once all that the stream holds now is gone.
+  // Makes a later trim() wipe the journal's file, once the stream's present entries are all gone.
   void wipe_when_trimmed(const std::string& stream);
 
-  // The entity is never cut loose.
+  // Exempts the entity from release_furthest_behind().
   void protect(const std::string& entity);
-  // What the journal would hold for such entities alone, and the one that holds the most of it.
+  // The bytes that protected entities keep in the journal, and the one that keeps the most.
   std::uint64_t protected_bytes() const;
   std::optional<std::string> furthest_protected() const;
 
-  // Releases the entity that holds the most bytes beyond those, and returns its id. It finds out
-  // when it next looks for its checkpoint in the journal.
+  // Releases the entity that keeps the most bytes beyond what protected entities keep, and returns
+  // its id. Its lane finds out when it next looks for its checkpoint in the journal.
   std::optional<std::string> release_furthest_behind();
 
  private:
-  struct Hold {
+  struct Pin {
     std::string stream;
     Offset offset = 0;
   };
+  using BytesBehind = std::function<std::uint64_t(const std::string& entity, const Pin&)>;
 
-  // Of each stream that a protected entity holds. The caller has the lock.
-  Journal::Floors protected_floors() const;
+  // The lowest offset that a protected entity holds, for each stream that has one.
+  Journal::Floors protected_floors() const REQUIRES(mutex_);
+  // The entity with the most `bytes_behind`, unless that is zero.
+  std::optional<std::string> furthest(const BytesBehind& bytes_behind) const REQUIRES(mutex_);
   void wipe_if_due();
 
   Journal& journal_;
-  mutable std::mutex mutex_;
-  std::map<std::string, Hold> holds_;
-  std::set<std::string> protected_;
-  Journal::Floors wipe_before_;
+  mutable Mutex mutex_;
+  std::map<std::string, Pin> pins_ GUARDED_BY(mutex_);
+  std::set<std::string> protected_ GUARDED_BY(mutex_);
+  Journal::Floors wipe_before_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

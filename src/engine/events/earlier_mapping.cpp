@@ -58,7 +58,8 @@ std::vector<Column> logged_columns(const Layout& layout, const OpenTable& table,
     const Column* present = present_column(logged.name, table.schema, shape);
     Column column = present != nullptr ? *present : Column{.name = logged.name};
     if (present == nullptr || present->type_tag != logged.type_tag) {
-      const std::optional<Type> type = table.entity.source->logged_type(logged.type_tag, stop);
+      const std::optional<Type> type =
+          table.entity.source->catalog().logged_type(logged.type_tag, stop);
       // The values of a type that has been dropped are still text.
       column = {column.id, column.name, type.value_or(Type{}), column.nullable};
       column.type_tag = logged.type_tag;

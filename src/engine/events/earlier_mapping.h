@@ -15,8 +15,8 @@ namespace rowtide {
 std::vector<Column> logged_columns(const Layout& layout, const OpenTable& table,
                                    const SavedSchema& shape, Stop stop);
 
-// The open table's rules for a table that had those columns. Throws NeedsResync if they do not fit
-// it.
+// Applies the entity's rules to a version of its table that had these columns. Throws NeedsResync
+// if they do not fit it.
 Mapping map_logged_columns(std::vector<Column> columns, const OpenTable& table,
                            const SavedSchema& shape, Stop stop);
 

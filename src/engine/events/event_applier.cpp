@@ -1,251 +1,158 @@
 #include "engine/events/event_applier.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "engine/events/earlier_mapping.h"
+#include "engine/events/change_sender.h"
+#include "engine/events/event_sender.h"
+#include "engine/lane/journal_consumer.h"
 #include "engine/lane/signals.h"
-#include "engine/mirror/fold.h"
-#include "engine/redaction/concealments.h"
-#include "engine/schema/mend.h"
-#include "model/packing.h"
 
 namespace rowtide {
 namespace {
 
-// Consumers get the table's own changes under any name, and those of any table that had its name.
-bool is_foreign(const Provenance& provenance, const TableSchema& table) {
-  const std::vector<Part>& parts = table.revision.parts;
-  return !provenance.had_name && !parts.empty() && provenance.table != parts.front().id;
-}
+// The target queues events by itself, so larger batches would only take memory.
+constexpr std::size_t most_batch_bytes = mebibyte;
 
-// Finds what must be known of the changes before any is sent.
-class Preview final : public EntryVisitor {
+// Sends a snapshot's rows, one chunk after another. It keeps one row back, because the last one is
+// marked as such.
+class EventCopier {
  public:
-  explicit Preview(const TableSchema& table) : table_(table) {}
+  EventCopier(OpenTable& table, Snapshot& snapshot, EventSender::Mode mode, Stop stop)
+      : table_(table),
+        snapshot_(snapshot),
+        mode_(mode),
+        moment_(snapshot.moment()),
+        transaction_(read_now(moment_.transaction)),
+        sender_(table, table.mapping, stop) {}
 
-  std::vector<Layout> layouts;
-  bool has_unlisted_part = false;  // It is either new, or has left the table.
-
-  void layout(const Layout& layout) override { unlisted_ = layout; }
-  void provenance(const Provenance& provenance) override {
-    is_foreign_ = is_foreign(provenance, table_);
-    has_unlisted_part |=
-        table_.part(provenance.table) != nullptr && table_.part(provenance.part) == nullptr;
+  void run(const CopyJob& job, Stop stop) {
+    BatchLimit limit = table_.entity.config.copy.batch;
+    limit.bytes = std::min(limit.bytes, most_batch_bytes);
+    const auto take = [&](Rows rows) {
+      table_.confirm_rules(stop);
+      send_held(false, job, stop);
+      for (std::size_t row = 0; row + 1 < rows.size(); ++row) send(rows[row], false, stop);
+      held_ = std::move(rows);
+    };
+    for (const std::string& chunk : job.chunks) {
+      snapshot_.read(table_.mapping.selection, chunk, limit, take, stop);
+      read_chunks_.push_back(chunk);
+    }
+    send_held(true, job, stop);
   }
-  void change(const Change& /*change*/) override {
-    if (is_foreign_ || !unlisted_) return;
-    if (std::ranges::count(layouts, *unlisted_) == 0) layouts.push_back(std::move(*unlisted_));
-    unlisted_.reset();
-  }
-  void transaction(const Transaction& /*transaction*/) override {}
-  void truncate() override {}
-  void invalidate(std::string_view /*reason*/) override {}
-  void restart() override {}
 
  private:
-  const TableSchema& table_;
-  std::optional<Layout> unlisted_;
-  bool is_foreign_ = false;
+  void send(Row row, bool is_last, Stop stop) {
+    sender_.send({.after = row,
+                  .transaction = transaction_,
+                  .place = moment_.place,
+                  .is_first = std::exchange(is_first_, false),
+                  .is_last = is_last},
+                 mode_, stop);
+  }
+
+  void send_held(bool is_last, const CopyJob& job, Stop stop) {
+    if (!held_.empty()) send(held_[held_.size() - 1], is_last, stop);
+    if (mode_ != EventSender::Mode::send) return;
+    table_.status.update([&](EntityStatus& status) { status.rows_copied += held_.size(); });
+    if (read_chunks_.empty()) return;
+    sender_.flush(stop);
+    for (const std::string& chunk : std::exchange(read_chunks_, {})) job.chunk_done(chunk);
+  }
+
+  OpenTable& table_;
+  Snapshot& snapshot_;
+  const EventSender::Mode mode_;
+  const Moment moment_;
+  const Transaction transaction_;
+  EventSender sender_;
+  bool is_first_ = true;
+  Rows held_;                             // All but its last row are sent.
+  std::vector<std::string> read_chunks_;  // Done once that row is durable.
 };
 
-Event::Action action_of(const Change& change, const Transaction& transaction) {
-  if (change.operation == Operation::remove) return Event::Action::remove;
-  if (change.operation == Operation::update) return Event::Action::update;
-  return transaction.is_snapshot ? Event::Action::read : Event::Action::create;
-}
+class EventApplier final : public Applier {
+ public:
+  explicit EventApplier(OpenTable& table) : table_(table), entity_(table.entity) {}
+
+  bool prepare_first_copy(Snapshot& /*snapshot*/, Stop /*stop*/) override { return false; }
+
+  void copy(Snapshot& snapshot, const CopyJob& job, MemoryBudget& /*budget*/, Stop stop) override {
+    if (table_.follows_refusal) {
+      EventCopier(table_, snapshot, EventSender::Mode::rehearse, stop).run(job, stop);
+    }
+    entity_.note_copy(EventTarget::CopyStage::started);
+    try {
+      EventCopier(table_, snapshot, EventSender::Mode::send, stop).run(job, stop);
+    } catch (...) {
+      entity_.note_copy(EventTarget::CopyStage::aborted);
+      throw;
+    }
+    entity_.note_copy(EventTarget::CopyStage::completed);
+  }
+
+  void refresh(const Rows& keys, Stop stop) override {
+    EventSender(table_, table_.mapping, stop).refresh(keys, stop);
+  }
+
+  void begin_copy(JournalConsumer& log, Stop /*stop*/) override { log.state().begin_event_copy(); }
+
+  // Any try after the first reads a later moment, and some changes then repeat what it has shown.
+  std::unique_ptr<Snapshot> open_copy(JournalConsumer& log, Stop stop) override {
+    EntityState& state = log.state();
+    const bool is_first = state.is_first_event_copy();
+    // It has sent nothing and cannot begin without capture, which may be waiting for the room that
+    // this entity's place in the journal holds.
+    if (const auto problem = log.capture_problem(); problem && is_first) {
+      state.give_up_place();
+      throw Error(*problem);
+    }
+    if (state->chunk_count == 0) {
+      table_.wait_for_open_transactions(stop);
+      if (!is_first) log.catch_up(stop);
+    }
+    auto snapshot = entity_.source->reader().open_snapshot(Consistency::shared, stop);
+    if (state->chunk_count == 0) {
+      const std::vector<std::string> chunks = snapshot->split(entity_.config.table, stop);
+      const Offset end = is_first ? log.await_capture(stop) : 0;
+      state.split_event_copy(chunks, snapshot->moment().visible, end);
+    }
+    return snapshot;
+  }
+
+  void discard_chunks(JournalConsumer& log, Snapshot& /*snapshot*/, Stop /*stop*/) override {
+    log.state().forget_chunks();
+  }
+
+  Offset first_patchable_entry(JournalConsumer& /*log*/, Stop /*stop*/) override {
+    return EntityRecord::never;
+  }
+
+  std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
+                                   MemoryBudget::Grant& /*memory*/, Stop stop) override {
+    // Consumers would get a batch twice if it were cut short, so a stop leaves it time to end.
+    throw_if_stopped(stop);
+    const Grace grace(stop, std::chrono::seconds(3));
+    if (!changes_) changes_.emplace(table_, log.state().record());
+    const auto [latest, resend_reason] = changes_->send(batch.entries, grace.token());
+    if (resend_reason.empty()) return latest;
+    // The checkpoint must not pass the reason unless the resend is saved with it.
+    log.state().resend(resend_reason, batch.entries.size());
+    throw Reopen{};
+  }
+
+ private:
+  OpenTable& table_;
+  const Entity& entity_;
+  std::optional<ChangeSender> changes_;
+};
 
 }  // namespace
 
-EventApplier::Outcome EventApplier::apply(std::span<const std::string_view> entries, Stop stop) {
-  Preview preview(table_.schema);
-  for (const std::string_view entry : entries) read_entry(entry, preview);
-  if (preview.has_unlisted_part) {
-    table_.confirm_schema(stop);
-    if (!table_.entity.keeps_departed_rows()) table_.add_warning(departure_without_events());
-  }
-  for (const Layout& layout : preview.layouts) prepare(layout, stop);
-
-  was_copied_ = nullptr;
-  if (record_.checkpoint < record_.copy_overlaps_until) {
-    was_copied_ = table_.entity.source->visible_at(record_.copy_saw);
-  }
-  if (!std::exchange(has_sent_, true) && was_refused(table_)) {
-    pass(entries, EventSender::Mode::rehearse, stop);
-  }
-  pass(entries, EventSender::Mode::send, stop);
-  delete_vanished_rows(stop);
-  return std::exchange(outcome_, {});
-}
-
-void EventApplier::prepare(const Layout& layout, Stop stop) {
-  const bool is_settled = record_.checkpoint >= record_.unsettled_until;
-  const Layout logged = source_layout(layout);
-  if (is_settled && !describes(logged, table_.schema)) throw LayoutChanged{};
-  if (std::ranges::find(projections_, layout, &Projection::layout) != projections_.end()) return;
-
-  const SavedSchema& shape = record_.shape.value();
-  const std::vector<Column> columns = logged_columns(logged, table_, shape, stop);
-  Era& era = era_of(columns, stop);
-  const Selection& selection = era.mapping.selection;
-  Projection made{.layout = layout, .selection = &selection, .sender = &era.sender.value()};
-  for (std::size_t input = 0; input < selection.columns.size(); ++input) {
-    const auto found = std::ranges::find(columns, selection.columns[input].name, &Column::name);
-    std::optional<std::size_t> place;
-    if (found != columns.end()) {
-      place =
-          place_of_values(layout, logged[static_cast<std::size_t>(found - columns.begin())].name,
-                          mask_of_input(table_.entity, era.mapping, input, shape.former_names));
-    }
-    made.places.push_back(place.value_or(absent));
-    made.is_withheld.push_back(found != columns.end() && !place);
-  }
-  for (const std::size_t part : selection.key) {
-    if (made.places[part] == absent || !layout[made.places[part]].in_identity) {
-      throw NeedsResync("the log stopped giving the key of changed rows");
-    }
-  }
-  projections_.push_back(std::move(made));
-}
-
-// Partitions may each have their own order of columns, but their events share the table's.
-EventApplier::Era& EventApplier::era_of(const std::vector<Column>& columns, Stop stop) {
-  std::vector<Column> ordered = columns;
-  const auto present = [&](const Column& column) { return table_.schema.column(column.name); };
-  if (std::ranges::all_of(ordered, present)) std::ranges::sort(ordered, {}, present);
-  const auto found = std::ranges::find(eras_, ordered, &Era::columns);
-  if (found != eras_.end()) return *found;
-  Mapping mapping = map_logged_columns(ordered, table_, record_.shape.value(), stop);
-  Era& era = eras_.emplace_back(std::move(ordered), std::move(mapping));
-  era.sender.emplace(table_, era.mapping, stop);
-  return era;
-}
-
-void EventApplier::pass(std::span<const std::string_view> entries, EventSender::Mode mode,
-                        Stop stop) {
-  mode_ = mode;
-  stop_ = stop;
-  is_foreign_ = false;
-  is_unread_ = false;
-  unread_keys_.clear();
-  table_.recent_transactions.clear();
-  for (const std::string_view entry : entries) read_entry(entry, *this);
-  use(nullptr);
-}
-
-void EventApplier::use(EventSender* sender) {
-  if (sender_ != nullptr && sender_ != sender) sender_->flush(stop_);
-  sender_ = sender;
-}
-
-void EventApplier::track_unread_keys() {
-  const auto key_of = [&](Row row) {
-    std::string key;
-    for (const std::size_t input : projection_->selection->key) pack_cell(key, row[input]);
-    return key;
-  };
-  if (!before_.empty()) unread_keys_.erase(key_of(before_));
-  if (!after_.empty()) unread_keys_.insert(key_of(after_));
-}
-
-// A part that was detached for a while may have lost rows that the log has just brought. Its mend
-// sends the rows that it has, and so would never tell of those.
-void EventApplier::delete_vanished_rows(Stop stop) {
-  if (unread_keys_.empty() || table_.mapping.selection.key.empty()) return;
-  Rows keys(table_.mapping.selection.key.size());
-  for (const std::string& key : unread_keys_) Unpacker(key).row(keys);
-  era_of(table_.schema.columns, stop).sender.value().delete_missing(keys, stop);
-}
-
-void EventApplier::layout(const Layout& layout) {
-  const auto found = std::ranges::find(projections_, layout, &Projection::layout);
-  projection_ = found == projections_.end() ? nullptr : &*found;
-}
-
-void EventApplier::provenance(const Provenance& provenance) {
-  is_foreign_ = is_foreign(provenance, table_.schema);
-  is_unread_ = std::ranges::count(record_.mend.unread, provenance.part) > 0;
-}
-
-void EventApplier::doubt(std::string_view part) { table_.add_warning(unplaced_changes(part)); }
-
-void EventApplier::transaction(const Transaction& transaction) {
-  transaction_ = transaction;
-  outcome_.latest = transaction;
-  skips_transaction_ = was_copied_ && was_copied_(transaction);
-  table_.recent_transactions.push_back(transaction.id);
-}
-
-void EventApplier::change(const Change& change) {
-  if (skips_transaction_ || is_foreign_) return;
-  use(projection_->sender);
-  project(change.before, before_);
-  project(change.after, after_);
-  for (std::size_t column = 0; column < std::min(before_.size(), after_.size()); ++column) {
-    if (after_[column].is_unchanged()) after_[column] = before_[column];
-  }
-  if (is_unread_) track_unread_keys();
-  const Rows looked_up = refill();
-  sender_->send({action_of(change, transaction_), before_, after_, transaction_, change.place},
-                mode_, stop_);
-}
-
-void EventApplier::project(Row logged, std::vector<Cell>& cells) const {
-  cells.clear();
-  if (logged.empty()) return;
-  for (const std::size_t place : projection_->places) {
-    cells.push_back(place == absent ? Cell::unchanged() : logged[place]);
-  }
-}
-
-// Returns what `after_` now borrows from. A row that has gone since keeps its gaps.
-Rows EventApplier::refill() {
-  const Selection& selection = *projection_->selection;
-  std::vector<std::size_t> wanted;
-  for (std::size_t column = 0; column < after_.size(); ++column) {
-    if (after_[column].has_value()) continue;
-    const EventWriter::Refill asked = sender_->refill(column);
-    const bool is_owed = projection_->is_withheld[column] && !asked.is_left_out;
-    if (!is_owed && !(after_[column].is_null() ? asked.null : asked.unchanged)) continue;
-    const Column* present = table_.schema.column(selection.columns[column].name);
-    if (present != nullptr && *present == selection.columns[column]) wanted.push_back(column);
-  }
-  if (wanted.empty() || selection.key.empty()) return {};
-
-  Selection lookup = table_.key_selection();
-  for (const std::size_t column : wanted) lookup.columns.push_back(selection.columns[column]);
-  Rows key(selection.key.size());
-  key.append(after_, selection.key);
-  if (!std::ranges::all_of(key[0], &Cell::has_value)) return {};
-  Rows found;
-  table_.entity.source->lookup(
-      lookup, key, {&transaction_.id, 1}, table_.entity.config.copy.batch,
-      [&](Rows rows) { found = std::move(rows); }, stop_);
-  for (std::size_t index = 0; !found.empty() && index < wanted.size(); ++index) {
-    after_[wanted[index]] = found[0][key.width() + index];
-  }
-  return found;
-}
-
-void EventApplier::truncate() {
-  if (skips_transaction_ || is_foreign_) return;
-  use(&era_of(table_.schema.columns, stop_).sender.value());
-  sender_->send({.action = Event::Action::truncate, .transaction = transaction_}, mode_, stop_);
-}
-
-// No event can name some rows as gone, so consumers are told to drop all, and get the rest again.
-void EventApplier::truncate_part(std::string_view what) {
-  if (is_foreign_ || table_.entity.keeps_departed_rows()) return;
-  if (table_.entity.target->events()->resends_unlogged_changes()) {
-    truncate();
-    if (!skips_transaction_) invalidate(what);
-    return;
-  }
-  table_.add_warning({.code = "events.partition_truncated",
-                      .summary = fmt::format("No event tells that {}.", what),
-                      .fix = "Delete rows instead, if consumers must learn that they are gone."});
+std::unique_ptr<Applier> make_event_applier(OpenTable& table, Stop /*stop*/) {
+  return std::make_unique<EventApplier>(table);
 }
 
 }  // namespace rowtide

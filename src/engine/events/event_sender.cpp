@@ -23,11 +23,6 @@ Rows one_row(Row row) {
 
 }  // namespace
 
-bool was_refused(const OpenTable& table) {
-  const std::optional<Problem> problem = table.status.read().problem;
-  return problem && problem->code == "row.refused";
-}
-
 Transaction read_now(Transaction transaction) {
   transaction.committed_at =
       std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
@@ -38,7 +33,8 @@ EventSender::EventSender(OpenTable& table, const Mapping& mapping, Stop stop)
     : table_(table),
       mapping_(mapping),
       mapper_(mapping),
-      writer_(table.entity.target->events()->open_event_writer(mapping.target, stop)),
+      session_(table.entity.target->events()->open_session()),
+      writer_(session_->open_writer(mapping.target, stop)),
       refills_(mapping.selection.columns.size()),
       is_tested_(mapper_.tested_columns()),
       has_parked_(!table.quarantine.empty()),
@@ -157,8 +153,8 @@ void EventSender::refresh(const Rows& keys, Stop stop) {
     for (const Row key : rows.project(selection.key)) found.insert(packed(key));
     for (const Row row : rows) send({.after = row, .transaction = now}, Mode::send, stop);
   };
-  table_.entity.source->lookup(selection, keys, table_.recent_transactions,
-                               table_.entity.config.copy.batch, send_rows, stop);
+  table_.entity.source->reader().lookup(selection, keys, table_.recent_transactions,
+                                        table_.entity.config.copy.batch, send_rows, stop);
   send_deletes(keys, found, stop);
 }
 
@@ -167,8 +163,8 @@ void EventSender::delete_missing(const Rows& keys, Stop stop) {
   const auto note = [&](const Rows& present) {
     for (const Row key : present) found.insert(packed(key));
   };
-  table_.entity.source->lookup(table_.key_selection(), keys, table_.recent_transactions,
-                               table_.entity.config.copy.batch, note, stop);
+  table_.entity.source->reader().lookup(table_.key_selection(), keys, table_.recent_transactions,
+                                        table_.entity.config.copy.batch, note, stop);
   send_deletes(keys, found, stop);
 }
 
@@ -185,7 +181,9 @@ void EventSender::send_deletes(const Rows& keys, const std::set<std::string>& fo
 }
 
 void EventSender::flush(Stop stop) {
-  failpoint::around("write", table_.entity.id, [&] { writer_->flush(stop); });
+  failpoint::around("write", table_.entity.id, [&] {
+    for (const Problem& warning : session_->commit(stop)) table_.add_warning(warning);
+  });
   std::vector<QuarantinedRow> refused;
   for (auto& [key, row] : std::exchange(refused_, {})) refused.push_back(std::move(row));
   table_.quarantine.update(refused, std::exchange(sent_keys_, Rows(sent_keys_.width())));

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/lane/open_table.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide {
 
@@ -25,7 +25,7 @@ class EventSender {
     rehearse,
   };
 
-  // Borrows the mapping, which is the open table's or one for an earlier shape of its table.
+  // Borrows the mapping, which is the open table's or one for an earlier saved schema of its table.
   EventSender(OpenTable& table, const Mapping& mapping, Stop stop);
 
   // Which cells of a selected column must be read from the source before an event is sent.
@@ -34,7 +34,7 @@ class EventSender {
   void send(const Event& event, Mode mode, Stop stop);
   // Sends each of these keys' rows as the source has it now, or its delete.
   void refresh(const Rows& keys, Stop stop);
-  // Sends only the deletes of those.
+  // Sends a delete for each of these keys that the source no longer has.
   void delete_missing(const Rows& keys, Stop stop);
   // Returns once the events and the refusals so far are durable.
   void flush(Stop stop);
@@ -50,6 +50,7 @@ class EventSender {
   OpenTable& table_;
   const Mapping& mapping_;
   const RowMapper mapper_;
+  const std::unique_ptr<EventSession> session_;
   const std::unique_ptr<EventWriter> writer_;
   std::vector<EventWriter::Refill> refills_;
   std::vector<bool> is_tested_;  // By `where`.
@@ -59,9 +60,6 @@ class EventSender {
   std::map<std::string, QuarantinedRow> refused_;  // Not yet saved.
   Rows sent_keys_;                                 // Kept only while some key is parked.
 };
-
-// Whether the entity is stopped by a refused row, so that its next try should be rehearsed.
-bool was_refused(const OpenTable& table);
 
 // Stands for the transaction of rows that are read, not logged.
 Transaction read_now(Transaction transaction = {});

@@ -61,8 +61,8 @@ class EntryRewriter final : public EntryVisitor {
   EntryVisitor* next_;
 };
 
-// It must name all of the table's columns. Rows lack those after the selected ones, and nothing
-// looks for them.
+// The layout must name all of the table's columns, or the fold would take it for an older one. Rows
+// have cells only for the selected columns, which come first.
 Layout layout_of_columns(const OpenTable& table) {
   const Selection& selection = table.mapping.selection;
   Layout layout;
@@ -76,18 +76,16 @@ Layout layout_of_columns(const OpenTable& table) {
 
 }  // namespace
 
-bool travels_whole(const Entity& entity, const TableSchema& table) {
-  return entity.target->takes_documents_of(table.columns.back().type.system);
-}
+bool travels_whole(const Entity& entity) { return entity.target->traits().takes_whole_documents; }
 
 TableSchema with_entity_columns(const Entity& entity, TableSchema table, const TableSchema* earlier,
                                 Stop stop) {
-  if (!table.holds_documents || travels_whole(entity, table)) return table;
+  if (!table.holds_documents || travels_whole(entity)) return table;
   std::span<const Column> known;
   if (earlier != nullptr && earlier->revision.identity == table.revision.identity) {
     known = earlier->columns;
   }
-  table.columns = entity.source->infer_columns(table, known, {}, stop);
+  table.columns = entity.source->documents()->infer_columns(table, known, {}, stop);
   // A rule may be for a field that is too rare for the sample.
   const std::vector<std::string> names = column_names(table.columns);
   std::vector<std::string> wanted;
@@ -95,7 +93,7 @@ TableSchema with_entity_columns(const Entity& entity, TableSchema table, const T
     if (!rule.constant && !match_name(rule.column, names)) wanted.push_back(rule.column);
   }
   if (wanted.empty()) return table;
-  table.columns = entity.source->infer_columns(table, table.columns, wanted, stop);
+  table.columns = entity.source->documents()->infer_columns(table, table.columns, wanted, stop);
   return table;
 }
 
@@ -115,7 +113,7 @@ std::vector<Check> check_document_rules(const Entity& entity, const TableSchema&
                        entity.stream(), table.key.front()),
            "Remove `key`.");
   }
-  if (travels_whole(entity, table) && !(rules.columns.empty() && rules.where.empty())) {
+  if (travels_whole(entity) && !(rules.columns.empty() && rules.where.empty())) {
     refuse("mapping.whole_documents",
            fmt::format("The documents of {} go to {} whole, so `{}` cannot apply.", entity.stream(),
                        entity.config.target, rules.columns.empty() ? "where" : "columns"),
@@ -142,7 +140,7 @@ Rows read_as_columns(std::span<const std::string_view> entries, const OpenTable&
   EntryRewriter collector([](const Layout&) { return Layout(); }, collect, nullptr);
   for (const std::string_view entry : entries) read_entry(entry, collector);
 
-  Rows split = table.entity.source->split_documents(selection, logged);
+  Rows split = table.entity.source->documents()->split_documents(selection, logged);
   std::vector<Cell> cells;
   std::size_t next = 0;
   std::optional<CutFields> cut;

@@ -10,16 +10,16 @@
 
 // Tables that hold documents. The journal has each document once for all of its entities, without
 // the fields that they all hide. An entity's target either takes it whole, or gets a column for
-// each field. Those columns are the entity's own, and its saved shape is what keeps them from one
+// each field. Those columns are the entity's own, and its saved schema is what keeps them from one
 // run to the next.
 
 namespace rowtide {
 
-// Whether the entity's target takes the documents as they are. `table` must hold documents.
-bool travels_whole(const Entity& entity, const TableSchema& table);
+// Whether the entity's target takes the documents as they are.
+bool travels_whole(const Entity& entity);
 
-// A table from the catalog, with the columns that it has for this entity. `earlier` is the same
-// from before, or null.
+// Gives a table of documents the columns that it has for this entity, and returns any other table
+// as it is. `earlier` is the previous result for this entity, or null.
 TableSchema with_entity_columns(const Entity& entity, TableSchema table, const TableSchema* earlier,
                                 Stop stop);
 

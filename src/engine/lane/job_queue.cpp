@@ -15,13 +15,13 @@ struct JobQueue::Job {
 
 JobQueue::Receipt::~Receipt() {
   if (!job_) return;
-  std::unique_lock lock(queue_->mutex_);
+  Lock lock(queue_->mutex_);
   queue_->changed_.wait(lock, [this] { return job_->state != Job::State::running; });
   queue_->waiting_.remove(job_);
 }
 
 void JobQueue::Receipt::wait(Stop stop) {
-  std::unique_lock lock(queue_->mutex_);
+  Lock lock(queue_->mutex_);
   if (!queue_->changed_.wait(lock, stop, [this] { return job_->state == Job::State::done; })) {
     throw Cancelled{};
   }
@@ -29,17 +29,17 @@ void JobQueue::Receipt::wait(Stop stop) {
 }
 
 JobQueue::Receipt JobQueue::post(TableJob work, Patience patience) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return {*this, waiting_.emplace_back(std::make_shared<Job>(Job{std::move(work), patience}))};
 }
 
 bool JobQueue::empty() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return waiting_.empty();
 }
 
 void JobQueue::admit() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const auto& job : waiting_) job->state = Job::State::admitted;
 }
 
@@ -48,8 +48,8 @@ bool JobQueue::run_admitted(const std::shared_ptr<OpenTable>& table, Stop stop) 
     try {
       job->work(table, stop);
       finish(job, nullptr);
-    } catch (const Reopen&) {
-      const std::lock_guard lock(mutex_);
+    } catch (const SchemaChanged&) {
+      const Lock lock(mutex_);
       job->state = Job::State::posted;
       changed_.notify_all();
       throw;
@@ -62,7 +62,7 @@ bool JobQueue::run_admitted(const std::shared_ptr<OpenTable>& table, Stop stop) 
 }
 
 void JobQueue::fail(const Problem& problem) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   waiting_.remove_if([&](const std::shared_ptr<Job>& job) {
     if (job->state != Job::State::admitted) return false;
     if (job->patience == Patience::outages && problem.retry == Retry::with_backoff) return false;
@@ -74,14 +74,14 @@ void JobQueue::fail(const Problem& problem) {
 }
 
 std::shared_ptr<JobQueue::Job> JobQueue::start_next() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (waiting_.empty() || waiting_.front()->state != Job::State::admitted) return nullptr;
   waiting_.front()->state = Job::State::running;
   return waiting_.front();
 }
 
 void JobQueue::finish(const std::shared_ptr<Job>& job, std::exception_ptr failure) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   job->state = Job::State::done;
   job->failure = std::move(failure);
   waiting_.remove(job);

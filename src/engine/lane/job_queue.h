@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <list>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "engine/verify/comparison.h"
 
 namespace rowtide {
@@ -21,7 +20,8 @@ class JobQueue {
     outages,  // Waits out failures that need no person.
   };
 
-  // Withdraws its job when destroyed, or waits for it if it is running.
+  // The poster's handle on a job. Destroying it withdraws the job, or waits for it if it is
+  // running.
   class Receipt {
    public:
     Receipt(Receipt&&) = default;
@@ -44,9 +44,10 @@ class JobQueue {
   // The rest is for the lane.
 
   bool empty() const;
-  // Notes the jobs that are waiting now. Only for those is what the lane finds out next news.
+  // A job may run only once the lane has caught up with everything committed before it was posted.
+  // admit() marks the jobs that the next watermark will cover; later ones wait for another.
   void admit();
-  // Runs the admitted jobs. One that meets SchemaChanged or NeedsResync stays for another try.
+  // Runs the admitted jobs. One that meets SchemaChanged stays for another try.
   // Returns false if one failed, which may have left a write in doubt.
   bool run_admitted(const std::shared_ptr<OpenTable>& table, Stop stop);
   // Fails the admitted jobs whose patience does not cover `problem`.
@@ -56,9 +57,9 @@ class JobQueue {
   std::shared_ptr<Job> start_next();
   void finish(const std::shared_ptr<Job>& job, std::exception_ptr failure);
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::list<std::shared_ptr<Job>> waiting_;
+  mutable Mutex mutex_;
+  ConditionVariable changed_;
+  std::list<std::shared_ptr<Job>> waiting_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

@@ -3,30 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
+#include <utility>
 
 #include "base/log.h"
-#include "engine/events/event_copy.h"
-#include "engine/failpoint.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/sweep.h"
 #include "engine/rules/rule_keeper.h"
-#include "engine/safety/safeguards.h"
 #include "engine/safety/target_watch.h"
-#include "engine/schema/target_fitting.h"
+#include "engine/schema/source_change.h"
 
 namespace rowtide {
-
-using State = EntityStatus::State;
+namespace {
 
 // An entity that starts `now` was meant to skip a long read, so its census is cut short.
 constexpr std::chrono::seconds census_patience{30};
-
-constexpr const char* missed_deletes =
-    "No event will tell of rows that were deleted meanwhile. Consumers that keep rows should drop "
-    "those that the copy does not bring.";
-
-namespace {
 
 const Part* first_unlogged_part(const TableSchema& table) {
   const auto found = std::ranges::find_if(table.revision.parts, [](const Part& part) {
@@ -46,36 +36,46 @@ Problem not_yet_logged(const Part& part) {
 
 }  // namespace
 
-Offset hold_place(const Entity& entity, const EntityRecord& record, const LaneContext& context) {
+bool inherits_backlog(const Entity& entity, const EntityRecord& record) {
+  return record.phase == EntityRecord::Phase::starting && record.resync_reason.empty() &&
+         entity.config.start == Start::now && entity.source->traits().takes_over;
+}
+
+Offset hold_place(const Entity& entity, const EntityRecord& record, const LogAccess& log) {
   if (inherits_backlog(entity, record)) {
-    const Offset first = context.journal.range(entity.stream()).first;
-    context.retention.hold(record.id, entity.stream(), first);
+    const Offset first = log.journal.range(entity.stream()).first;
+    log.retention.hold(record.id, entity.stream(), first);
     return first;
   }
-  if (record.phase != EntityRecord::Phase::starting && find_gap(record, context).empty()) {
-    context.retention.hold(record.id, entity.stream(), record.checkpoint);
+  if (record.phase != EntityRecord::Phase::starting && find_gap(record, log).empty()) {
+    log.retention.hold(record.id, entity.stream(), record.checkpoint);
   }
   return record.checkpoint;
 }
 
-Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_vouched_for)
+Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_checked)
     : entity_(std::move(entity)),
+      traits_(applier_for(entity_)),
       context_(std::move(context)),
       status_({.table = entity_.config.table,
                .target = entity_.config.target,
                .to = entity_.to,
-               .resync_reason = record.resync_reason}),
-      record_(std::move(record)),
-      is_vouched_for_(is_vouched_for) {
-  record_.checkpoint = hold_place(entity_, record_, context_);
-  if (const auto& order = entity_.desired.restart) resync_requested_ = record_.order != order->id;
-  const bool copies = entity_.config.start == Start::full_copy || !record_.resync_reason.empty();
-  if (record_.phase == Phase::copying || (record_.phase == Phase::starting && copies)) {
-    note_copy(entity_, EventTarget::CopyStage::expected);
+               .resync_reason = context_.log ? record.resync_reason : ""}),
+      state_(context_.store, std::move(record)),
+      is_checked_(is_checked) {
+  if (!context_.log) return;
+  state_.stage_checkpoint(hold_place(entity_, state_.record(), log()));
+  if (const auto& restart = entity_.desired.restart)
+    resync_requested_ = state_->order != restart->id;
+  const bool copies = entity_.config.start == Start::full_copy || !state_->resync_reason.empty();
+  if (state_->phase == Phase::copying || (state_->phase == Phase::starting && copies)) {
+    entity_.note_copy(EventTarget::CopyStage::expected);
   }
 }
 
-Lane::~Lane() { note_copy(entity_, EventTarget::CopyStage::withdrawn); }
+Lane::~Lane() {
+  if (context_.log) entity_.note_copy(EventTarget::CopyStage::withdrawn);
+}
 
 JobQueue::Receipt Lane::when_caught_up(TableJob job, JobQueue::Patience patience) {
   JobQueue::Receipt receipt = jobs_.post(std::move(job), patience);
@@ -96,7 +96,7 @@ void Lane::request_resync() {
 
 void Lane::approve(Consent consent) {
   {
-    const std::lock_guard lock(consent_mutex_);
+    const Lock lock(consent_mutex_);
     consent_ = consent;
   }
   hurry();
@@ -109,30 +109,36 @@ void Lane::warn(const Problem& problem) {
 
 Task::Next Lane::step(bool long_turn, Stop stop) {
   try {
-    return advance(long_turn, stop);
+    return context_.log ? advance(long_turn, stop) : advance_offline(long_turn, stop);
   } catch (const Cancelled&) {
     return {When::on_wake};
+  } catch (const Reopen&) {
+    log::debug(entity_.id, "It goes on from its saved record.");
+  } catch (const SchemaChanged&) {
+    log::debug(entity_.id, "The source table has changed.");
   } catch (const NeedsResync& need) {
     pending_cure_.add({need.what(), need.sweep()});
     has_lost_place_ = true;
-  } catch (const SchemaChanged&) {
-    log::debug(entity_.id, "The source table has changed.");
   } catch (const NeedsApproval& wait) {
     if (entity_.target_watch->is_in_doubt(std::exchange(applied_at_, {}))) {
       pending_cure_.add({"its last changes may have gone to another server", Sweep::missed});
     }
-    return fail(wait.problem(), State::hold, "approval");
+    return fail(wait.problem(), Hold::approval);
   } catch (const Held& held) {
-    return fail(held.problem(), State::hold, "schema change");
+    return fail(held.problem(), Hold::schema_change);
+  } catch (const RowRefused& refusal) {
+    const Next next = fail(refusal.problem(), Hold::none);
+    was_refused_ = true;
+    return next;
   } catch (const std::exception& failure) {
     const Problem problem = problem_of(failure);
     // Whatever takes its name later, the log will have missed some of it.
     if (problem == table_missing(entity_.config.table)) {
       pending_cure_.add({"the table was gone", Sweep::missed});
     }
-    if (!is_dropped(entity_, problem)) return fail(problem, State::error, "");
-    context_.retention.release(record_.id);
-    return fail(problem, State::hold, "dropped");
+    if (!context_.log || !is_dropped(entity_, problem)) return fail(problem, Hold::none);
+    log().retention.release(entity_.id);
+    return fail(problem, Hold::dropped);
   }
   close();
   return {When::now};
@@ -140,33 +146,32 @@ Task::Next Lane::step(bool long_turn, Stop stop) {
 
 Task::Next Lane::advance(bool long_turn, Stop stop) {
   if (!table_) jobs_.admit();
-  take_requests();
+  take_requests(stop);
   if (!table_) open(stop);
   const auto needs_census = [this] {
     return table_->ownership.state() == Ownership::State::uncounted;
   };
-  if (owes_mend() && !needs_census()) split_unread_parts(stop);
-  const bool sweep_waits = record_.phase == Phase::sweeping && sweep_waits_;
-  const bool follows = record_.phase == Phase::following || sweep_waits;
-  if (follows && !needs_census() && !owes_mend()) return follow(stop);
+  if (state_.owes_mend() && !needs_census()) split_unread_parts(stop);
+  const bool follows =
+      state_->phase == Phase::following || (state_->phase == Phase::sweeping && sweep_waits_);
+  if (follows && !needs_census() && !state_.owes_mend()) return follow(stop);
   if (const auto left = time_until_copy(); left.count() > 0) return {When::after_delay, left};
   if (!long_turn) return {When::in_long_turn};
-
-  if (record_.phase == Phase::starting) pin(stop);
+  if (state_->phase == Phase::starting) pin(stop);
   if (needs_census()) {
-    const bool copies = record_.phase != Phase::following;
+    const bool copies = state_->phase != Phase::following;
     take_census(*table_, copies ? std::nullopt : std::optional(census_patience), stop);
   }
-  if (owes_mend()) {
+  if (state_.owes_mend()) {
     mend(stop);
     return {When::now};
   }
-  if (record_.phase == Phase::copying) copy(stop);
-  if (record_.phase == Phase::sweeping && !owes_mend()) sweep(stop);
+  if (state_->phase == Phase::copying) copy(stop);
+  if (state_->phase == Phase::sweeping && !state_.owes_mend()) sweep(stop);
   return {When::now};
 }
 
-void Lane::take_requests() {
+void Lane::take_requests(Stop stop) {
   if (resync_requested_.exchange(false)) {
     pending_cure_ = {"a user asked for it", Sweep::requested};
     is_requested_ = true;
@@ -174,119 +179,104 @@ void Lane::take_requests() {
   }
   if (reopen_requested_.exchange(false)) close();
 
-  std::unique_lock lock(consent_mutex_);
+  Lock lock(consent_mutex_);
   const std::optional<Consent> consent = std::exchange(consent_, std::nullopt);
   lock.unlock();
   if (!consent) return;
-  EntityRecord next = record_;
-  const std::optional<Problem> answered = give_consent(next, *consent);
-  if (!answered) return;
-  context_.store.save_entity(next);
-  record_ = std::move(next);
-  log::info(entity_.id, "A person has answered: " + answered->summary);
-  sweep_waits_ &= !consent->covers_sweep;
-  close();
+  if (const std::optional<Problem> answered = state_.answer(*consent)) {
+    log::info(entity_.id, "A person has answered: " + answered->summary);
+    sweep_waits_ &= !consent->covers_sweep;
+    close();
+  }
+  // An offline lane may never have run to ask, so the consent also covers another database.
+  if (!context_.log) safeguards(/*is_requested=*/true).confirm_databases(stop);
 }
 
 bool Lane::has_requests() {
-  const std::lock_guard lock(consent_mutex_);
+  const Lock lock(consent_mutex_);
   return resync_requested_ || reopen_requested_ || consent_;
 }
 
+Safeguards Lane::safeguards(bool is_requested) {
+  return {entity_, state_, context_.store, context_.scratch, is_requested};
+}
+
+TablePlan Lane::plan(const std::optional<SavedSchema>& saved, Stop stop) {
+  const TableSchema table = entity_.rule_keeper->settle(entity_, saved, context_.store, stop);
+  TablePlan table_plan = plan_table(entity_, table, saved, stop);
+  if (context_.log && !is_requested_) hold_for_schema_change(entity_, table_plan, state_);
+  require_passed(table_plan.checks);
+  return table_plan;
+}
+
 void Lane::open(Stop stop) {
-  Safeguards safeguards(entity_, record_, context_.store, context_.scratch, is_requested_);
-  safeguards.confirm_databases(stop);
-  context_.capture.wait_until_sole_reader(stop);
-  TablePlan table_plan = draw(stop);
-  const bool is_vouched_for = std::exchange(is_vouched_for_, false);
-  const bool has_other_parts =
-      record_.shape &&
-      record_.shape->source.revision.parts != table_plan.shape.source.revision.parts &&
-      table_plan.shape.source.revision.parts.size() > 1;
-  const bool is_in_doubt = record_.phase == Phase::starting || has_other_parts ||
+  Safeguards guards = safeguards(is_requested_);
+  guards.confirm_databases(stop);
+  log().capture.wait_until_sole_reader(stop);
+  TablePlan table_plan = plan(state_->shape, stop);
+  const TableSchema& source = table_plan.shape.source;
+  const bool is_checked = std::exchange(is_checked_, false);
+  const bool has_other_parts = state_->shape && source.revision.parts.size() > 1 &&
+                               state_->shape->source.revision.parts != source.revision.parts;
+  const bool is_in_doubt = state_->phase == Phase::starting || has_other_parts ||
                            !needed_cure(table_plan).reason.empty();
-  if ((is_in_doubt && !is_vouched_for) || first_unlogged_part(table_plan.shape.source) != nullptr) {
+  if ((is_in_doubt && !is_checked) || first_unlogged_part(source) != nullptr) {
     require_passed(entity_.source->check(
         {.selections = {table_plan.mapping.selection}, .owns_log_reader = true}, stop));
-    context_.capture.publish(stop);
-    table_plan = draw(stop);  // Publishing changes the table's revision.
-    if (const Part* part = first_unlogged_part(table_plan.shape.source)) {
-      throw Error(not_yet_logged(*part));
-    }
+    log().capture.publish(stop);
+    table_plan = plan(state_->shape, stop);  // Publishing changes the table's revision.
+    if (const Part* part = first_unlogged_part(source)) throw Error(not_yet_logged(*part));
   }
-  if (const Revision& revision = table_plan.shape.source.revision; !revision.parts.empty()) {
-    context_.capture.note_opened(entity_.config.table, digest_of(revision), stop);
+  if (!source.revision.parts.empty()) {
+    log().capture.note_opened(entity_.config.table, digest_of(source.revision), stop);
   }
-  safeguards.confirm_table(table_plan, stop);
+  guards.confirm_table(table_plan, stop);
   if (const Cure cure = needed_cure(table_plan); !cure.reason.empty()) start_over(cure);
-  safeguards.plan_copy(table_plan, stop);
-  fit_target(entity_, table_plan, safeguards.terms(table_plan), record_, context_.store, stop);
+  guards.plan_copy(table_plan, stop);
+  fit_target(entity_, table_plan, guards.terms(table_plan), state_, stop);
   is_requested_ = false;
   status_.update([&](EntityStatus& status) {
-    status.resync_reason = record_.resync_reason;
+    status.resync_reason = state_->resync_reason;
     if (!table_plan.source_changed) return;
     ++status.schema_changes;
     status.schema_change = in_words(entity_, table_plan);
   });
 
-  table_ = safeguards.open_table(table_plan, record_.shape.value_or(SavedSchema{}).target_identity,
-                                 status_, stop);
-  table_->has_made_table = !table_plan.table;
-  table_->show_warnings(table_plan.checks, record_.phase == Phase::starting ||
+  table_ = guards.open_table(table_plan, state_->shape->target_identity, status_, stop);
+  table_->follows_refusal = was_refused_;
+  table_->show_warnings(table_plan.checks, state_->phase == Phase::starting ||
                                                table_plan.source_changed || has_other_parts);
-  consumer_.emplace(*table_, record_, context_, stop);
+  // A copy may give it a place in another history of the journal.
+  if (state_->phase != Phase::following) state_.stage_nothing_sent();
+  applier_ = traits_.make(*table_, stop);
+  consumer_.emplace(*table_, state_, *applier_, log(), context_.budget);
 }
 
-TablePlan Lane::draw(Stop stop) {
-  const TableSchema table =
-      entity_.rule_keeper->settle(entity_, record_.shape, context_.store, stop);
-  TablePlan table_plan = plan_table(entity_, table, record_.shape, stop);
-  if (!is_requested_) hold_for_schema_change(entity_, table_plan, record_, context_.store);
-  require_passed(table_plan.checks);
-  return table_plan;
-}
-
-Cure Lane::needed_cure(const TablePlan& table_plan) const {
+Cure Lane::needed_cure(const TablePlan& plan) const {
   Cure cure;
-  cure.add({table_plan.resync_reason, table_plan.sweep});
+  cure.add({plan.resync_reason, plan.sweep});
   cure.add(pending_cure_);
-  if (is_half_altered(record_, table_plan)) cure.add({"its table changed twice in a short time"});
-  if (record_.phase != Phase::starting) cure.add({find_gap(record_, context_), Sweep::missed});
+  if (is_half_altered(record(), plan)) cure.add({"its table changed twice in a short time"});
+  if (state_->phase != Phase::starting) cure.add({find_gap(record(), log()), Sweep::missed});
   return cure;
 }
 
 void Lane::start_over(const Cure& cure) {
-  // The order's id is saved with the resync's first step, so a crash before that loses nothing.
-  if (const auto& order = entity_.desired.restart) record_.order = order->id;
-  const bool has_place = record_.phase != Phase::starting;
-  if (entity_.takes_events() && has_place && !has_lost_place_ &&
-      find_gap(record_, context_).empty()) {
-    plan_resend(record_, cure.reason, context_.store);
-  } else if (has_place || !record_.resync_reason.empty() || is_requested_) {
-    EntityRecord next = record_;
-    // A user who asked for a resync did not ask for what a later edit would have it delete.
-    const bool is_edited =
-        record_.shape && record_.shape->rules_fingerprint != fingerprint(entity_.config.rules);
-    if (is_edited) next.sweep = std::min(next.sweep, Sweep::missed);
-    next.sweep = wider(next.sweep, cure.sweep);
-    next.is_first_copy = false;
-    drop_approval(next, Approval::Step::sweep);
-    if (has_place && cure.keeps_place()) {
-      plan_refill(next, cure.reason);
-    } else {
-      next.phase = Phase::starting;
-      next.resync_reason = cure.reason;
-    }
+  // The request's id is saved with the resync's first step, so a crash before that loses nothing.
+  if (const auto& restart = entity_.desired.restart) state_.stage_restart_request(restart->id);
+  const bool has_place = state_->phase != Phase::starting;
+  if (!traits_.can_sweep && has_place && !has_lost_place_ && find_gap(record(), log()).empty()) {
+    state_.resend(cure.reason);
+  } else if (has_place || !state_->resync_reason.empty() || is_requested_) {
     if (has_place) {
-      const char* name = next.sweep == Sweep::none ? "refill" : "resync";
+      const char* name = wider(state_->sweep, cure.sweep) == Sweep::none ? "refill" : "resync";
       log::warn(entity_.id, {.code = "entity.resync",
                              .summary = fmt::format("It is being copied again ({}).", name),
                              .cause = cure.reason,
-                             .fix = entity_.takes_events() ? missed_deletes : ""});
+                             .fix = traits_.advice_after_gap});
     }
-    failpoint::around("resync", record_.id, [&] { context_.store.save_entity(next); });
-    record_ = std::move(next);
-    if (record_.phase == Phase::starting) context_.retention.release(record_.id);
+    state_.start_over(cure, fingerprint(entity_.config.rules));
+    if (state_->phase == Phase::starting) log().retention.release(entity_.id);
     status_.update([&](EntityStatus& status) { status.resync_reason = cure.reason; });
   }
   pending_cure_ = {};
@@ -294,38 +284,32 @@ void Lane::start_over(const Cure& cure) {
   sweep_waits_ = false;
 }
 
-// A refused row keeps its old values, so the clearing lasts while there are any.
-bool Lane::ends_clearing() const { return !record_.clearing.empty() && table_->quarantine.empty(); }
-
 Task::Next Lane::follow(Stop stop) {
-  JournalConsumer& follower = *consumer_;
-  const bool has_work =
-      !jobs_.empty() || record_.checkpoint != context_.journal.range(entity_.stream()).end;
-  if (has_work) table_->confirm_target(stop);
-  if (!watermark_ && (!jobs_.empty() || table_->quarantine.has_new_conflicts() || ends_clearing() ||
-                      record_.unsettled_until == until_caught_up)) {
+  JournalConsumer& consumer = *consumer_;
+  if (!jobs_.empty() || state_->checkpoint != consumer.journal_end()) table_->confirm_target(stop);
+  if (!watermark_ && (!jobs_.empty() || table_->quarantine.has_new_conflicts() ||
+                      can_finish_clearing() || state_.distrusts_until_caught_up())) {
     jobs_.admit();
     // A request made before one of those jobs was posted must take effect before it runs.
     if (has_requests()) return {When::now};
     table_->confirm_schema(stop);  // The log is silent about much DDL.
     awaits_watermark_ = true;
-    watermark_ = follower.issue_watermark(stop);
+    watermark_ = consumer.issue_watermark(stop);
   }
-
-  // Whoever waits at a watermark does not wait for changes to gather.
-  if (const auto left = follower.time_to_gather(); !watermark_ && left.count() > 0) {
+  // Whoever waits for a watermark does not wait for changes to gather.
+  if (const auto left = consumer.time_to_gather(); !watermark_ && left.count() > 0) {
     return {When::after_delay, left};
   }
-
-  const bool applied = follower.apply_batch(stop);
+  const bool applied = consumer.apply_batch(stop);
   if (applied) applied_at_ = std::chrono::steady_clock::now();
-  if (owes_mend()) return {When::now};  // Whoever waits at the watermark waits for that too.
-  if (watermark_ && follower.has_reached(*watermark_)) {
+  if (state_.owes_mend()) return {When::now};  // Whoever waits for the watermark waits for it too.
+
+  if (watermark_ && consumer.has_reached(*watermark_)) {
     watermark_.reset();
     awaits_watermark_ = false;
-    follower.settle_conflicts(stop);
-    if (ends_clearing()) {
-      finish_clearing(*table_, record_, context_.store);
+    settle_clashes(stop);
+    if (can_finish_clearing()) {
+      finish_clearing();
       close();
       return {When::now};
     }
@@ -334,7 +318,7 @@ Task::Next Lane::follow(Stop stop) {
     return {When::now};
   }
   if (!applied) {
-    if (const auto problem = context_.capture.problem()) throw Error(*problem);
+    if (const auto problem = consumer.capture_problem()) throw Error(*problem);
     status_.update([](EntityStatus& status) { status.lag = {}; });
   }
   // Until a watermark is reached, only a batch shows that what failed before works now.
@@ -344,29 +328,44 @@ Task::Next Lane::follow(Stop stop) {
   return {applied ? When::now : When::on_wake};
 }
 
-void Lane::enter(Phase phase) {
-  EntityRecord next = record_;
-  next.phase = phase;
-  if (phase == Phase::following) {
-    next.sweep = Sweep::none;
-    drop_approval(next, Approval::Step::sweep);
-    drop_approval(next, Approval::Step::change_database);
+// A row that clashed with another is tried again once the lane has caught up, because the other
+// row's own change may have come since.
+void Lane::settle_clashes(Stop stop) {
+  Quarantine& quarantine = table_->quarantine;
+  if (quarantine.has_new_conflicts()) {
+    applier_->refresh(table_->quarantined_keys(Quarantine::Which::conflicts), stop);
+    quarantine.retried();
   }
-  failpoint::around("phase", record_.id, [&] { context_.store.save_entity(next); });
-  record_ = std::move(next);
+  if (entity_.config.on_bad_row != OnBadRow::stop) return;
+  if (const auto problem = quarantine.first_conflict()) throw RowRefused(*problem);
+}
+
+// A refused row keeps its old values, so the clearing lasts while there are any.
+bool Lane::can_finish_clearing() const {
+  return !state_->clearing.empty() && table_->quarantine.empty();
+}
+
+void Lane::finish_clearing() {
+  table_->ownership.forget_columns(state_->clearing);
+  state_.finish_clearing();
 }
 
 void Lane::close() {
   watermark_.reset();
   consumer_.reset();
+  applier_.reset();
   table_.reset();
-  if (record_.phase == Phase::starting && !inherits_backlog(entity_, record_))
-    context_.retention.release(record_.id);
+  if (context_.log && state_->phase == Phase::starting && !inherits_backlog(entity_, record())) {
+    log().retention.release(entity_.id);
+  }
 }
 
 void Lane::show_progress() {
+  using State = EntityStatus::State;
   backoff_.reset();
-  const std::optional<Problem> question = open_questions(record_);
+  was_refused_ = false;
+  const std::optional<Problem> question = open_questions(record());
+  awaits_approval_ = question.has_value();
   State before = State::active;
   bool is_new_question = false;
   status_.update([&](EntityStatus& status) {
@@ -377,23 +376,27 @@ void Lane::show_progress() {
   if (question && is_new_question) log::error(entity_.id, *question);
 }
 
-Task::Next Lane::fail(const Problem& problem, State state, const std::string& reason) {
+Task::Next Lane::fail(const Problem& problem, Hold hold) {
   close();
+  was_refused_ = false;
   const std::chrono::milliseconds delay = backoff_.next();
-  // A retry rehearses only if the status shows the refusal.
-  const bool must_show = entity_.takes_events() && problem.code == "row.refused";
-  if (delay.count() == 0 && !must_show) {
+  // The first retry is silent, so that a stale connection is mended unseen.
+  if (context_.log && delay.count() == 0) {
     log::debug(entity_.id, to_string(problem));
     return {When::now};
   }
-  if (status_.read().problem != problem) log::error(entity_.id, problem);
+
+  // Whoever posts a job to an offline lane reports its failure, unless that job is the copy.
+  const bool is_reported = !context_.log && snapshot_to_copy_.exchange(nullptr) == nullptr;
+  if (!is_reported && status_.read().problem != problem) log::error(entity_.id, problem);
+  awaits_approval_ = hold == Hold::approval;
   status_.update([&](EntityStatus& status) {
-    status.state = state;
-    status.reason = reason;
+    status.state = hold == Hold::none ? EntityStatus::State::error : EntityStatus::State::hold;
+    status.reason = hold;
     status.problem = problem;
   });
   jobs_.fail(problem);
-  return {When::after_delay, delay};
+  return context_.log ? Next{When::after_delay, delay} : Next{When::now};
 }
 
 }  // namespace rowtide

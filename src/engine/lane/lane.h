@@ -3,38 +3,45 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <string>
 
 #include "base/backoff.h"
+#include "base/mutex.h"
+#include "base/scheduler.h"
+#include "engine/lane/applier.h"
+#include "engine/lane/entity_state.h"
 #include "engine/lane/job_queue.h"
 #include "engine/lane/journal_consumer.h"
 #include "engine/lane/lane_context.h"
 #include "engine/lane/placement.h"
-#include "engine/safety/approval.h"
-#include "engine/schema/cure.h"
+#include "engine/safety/safeguards.h"
 
 namespace rowtide {
 
-// Runs one entity: pin, copy, sweep if deletes may have been missed, then follow, and mend what
-// happens to parts of its table.
+// Runs one entity: it takes a place in the journal, copies the table, sweeps if deletes may have
+// been missed, and then follows changes and mends what happens to parts of the table.
 //
-// Whatever goes wrong, it drops its open table and opens a new one from the saved record, just as
+// Whatever goes wrong, it drops its OpenTable and opens a new one from the saved record, just as
 // after a crash. So there is one way to recover, and every start exercises it.
+//
+// A lane whose context has no log is offline. It follows nothing and tries nothing twice: it makes
+// the copy or runs the jobs that it is given, on the target as that is, and then rests.
 class Lane : public Task {
  public:
-  // `is_vouched_for`: the source has just passed its checks and publishes the table.
-  Lane(Entity entity, EntityRecord record, LaneContext context, bool is_vouched_for);
+  // `is_checked`: the source has just passed its checks and publishes the table.
+  Lane(Entity entity, EntityRecord record, LaneContext context, bool is_checked);
   ~Lane() override;
 
   Next step(bool long_turn, Stop stop) override;
 
   // These may be called from any thread.
-
   const Entity& entity() const { return entity_; }
   EntityStatus status() const { return status_.read(); }
+  // Whether it has asked a person about a step, and has no answer yet.
+  bool awaits_approval() const { return awaits_approval_; }
   JobQueue::Receipt when_caught_up(TableJob job, JobQueue::Patience patience);
+  // For an offline lane. The snapshot must last until the copy ends or the lane is withdrawn.
+  JobQueue::Receipt copy_once(Snapshot& snapshot);
   void tell(WakeReason reason);
   void request_resync();
   // Answers what it has asked so far, before any job that is posted later.
@@ -45,47 +52,55 @@ class Lane : public Task {
 
  protected:
   // For step(), and once it has been withdrawn.
-  const EntityRecord& record() const { return record_; }
+  const EntityRecord& record() const { return state_.record(); }
 
  private:
   using Phase = EntityRecord::Phase;
 
   // Also cuts short the wait after a failure.
   void hurry() { context_.scheduler.hurry(*this); }
+  const LogAccess& log() const { return *context_.log; }
+
+  // lane.cpp: opening the tables, following, and failing.
   Next advance(bool long_turn, Stop stop);
-  void open(Stop stop);
-  TablePlan draw(Stop stop);
-  Cure needed_cure(const TablePlan& table_plan) const;
-  void start_over(const Cure& cure);
-  void take_requests();
+  void take_requests(Stop stop);
   bool has_requests();
+  Safeguards safeguards(bool is_requested);
+  TablePlan plan(const std::optional<SavedSchema>& saved, Stop stop);
+  void open(Stop stop);
+  Cure needed_cure(const TablePlan& plan) const;
+  void start_over(const Cure& cure);
+  Next follow(Stop stop);
+  void settle_clashes(Stop stop);
+  bool can_finish_clearing() const;
+  void finish_clearing();
+  void close();
+  void show_progress();
+  Next fail(const Problem& problem, Hold hold);
+
+  // lane_copy.cpp: the phases before it follows.
+  std::chrono::milliseconds time_until_copy() const;
   void pin(Stop stop);
-  void mark_place_of_refill(Stop stop);
-  void split_into_chunks(Snapshot& snapshot, Stop stop);
-  void wait_for_open_transactions(Stop stop);
-  std::unique_ptr<Snapshot> open_event_snapshot(Stop stop);
-  void catch_up(Stop stop);
   void copy(Stop stop);
-  Offset first_patchable_entry(Stop stop);
+  void copy_chunks(Snapshot& snapshot, const CopyJob& job, Stop stop);
   void sweep(Stop stop);
   void sweep_or_ask(Stop stop);
-  bool owes_mend() const;
+
+  // lane_mend.cpp: curing parts of the table.
   void split_unread_parts(Stop stop);
   void mend(Stop stop);
   void keep_departed_rows(Stop stop);
   void delete_departed_rows(Stop stop);
-  void retry_quarantined_rows(Stop stop);
   void read_unlogged_parts(Stop stop);
-  bool ends_clearing() const;
-  Next follow(Stop stop);
-  std::chrono::milliseconds time_until_copy() const;
-  void enter(Phase phase);
-  void close();
 
-  void show_progress();
-  Next fail(const Problem& problem, EntityStatus::State state, const std::string& reason);
+  // lane_offline.cpp: work with no log.
+  Next advance_offline(bool long_turn, Stop stop);
+  SavedSchema open_offline(bool copies, Stop stop);
+  void copy_alone(Snapshot& snapshot, Stop stop);
+  SavedSchema add_new_columns(SavedSchema written, Stop stop);
 
   Entity entity_;  // Only its inherited rules change, when the lane opens.
+  const ApplierTraits& traits_;
   const LaneContext context_;
   const std::chrono::steady_clock::time_point made_at_ = std::chrono::steady_clock::now();
   SharedStatus status_;
@@ -93,28 +108,31 @@ class Lane : public Task {
   std::atomic<bool> resync_requested_ = false;
   std::atomic<bool> reopen_requested_ = false;
   std::atomic<bool> awaits_watermark_ = false;
-  std::mutex consent_mutex_;
-  std::optional<Consent> consent_;
+  std::atomic<bool> awaits_approval_ = false;
+  std::atomic<Snapshot*> snapshot_to_copy_ = nullptr;
+  Mutex consent_mutex_;
+  std::optional<Consent> consent_ GUARDED_BY(consent_mutex_);
 
   // The rest belongs to step().
-  EntityRecord record_;
-  bool is_vouched_for_;
+  EntityState state_;
+  bool is_checked_;
   bool is_requested_ = false;    // A user has asked for a resync, which approves all that it takes.
-  Cure pending_cure_;            // Until the record has it.
-  bool has_lost_place_ = false;  // Its reason is in the journal, which it cannot get past.
-  bool sweep_waits_ = false;     // For an answer. Changes flow meanwhile.
-  std::chrono::steady_clock::time_point applied_at_;  // When its last batch was.
+  Cure pending_cure_;            // What it has found to be needed, until the record has that.
+  bool has_lost_place_ = false;  // The cure's cause is in the journal, so it cannot get past there.
+  bool sweep_waits_ = false;     // The sweep waits for approval, and changes flow meanwhile.
+  bool was_refused_ = false;     // Its last try ended at a refused row.
+  std::chrono::steady_clock::time_point applied_at_;  // When it last applied a batch.
   Backoff backoff_;
-
   std::shared_ptr<OpenTable> table_;
+  std::unique_ptr<Applier> applier_;
   std::optional<JournalConsumer> consumer_;
-  std::optional<JournalConsumer::Watermark> watermark_;
+  std::optional<Watermark> watermark_;  // That which the admitted jobs wait for.
 };
 
 // Whether the entity begins at the journal's start, which is where another reader stopped.
 bool inherits_backlog(const Entity& entity, const EntityRecord& record);
 
 // Keeps the journal from where the entity will go on, if it can go on. Returns that checkpoint.
-Offset hold_place(const Entity& entity, const EntityRecord& record, const LaneContext& context);
+Offset hold_place(const Entity& entity, const EntityRecord& record, const LogAccess& log);
 
 }  // namespace rowtide

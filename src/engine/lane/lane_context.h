@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/memory_budget.h"
@@ -14,7 +15,8 @@
 
 namespace rowtide {
 
-// Each target has its own, so that a stuck one cannot hold up the others.
+// The threads and the memory of one target's lanes. Each target has its own, so that a stuck one
+// cannot hold up the others.
 struct TargetResources {
   static constexpr std::size_t threads = 8;
   static constexpr std::size_t copies = 3;
@@ -41,15 +43,20 @@ inline std::map<std::string, TargetResources> resources_for(const PipelineConfig
   return resources;
 }
 
-// What a lane shares with the others of its pipeline and its target.
-struct LaneContext {
-  Store& store;
+// The source's changes, as a lane reaches them. In a cluster these may stand for another hub's.
+struct LogAccess {
   JournalReader& journal;
   Pins& retention;
   CaptureClient& capture;
+};
+
+// What a lane shares with the others of its pipeline and its target.
+struct LaneContext {
+  Store& store;
   MemoryBudget& budget;
   Scheduler& scheduler;
   std::filesystem::path scratch;
+  std::optional<LogAccess> log;  // Absent for an offline lane.
 };
 
 }  // namespace rowtide

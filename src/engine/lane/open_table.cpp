@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "engine/lane/applier.h"
 #include "engine/lane/documents.h"
 #include "engine/lane/signals.h"
-#include "engine/mirror/key_join.h"
 #include "engine/rules/rule_keeper.h"
+#include "engine/safety/exposure.h"
 #include "engine/safety/target_watch.h"
 
 namespace rowtide {
@@ -59,7 +60,23 @@ void OpenTable::watch(const std::shared_ptr<WriteWatcher>& watcher) {
   watchers.emplace_back(watcher);
 }
 
-Selection OpenTable::key_selection() const { return rowtide::key_selection(mapping); }
+void OpenTable::wait_for_open_transactions(Stop stop) const {
+  entity.source->reader().wait_for_open_transactions(
+      [this](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+}
+
+std::shared_ptr<OpenTable> OpenTable::with_plan(const TablePlan& plan,
+                                                std::span<const std::string> nulls, Store& store,
+                                                Stop stop) const {
+  Mapping next = with_null_columns(plan.mapping, nulls, plan, *entity.target, stop);
+  next.selection.database = mapping.selection.database;
+  auto table =
+      std::make_shared<OpenTable>(entity, plan.shape.source, std::move(next), store, status);
+  table->ownership = ownership;
+  table->scratch = scratch;
+  table->target_database = target_database;
+  return table;
+}
 
 void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
   std::vector<Problem> warnings = problems_with(Check::Outcome::warning, checks);
@@ -68,6 +85,14 @@ void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
     if (logs && std::ranges::find(shown, warning) == shown.end()) log::warn(entity.id, warning);
   }
   status.update([&](EntityStatus& now) { now.warnings = std::move(warnings); });
+}
+
+void retry_quarantined_rows(OpenTable& table, Stop stop) {
+  // With no key, a row cannot be found again.
+  if (table.quarantine.empty() || table.mapping.selection.key.empty()) return;
+  applier_for(table.entity)
+      .make(table, stop)
+      ->refresh(table.quarantined_keys(Quarantine::Which::all), stop);
 }
 
 }  // namespace rowtide

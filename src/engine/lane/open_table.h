@@ -7,7 +7,9 @@
 
 #include "engine/entity.h"
 #include "engine/lane/quarantine.h"
+#include "engine/mirror/key_join.h"
 #include "engine/safety/ownership.h"
+#include "engine/schema/table_plan.h"
 #include "engine/status.h"
 #include "mapping/row_mapper.h"
 
@@ -23,8 +25,8 @@ class WriteWatcher {
   virtual void emptying() = 0;
 };
 
-// An entity with its mapping settled: all that is needed to move its rows. It lasts until the
-// source table changes or something fails.
+// An entity whose two tables have been checked and whose mapping is settled: all that is needed to
+// move its rows. A lane keeps one until the source table changes or something fails.
 struct OpenTable {
   OpenTable(const Entity& its_entity, TableSchema its_schema, Mapping its_mapping, Store& store,
             SharedStatus& its_status)
@@ -48,11 +50,25 @@ struct OpenTable {
   void count_adjustments(const TableMapping& target, const MappedRows& mapped);
   void log_parked(std::span<const QuarantinedRow> rows) const;
 
-  // Tells it of every write from now on, for as long as it lives.
+  // Tells `watcher` of every write from now on, for as long as the watcher lives.
   void watch(const std::shared_ptr<WriteWatcher>& watcher);
 
   // The mapping's selection, reduced to the key.
-  Selection key_selection() const;
+  Selection key_selection() const { return rowtide::key_selection(mapping); }
+  Rows quarantined_keys(Quarantine::Which which) const {
+    return quarantine.keys(which, mapping.selection.key.size());
+  }
+  // Only for a target that keeps rows.
+  std::unique_ptr<Reader> open_reader(Stop stop) const {
+    return entity.target->tables()->open_reader(mapping.target, stop);
+  }
+  // What such transactions wrote before the table was published is in neither the log nor, yet, the
+  // table. It logs what it waits for.
+  void wait_for_open_transactions(Stop stop) const;
+
+  // The same table under a plan that has more columns. `nulls` are the columns being cleared.
+  std::shared_ptr<OpenTable> with_plan(const TablePlan& plan, std::span<const std::string> nulls,
+                                       Store& store, Stop stop) const;
 
   // Shows the warnings among an entity's checks. Logs those that are new, if `logs`.
   void show_warnings(std::span<const Check> checks, bool logs);
@@ -66,14 +82,18 @@ struct OpenTable {
   Ownership ownership;
   std::filesystem::path scratch;
   std::string target_database;  // Its DatabaseIdentity::id.
-  // Set while the clearing of columns waits for approval: the open table as it would be afterwards,
-  // which is what a comparison expects.
+  // Set while the clearing of hidden columns waits for approval. It is this table as it would be
+  // after the clearing, which is what a comparison should expect.
   std::shared_ptr<OpenTable> with_exposed_columns;
-  bool has_made_table = false;  // Opening it did, and no copy has begun since.
+  bool has_made_table = false;   // Opening it made the target table, and no copy has begun since.
+  bool follows_refusal = false;  // The lane's last try ended at a refused row.
 
   // These belong to the thread that applies changes.
   std::vector<std::weak_ptr<WriteWatcher>> watchers;
   std::vector<std::uint64_t> recent_transactions;  // Of the last batch.
 };
+
+// Writes the rows in quarantine as the source has them now. Those that are refused again stay.
+void retry_quarantined_rows(OpenTable& table, Stop stop);
 
 }  // namespace rowtide

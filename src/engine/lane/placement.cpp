@@ -9,9 +9,8 @@ namespace {
 
 class LocalLane final : public PlacedLane {
  public:
-  LocalLane(Entity entity, EntityRecord record, const LaneContext& context, bool is_vouched_for)
-      : lane_(std::make_shared<Lane>(std::move(entity), std::move(record), context,
-                                     is_vouched_for)) {}
+  LocalLane(Entity entity, EntityRecord record, const LaneContext& context, bool is_checked)
+      : lane_(std::make_shared<Lane>(std::move(entity), std::move(record), context, is_checked)) {}
   ~LocalLane() override { lane_->withdraw(); }
 
   EntityStatus status() const override { return lane_->status(); }
@@ -26,9 +25,8 @@ class LocalLane final : public PlacedLane {
 class LocalPlacement final : public Placement {
  public:
   std::unique_ptr<PlacedLane> place(Entity entity, EntityRecord record, const LaneContext& context,
-                                    bool is_vouched_for) override {
-    return std::make_unique<LocalLane>(std::move(entity), std::move(record), context,
-                                       is_vouched_for);
+                                    bool is_checked) override {
+    return std::make_unique<LocalLane>(std::move(entity), std::move(record), context, is_checked);
   }
 };
 

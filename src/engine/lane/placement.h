@@ -16,7 +16,7 @@ struct LaneContext;
 
 // What a lane is woken for.
 enum class WakeReason : std::uint8_t {
-  appended,          // Also the first, before which it sleeps.
+  appended,          // Its table has new entries. A new lane sleeps until this comes.
   passed_watermark,  // It may be waiting at a watermark.
   changed,           // Capture's problem or the journal's history is now another.
   reopen,            // It should read its table's catalog and its quarantine again.
@@ -33,21 +33,23 @@ class PlacedLane {
   virtual void tell(WakeReason reason) = 0;
   virtual void warn(const Problem& problem) = 0;
 
-  // Brings the lane into this process, and keeps it here until the result is destroyed.
+  // Brings the lane into this process, as a job needs, and keeps it here until the result is
+  // destroyed.
   virtual std::shared_ptr<Lane> fetch(Stop stop) = 0;
 };
 
-// Decides where a running pipeline's lanes run. It outlives them.
+// Decides in which process each of a running pipeline's lanes runs. It outlives the lanes.
 class Placement {
  public:
   virtual ~Placement() = default;
 
   // `record` is as it is saved, or blank. See Lane for the rest.
   virtual std::unique_ptr<PlacedLane> place(Entity entity, EntityRecord record,
-                                            const LaneContext& context, bool is_vouched_for) = 0;
+                                            const LaneContext& context, bool is_checked) = 0;
   // Ends the lanes that run elsewhere, all at once.
   virtual void recall() {}
-  // Whether a lane may yet have to go back before its checkpoint.
+  // Whether a lane may yet have to go back before its checkpoint, as after a hub was lost. The
+  // journal is not trimmed meanwhile.
   virtual bool may_replay() const { return false; }
 };
 

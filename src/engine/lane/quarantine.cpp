@@ -20,7 +20,7 @@ Quarantine::Quarantine(Store& store, std::string entity, SharedStatus& status)
 }
 
 void Quarantine::update(std::span<const QuarantinedRow> refused, const Rows& written) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::set<std::string> freed;
   for (const Row key : written) {
     if (const auto parked = keys_.find(packed(key)); parked != keys_.end()) freed.insert(*parked);
@@ -56,7 +56,7 @@ void Quarantine::update(std::span<const QuarantinedRow> refused, const Rows& wri
 }
 
 void Quarantine::clear() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (keys_.empty()) return;
   store_.update_quarantine(entity_, {}, std::vector(keys_.begin(), keys_.end()));
   keys_.clear();
@@ -65,19 +65,19 @@ void Quarantine::clear() {
 }
 
 bool Quarantine::empty() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return keys_.empty();
 }
 
 std::size_t Quarantine::count_of(const Rows& keys) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::size_t count = 0;
   for (const Row key : keys) count += keys_.count(packed(key));
   return count;
 }
 
 Rows Quarantine::keys(Which which, std::size_t width) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Rows keys(width);
   for (const std::string& key : keys_) {
     if (which == Which::conflicts && !conflicts_.contains(key)) continue;
@@ -88,23 +88,24 @@ Rows Quarantine::keys(Which which, std::size_t width) const {
 }
 
 bool Quarantine::has_new_conflicts() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return has_new_conflicts_ && !conflicts_.empty();
 }
 
 void Quarantine::retried() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   has_new_conflicts_ = false;
 }
 
 std::optional<Problem> Quarantine::first_conflict() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (conflicts_.empty()) return std::nullopt;
   return conflicts_.begin()->second;
 }
 
 void Quarantine::show_count() {
-  status_.update([this](EntityStatus& status) { status.quarantined = keys_.size(); });
+  const std::size_t count = keys_.size();
+  status_.update([count](EntityStatus& status) { status.quarantined = count; });
 }
 
 }  // namespace rowtide

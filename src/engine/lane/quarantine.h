@@ -3,19 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <set>
 #include <span>
 #include <string>
 
+#include "base/mutex.h"
 #include "engine/status.h"
 #include "model/rows.h"
 #include "state/store/store.h"
 
 namespace rowtide {
 
-// One entity's parked rows, by source key. Every change is saved before it returns. Safe to call
-// from several threads.
+// The rows of one entity that the target has refused, by source key. Such a row is said to be
+// parked. Every change is saved before it returns. Safe to call from several threads.
 class Quarantine {
  public:
   static constexpr std::size_t capacity = 10'000;
@@ -41,16 +41,16 @@ class Quarantine {
   std::optional<Problem> first_conflict() const;
 
  private:
-  void show_count();
+  void show_count() REQUIRES(mutex_);
 
   Store& store_;
   const std::string entity_;
   SharedStatus& status_;
 
-  mutable std::mutex mutex_;
-  std::set<std::string> keys_;
-  std::map<std::string, Problem> conflicts_;
-  bool has_new_conflicts_ = false;
+  mutable Mutex mutex_;
+  std::set<std::string> keys_ GUARDED_BY(mutex_);
+  std::map<std::string, Problem> conflicts_ GUARDED_BY(mutex_);
+  bool has_new_conflicts_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rowtide

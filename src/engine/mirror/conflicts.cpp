@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "engine/lane/journal_consumer.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/existing_keys.h"
 #include "engine/verify/digest_join.h"
@@ -51,12 +50,9 @@ std::vector<std::uint64_t> overwriting_transactions(const auto& conflicts) {
 
 }  // namespace
 
-Conflicts::Conflicts(OpenTable& table, EntityRecord& record, const LaneContext& context,
-                     RowWriter& row_writer)
-    : table_(table), record_(record), context_(context), row_writer_(row_writer) {
+Conflicts::Conflicts(OpenTable& table, JournalConsumer& log, RowWriter& row_writer)
+    : table_(table), log_(log), record_(log.state().record()), row_writer_(row_writer) {
   row_writer_.note(times_);
-  // A copy may give it a place in another history of the journal.
-  if (record_.phase != EntityRecord::Phase::following) record_.sent_until = 0;
 }
 
 void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, Stop stop) {
@@ -66,24 +62,23 @@ void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, S
   const Offset end = record_.checkpoint + entries.size();
   const bool was_sent = end <= record_.sent_until;
   const Rows looked_up = was_sent ? Rows() : send(entries, fold, stop);
-  const CaptureClient::WatermarkId watermark = issue_watermark(stop);
-  if (!was_sent) {
-    record_.sent_until = end;
-    record_.crossed.clear();
-    context_.store.save_entity(record_);
-  }
+  const Watermark watermark = log_.issue_watermark(stop);
+  if (!was_sent) log_.state().note_sent(end);
   // A lookup may have sent a marked write back in place of the change, and left the sides equal.
   std::unordered_set<std::uint64_t> crossed(record_.crossed.begin(), record_.crossed.end());
   for (const Row key : looked_up) crossed.insert(crossing_digest(packed(key)));
   settle(entries, std::move(crossed), was_sent, watermark, stop);
 }
 
+// Each round waits for a watermark, finds the rows of the batch that a marked write has landed on,
+// and writes again those that crossed. Those writes can be crossed in turn, so it goes on until a
+// round finds nothing. `crossed` has the keys that are known to have crossed though they are equal.
 void Conflicts::settle(std::span<const std::string_view> entries,
                        std::unordered_set<std::uint64_t> crossed, bool was_sent,
-                       CaptureClient::WatermarkId watermark, Stop stop) {
+                       Watermark watermark, Stop stop) {
   // After the first watermark, only the rows that were written again can have been crossed.
   std::optional<std::unordered_set<std::string>> written;
-  for (;; watermark = issue_watermark(stop)) {
+  for (;; watermark = log_.issue_watermark(stop)) {
     pass_watermark(watermark, stop);
     ByKey conflicts = find(entries);
     std::erase_if(conflicts, [&](const auto& one) {
@@ -105,21 +100,21 @@ void Conflicts::settle(std::span<const std::string_view> entries,
     if (conflicts.empty()) continue;
 
     // Once the sides are level, nothing else would tell after a crash that they had crossed.
+    std::vector<std::uint64_t> settling = record_.crossed;
     for (const auto& entry : conflicts) {
       written->insert(entry.first);
-      record_.crossed.push_back(crossing_digest(entry.first));
+      settling.push_back(crossing_digest(entry.first));
     }
-    context_.store.save_entity(record_);
+    log_.state().note_crossed(std::move(settling));
     level(differing, conflicts, stop);
     resolve(conflicts, stop);
-    record_.crossed.clear();
-    context_.store.save_entity(record_);
+    log_.state().note_crossed({});
   }
 }
 
 Rows Conflicts::send(std::span<const std::string_view> entries, Fold& fold, Stop stop) {
   if (!replays_until_) {
-    pass_watermark(issue_watermark(stop), stop);
+    pass_watermark(log_.issue_watermark(stop), stop);
     replays_until_ = scanned_until_;
   }
   look_ahead();
@@ -150,26 +145,21 @@ Rows Conflicts::send(std::span<const std::string_view> entries, Fold& fold, Stop
   return looked_up;
 }
 
-CaptureClient::WatermarkId Conflicts::issue_watermark(Stop stop) {
-  return context_.capture.issue_watermark(record_.table, stop);
-}
-
-void Conflicts::pass_watermark(CaptureClient::WatermarkId watermark, Stop stop) {
-  context_.capture.wait_for(watermark, stop);
-  // A watermark also passes in a gap.
-  if (const std::string gap = find_gap(record_, context_); !gap.empty()) throw NeedsResync(gap);
+void Conflicts::pass_watermark(const Watermark& watermark, Stop stop) {
+  log_.await_capture(watermark, stop);
+  log_.require_no_gap();
   look_ahead();
 }
 
 void Conflicts::look_ahead() {
   overwrites_.trim(record_.checkpoint);
   scanned_until_ = std::max(scanned_until_, record_.checkpoint);
-  const Offset end = context_.journal.range(table_.entity.stream()).end;
+  const Offset end = log_.journal_end();
   while (scanned_until_ < end) {
     // In pieces, so that the journal is not kept busy while they are parsed.
     Arena arena;
     std::vector<std::string_view> entries;
-    read_journal(record_, context_, scanned_until_, [&](std::string_view entry) {
+    log_.read(scanned_until_, [&](std::string_view entry) {
       entries.push_back(arena.keep(entry));
       return arena.used() < mebibyte;
     });
@@ -240,7 +230,7 @@ void Conflicts::recover_superseded(ByKey& conflicts) {
   };
   while (!wanted.empty()) {
     const ChangeNumber next = wanted.begin()->first;
-    read_journal(record_, context_, next.entry, [&](std::string_view entry) {
+    log_.read(next.entry, [&](std::string_view entry) {
       for_each_key_change({&entry, 1}, next.entry, table_, *record_.shape, take);
       return false;
     });
@@ -252,7 +242,8 @@ bool Conflicts::wins_by_time(const CommitTimes::Stamp& one, const CommitTimes::S
   return table_.entity.conflict_winner == ConflictWinner::automatic && one.is_later_than(other);
 }
 
-// A row that the source has changed again needs nothing, because that change will be sent.
+// Leaves out the rows that the source has changed again. Those need nothing, because that change
+// will be sent.
 Rows Conflicts::keys_of(const ByKey& conflicts) const {
   Rows keys(table_.mapping.selection.key.size());
   for (const auto& [key, conflict] : conflicts) {
@@ -269,7 +260,7 @@ Rows Conflicts::find_differing(const ByKey& conflicts, Stop stop) {
   Rows fit(keys.width());
   for (const std::size_t row : kept_rows(keys, mapped)) fit.append(keys[row]);
 
-  if (!reader_) reader_ = table_.entity.target->open_reader(table_.mapping.target, stop);
+  if (!reader_) reader_ = table_.open_reader(stop);
   const std::vector<std::uint64_t> transactions = overwriting_transactions(conflicts);
   const std::vector<Finding> findings =
       recheck(table_, *reader_, reader_->addresses(mapped.rows, stop), fit, transactions, stop);
@@ -297,8 +288,8 @@ void Conflicts::resolve(ByKey& conflicts, Stop stop) {
   if (!conflicts.empty()) {
     const Entity& entity = table_.entity;
     if (!unmarked_) {
-      unmarked_.emplace(table_, entity.config.changes.method, entity.config.changes.batch,
-                        entity.target->open_unmarked_writer(table_.mapping.target, stop));
+      unmarked_.emplace(table_, entity.config.changes.method, entity.config.changes.batch, stop,
+                        RowWriter::Echo::wanted);
       unmarked_->note(times_);
     }
     const Rows rows = restore_rows(conflicts, stop);
@@ -342,8 +333,8 @@ Rows Conflicts::restore_rows(ByKey& conflicts, Stop stop) {
     }
   };
   if (!keys.empty()) {
-    source.lookup(selection, keys, overwriting_transactions(conflicts),
-                  table_.entity.config.changes.batch, complete, stop);
+    source.reader().lookup(selection, keys, overwriting_transactions(conflicts),
+                           table_.entity.config.changes.batch, complete, stop);
   }
   std::erase_if(conflicts, [](const auto& one) { return lacks_cells(one.second.row); });
 
@@ -357,7 +348,7 @@ Rows Conflicts::restore_rows(ByKey& conflicts, Stop stop) {
     }
     std::string document(row.back().value());
     for (const std::string& update : conflict.updates) {
-      document = source.redo_update(document, update);
+      document = source.documents()->redo_update(document, update);
     }
     rows.append(row.first(row.size() - 1));
     rows.push_copy(Cell(document));

@@ -10,7 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "engine/lane/lane_context.h"
+#include "engine/lane/journal_consumer.h"
 #include "engine/mirror/overwrites.h"
 #include "engine/mirror/row_writer.h"
 
@@ -37,9 +37,8 @@ namespace rowtide {
 // it.
 class Conflicts {
  public:
-  // Borrows all of these. `delivery` makes marked writes.
-  Conflicts(OpenTable& table, EntityRecord& record, const LaneContext& context,
-            RowWriter& row_writer);
+  // Borrows all of these. `row_writer` makes marked writes.
+  Conflicts(OpenTable& table, JournalConsumer& log, RowWriter& row_writer);
 
   // `fold` holds `entries`, which begin at the record's checkpoint. If those end by the record's
   // `sent_until`, it only looks for their conflicts.
@@ -58,15 +57,17 @@ class Conflicts {
   using ByKey = std::map<std::string, Conflict>;  // By packed key.
 
   void look_ahead();
-  void pass_watermark(CaptureClient::WatermarkId watermark, Stop stop);
-  CaptureClient::WatermarkId issue_watermark(Stop stop);
+  // Waits for capture to pass the watermark, and reads the journal up to there.
+  void pass_watermark(const Watermark& watermark, Stop stop);
 
-  // Returns the keys that were looked up.
+  // Writes the batch, but for the changes that are already known to be in conflict. Returns the
+  // keys that were looked up.
   Rows send(std::span<const std::string_view> entries, Fold& fold, Stop stop);
   // Settles the conflicts that show only after the batch has been sent.
   void settle(std::span<const std::string_view> entries, std::unordered_set<std::uint64_t> crossed,
-              bool was_sent, CaptureClient::WatermarkId watermark, Stop stop);
-  // Each overwrite is found once for a batch.
+              bool was_sent, Watermark watermark, Stop stop);
+  // Finds the batch's changes that the opposite pipeline has since overwritten on the source. Each
+  // overwrite is reported once for a batch.
   ByKey find(std::span<const std::string_view> entries);
   // Reads from the journal the changes that must take the place of the source's own.
   void recover_superseded(ByKey& conflicts);
@@ -74,7 +75,8 @@ class Conflicts {
   bool wins_by_time(const CommitTimes::Stamp& one, const CommitTimes::Stamp& other) const;
   // The keys whose rows differ between the two sides.
   Rows find_differing(const ByKey& conflicts, Stop stop);
-  // Gives the target the source's present rows, for these keys of `conflicts`.
+  // Makes the two sides equal for these keys of `conflicts`, by giving the target the source's
+  // present rows.
   void level(const Rows& keys, const ByKey& conflicts, Stop stop);
   // Makes the changes again if the source wins, and reports them.
   void resolve(ByKey& conflicts, Stop stop);
@@ -86,8 +88,8 @@ class Conflicts {
   Rows keys_of(const ByKey& conflicts) const;
 
   OpenTable& table_;
-  EntityRecord& record_;
-  const LaneContext& context_;
+  JournalConsumer& log_;
+  const EntityRecord& record_;
   RowWriter& row_writer_;
   std::optional<RowWriter> unmarked_;
   std::unique_ptr<Reader> reader_;

@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "base/threads.h"
-#include "engine/events/event_copy.h"
 #include "engine/failpoint.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/existing_keys.h"
-#include "engine/mirror/key_join.h"
 #include "engine/mirror/row_writer.h"
 
 namespace rowtide {
@@ -131,42 +129,17 @@ void refuse_duplicate_keys(OpenTable& table, Snapshot& snapshot, Stop stop) {
 
 }  // namespace
 
-bool prepare_first_copy(OpenTable& table, Snapshot& snapshot, Stop stop) {
-  const EntityConfig& config = table.entity.config;
-  if (table.entity.takes_events()) return false;
-  if (table.entity.target->open_reader(table.mapping.target, stop)->is_empty(stop)) return true;
-  if (config.existing == Existing::empty) {
-    RowWriter(table, config.copy.method, config.copy.batch, stop).empty(stop);
-    table.ownership.settle(Ownership::State::own);
-    return true;
-  }
-  // Once the copy has begun, our own rows cannot be told from those that were there.
-  if (config.on_duplicate_key == OnDuplicateKey::fail) {
-    ExistingKeys existing(table, stop);
-    const auto require_free = [&](const Rows& keys, const Rows& /*filtered*/) {
-      existing.require_free(keys, stop);
-    };
-    scan_source_keys(table.entity, table.mapping, snapshot,
-                     snapshot.split(table.mapping.selection.table, stop), require_free, stop);
-  }
-  return false;
-}
-
 void copy_chunks(OpenTable& table, Snapshot& snapshot, const CopyJob& job, MemoryBudget& budget,
                  Stop stop) {
-  if (table.entity.takes_events()) {
-    copy_as_events(table, snapshot, job, stop);
-    return;
-  }
   const bool stops = table.entity.config.on_bad_row == OnBadRow::stop;
   if (!table.mapping.key_is_enforced && stops) refuse_duplicate_keys(table, snapshot, stop);
   const bool defers_key = std::exchange(table.has_made_table, false) && job.target_was_empty &&
                           job.chunks.size() > 1 && table.mapping.key_is_enforced &&
                           !table.entity.shares_table;
-  if (defers_key) table.entity.target->defer_key(table.mapping.target, stop);
+  if (defers_key) table.entity.target->tables()->schema().defer_key(table.mapping.target, stop);
   ChunkCopier(table, snapshot, job).run(budget, stop);
-  // After a failure, opening the next open table does this.
-  if (defers_key) table.entity.target->create(table.mapping.target, stop);
+  // After a failure, opening the table again does this.
+  if (defers_key) table.entity.target->catalog().create(table.mapping.target, stop);
   // Afterwards, because writing a key frees it from quarantine.
   if (!table.mapping.key_is_enforced && !stops) refuse_duplicate_keys(table, snapshot, stop);
 }

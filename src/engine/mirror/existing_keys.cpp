@@ -8,7 +8,7 @@
 namespace rowtide {
 
 ExistingKeys::ExistingKeys(const OpenTable& table, Stop stop)
-    : table_(table), reader_(table.entity.target->open_reader(table.mapping.target, stop)) {}
+    : table_(table), reader_(table.open_reader(stop)) {}
 
 std::vector<bool> ExistingKeys::taken(const Rows& keys, Stop stop) {
   std::vector<bool> answers(keys.size());

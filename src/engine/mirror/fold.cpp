@@ -62,7 +62,8 @@ void Fold::layout(const Layout& layout) {
 void Fold::place_columns() {
   const Layout& layout = layout_;
   if (mode_ != Mode::any_layout && !describes(layout, shape_.source)) throw LayoutChanged{};
-  // Only a key is read from a layout that has other names.
+  // A layout with older column names is good only for reading keys, so only that mode looks at
+  // former names.
   std::span<const SavedSchema::FormerName> former_names;
   if (mode_ == Mode::any_layout) former_names = shape_.former_names;
   for (const Column& column : selection_.columns) {
@@ -94,7 +95,8 @@ void Fold::provenance(const Provenance& provenance) {
   if (listed.empty()) return;
   part_ = provenance.part;
   if (provenance.table != listed.front().id) {
-    // If it keeps the name, the next poll finds that, and a resync brings its rows.
+    // These changes are of another table that had this one's name. If that table keeps the name,
+    // the next poll finds it, and a resync brings its rows.
     standing_ = Standing::foreign;
     return;
   }
@@ -195,8 +197,9 @@ void Fold::leave(std::size_t slot) {
 }
 
 void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
-  // A version from before a restart may be later than this change, not earlier. One from
-  // before a marked write may have been overwritten.
+  // An earlier version of the row can fill in unchanged cells only if it is from the same epoch.
+  // One from before a restart may really be later than this change, and one from before a marked
+  // write may have been overwritten.
   const bool is_recent = earlier != absent && slots_[earlier].epoch == epoch_;
   const State known = is_recent ? slots_[earlier].state : State::marked;
   const bool knows_earlier = known == State::put || (known == State::patched && earlier == slot);
@@ -282,7 +285,8 @@ Folded Fold::result() const {
     const Slot& slot = slots_[index];
     const Row row = row_of(index);
     if (std::ranges::any_of(selection_.key, [&](auto column) { return row[column].is_null(); })) {
-      // Any number of rows can have such a key, and no lookup finds them, so count them instead.
+      // Any number of rows can have a key with a NULL in it, and no lookup finds them. So the count
+      // of their inserts and deletes tells whether one is left.
       if (slot.balance > 0) folded.keyless.append(row, selection_.key);
       if (slot.balance < 0) folded.deletes.append(row, selection_.key);
     } else if (slot.state == State::put) {

@@ -15,8 +15,8 @@
 
 namespace rowtide {
 
-// What a run of changes comes to. No key is in two of these. Each is roughly in key order, so that
-// the target visits each of its pages once. The cells point into the entries.
+// The net effect of a run of changes. No key is in two of these lists. Each is roughly in key
+// order, so that the target visits each of its pages once. The cells point into the entries.
 struct Folded {
   bool truncated = false;  // Empty the table before the rest.
   Rows deletes;            // Keys.
@@ -32,7 +32,8 @@ struct Folded {
 // Whether rows of this layout have the columns that the table has now.
 bool describes(const Layout& layout, const TableSchema& schema);
 
-// Where rows of this layout have a column of the shape, which may have had another name then.
+// Where rows of this layout have a column of the saved schema, which may have had another name
+// then.
 std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& column,
                                            std::span<const SavedSchema::FormerName> former_names);
 
@@ -40,23 +41,23 @@ std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& c
 // is still a delete, because the target may have the insert from an earlier try. Marked writes
 // are left out, and so are the changes of another table that had the name.
 //
-// Throws LayoutChanged for a layout that is not the shape's, and NeedsResync where the log does not
-// tell which rows changed.
+// Throws LayoutChanged for a layout that is not the saved schema's, and NeedsResync where the log
+// does not tell which rows changed.
 class Fold final : public EntryVisitor {
  public:
   enum class Mode : std::uint8_t {
     by_value,    // Rows are taken from the log where it has all of them.
     by_patch,    // The same, and where it lacks only values that an update left alone.
     by_key,      // The source does not enforce the key at once, so changes only mark keys.
-    any_layout,  // The same, for entries that may be older than the shape.
+    any_layout,  // The same, for entries that may be older than the saved schema.
   };
 
   // What the entries tell of the table's parts.
   struct Parts {
-    // The shape may be out of date, in a way that bears on the result.
+    // The saved schema may be out of date, in a way that bears on the result.
     bool needs_confirming = false;
     std::set<std::string> truncated;  // By their ids.
-    std::set<std::string> departed;   // They have changes, but the shape does not list them.
+    std::set<std::string> departed;   // They have changes, but the saved schema does not list them.
     std::set<std::string> doubted;    // By their names. See ChangeSink::doubt().
   };
 
@@ -74,8 +75,8 @@ class Fold final : public EntryVisitor {
   void doubt(std::string_view part) override { parts_.doubted.emplace(part); }
   void restart() override;
 
-  // Before any change: names the parts that a mend has yet to read. That read deletes nothing, so
-  // a row that the log brings and an unlogged delete took must not reach the target.
+  // To be called before any change, with the parts that a mend has yet to read. That read deletes
+  // nothing, so a row that the log brings and an unlogged delete took must not reach the target.
   void distrust(std::span<const std::string> unread_parts);
 
   const Parts& parts() const { return parts_; }
@@ -96,7 +97,7 @@ class Fold final : public EntryVisitor {
  private:
   enum class State : std::uint8_t { put, patched, deleted, marked, forgotten };
 
-  // Of the part that the changes in hand were made in.
+  // How far to trust the changes in hand, by the part of the table that they were made in.
   enum class Standing : std::uint8_t {
     own,
     unread,    // It may have changed unlogged since, so only a lookup can tell its rows.

@@ -3,12 +3,12 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "mapping/row_mapper.h"
-#include "sdk/reopen.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 namespace {
@@ -26,13 +26,13 @@ constexpr std::size_t extras_per_visit = 10'000;
 KeyJoin::KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::path scratch,
                  Stop stop, const std::optional<Vicinity>& vicinity)
     : spill_(std::move(scratch)) {
-  std::mutex spilling;
+  Mutex spilling;  // The two scans take turns at the spill.
   const auto enter = [&](const Rows& addresses, std::string_view side) {
-    const std::lock_guard lock(spilling);
+    const Lock lock(spilling);
     for (const Row address : addresses) spill_.add({address[0].value(), side});
   };
   const RowMapper mapper(mapping);
-  const auto snapshot = entity.source->open_snapshot(Consistency::per_chunk, stop);
+  const auto snapshot = entity.source->reader().open_snapshot(Consistency::per_chunk, stop);
 
   ThreadGroup sides(stop);
   sides.start([&](Stop side_stop) {
@@ -40,12 +40,12 @@ KeyJoin::KeyJoin(const Entity& entity, const Mapping& mapping, std::filesystem::
       target_rows_ += addresses.size();
       enter(addresses, on_target);
     };
-    const auto reader = entity.target->open_reader(mapping.target, side_stop);
+    const auto reader = entity.target->tables()->open_reader(mapping.target, side_stop);
     if (vicinity && !reader->narrow(vicinity->regions)) throw SchemaChanged{};
     reader->scan(Reader::Detail::addresses, entity.config.copy.batch, enter_stored, side_stop);
   });
   sides.start([&](Stop side_stop) {
-    const auto reader = entity.target->open_reader(mapping.target, side_stop);
+    const auto reader = entity.target->tables()->open_reader(mapping.target, side_stop);
     const auto enter_keys = [&](const Rows& keys, std::string_view side) {
       const MappedRows mapped = mapper.map_keys(keys);
       if (!mapped.rows.empty()) enter(reader->addresses(mapped.rows, side_stop), side);

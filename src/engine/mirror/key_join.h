@@ -13,8 +13,8 @@
 
 namespace rowtide {
 
-// Sets the keys of an entity's source table against those of its target table, from one scan of
-// each, in bounded memory. It says nothing certain of a row that changes meanwhile.
+// Finds the rows of an entity's target table whose keys the source lacks, by joining one scan of
+// each table in bounded memory. Its answer is unreliable for a row that changes during the scans.
 class KeyJoin {
  public:
   // Of the target's rows that have no source row which passes the filter.

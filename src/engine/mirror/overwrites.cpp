@@ -62,7 +62,7 @@ class KeyChangeReader final : public EntryVisitor {
     return cells;
   }
 
-  // Empty unless the row has all of it.
+  // Empty unless the row has a value for every column of the key.
   std::vector<Cell> key_of(Row row) const {
     std::vector<Cell> key;
     for (const std::size_t column : selection_.key) {
@@ -90,7 +90,8 @@ class KeyChangeReader final : public EntryVisitor {
   CommitTimes noted_;
 };
 
-// Of `last` and what it had superseded, the latest, if `next` repeats an earlier change than that.
+// If `next` repeats a change that is older than `last`, or than what `last` had superseded, it has
+// landed on a later change. Returns the latest such change.
 std::optional<Overwrites::Superseded> superseded_by(const CommitTimes::Stamp& next,
                                                     const Overwrites::Overwrite& last) {
   const Overwrites::Superseded latest =
@@ -133,7 +134,8 @@ void Overwrites::note(const KeyChange& change) {
 
 void Overwrites::trim(Offset checkpoint) {
   if (truncate_ && truncate_->number.entry < checkpoint) truncate_.reset();
-  // Only when it has doubled, so that a long backlog is not walked for each batch.
+  // The map is trimmed only when it has doubled, so that a long backlog is not walked for each
+  // batch.
   if (by_key_.size() < 2 * size_when_trimmed_) return;
   std::erase_if(by_key_, [&](const auto& one) { return one.second.number.entry < checkpoint; });
   size_when_trimmed_ = by_key_.size();

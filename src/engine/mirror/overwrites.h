@@ -44,8 +44,9 @@ void for_each_key_change(std::span<const std::string_view> entries, Offset first
                          const OpenTable& table, const SavedSchema& shape,
                          const std::function<void(const KeyChange&)>& visit);
 
-// The last write that a pipeline made to each row of the source, in the part of the journal that
-// lies ahead. That is a marked write, or an unmarked repeat.
+// For a two-way sync: the last write that the opposite pipeline made to each row of the source,
+// among the entries past the checkpoint. That is either a marked write, or an unmarked repeat of a
+// change that won a conflict.
 class Overwrites {
  public:
   // A pipeline's write that a repeat of an earlier change has landed on.

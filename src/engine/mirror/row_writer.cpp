@@ -73,17 +73,14 @@ Problem duplicate_key() {
           .retry = Retry::without_row};
 }
 
-RowWriter::RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop)
-    : RowWriter(table, method, limit,
-                table.entity.target->open_writer(table.mapping.target, stop)) {}
-
-RowWriter::RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit,
-                     std::unique_ptr<Writer> writer)
+RowWriter::RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop, Echo echo)
     : table_(table),
       key_(table.mapping.selection.key),
       method_(method),
       limit_(limit),
-      writer_(std::move(writer)),
+      session_(table.entity.target->tables()->open_session(
+          {.is_marked = table.entity.conflict_winner && echo == Echo::suppressed})),
+      writer_(session_->open_writer(table.mapping.target, stop)),
       no_keys_(key_.size()),
       no_rows_(table.mapping.selection.columns.size()) {}
 
@@ -132,7 +129,7 @@ void RowWriter::refresh(const Rows& keys, std::span<const std::uint64_t> transac
   };
   Source& source = *table_.entity.source;
   const BatchLimit limit{limit_.rows, std::min(limit_.bytes, lookup_batch_bytes)};
-  source.lookup(table_.key_selection(), keys, transactions, limit, count, stop);
+  source.reader().lookup(table_.key_selection(), keys, transactions, limit, count, stop);
 
   Rows gone(keys.width());
   Rows single(keys.width());
@@ -153,20 +150,25 @@ void RowWriter::refresh(const Rows& keys, std::span<const std::uint64_t> transac
     send({gone, no_rows_, rows}, stop);
     gone.truncate(0);
   };
-  if (!single.empty()) source.lookup(table_.mapping.selection, single, {}, limit, put, stop);
+  if (!single.empty())
+    source.reader().lookup(table_.mapping.selection, single, {}, limit, put, stop);
   put(no_rows_);
 }
 
-Writer& RowWriter::writer(Stop stop) {
+void RowWriter::commit(const auto& write, Stop stop) {
   table_.confirm_target(stop);
-  return *writer_;
+  write();
+  for (const Problem& warning : session_->commit(stop)) table_.add_warning(warning);
 }
 
-void RowWriter::erase(const Rows& addresses, Stop stop) { writer(stop).erase(addresses, stop); }
+void RowWriter::erase(const Rows& addresses, Stop stop) {
+  commit([&] { writer_->erase(addresses, stop); }, stop);
+}
 
 void RowWriter::empty(Stop stop) {
   begin_emptying();
-  failpoint::around("empty", table_.entity.id, [&] { writer(stop).empty(stop); });
+  failpoint::around("empty", table_.entity.id,
+                    [&] { commit([&] { writer_->truncate(stop); }, stop); });
   table_.quarantine.clear();
 }
 
@@ -210,85 +212,84 @@ void RowWriter::begin_emptying() {
   }
 }
 
-void RowWriter::send(const Parcel& parcel, Stop stop) {
+void RowWriter::send(const SourceBatch& source, Stop stop) {
   try {
-    const std::size_t bytes = 1 + value_bytes(parcel.inserts) + value_bytes(parcel.upserts);
+    const std::size_t bytes = 1 + value_bytes(source.inserts) + value_bytes(source.upserts);
     const std::size_t per_write =
-        std::clamp<std::size_t>(limit_.bytes * parcel.size() / bytes, 1, limit_.rows);
-    if (parcel.size() <= per_write) {
-      isolate(parcel, stop);
+        std::clamp<std::size_t>(limit_.bytes * source.size() / bytes, 1, limit_.rows);
+    if (source.size() <= per_write) {
+      isolate(source, stop);
     } else {
-      for (std::size_t first = 0; first < parcel.size(); first += per_write) {
-        isolate_part(parcel, first, per_write, stop);
+      for (std::size_t first = 0; first < source.size(); first += per_write) {
+        isolate_part(source, first, per_write, stop);
       }
     }
-    save_refusals(parcel);
+    save_refusals(source);
   } catch (...) {
     refused_.clear();
     throw;
   }
 }
 
-void RowWriter::isolate(const Parcel& parcel, Stop stop) {
+void RowWriter::isolate(const SourceBatch& source, Stop stop) {
   try {
-    write(parcel, stop);
+    write(source, stop);
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
-    const std::size_t size = parcel.size();
+    const std::size_t size = source.size();
     if (size > 1) {
-      isolate_part(parcel, 0, size / 2, stop);
-      isolate_part(parcel, size / 2, size - size / 2, stop);
-    } else if (!parcel.deletes.empty()) {
-      refuse(parcel.deletes[0], error.problem(), stop);
+      isolate_part(source, 0, size / 2, stop);
+      isolate_part(source, size / 2, size - size / 2, stop);
+    } else if (!source.deletes.empty()) {
+      refuse(source.deletes[0], error.problem(), stop);
     } else {
-      const Rows& row = parcel.inserts.empty() ? parcel.upserts : parcel.inserts;
+      const Rows& row = source.inserts.empty() ? source.upserts : source.inserts;
       refuse(row.project(key_)[0], error.problem(), stop);
     }
   }
 }
 
-void RowWriter::isolate_part(const Parcel& parcel, std::size_t first, std::size_t count,
+void RowWriter::isolate_part(const SourceBatch& source, std::size_t first, std::size_t count,
                              Stop stop) {
   // Updates go before inserts, which may take over unique values that they give up.
-  const std::size_t deletes = parcel.deletes.size();
-  isolate({overlap(parcel.deletes, 0, first, count),
-           overlap(parcel.inserts, deletes + parcel.upserts.size(), first, count),
-           overlap(parcel.upserts, deletes, first, count), parcel.deletes_filtered,
-           parcel.is_first_copy},
+  const std::size_t deletes = source.deletes.size();
+  isolate({overlap(source.deletes, 0, first, count),
+           overlap(source.inserts, deletes + source.upserts.size(), first, count),
+           overlap(source.upserts, deletes, first, count), source.deletes_filtered,
+           source.is_first_copy},
           stop);
 }
 
-void RowWriter::write(const Parcel& parcel, Stop stop) {
-  MappedRows inserts = table_.mapper.map(parcel.inserts);
-  MappedRows upserts = table_.mapper.map(parcel.upserts);
-  Rows deletes = parcel.deletes.slice(0, parcel.deletes.size());
-  if (parcel.deletes_filtered) {
-    for (const std::size_t row : inserts.filtered) deletes.append(parcel.inserts[row], key_);
-    for (const std::size_t row : upserts.filtered) deletes.append(parcel.upserts[row], key_);
+void RowWriter::write(const SourceBatch& source, Stop stop) {
+  MappedRows inserts = table_.mapper.map(source.inserts);
+  MappedRows upserts = table_.mapper.map(source.upserts);
+  Rows deletes = source.deletes.slice(0, source.deletes.size());
+  if (source.deletes_filtered) {
+    for (const std::size_t row : inserts.filtered) deletes.append(source.inserts[row], key_);
+    for (const std::size_t row : upserts.filtered) deletes.append(source.upserts[row], key_);
   }
 
   WriteBatch batch{without_foreign_keys(table_.mapper.map_keys(deletes).rows, stop),
-                   std::move(inserts.rows), std::move(upserts.rows), parcel.is_first_copy};
+                   std::move(inserts.rows), std::move(upserts.rows), source.is_first_copy};
   if (times_ != nullptr) {
     Rows keys = deletes.slice(0, deletes.size());
-    for (const Row row : parcel.inserts) keys.append(row, key_);
-    for (const Row row : parcel.upserts) keys.append(row, key_);
+    for (const Row row : source.inserts) keys.append(row, key_);
+    for (const Row row : source.upserts) keys.append(row, key_);
     batch.note = times_->note(keys, table_.mapping.target.table, batch.deletes);
   }
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {
     try {
       failpoint::around("write", table_.entity.id,
-                        [&] { writer(stop).write(batch, method_, stop); });
+                        [&] { commit([&] { writer_->write(batch, method_, stop); }, stop); });
       break;
     } catch (const UnfitRows& unfit) {
       batch.upserts =
-          without_unfit(batch.upserts, batch.inserts.size(), unfit, parcel.upserts, upserts);
-      batch.inserts = without_unfit(batch.inserts, 0, unfit, parcel.inserts, inserts);
+          without_unfit(batch.upserts, batch.inserts.size(), unfit, source.upserts, upserts);
+      batch.inserts = without_unfit(batch.inserts, 0, unfit, source.inserts, inserts);
     }
   }
   claim(batch, stop);
-  for (const Problem& warning : writer_->take_warnings()) table_.add_warning(warning);
 
   const auto account = [&](const MappedRows& mapped, const Rows& rows) {
     table_.count_adjustments(table_.mapping.target, mapped);
@@ -296,8 +297,8 @@ void RowWriter::write(const Parcel& parcel, Stop stop) {
       refuse(rows.slice(row, 1).project(key_)[0], reason, stop);
     }
   };
-  account(inserts, parcel.inserts);
-  account(upserts, parcel.upserts);
+  account(inserts, source.inserts);
+  account(upserts, source.upserts);
 }
 
 bool RowWriter::patch(const Rows& rows, Stop stop) {
@@ -308,10 +309,12 @@ bool RowWriter::patch(const Rows& rows, Stop stop) {
   tell_watchers(batch, stop);
   bool found_all = false;
   try {
-    failpoint::around("write", table_.entity.id,
-                      [&] { found_all = writer(stop).patch(batch.upserts, stop); });
+    failpoint::around("write", table_.entity.id, [&] {
+      commit([&] { found_all = writer_->patch(batch.upserts, stop); }, stop);
+    });
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
+    return false;
   }
   if (found_all) table_.count_adjustments(table_.mapping.target, mapped);
   return found_all;
@@ -342,7 +345,7 @@ void RowWriter::claim(const WriteBatch& batch, Stop stop) {
 }
 
 Reader& RowWriter::reader(Stop stop) {
-  if (!reader_) reader_ = table_.entity.target->open_reader(table_.mapping.target, stop);
+  if (!reader_) reader_ = table_.open_reader(stop);
   return *reader_;
 }
 
@@ -368,11 +371,11 @@ void RowWriter::refuse(Row key, const Problem& reason, Stop stop) {
   if (refused_.size() > Quarantine::capacity) table_.quarantine.update(refused_, no_keys_);
 }
 
-void RowWriter::save_refusals(const Parcel& parcel) {
+void RowWriter::save_refusals(const SourceBatch& source) {
   if (refused_.empty() && table_.quarantine.empty()) return;
-  Rows keys = parcel.deletes.slice(0, parcel.deletes.size());
-  for (const Row row : parcel.inserts) keys.append(row, key_);
-  for (const Row row : parcel.upserts) keys.append(row, key_);
+  Rows keys = source.deletes.slice(0, source.deletes.size());
+  for (const Row row : source.inserts) keys.append(row, key_);
+  for (const Row row : source.upserts) keys.append(row, key_);
   table_.quarantine.update(refused_, keys);
   table_.log_parked(refused_);
   refused_.clear();

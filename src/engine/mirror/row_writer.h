@@ -17,10 +17,14 @@ namespace rowtide {
 // clashes with another row is always parked, because that row's own change may be still to come.
 class RowWriter {
  public:
-  RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop);
-  RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, std::unique_ptr<Writer> writer);
+  // In a two-way sync, writes are marked so that they do not come back, unless they are meant to.
+  enum class Echo : std::uint8_t { suppressed, wanted };
 
-  // Has each write carry the times of its rows, by source key. Borrows them.
+  RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop,
+            Echo echo = Echo::suppressed);
+
+  // For a two-way sync: has each write carry a note of when its rows were first committed, taken
+  // from `times`, which it borrows.
   void note(const CommitTimes& times) { times_ = &times; }
 
   // Rows of a copy. `are_new`: the target lacked their keys when the copy began.
@@ -40,7 +44,7 @@ class RowWriter {
 
  private:
   // Source keys to delete and source rows to put.
-  struct Parcel {
+  struct SourceBatch {
     const Rows& deletes;
     const Rows& inserts;
     const Rows& upserts;
@@ -50,13 +54,14 @@ class RowWriter {
     std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
   };
 
-  Writer& writer(Stop stop);
+  // Makes one write, and commits it.
+  void commit(const auto& write, Stop stop);
   void truncate(Stop stop);
   void begin_emptying();
-  void send(const Parcel& parcel, Stop stop);
-  void isolate(const Parcel& parcel, Stop stop);
-  void isolate_part(const Parcel& parcel, std::size_t first, std::size_t count, Stop stop);
-  void write(const Parcel& parcel, Stop stop);
+  void send(const SourceBatch& source, Stop stop);
+  void isolate(const SourceBatch& source, Stop stop);
+  void isolate_part(const SourceBatch& source, std::size_t first, std::size_t count, Stop stop);
+  void write(const SourceBatch& source, Stop stop);
   // Returns false if the rows must be looked up after all.
   bool patch(const Rows& rows, Stop stop);
   Rows without_foreign_keys(Rows keys, Stop stop);
@@ -64,13 +69,14 @@ class RowWriter {
   Reader& reader(Stop stop);
   void tell_watchers(const WriteBatch& batch, Stop stop);
   void refuse(Row key, const Problem& reason, Stop stop);
-  void save_refusals(const Parcel& parcel);
+  void save_refusals(const SourceBatch& source);
 
   OpenTable& table_;
   const std::span<const std::size_t> key_;
   const WriteMethod method_;
   const BatchLimit limit_;
-  const std::unique_ptr<Writer> writer_;
+  const std::unique_ptr<TableSession> session_;
+  const std::unique_ptr<TableWriter> writer_;
   std::unique_ptr<Reader> reader_;  // Opened only for a table that has foreign rows.
   const CommitTimes* times_ = nullptr;
   const Rows no_keys_;

@@ -34,33 +34,29 @@ std::uint64_t list_foreign_rows(OpenTable& table, Stop stop) {
 
 }  // namespace
 
-Sweeper::Sweeper(OpenTable& table, Sweep sweep, std::function<void()> catch_up, Stop stop,
+Sweeper::Sweeper(OpenTable& table, Sweep sweep, JournalConsumer& log, Stop stop,
                  std::span<const Bounds> regions)
-    : table_(table), sweep_(sweep), is_partial_(!regions.empty()), catch_up_(std::move(catch_up)) {
+    : table_(table), sweep_(sweep), is_partial_(!regions.empty()), log_(log) {
   const Entity& entity = table.entity;
   require_own_rows(entity, table.mapping.target);
-  catch_up_();
-  writes_ = std::make_shared<WriteLog>(entity.target->open_reader(table.mapping.target, stop),
-                                       table.scratch);
+  log_.catch_up(stop);
+  writes_ = std::make_shared<WriteLog>(table.open_reader(stop), table.scratch);
   table.watch(writes_);
   std::optional<Vicinity> vicinity;
   if (!regions.empty()) vicinity = vicinity_of(regions, table.schema, table.mapping);
-  if (vicinity &&
-      !entity.target->open_reader(table.mapping.target, stop)->narrow(vicinity->regions)) {
+  if (vicinity && !table.open_reader(stop)->narrow(vicinity->regions)) {
     vicinity.reset();
   }
   // The lane may have written a row whose commit still waits for a standby. The scan of the source
   // would miss it, and it would be deleted as an extra one.
-  if (!vicinity || !vicinity->parts.empty()) {
-    entity.source->wait_for_open_transactions(
-        [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
-  }
+  if (!vicinity || !vicinity->parts.empty()) table.wait_for_open_transactions(stop);
   join_.emplace(entity, table.mapping, table.scratch, stop, vicinity);
   // The scan has missed the rows of a part that left meanwhile, which may be rows to keep.
   if (entity.keeps_departed_rows()) table.confirm_schema(stop);
 }
 
-// The rows that an entity keeps are listed with those.
+// Rows of dropped partitions that are to stay are listed as foreign, and even a resync that a user
+// asked for must spare those.
 bool Sweeper::spares_foreign_rows() const {
   return sweep_ != Sweep::requested || table_.entity.keeps_departed_rows();
 }
@@ -69,12 +65,12 @@ KeyJoin::Extras Sweeper::extras() const {
   return sweep_ == Sweep::filtered ? KeyJoin::Extras::filtered : KeyJoin::Extras::all;
 }
 
-// A row that the lane has written since the scans began has had a change of its own, which is
-// right.
-std::uint64_t Sweeper::visit(KeyJoin::Extras which, const KeyJoin::Visitor& visitor) {
+// A row that the lane has written since the scans began is passed over: the scans are out of date
+// for it, and its own change has made it right.
+std::uint64_t Sweeper::visit(KeyJoin::Extras which, const KeyJoin::Visitor& visitor, Stop stop) {
   std::uint64_t total = 0;
   join_->visit(which, [&](const Rows& addresses) {
-    catch_up_();
+    log_.catch_up(stop);
     if (writes_->was_emptied()) throw Outdated{};
     const std::vector<bool> written = writes_->written(addresses, 0);
     const std::vector<bool> spared = spares_foreign_rows() ? table_.ownership.are_foreign(addresses)
@@ -89,15 +85,16 @@ std::uint64_t Sweeper::visit(KeyJoin::Extras which, const KeyJoin::Visitor& visi
   return total;
 }
 
-std::uint64_t Sweeper::count() {
-  return visit(extras(), [](const Rows& /*addresses*/) {});
+std::uint64_t Sweeper::count(Stop stop) {
+  return visit(
+      extras(), [](const Rows& /*addresses*/) {}, stop);
 }
 
 std::uint64_t Sweeper::erase(Stop stop) {
   const EntityConfig& config = table_.entity.config;
   RowWriter row_writer(table_, config.changes.method, config.copy.batch, stop);
-  const std::uint64_t erased =
-      visit(extras(), [&](const Rows& addresses) { row_writer.erase(addresses, stop); });
+  const std::uint64_t erased = visit(
+      extras(), [&](const Rows& addresses) { row_writer.erase(addresses, stop); }, stop);
   // Whatever is left is in the source too.
   const bool has_spared_none = !spares_foreign_rows() || !table_.ownership.has_foreign_rows();
   if (has_spared_none && sweep_ != Sweep::filtered && !is_partial_ &&
@@ -107,11 +104,12 @@ std::uint64_t Sweeper::erase(Stop stop) {
   return erased;
 }
 
-std::uint64_t Sweeper::keep() {
+std::uint64_t Sweeper::keep(Stop stop) {
   Ownership& ownership = table_.ownership;
   const bool lists_all = ownership.state() == Ownership::State::unknown;
-  const std::uint64_t kept = visit(lists_all ? KeyJoin::Extras::all : extras(),
-                                   [&](const Rows& addresses) { ownership.disown(addresses); });
+  const std::uint64_t kept = visit(
+      lists_all ? KeyJoin::Extras::all : extras(),
+      [&](const Rows& addresses) { ownership.disown(addresses); }, stop);
   ownership.settle(Ownership::State::listed);
   return kept;
 }
@@ -119,7 +117,7 @@ std::uint64_t Sweeper::keep() {
 void take_census(OpenTable& table, std::optional<std::chrono::milliseconds> patience, Stop stop) {
   const Entity& entity = table.entity;
   Ownership& ownership = table.ownership;
-  if (entity.target->open_reader(table.mapping.target, stop)->is_empty(stop)) {
+  if (table.open_reader(stop)->is_empty(stop)) {
     return ownership.settle(Ownership::State::own);
   }
   if (shares_table_unmarked(entity, table.mapping.target)) {

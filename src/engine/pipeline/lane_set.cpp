@@ -13,14 +13,14 @@ std::uint64_t next_lane_number() {
   return ++last;
 }
 
-bool LaneSet::Arrival::needs_changes() const {
+bool LaneSet::NewLane::needs_changes() const {
   return !entity.is_held() || (record && record->phase != EntityRecord::Phase::starting);
 }
 
-bool LaneSet::Arrival::begins() const {
-  const auto& order = entity.desired.restart;
+bool LaneSet::NewLane::begins() const {
+  const auto& restart = entity.desired.restart;
   return !entity.is_held() && (!record || record->phase == EntityRecord::Phase::starting ||
-                               (order && order->id != record->order));
+                               (restart && restart->id != record->order));
 }
 
 LaneSet::LaneSet(const PipelineConfig& config, Store& store, Journal& journal, Retention& retention,
@@ -42,58 +42,50 @@ void LaneSet::stop() {
 
 LaneContext LaneSet::context_for(const Entity& entity) {
   TargetResources& resources = resources_.at(entity.config.target);
-  return {store_, journal_, retention_, capture_, resources.budget, resources.scheduler, scratch_};
+  return {store_, resources.budget, resources.scheduler, scratch_, log_access()};
 }
 
-void LaneSet::add(Arrival arrival) {
-  auto member =
-      std::make_unique<Member>(Member{arrival.entity, arrival.entity.stream(), next_lane_number()});
-  const Entity& entity = member->entity;
-  EntityRecord record = arrival.record.value_or(
-      EntityRecord{.id = entity.id, .target = entity.config.target, .table = entity.config.table});
-  // One that has taken over from another must be saved before the other is forgotten.
-  if (!record.shape && !record.resync_reason.empty()) store_.save_entity(record);
-  // The journal is older than the checkpoint. Once it had grown past it, nothing would show that.
-  if (record.checkpoint > journal_.range(member->stream).end && !record.history.empty()) {
-    record.history.clear();
-    store_.save_entity(record);
+void LaneSet::add(NewLane new_lane) {
+  auto entry = std::make_unique<LaneEntry>(
+      LaneEntry{new_lane.entity, new_lane.entity.stream(), next_lane_number()});
+  const Entity& entity = entry->entity;
+  EntityState state(store_, new_lane.record.value_or(blank_record(entity)));
+  // A record that was taken over from the entity's former id must be saved before the former one is
+  // removed.
+  if (!state->shape && !state->resync_reason.empty()) state.adopt();
+  // The journal is older than the checkpoint, as after a restore. Record that now: once the journal
+  // has grown past the checkpoint, nothing shows it.
+  if (state->checkpoint > journal_.range(entry->stream).end && !state->history.empty()) {
+    state.forget_history();
   }
   if (entity.is_held()) {
-    member->on_hold = keep_place(entity, record);
+    entry->on_hold = keep_place(entity, state.record());
   } else {
-    member->lane = make_lane(std::move(arrival), std::move(record));
+    entry->lane = make_lane(std::move(new_lane), state);
   }
-  const std::lock_guard lock(mutex_);
-  members_by_table_.emplace(entity.config.table, member.get());
-  members_.push_back(std::move(member));
+  const Lock lock(mutex_);
+  entries_by_table_.emplace(entity.config.table, entry.get());
+  entries_.push_back(std::move(entry));
 }
 
-std::unique_ptr<PlacedLane> LaneSet::make_lane(Arrival arrival, EntityRecord record) {
-  Entity& entity = arrival.entity;
-  // An order to resync is the lane's to carry out.
-  const auto& order = entity.desired.restart;
-  if (order && order->id != record.order && !order->is_resync) {
-    record.order = order->id;
+std::unique_ptr<PlacedLane> LaneSet::make_lane(NewLane new_lane, EntityState& state) {
+  Entity& entity = new_lane.entity;
+  // The lane itself carries out a request to resync.
+  const auto& restart = entity.desired.restart;
+  if (restart && restart->id != state->order && !restart->is_resync) {
     // A copy over the rows that are there still needs the deletes that wait in the journal.
-    const bool refills = record.phase != EntityRecord::Phase::starting && !entity.takes_events() &&
-                         order->start == Start::full_copy && order->existing == Existing::merge;
-    if (refills) {
-      plan_refill(record, "");
-    } else {
-      record.phase = EntityRecord::Phase::starting;
-      record.resync_reason.clear();
-    }
-    store_.save_entity(record);
+    const bool keeps_place = entity.keeps_rows() && restart->start == Start::full_copy &&
+                             restart->existing == Existing::merge;
+    state.restart(restart->id, keeps_place);
   }
-  if (record.phase == EntityRecord::Phase::starting) retention_.release(record.id);
-  if (arrival.is_new_table && !order) entity.config.start = Start::full_copy;
+  if (state->phase == EntityRecord::Phase::starting) retention_.release(state->id);
+  if (new_lane.is_new_table && !restart) entity.config.start = Start::full_copy;
   const LaneContext context = context_for(entity);
-  return placement_.place(std::move(entity), std::move(record), context, arrival.is_vouched_for);
+  return placement_.place(std::move(entity), state.record(), context, new_lane.is_checked);
 }
 
 EntityStatus LaneSet::keep_place(const Entity& entity, const EntityRecord& record) {
-  if (record.phase != EntityRecord::Phase::starting &&
-      find_gap(record, context_for(entity)).empty()) {
+  if (record.phase != EntityRecord::Phase::starting && find_gap(record, log_access()).empty()) {
     retention_.hold(record.id, entity.stream(), record.checkpoint);
   } else {
     retention_.release(record.id);
@@ -106,81 +98,80 @@ EntityStatus LaneSet::keep_place(const Entity& entity, const EntityRecord& recor
 }
 
 void LaneSet::wake_new() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& member : members_) {
-    if (!member->lane || std::exchange(member->is_woken, true)) continue;
-    member->lane->tell(WakeReason::appended);
+  const Lock lock(mutex_);
+  for (const auto& entry : entries_) {
+    if (!entry->lane || std::exchange(entry->is_woken, true)) continue;
+    entry->lane->tell(WakeReason::appended);
   }
 }
 
 void LaneSet::remove(const std::string& id) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const auto found =
-      std::ranges::find_if(members_, [&](const auto& member) { return member->entity.id == id; });
-  const std::unique_ptr<Member> member = std::move(*found);
-  members_.erase(found);
-  std::erase_if(members_by_table_, [&](const auto& entry) { return entry.second == member.get(); });
-  lock.unlock();  // Its lane ends with `member`, which may take a while.
+      std::ranges::find_if(entries_, [&](const auto& entry) { return entry->entity.id == id; });
+  const std::unique_ptr<LaneEntry> entry = std::move(*found);
+  entries_.erase(found);
+  std::erase_if(entries_by_table_, [&](const auto& named) { return named.second == entry.get(); });
+  lock.unlock();  // The lane ends when `entry` is destroyed, which may take a while.
 }
 
-std::vector<const Entity*> LaneSet::members() const {
-  const std::lock_guard lock(mutex_);
+std::vector<const Entity*> LaneSet::entities() const {
+  const Lock lock(mutex_);
   std::vector<const Entity*> all;
-  for (const auto& member : members_) all.push_back(&member->entity);
+  for (const auto& entry : entries_) all.push_back(&entry->entity);
   return all;
 }
 
 std::vector<const Entity*> LaneSet::running() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<const Entity*> all;
-  for (const auto& member : members_) {
-    if (member->lane) all.push_back(&member->entity);
+  for (const auto& entry : entries_) {
+    if (entry->lane) all.push_back(&entry->entity);
   }
   return all;
 }
 
 PlacedLane& LaneSet::lane_of(const Entity& entity) const {
-  const std::lock_guard lock(mutex_);
-  auto entry = members_by_table_.lower_bound(entity.config.table);
-  while (entry->second->entity.id != entity.id) ++entry;
-  return *entry->second->lane;
+  const Lock lock(mutex_);
+  auto found = entries_by_table_.lower_bound(entity.config.table);
+  while (found->second->entity.id != entity.id) ++found;
+  return *found->second->lane;
 }
 
 std::vector<EntityStatus> LaneSet::statuses() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<EntityStatus> all;
-  all.reserve(members_.size());
-  for (const auto& member : members_) {
-    EntityStatus& status =
-        all.emplace_back(member->lane ? member->lane->status() : member->on_hold);
-    if (member->lane && status.reason == "new") status.reason = "starting";
-    if (status.lane == 0) status.lane = member->number;
-    status.checkpoint = retention_.checkpoint(member->entity.id);
-    if (status.checkpoint) status.backlog = journal_.range(member->stream).end - *status.checkpoint;
+  all.reserve(entries_.size());
+  for (const auto& entry : entries_) {
+    EntityStatus& status = all.emplace_back(entry->lane ? entry->lane->status() : entry->on_hold);
+    if (entry->lane && status.reason == Hold::added) status.reason = Hold::starting;
+    if (status.lane == 0) status.lane = entry->number;
+    status.checkpoint = retention_.checkpoint(entry->entity.id);
+    if (status.checkpoint) status.backlog = journal_.range(entry->stream).end - *status.checkpoint;
   }
   return all;
 }
 
 // Under the lock, so that a lane which is being removed is never woken.
 void LaneSet::tell_all(WakeReason reason) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& member : members_) {
-    if (member->is_woken) member->lane->tell(reason);
+  const Lock lock(mutex_);
+  for (const auto& entry : entries_) {
+    if (entry->is_woken) entry->lane->tell(reason);
   }
 }
 
 void LaneSet::reopen(const std::function<bool(const TableName&)>& has_changed) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& member : members_) {
-    if (member->is_woken && has_changed(member->entity.config.table))
-      member->lane->tell(WakeReason::reopen);
+  const Lock lock(mutex_);
+  for (const auto& entry : entries_) {
+    if (entry->is_woken && has_changed(entry->entity.config.table))
+      entry->lane->tell(WakeReason::reopen);
   }
 }
 
 void LaneSet::appended(const TableName& table) {
-  const std::lock_guard lock(mutex_);
-  for (auto [entry, end] = members_by_table_.equal_range(table); entry != end; ++entry) {
-    if (entry->second->is_woken) entry->second->lane->tell(WakeReason::appended);
+  const Lock lock(mutex_);
+  for (auto [found, end] = entries_by_table_.equal_range(table); found != end; ++found) {
+    if (found->second->is_woken) found->second->lane->tell(WakeReason::appended);
   }
 }
 
@@ -188,20 +179,20 @@ void LaneSet::passed_watermark() { tell_all(WakeReason::passed_watermark); }
 
 void LaneSet::changed() { tell_all(WakeReason::changed); }
 
-void LaneSet::cut_loose(const std::string& entity) {
+void LaneSet::lost_place(const std::string& entity) {
   const Problem problem{.code = "journal.full",
                         .summary =
                             "The journal is full. This entity was furthest behind, so it has lost "
                             "its place and will be copied again.",
                         .fix = "Raise journal.max_size to ride out longer outages."};
-  const std::lock_guard lock(mutex_);
-  for (const auto& member : members_) {
-    if (member->entity.id != entity) continue;
-    if (member->lane) {
-      member->lane->warn(problem);
+  const Lock lock(mutex_);
+  for (const auto& entry : entries_) {
+    if (entry->entity.id != entity) continue;
+    if (entry->lane) {
+      entry->lane->warn(problem);
     } else {
       log::error(entity, problem);
-      member->on_hold.warnings.push_back(problem);
+      entry->on_hold.warnings.push_back(problem);
     }
   }
 }

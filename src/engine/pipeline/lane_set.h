@@ -1,35 +1,39 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/capture/capture.h"
 #include "engine/lane/lane.h"
 
 namespace rowtide {
 
-// See EntityStatus::lane.
+// A number that no lane in this process has had. See EntityStatus::lane.
 std::uint64_t next_lane_number();
 
 // A running pipeline's entities. Each has a lane, unless it is on hold: it then only keeps its
 // place in the journal. Safe to call from several threads, of which one at a time adds or removes.
 class LaneSet final : public Capture::Listener {
  public:
-  struct Arrival {
+  // An entity that is to be added, with its saved record if it has one.
+  struct NewLane {
     Entity entity;
     std::optional<EntityRecord> record;
-    bool is_vouched_for = false;  // See Lane.
-    // A wildcard has found it late, so `start: now` would lose the rows that it has had until then.
+    bool is_checked = false;  // The source has just passed its checks, and publishes the table.
+    // A wildcard has found the table after the pipeline began. It is copied even under `start:
+    // now`, or the rows written before it was found would be lost.
     bool is_new_table = false;
 
-    // Whether capture must journal its table.
+    // Whether capture must journal the entity's table.
     bool needs_changes() const;
-    // Whether it is about to take a place in the journal, rather than go on from one.
+    // Whether the entity will take a new place in the journal, rather than go on from a checkpoint.
     bool begins() const;
   };
 
@@ -37,31 +41,31 @@ class LaneSet final : public Capture::Listener {
           Capture& capture, Placement& placement, std::filesystem::path scratch);
   ~LaneSet() override;
 
-  // Its lane sleeps until wake_new().
-  void add(Arrival arrival);
+  // The entity's lane sleeps until wake_new().
+  void add(NewLane new_lane);
   void wake_new();
-  // Ends the entity's lane as a crash would, and leaves its place in the journal to a successor.
-  // Nobody may be using the lane.
+  // Ends the entity's lane as a crash would. Its place in the journal is kept, for when it is added
+  // again. Nobody may be using the lane.
   void remove(const std::string& id);
-  // Ends all lanes' steps. No other starts.
+  // Cancels the steps of all lanes, and waits for them. No other step starts.
   void stop();
 
-  // All, as they were added.
-  std::vector<const Entity*> members() const;
-  // Those that have a lane.
+  // In the order in which they were added.
+  std::vector<const Entity*> entities() const;
+  // The entities that are not on hold.
   std::vector<const Entity*> running() const;
   PlacedLane& lane_of(const Entity& entity) const;
-  // Has the lanes of these tables look at them afresh.
+  // Makes the lanes of these tables open them again.
   void reopen(const std::function<bool(const TableName&)>& has_changed);
   std::vector<EntityStatus> statuses() const;
 
   void appended(const TableName& table) override;
   void passed_watermark() override;
   void changed() override;
-  void cut_loose(const std::string& entity) override;
+  void lost_place(const std::string& entity) override;
 
  private:
-  struct Member {
+  struct LaneEntry {
     Entity entity;
     std::string stream;
     std::uint64_t number = 0;          // See EntityStatus::lane.
@@ -70,8 +74,9 @@ class LaneSet final : public Capture::Listener {
     EntityStatus on_hold;
   };
 
+  LogAccess log_access() const { return {journal_, retention_, capture_}; }
   LaneContext context_for(const Entity& entity);
-  std::unique_ptr<PlacedLane> make_lane(Arrival arrival, EntityRecord record);
+  std::unique_ptr<PlacedLane> make_lane(NewLane new_lane, EntityState& state);
   EntityStatus keep_place(const Entity& entity, const EntityRecord& record);
   void tell_all(WakeReason reason);
 
@@ -83,9 +88,9 @@ class LaneSet final : public Capture::Listener {
   const std::filesystem::path scratch_;
   std::map<std::string, TargetResources> resources_;
 
-  mutable std::mutex mutex_;
-  std::vector<std::unique_ptr<Member>> members_;
-  std::multimap<TableName, Member*> members_by_table_;
+  mutable Mutex mutex_;
+  std::vector<std::unique_ptr<LaneEntry>> entries_ GUARDED_BY(mutex_);
+  std::multimap<TableName, LaneEntry*> entries_by_table_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/log.h"
-#include "engine/capture/saved_hold.h"
-#include "engine/events/event_sender.h"
-#include "engine/mirror/row_writer.h"
-#include "engine/pipeline/release.h"
+#include "engine/capture/capture.h"
+#include "engine/lane/entity_state.h"
 #include "engine/safety/recognition.h"
 
 namespace rowtide {
@@ -19,21 +18,24 @@ bool matches(const TableName& pattern, const TableName& table) {
          (pattern.name.empty() || pattern.name == table.name);
 }
 
-bool is_chosen(std::span<const TableName> patterns, const TableName& table) {
-  return patterns.empty() || std::ranges::any_of(patterns, [&](const TableName& pattern) {
-           return matches(pattern, table);
-         });
-}
-
-void require_known(std::span<const TableName> patterns, const auto& members, const auto& table_of) {
+// The items whose tables match any of `patterns`, or all if there are no patterns.
+template <typename Item>
+std::vector<Item> choose(std::vector<Item> items, std::span<const TableName> patterns,
+                         const auto& table_of) {
   for (const TableName& pattern : patterns) {
-    if (std::ranges::any_of(members,
-                            [&](const auto& one) { return matches(pattern, table_of(one)); }))
-      continue;
+    const auto is_match = [&](const TableName& table) { return matches(pattern, table); };
+    if (std::ranges::any_of(items, is_match, table_of)) continue;
     throw Error({.code = "config.unknown_table",
                  .summary = fmt::format("The pipeline has no table {}.", to_string(pattern)),
                  .fix = "Name a source table that `rowtide plan` lists."});
   }
+  std::erase_if(items, [&](const Item& item) {
+    const auto is_match = [&](const TableName& pattern) {
+      return matches(pattern, std::invoke(table_of, item));
+    };
+    return !patterns.empty() && std::ranges::none_of(patterns, is_match);
+  });
+  return items;
 }
 
 // A pipeline whose journal cannot be read must still be removable.
@@ -50,19 +52,16 @@ LogHold hold_to_release(PipelineState& state) {
 
 std::vector<const Entity*> choose_entities(const Control& control,
                                            std::span<const TableName> tables) {
-  std::vector<const Entity*> entities = control.entities();
-  require_known(tables, entities, [](const Entity* one) { return one->config.table; });
-  std::erase_if(entities, [&](const Entity* one) { return !is_chosen(tables, one->config.table); });
-  return entities;
+  return choose(control.entities(), tables, [](const Entity* one) { return one->config.table; });
 }
 
 std::vector<Verification> verify(Control& control, std::span<const Entity* const> entities,
                                  CompareMode mode, const std::filesystem::path& scratch,
                                  Stop stop) {
   std::vector<Verification> results;
-  const bool has_tables = !std::ranges::all_of(entities, &Entity::takes_events);
+  const bool has_tables = std::ranges::any_of(entities, &Entity::keeps_rows);
   for (const Entity* entity : entities) {
-    if (has_tables && entity->takes_events()) continue;
+    if (has_tables && !entity->keeps_rows()) continue;
     const auto when_caught_up = [&](const TableJob& job) {
       control.when_caught_up(*entity, job, stop);
     };
@@ -86,11 +85,8 @@ std::vector<Verification> verify(Control& control, std::span<const Entity* const
 
 std::vector<Answered> list_questions(Store& store, std::span<const TableName> tables,
                                      Consent consent) {
-  std::vector<EntityRecord> records = store.entities();
-  require_known(tables, records, [](const EntityRecord& record) { return record.table; });
   std::vector<Answered> questions;
-  for (EntityRecord& record : records) {
-    if (!is_chosen(tables, record.table)) continue;
+  for (EntityRecord& record : choose(store.entities(), tables, &EntityRecord::table)) {
     if (auto question = give_consent(record, consent)) {
       questions.push_back({{record.table, record.target}, std::move(*question)});
     }
@@ -101,19 +97,14 @@ std::vector<Answered> list_questions(Store& store, std::span<const TableName> ta
 void answer_in_store(Store& store, std::span<const Answered> questions, Consent consent) {
   for (EntityRecord& record : store.entities()) {
     const EntityKey key{record.table, record.target};
-    if (std::ranges::count(questions, key, &Answered::entity) > 0 &&
-        give_consent(record, consent)) {
-      store.save_entity(record);
-    }
+    if (std::ranges::count(questions, key, &Answered::entity) == 0) continue;
+    EntityState(store, record).answer(consent);
   }
 }
 
-std::vector<ParkedRow> list_quarantine(Store& store, std::span<const TableName> tables) {
-  const std::vector<EntityRecord> records = store.entities();
-  require_known(tables, records, [](const EntityRecord& record) { return record.table; });
-  std::vector<ParkedRow> rows;
-  for (const EntityRecord& record : records) {
-    if (!is_chosen(tables, record.table)) continue;
+std::vector<QuarantineEntry> list_quarantine(Store& store, std::span<const TableName> tables) {
+  std::vector<QuarantineEntry> rows;
+  for (const EntityRecord& record : choose(store.entities(), tables, &EntityRecord::table)) {
     for (QuarantinedRow& row : store.quarantine(record.id)) {
       rows.push_back({record.table, record.target, std::move(row)});
     }
@@ -124,20 +115,12 @@ std::vector<ParkedRow> list_quarantine(Store& store, std::span<const TableName> 
 void retry_quarantine(Control& control, Store& store, std::span<const Entity* const> entities,
                       Stop stop) {
   const auto retry = [](const std::shared_ptr<OpenTable>& table, Stop lane_stop) {
-    const EntityConfig::Changes& config = table->entity.config.changes;
-    const std::size_t width = table->mapping.selection.key.size();
-    if (width == 0) return;  // Its rows cannot be found again.
-    const Rows keys = table->quarantine.keys(Quarantine::Which::all, width);
-    if (table->entity.takes_events()) {
-      EventSender(*table, table->mapping, lane_stop).refresh(keys, lane_stop);
-      return;
-    }
-    RowWriter(*table, config.method, config.batch, lane_stop)
-        .refresh(keys, table->recent_transactions, lane_stop);
+    retry_quarantined_rows(*table, lane_stop);
   };
   for (const Entity* entity : entities) {
     if (store.quarantine(entity->id).empty()) continue;
-    control.reload(*entity);  // The cure may have been a change to the target table.
+    // The user may have fixed the rows' problem by altering the target table.
+    control.reload(*entity);
     control.when_caught_up(*entity, retry, stop);
   }
 }
@@ -152,12 +135,32 @@ void discard_quarantine(Control& control, Store& store, std::span<const Entity* 
   }
 }
 
+std::vector<std::string> release_targets(const PipelineConfig& config, const Systems& systems,
+                                         std::span<const EntityRecord> records, Stop stop) {
+  std::vector<std::string> removed;
+  for (const TargetConfig& target : config.targets) {
+    TableTarget* tables = systems.target(target.name).tables();
+    for (const EntityRecord& record : records) {
+      if (tables == nullptr || record.target != target.name) continue;
+      try {
+        for (const std::string& thing : tables->release(owner_name(config, record.id), stop)) {
+          removed.push_back(fmt::format("{} on {}", thing, target.name));
+        }
+      } catch (const Error& error) {
+        log::warn(record.id, error.problem());
+      }
+    }
+  }
+  return removed;
+}
+
 Released drop_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop) {
   state.lock();
   const Systems systems(config);
   const bool has_run = state.has_store() && state.store().pipeline();
   const LogHold hold = has_run ? hold_to_release(state) : LogHold();
-  Released released = systems.source().release(hold, stop);
+  ReplicationSlot* slot = systems.source().log().slot();
+  Released released = slot != nullptr ? slot->release(hold, stop) : Released();
   std::vector<std::string>& removed = released.removed;
   if (!has_run && !removed.empty()) note_lost_state(state.store(), true);
   if (state.has_store()) {

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <map>
+#include <set>
 
 #include "base/threads.h"
-#include "engine/capture/saved_hold.h"
+#include "engine/capture/capture.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/forecast.h"
 #include "sdk/checks.h"
@@ -16,13 +18,14 @@ namespace rowtide {
 namespace {
 
 constexpr std::size_t checking_threads = 4;
-// For counting the rows of all entities. The forecasts that come later have no figures.
+// The time allowed for counting the rows of all entities. Forecasts made after it have no counts.
 constexpr std::chrono::seconds counting_time{10};
 
 bool all_passed(const std::vector<Check>& checks) {
   return std::ranges::count(checks, Check::Outcome::failed, &Check::outcome) == 0;
 }
 
+// Builds up a Preflight.
 class Checker {
  public:
   Checker(std::span<const EntityRecord> records, SourceNeeds needs)
@@ -32,27 +35,21 @@ class Checker {
 
   std::vector<Check>& source_checks() { return result_.systems.front().checks; }
 
-  bool reach_target(const std::string& name, Target& target, Stop stop) {
-    if (!is_reachable_.contains(name)) {
-      result_.systems.push_back({name, target.check_connection(stop)});
-      is_reachable_[name] = all_passed(result_.systems.back().checks);
-    }
-    return is_reachable_[name];
+  void reach_target(const std::string& name, Target& target, Stop stop) {
+    if (is_reachable_.contains(name)) return;
+    result_.systems.push_back({name, target.check_connection(stop)});
+    is_reachable_[name] = all_passed(result_.systems.back().checks);
   }
 
   void check_entities(const std::vector<Entity>& entities, Source& source, Stop stop) {
-    std::vector<TableName> tables;
+    std::set<TableName> tables;
     for (const Entity& entity : entities) {
       reach_target(entity.config.target, *entity.target, stop);
-      tables.push_back(entity.config.table);
+      tables.insert(entity.config.table);
       result_.entities.push_back({entity});
     }
-    std::ranges::sort(tables);
-    tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
-    std::map<TableName, TableSchema> schemas;
-    for (TableSchema& schema : source.describe(tables, stop)) {
-      schemas.emplace(TableName(schema.name), std::move(schema));
-    }
+    const auto schemas =
+        by_table_name(source.catalog().describe(std::vector(tables.begin(), tables.end()), stop));
 
     std::vector<std::optional<Selection>> selections(entities.size());
     const auto check_one = [&](std::size_t index, Stop thread_stop) {
@@ -129,13 +126,13 @@ std::vector<Check> check_wildcards(const PipelineConfig& config, const Source& s
   for (const EntityConfig& entry : config.entities) {
     if (!entry.is_wildcard()) continue;
     const std::string schema =
-        entry.table.schema.empty() ? source.default_schema() : entry.table.schema;
+        entry.table.schema.empty() ? source.traits().default_schema : entry.table.schema;
     if (std::ranges::any_of(entities, [&](const Entity& entity) {
           return covers(entry, entity.config.table, source);
         })) {
       continue;
     }
-    // It may be meant for tables to come, unless there is nothing else to do.
+    // The wildcard may be meant for future tables, so it fails only a new pipeline with no entity.
     const auto report = entities.empty() && !has_run ? Check::failed : Check::warning;
     checks.push_back(
         report("wildcards match tables",

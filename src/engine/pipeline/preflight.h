@@ -16,6 +16,7 @@ enum class Forecasts : std::uint8_t { made, left_out };
 
 // Everything that can be known about a pipeline before it runs.
 struct Preflight {
+  // The checks of the source or of one target.
   struct Subject {
     std::string name;  // "source", or a target's name.
     std::vector<Check> checks;
@@ -31,7 +32,7 @@ struct Preflight {
   std::vector<EntityPlan> entities;
   std::optional<SourceNeeds> needs;  // Absent if the source is out of reach.
 
-  // Each once, though several entities may have the same.
+  // The problems of the failed checks, without repeats.
   std::vector<Problem> failures() const;
 };
 
@@ -40,11 +41,11 @@ struct Preflight {
 Preflight run_preflight(const PipelineConfig& config, const Systems& systems, PipelineState& state,
                         Purpose purpose, Stop stop, Forecasts forecasts = Forecasts::made);
 
-// The same for some entities, and only their targets.
+// Like run_preflight(), for some entities and only their targets.
 Preflight check_entities(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
                          Stop stop, Forecasts forecasts = Forecasts::made);
 
-// The same for new entities of a pipeline that has run before.
+// Checks entities that have been added to a pipeline that has run before. Makes no forecasts.
 Preflight check_additions(const std::vector<Entity>& entities, Stop stop);
 
 }  // namespace rowtide

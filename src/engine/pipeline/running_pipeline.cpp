@@ -2,18 +2,17 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "base/log.h"
-#include "engine/capture/saved_hold.h"
+#include "base/threads.h"
 #include "engine/pipeline/preflight.h"
-#include "engine/pipeline/release.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/recognition.h"
 #include "engine/safety/target_watch.h"
-#include "engine/schema/source_change.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide {
 namespace {
@@ -26,52 +25,44 @@ constexpr auto watch_interval = 1s;
 
 Store& locked_store(PipelineState& state) {
   state.lock();
-  state.store().clear_requests();  // They were meant for an earlier process.
+  // Any requests were meant for an earlier process.
+  if (Mailbox* mailbox = state.store().mailbox()) mailbox->clear_requests();
   return state.store();
 }
 
-// Repeats `work` until it gets through, unless it meets a problem that needs a person.
-void wait_for_source(const auto& work, RetryPolicy policy, Stop stop) {
-  for (Backoff backoff(policy);;) {
+void run_heartbeat_query(Source& source, const std::string& query, Stop stop) {
+  if (query.empty()) return;
+  if (StatementRunner* statements = source.statements()) return statements->execute(query, stop);
+  throw Error({.code = "source.cannot_execute",
+               .summary = "This source runs no statements.",
+               .fix = "Remove `heartbeat.query`."});
+}
+
+// Runs a function after each pause of an interval. Capture and the lanes report outages, so only
+// another kind of failure is logged as an error, once it has come twice in a row.
+class Chore final : public Task {
+ public:
+  Chore(std::chrono::milliseconds interval, std::function<void(Stop)> work)
+      : interval_(interval), work_(std::move(work)) {}
+
+  Next step(bool /*long_turn*/, Stop stop) override {
     try {
-      work();
-      return;
-    } catch (const Error& error) {
-      if (error.problem().retry != Retry::with_backoff) throw;
-      if (backoff.is_spent()) throw Error(backoff.giving_up(error.problem()));
-      const auto delay = backoff.next();
-      if (delay > 0ms) log::error("source", error.problem());
-      sleep_for(delay, stop);
+      work_(stop);
+      failures_ = 0;
+    } catch (const std::exception& failure) {
+      log::debug("pipeline", failure.what());
+      const Problem problem = problem_of(failure);
+      const bool counts = problem.retry != Retry::with_backoff && !stop.stop_requested();
+      if (counts && ++failures_ == 2) log::error("pipeline", problem);
     }
+    return {When::after_delay, interval_};
   }
-}
 
-std::jthread start_thread(std::function<void(Stop)> body) {
-  return std::jthread([work = std::move(body), pipeline = log::pipeline()](Stop stop) {
-    log::set_pipeline(pipeline);
-    work(stop);
-  });
-}
-
-// Runs a chore until the thread is stopped, and once more then, with that stop token. Capture and
-// the lanes report an outage, so this logs only another failure, once it has come twice in a row.
-std::jthread every(std::chrono::milliseconds interval, std::function<void(Stop)> chore) {
-  return start_thread([interval, work = std::move(chore)](Stop stop) {
-    int failures = 0;
-    for (bool goes_on = true; goes_on;) {
-      goes_on = sleep_unless_stopped(interval, stop);
-      try {
-        work(stop);
-        failures = 0;
-      } catch (const std::exception& failure) {
-        log::debug("pipeline", failure.what());
-        const Problem problem = problem_of(failure);
-        if (problem.retry == Retry::with_backoff || stop.stop_requested()) continue;
-        if (++failures == 2) log::error("pipeline", problem);
-      }
-    }
-  });
-}
+ private:
+  const std::chrono::milliseconds interval_;
+  const std::function<void(Stop)> work_;
+  int failures_ = 0;
+};
 
 }  // namespace
 
@@ -81,28 +72,33 @@ RunningPipeline::RunningPipeline(PipelineConfig config, PipelineState& state)
       store_(locked_store(state)),
       journal_(state.open_journal()),
       journal_limit_(config_.journal.max_size),
-      systems_(config_, state.clock()),
+      systems_(config_, &state.clock()),
       retention_(*journal_),
       placement_(state.open_placement(*journal_, retention_, capture_)),
       lanes_(config_, store_, *journal_, retention_, capture_, *placement_, state.scratch()),
-      source_guard_(systems_.source(), store_),
-      capture_(systems_.source(), store_, source_guard_, *journal_, retention_, config_.journal,
+      monitor_(systems_.source(), store_),
+      capture_(systems_.source(), store_, monitor_, *journal_, retention_, config_.journal,
                config_.retry, lanes_),
-      source_watch_(systems_.source()) {
+      catalog_(systems_.source().catalog(), capture_, lanes_) {
   systems_.rules().keep_in(store_);
 }
 
 RunningPipeline::~RunningPipeline() {
-  for (std::jthread& thread : threads_) thread.request_stop();
+  capture_thread_.request_stop();
+  chore_scheduler_.request_stop();
   lanes_.stop();
-  threads_.clear();
+  chore_scheduler_.stop();
+  // After a failed start, entities may not have taken their places in the journal.
+  if (!capture_thread_.joinable()) return;
+  try {
+    trim_journal();
+  } catch (const std::exception& failure) {
+    log::debug("pipeline", failure.what());
+  }
 }
 
-void RunningPipeline::start(Stop stop) { begin(Starter::command, stop); }
-
-void RunningPipeline::resume(Stop stop) { begin(Starter::hub, stop); }
-
-void RunningPipeline::begin(Starter starter, Stop stop) {
+void RunningPipeline::start(Starter starter, Stop stop) {
+  const Lock lock(revising_);
   const std::optional<PipelineRecord> record = store_.pipeline();
   std::vector<Entity> entities;
   if (!record && starter == Starter::hub) entities = resolve_entities(config_, systems_, {}, stop);
@@ -114,36 +110,35 @@ void RunningPipeline::begin(Starter starter, Stop stop) {
   } else {
     for (Entity& entity : entities) lanes_.add({std::move(entity)});
   }
+  if (captures_) {
+    PipelineRecord saved = store_.pipeline().value_or(PipelineRecord{});
+    saved.wildcards = wildcards_of(config_);
+    store_.save_pipeline(saved);
+  }
 
-  threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
-    throw_if_stopped(chore_stop);
-    if (source_guard_.problem() || (captures_ && !source_guard_.admits(chore_stop))) return;
-    adopt_new_tables(chore_stop);
-    if (captures_) poll_catalog(chore_stop);
-  }));
+  every(poll_interval, std::bind_front(&RunningPipeline::poll_source, this));
   if (!captures_) return;
-  threads_.push_back(start_thread([this](Stop thread_stop) { capture_.run(thread_stop); }));
-  threads_.push_back(every(trim_interval, [this](Stop) { trim_journal(); }));
-  threads_.push_back(every(poll_interval, [this](Stop chore_stop) {
-    throw_if_stopped(chore_stop);
-    source_watch_.ask(chore_stop);
-  }));
-  threads_.push_back(every(watch_interval, [this](Stop chore_stop) {
-    throw_if_stopped(chore_stop);
-    reopen_if_replaced(chore_stop);
-  }));
+  capture_thread_ = start_thread(std::bind_front(&Capture::run, &capture_));
+  every(trim_interval, [this](Stop) { trim_journal(); });
+  every(poll_interval, std::bind_front(&SourceMonitor::probe, &monitor_));
+  every(watch_interval, std::bind_front(&RunningPipeline::reopen_if_replaced, this));
   start_heartbeats();
   lanes_.wake_new();
 }
 
-// An idle lane would not find out by itself that a server has been replaced, and so would not ask.
+void RunningPipeline::every(std::chrono::milliseconds interval, std::function<void(Stop)> chore) {
+  chores_.push_back(std::make_unique<Chore>(interval, std::move(chore)));
+  chore_scheduler_.wake_after(*chores_.back(), interval);
+}
+
+// An idle lane would not notice that a server has been replaced, and so would not ask for approval.
 void RunningPipeline::reopen_if_replaced(Stop stop) {
-  bool is_replaced = source_guard_.take_change();
+  bool is_replaced = monitor_.take_new_refusal();
   for (const auto& [name, watch] : systems_.watches()) {
     try {
       watch->confirm(stop);
     } catch (const Error& error) {
-      log::debug(name, error.what());  // Its lanes report it.
+      log::debug(name, error.what());  // The target's lanes report the failure.
     }
     is_replaced |= watch->take_change();
   }
@@ -155,8 +150,8 @@ void RunningPipeline::trim_journal() {
   if (placement_->may_replay()) return;
   try {
     retention_.trim();
-  } catch (const Error& error) {
-    if (error.problem().code == "journal.damaged") log::error("journal", error.problem());
+  } catch (const JournalDamaged& error) {
+    log::error("journal", error.problem());
     throw;
   }
 }
@@ -165,15 +160,13 @@ void RunningPipeline::trim_journal() {
 void RunningPipeline::start_heartbeats() {
   for (const TargetConfig& target : config_.targets) {
     EventTarget* events = systems_.target(target.name).events();
-    if (events == nullptr || events->heartbeat().interval == 0ms) continue;
+    if (events == nullptr || events->event_traits().heartbeat_interval == 0ms) continue;
     const auto beat = [this, events, name = target.name,
                        shown = std::optional<Problem>()](Stop stop) mutable {
-      throw_if_stopped(stop);
-      if (capture_.problem() || source_guard_.problem()) return;
+      if (capture_.problem() || monitor_.refusal()) return;
       try {
-        const std::string query = events->heartbeat().query;
         events->send_heartbeat(stop);
-        if (!query.empty()) systems_.source().execute(query, stop);
+        run_heartbeat_query(systems_.source(), events->event_traits().heartbeat_query, stop);
         shown.reset();
       } catch (const Error& error) {
         if (std::exchange(shown, error.problem()) != error.problem()) {
@@ -181,17 +174,17 @@ void RunningPipeline::start_heartbeats() {
         }
       }
     };
-    threads_.push_back(every(events->heartbeat().interval, beat));
+    every(events->event_traits().heartbeat_interval, beat);
   }
 }
 
-// Whether an entity runs, or a wildcard's next table would.
+// Whether any entity is not on hold, or a table that a wildcard finds later would not be.
 bool RunningPipeline::has_work(const PipelineConfig& config,
                                std::span<const Entity> entities) const {
   const auto is_open_wildcard = [&](const EntityConfig& entry) {
     const auto found = config.desired_states.find(key_of(entry, systems_.source()));
     return entry.is_wildcard() &&
-           (found == config.desired_states.end() || found->second.hold.empty());
+           (found == config.desired_states.end() || found->second.hold == Hold::none);
   };
   return !std::ranges::all_of(entities, &Entity::is_held) ||
          std::ranges::any_of(config.entities, is_open_wildcard);
@@ -218,52 +211,49 @@ void RunningPipeline::start_first_time(Stop stop) {
   }
 
   store_.save_pipeline({.log_hold = ""});
-  // Any records were left by a copy alone.
-  std::vector<LaneSet::Arrival> arrivals = arrivals_of(entities, store_.entities());
+  // Any records are from an earlier run with `follow: false`.
+  std::vector<LaneSet::NewLane> new_lanes = new_lanes_for(entities, store_.entities());
   try {
     capture_.attach(stop);
   } catch (const Error&) {
-    // What it failed to take over is still the other reader's.
-    if (!systems_.source().takes_over()) systems_.source().release(saved_hold(store_), stop);
+    // A slot that could not be taken over still belongs to the other reader.
+    ReplicationSlot* slot = systems_.source().log().slot();
+    if (slot != nullptr && !systems_.source().traits().takes_over) {
+      slot->release(saved_hold(store_), stop);
+    }
     if (store_.entities().empty()) state_.remove();
     throw;
   }
-  poll_catalog(stop);
-  for (LaneSet::Arrival& arrival : arrivals) {
-    arrival.is_vouched_for = true;
-    lanes_.add(std::move(arrival));
+  catalog_.poll(stop);
+  for (LaneSet::NewLane& new_lane : new_lanes) {
+    new_lane.is_checked = true;
+    lanes_.add(std::move(new_lane));
   }
-  save_wildcards();
 }
 
 void RunningPipeline::start_again(const PipelineRecord& record, Starter starter, Stop stop) {
-  const auto persist = [&](const auto& work) {
-    starter == Starter::hub ? work() : wait_for_source(work, config_.retry, stop);
-  };
   const std::vector<EntityRecord> records = store_.entities();
   if (!records.empty()) note_lost_state(store_, false);
-  std::vector<Entity> entities;
-  persist([&] { entities = resolve_entities(config_, systems_, records, stop); });
+  const std::vector<Entity> entities = resolve_entities(config_, systems_, records, stop);
 
   // A table that the user has just named is refused at once, as on a first start.
   std::vector<Entity> additions;
-  std::vector<LaneSet::Arrival> arrivals = arrivals_of(entities, records);
-  for (LaneSet::Arrival& arrival : arrivals) {
-    if (arrival.record) continue;
-    const std::string& wildcard = arrival.entity.wildcard;
-    if (wildcard.empty() && starter == Starter::command) additions.push_back(arrival.entity);
-    arrival.is_new_table = std::ranges::count(record.wildcards, wildcard) > 0;
+  std::vector<LaneSet::NewLane> new_lanes = new_lanes_for(entities, records);
+  for (LaneSet::NewLane& new_lane : new_lanes) {
+    if (new_lane.record) continue;
+    const std::string& wildcard = new_lane.entity.wildcard;
+    if (wildcard.empty() && starter == Starter::command) additions.push_back(new_lane.entity);
+    new_lane.is_new_table = std::ranges::count(record.wildcards, wildcard) > 0;
   }
-  persist([&] { prepare_source(additions, stop); });
+  prepare_source(additions, stop);
 
-  for (LaneSet::Arrival& arrival : arrivals) lanes_.add(std::move(arrival));
+  for (LaneSet::NewLane& new_lane : new_lanes) lanes_.add(std::move(new_lane));
   forget_removed(entities, records, stop);
-  save_wildcards();
 }
 
 void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop stop) {
   require_passed(systems_.source().check_connection(stop));
-  if (!source_guard_.admits(stop)) return;
+  if (!monitor_.admits(stop)) return;
   capture_.claim(stop);
   std::vector<Problem> failures = check_additions(additions, stop).failures();
   std::erase_if(failures, [](const Problem& one) { return one.retry == Retry::with_backoff; });
@@ -274,20 +264,21 @@ void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop 
     if (error.problem().retry == Retry::with_backoff) throw;
     log::warn("source", error.problem());  // The entities that it concerns will say more.
   }
-  if (state_.was_seized()) systems_.source().evict_reader(stop);
+  ReplicationSlot* slot = systems_.source().log().slot();
+  if (slot != nullptr && state_.was_seized()) slot->evict_reader(stop);
   if (!journal_->tail()) capture_.attach(stop);
-  poll_catalog(stop);
+  catalog_.poll(stop);
 }
 
-// Also has capture follow their tables.
-std::vector<LaneSet::Arrival> RunningPipeline::arrivals_of(const std::vector<Entity>& entities,
-                                                           std::span<const EntityRecord> records) {
-  std::vector<LaneSet::Arrival> arrivals;
+// Pairs each entity with its record, and registers it with capture.
+std::vector<LaneSet::NewLane> RunningPipeline::new_lanes_for(
+    const std::vector<Entity>& entities, std::span<const EntityRecord> records) {
+  std::vector<LaneSet::NewLane> new_lanes;
   for (const Entity& entity : entities) {
-    arrivals.push_back({entity, record_of(entity, entities, records)});
-    capture_.serve(entity, arrivals.back().record, arrivals.back().needs_changes());
+    new_lanes.push_back({entity, record_of(entity, entities, records)});
+    capture_.set_entity(entity, new_lanes.back().record, new_lanes.back().needs_changes());
   }
-  return arrivals;
+  return new_lanes;
 }
 
 std::vector<std::string> RunningPipeline::wildcards_of(const PipelineConfig& config) const {
@@ -298,19 +289,13 @@ std::vector<std::string> RunningPipeline::wildcards_of(const PipelineConfig& con
   return names;
 }
 
-void RunningPipeline::save_wildcards() {
-  PipelineRecord record = store_.pipeline().value_or(PipelineRecord{});
-  record.wildcards = wildcards_of(config_);
-  store_.save_pipeline(record);
-}
-
 void RunningPipeline::forget_removed(std::span<const Entity> entities,
                                      std::span<const EntityRecord> records, Stop stop) {
   for (const EntityRecord& record : records) {
     if (std::ranges::find(entities, record.id, &Entity::id) != entities.end()) continue;
     // A table that has vanished under a wildcard may come back, and must then be resynced.
     const bool may_return =
-        !catalog_.contains(record.table) &&
+        !catalog_.has(record.table) &&
         std::ranges::any_of(config_.entities, [&](const EntityConfig& entry) {
           return entry.target == record.target && covers(entry, record.table, systems_.source());
         });
@@ -325,18 +310,18 @@ void RunningPipeline::forget_removed(std::span<const Entity> entities,
 
 bool RunningPipeline::revise(const PipelineConfig& revised,
                              const std::function<void(const Entity&)>& release, Stop stop) {
-  const std::lock_guard lock(revising_);
+  const Lock lock(revising_);
   if (wildcards_of(revised) != wildcards_of(config_)) return false;
   std::map<std::string, const Entity*> present;
   std::set<TableName> tables;
-  for (const Entity* entity : lanes_.members()) {
+  for (const Entity* entity : lanes_.entities()) {
     present.emplace(entity->id, entity);
     tables.insert(entity->config.table);
   }
   try {
-    if (systems_.rules().use_entries(revised)) systems_.rules().survey(tables, {}, stop);
+    if (systems_.rules().use_entries(revised)) systems_.rules().scan(tables, {}, stop);
   } catch (const Error& error) {
-    log::debug("source", error.what());  // The next poll does it.
+    log::debug("source", error.what());  // The next poll scans again.
   }
   const std::vector<Entity> entities =
       resolve_entities(revised, systems_, store_.entities(), tables);
@@ -357,19 +342,20 @@ bool RunningPipeline::revise(const PipelineConfig& revised,
   }
   config_ = revised;
   listed_.clear();
-  std::vector<LaneSet::Arrival> arrivals = arrivals_of(changed, store_.entities());
-  const bool is_published = publish_for(arrivals, stop);
-  for (LaneSet::Arrival& arrival : arrivals) {
-    arrival.is_vouched_for = is_published && arrival.begins();
-    lanes_.add(std::move(arrival));
+  std::vector<LaneSet::NewLane> new_lanes = new_lanes_for(changed, store_.entities());
+  const bool is_published = publish_for(new_lanes, stop);
+  for (LaneSet::NewLane& new_lane : new_lanes) {
+    new_lane.is_checked = is_published && new_lane.begins();
+    lanes_.add(std::move(new_lane));
   }
   lanes_.wake_new();
   return true;
 }
 
-// Once for all that begin, where each lane would do it for itself. Returns whether it did.
-bool RunningPipeline::publish_for(std::span<const LaneSet::Arrival> arrivals, Stop stop) {
-  if (std::ranges::none_of(arrivals, &LaneSet::Arrival::begins)) return false;
+// Publishes once for all entities that begin, which spares each lane from doing so. Returns whether
+// it did.
+bool RunningPipeline::publish_for(std::span<const LaneSet::NewLane> new_lanes, Stop stop) {
+  if (std::ranges::none_of(new_lanes, &LaneSet::NewLane::begins)) return false;
   try {
     capture_.publish(stop);
     return true;
@@ -379,58 +365,49 @@ bool RunningPipeline::publish_for(std::span<const LaneSet::Arrival> arrivals, St
   }
 }
 
-void RunningPipeline::poll_catalog(Stop stop) {
-  const std::vector<TableName> tables = capture_.tables();
-  openings_.merge(capture_.take_openings());
-  std::map<TableName, TableSchema> now;
-  for (TableSchema& schema : systems_.source().describe(tables, stop)) {
-    now.emplace(TableName(schema.name), std::move(schema));
+void RunningPipeline::poll_source(Stop stop) {
+  if (monitor_.refusal() || (captures_ && !monitor_.admits(stop))) return;
+  try {
+    adopt_new_tables(stop);
+    logged_failures_.clear();
+  } catch (const std::exception& failure) {
+    throw_if_stopped(stop);
+    log::debug("source", failure.what());
+    const Problem problem = problem_of(failure);
+    const bool is_reported = problem.retry == Retry::with_backoff && capture_.problem();
+    // The cause is left out of the comparison, because a server's words may differ each time.
+    if (!is_reported && logged_failures_.insert(problem.code + problem.summary).second) {
+      log::warn("source", problem);
+    }
   }
-  capture_.observe(now);
-  std::set<TableName> changed;
-  for (const TableName& table : tables) {
-    const auto before = catalog_.find(table);
-    const auto after = now.find(table);
-    const bool is_same = before == catalog_.end() || after == now.end()
-                             ? (before == catalog_.end()) == (after == now.end())
-                             : before->second.same_as(after->second);
-    if (!is_same) changed.insert(table);
-  }
-  for (const auto& [table, digest] : std::exchange(openings_, {})) {
-    const auto found = now.find(table);
-    if (found == now.end() || digest_of(found->second.revision) != digest) changed.insert(table);
-  }
-  lanes_.reopen([&](const TableName& table) { return changed.contains(table); });
-  // A table that has lost its key must leave the log, or the application's updates of it fail.
-  const bool may_differ = !changed.empty() || capture_.owes_publishing();
-  if (may_differ && !lanes_.members().empty()) capture_.publish(stop);
-  catalog_ = std::move(now);
+  if (captures_) catalog_.poll(stop);
 }
 
+// Adds the tables that wildcards have come to match, and reopens those whose restrictions changed.
 void RunningPipeline::adopt_new_tables(Stop stop) {
-  std::unique_lock lock(revising_);
+  Lock lock(revising_);
   const bool has_wildcards = !wildcards_of(config_).empty();
   lock.unlock();
   const auto listed =
-      has_wildcards ? systems_.source().list_tables(stop) : std::vector<TableName>();
+      has_wildcards ? systems_.source().catalog().list_tables(stop) : std::vector<TableName>();
   std::set<TableName> tables(listed.begin(), listed.end());
-  const std::set<TableName> reruled = systems_.rules().survey(tables, {}, stop);
+  const std::set<TableName> reruled = systems_.rules().scan(tables, {}, stop);
   lanes_.reopen([&](const TableName& table) { return reruled.contains(table); });
   lock.lock();
   if (tables == listed_ && reruled.empty()) return;
 
   std::set<std::string> present;
-  for (const Entity* entity : lanes_.members()) present.insert(entity->id);
+  for (const Entity* entity : lanes_.entities()) present.insert(entity->id);
   const std::vector<EntityRecord> records = store_.entities();
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, tables);
   for (const Entity& entity : all) {
     if (present.contains(entity.id) && !reruled.contains(entity.config.table)) continue;
-    LaneSet::Arrival arrival{entity, record_of(entity, all, records)};
-    arrival.is_new_table = true;
-    capture_.serve(entity, arrival.record, arrival.needs_changes());
+    LaneSet::NewLane new_lane{entity, record_of(entity, all, records)};
+    new_lane.is_new_table = true;
+    capture_.set_entity(entity, new_lane.record, new_lane.needs_changes());
     if (present.contains(entity.id)) continue;
     log::info(entity.id, "It is a new table under a wildcard.");
-    lanes_.add(std::move(arrival));
+    lanes_.add(std::move(new_lane));
   }
   lanes_.wake_new();
   listed_ = std::move(tables);
@@ -441,13 +418,14 @@ PipelineStatus RunningPipeline::status() const {
   PipelineStatus status{.problem = capture_.problem(),
                         .journal_bytes = journal_->size(),
                         .journal_limit = journal_limit_,
-                        .slot_bytes = source_watch_.held_log(),
+                        .slot_bytes = monitor_.held_bytes(),
                         .position = tail ? std::optional(tail->position) : std::nullopt,
                         .entities = lanes_.statuses()};
-  if (!status.problem) status.problem = source_guard_.problem();
-  if (!status.problem) status.problem = source_watch_.silence();
+  if (!status.problem) status.problem = monitor_.refusal();
+  if (!status.problem) status.problem = monitor_.silence();
   if (!status.problem) return status;
-  // A lane finds out only when it next has nothing to apply.
+  // Show capture's problem on every entity at once. A lane itself finds out only when it next has
+  // nothing to apply.
   for (EntityStatus& entity : status.entities) {
     if (entity.state == EntityStatus::State::hold || entity.problem) continue;
     entity.state = EntityStatus::State::error;
@@ -472,12 +450,12 @@ bool RunningPipeline::catch_up(std::span<const Entity* const> chosen, Stop stop)
   for (std::size_t index = 0; index < receipts.size(); ++index) {
     try {
       receipts[index].wait(stop);
-      all_caught_up &= !is_approval_problem(lanes[index]->status().problem);
+      all_caught_up &= !lanes[index]->awaits_approval();
     } catch (const Error& error) {
       all_caught_up &= is_dropped(*chosen[index], error.problem());
     }
   }
-  return all_caught_up && !source_guard_.problem();
+  return all_caught_up && !monitor_.refusal();
 }
 
 }  // namespace rowtide

@@ -6,10 +6,11 @@ namespace rowtide {
 
 std::int64_t SavedClock::next(Stop stop) {
   constexpr std::chrono::microseconds lead = std::chrono::milliseconds(250);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!saved_) {
     last_ = std::max(last_, store_.clock());
-    // After a quick restart: a write dated in the future would hide those of other clients.
+    // After a quick restart, wait for the saved time: a write dated in the future would win over
+    // other clients' later writes.
     const std::chrono::microseconds ahead(last_ - system_time());
     if (ahead.count() > 0 && ahead <= lead) sleep_for(ahead, stop);
     saved_ = last_;
@@ -23,7 +24,7 @@ std::int64_t SavedClock::next(Stop stop) {
 }
 
 void SavedClock::catch_up() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   saved_.reset();
 }
 

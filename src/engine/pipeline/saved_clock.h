@@ -3,16 +3,17 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <optional>
+#include <utility>
 
-#include "sdk/write_clock.h"
+#include "base/mutex.h"
+#include "sdk/target.h"
 #include "state/store/store.h"
 
 namespace rowtide {
 
-// Saves a time a little ahead of those that it gives, so that most calls cost no write to disk and
-// the next process still starts above them all.
+// A WriteClock that is kept in the store. It saves a time a little ahead of those that it returns,
+// so most calls write nothing to disk, and the next process still starts above them all.
 class SavedClock final : public WriteClock {
  public:
   using Now = std::function<std::chrono::system_clock::time_point()>;
@@ -21,7 +22,7 @@ class SavedClock final : public WriteClock {
       : store_(store), now_(std::move(now)) {}
 
   std::int64_t next(Stop stop) override;
-  // Goes on above what other processes have saved meanwhile.
+  // Makes the next time higher than any that other processes have saved meanwhile.
   void catch_up();
 
  private:
@@ -29,9 +30,9 @@ class SavedClock final : public WriteClock {
 
   Store& store_;
   const Now now_;
-  std::mutex mutex_;
-  std::optional<std::int64_t> saved_;
-  std::int64_t last_ = 0;
+  Mutex mutex_;
+  std::optional<std::int64_t> saved_ GUARDED_BY(mutex_);
+  std::int64_t last_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rowtide

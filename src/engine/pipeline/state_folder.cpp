@@ -50,7 +50,7 @@ Store& StateFolder::store() {
 }
 
 bool StateFolder::try_lock() {
-  const std::lock_guard guard(lock_mutex_);
+  const Lock guard(lock_mutex_);
   if (lock_) return true;
   if (std::error_code unreadable; fs::exists(moved_note(), unreadable)) {
     throw Error({.code = "state.moved",
@@ -82,11 +82,10 @@ std::unique_ptr<Journal> StateFolder::open_journal() {
   const fs::path file = make_private_folder(own_folder()) / "journal.db";
   try {
     return open_sqlite_journal(file);
-  } catch (const Error& error) {
-    if (error.problem().code != "journal.damaged") throw;
+  } catch (const JournalDamaged& error) {
     log::error("journal", error.problem());
   }
-  // It holds nothing that a resync cannot bring again.
+  // Start a new journal. A resync restores whatever the damaged one held.
   for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(file.string() + suffix);
   return open_sqlite_journal(file);
 }
@@ -113,7 +112,7 @@ void StateFolder::note_moved() { leave_note(moved_note()); }
 void StateFolder::remove() {
   if (has_store()) store().remove_pipeline();
   fs::remove_all(own_folder());
-  const std::lock_guard guard(lock_mutex_);
+  const Lock guard(lock_mutex_);
   fs::remove(lock_file());
   lock_.reset();
 }

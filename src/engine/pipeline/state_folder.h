@@ -2,26 +2,26 @@
 
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "base/handle.h"
+#include "base/mutex.h"
 #include "engine/pipeline/pipeline_state.h"
 #include "engine/pipeline/saved_clock.h"
 
 namespace rowtide {
 
-// It will hold users' rows, so one that is made here is for our user alone. Throws Error.
+// Makes the folder if it is missing, readable by our user alone, because it will hold users' rows.
+// Throws Error.
 std::filesystem::path make_private_folder(const std::filesystem::path& folder);
 
-// One pipeline's share of a state folder.
+// One pipeline's state in a folder on this machine, which other pipelines may share.
 class StateFolder final : public PipelineState {
  public:
   StateFolder(std::filesystem::path root, std::string pipeline);
 
   bool has_store() const override;
   Store& store() override;
-  bool takes_requests() const override { return true; }
 
   // Both throw Error "state.moved" after note_moved().
   bool try_lock() override;
@@ -36,7 +36,7 @@ class StateFolder final : public PipelineState {
   void note_copied() override;
   void remove() override;
 
-  // A cluster runs the pipeline from now on.
+  // Records that a cluster runs the pipeline from now on.
   void note_moved();
 
  private:
@@ -48,8 +48,8 @@ class StateFolder final : public PipelineState {
   std::string pipeline_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<SavedClock> clock_;
-  std::mutex lock_mutex_;
-  File lock_;
+  Mutex lock_mutex_;
+  File lock_ GUARDED_BY(lock_mutex_);
 };
 
 }  // namespace rowtide

@@ -6,14 +6,14 @@
 #include "mapping/hiding.h"
 #include "mapping/mask.h"
 #include "mapping/names.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide {
 namespace {
 
 Concealer concealer_of(const Entity& entity) {
   const EventTarget* events = entity.target->events();
-  return events == nullptr ? Concealer() : events->concealer();
+  return events == nullptr ? Concealer() : events->event_traits().concealer;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::optional<Concealment> concealment_of(const Entity& entity, const Column& co
                          return apply_mask(mask, value, buffer);
                        }};
   }
-  // The target masks what the conversion gives, and not what the source has.
+  // The target masks the converted value, which capture cannot compute from the logged one.
   if (!by_target || rule.type) return std::nullopt;
   by_target->mask = mask_digest(by_target->mask);
   return by_target;
@@ -65,7 +65,7 @@ bool is_tested(const std::string& where, const std::string& column) {
   try {
     return std::ranges::any_of(tokenize_filter(where), names_it);
   } catch (const Error&) {
-    return false;  // The entity cannot run, and says why.
+    return false;  // The entity cannot run with this filter, and reports that itself.
   }
 }
 

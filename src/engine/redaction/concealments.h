@@ -12,15 +12,15 @@
 #include "sdk/concealment.h"
 
 // What an entity hides of its table's columns, and how it finds its own values in a layout that
-// capture has redacted. Capture and the lanes both go by this file, so they agree on each mask.
+// capture has redacted. Capture and the lanes both use these functions, so they agree on each mask.
 
 namespace rowtide {
 
-// Whether its rules or its target's settings could hide a column.
+// Whether the entity's rules or its target's settings could hide a column.
 bool may_conceal(const Entity& entity);
 
-// Nothing if the entity needs the values of this column, which is neither in its key nor tested by
-// its `where`, as they are.
+// How the entity hides this column. Nothing if it needs the source's own values. The column must be
+// neither in the entity's key nor tested by its `where`.
 std::optional<Concealment> concealment_of(const Entity& entity, const Column& column,
                                           const ColumnRule& rule,
                                           std::span<const SavedSchema::FormerName> former_names);
@@ -35,8 +35,8 @@ bool is_tested(const std::string& where, const std::string& column);
 // The columns that the source logged, each once.
 Layout source_layout(const Layout& layout);
 
-// Where a layout has a column's values, as they are or under this mask. Nothing if the entry was
-// written under rules that did not keep them, so that they must be read from the source.
+// The index at which a layout has a column's values, unmasked or under this mask. Nothing if the
+// entry was written under rules that dropped them, so that they must be read from the source.
 std::optional<std::size_t> place_of_values(const Layout& layout, const std::string& name,
                                            const std::string& mask);
 

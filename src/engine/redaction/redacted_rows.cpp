@@ -37,8 +37,8 @@ Layout usable_layout(Layout layout, const OpenTable& table) {
 }
 
 CutFields::CutFields(const Layout& layout, const OpenTable& table) {
-  // Each field has a column for each of its masks, and then one that tells only whether it was
-  // there.
+  // The layout has a column for each mask of a field, and then one that tells only whether the
+  // document had the field.
   bool is_kept = false;
   for (std::size_t place = 2; place < layout.size(); ++place) {
     const LayoutColumn& field = layout[place];

@@ -16,10 +16,10 @@ namespace rowtide {
 // each row that it needs such a column of.
 Layout usable_layout(Layout layout, const OpenTable& table);
 
-// The fields that were cut out of one layout's documents.
+// Puts back the masked fields that capture cut out of one layout's documents.
 class CutFields {
  public:
-  // The open table's columns are inferred.
+  // The open table must have inferred columns.
   CutFields(const Layout& layout, const OpenTable& table);
 
   // Puts a logged row's masked fields among the selected `cells` of its document. Returns false if
@@ -28,7 +28,8 @@ class CutFields {
 
  private:
   std::vector<std::pair<std::size_t, std::size_t>> copies_;  // From the logged row to a cell.
-  std::vector<std::size_t> lacking_;                         // Places in the logged row.
+  // Places in the logged row of fields that are needed and were not kept.
+  std::vector<std::size_t> lacking_;
 };
 
 }  // namespace rowtide

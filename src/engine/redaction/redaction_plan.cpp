@@ -16,14 +16,14 @@
 namespace rowtide {
 namespace {
 
-// What a reader needs of one column. Nothing stands for the values as they are.
+// How a reader hides one column. Empty if it needs the values as they are.
 using Need = std::optional<Concealment>;
 
 bool is_in_log(const Column& column, const Layout& layout) {
   return !column.generated || std::ranges::count(layout, column.name, &LayoutColumn::name) > 0;
 }
 
-// One for each of the version's columns, by the rules as the lane would apply them to it.
+// What the reader needs of each column of `version`, by its rules as its lane would apply them.
 std::vector<Need> needs_in(const TableSchema& version, const EntryReader& reader,
                            const TableSchema& oldest) {
   const TableSchema& known = reader.shape ? reader.shape->source : oldest;
@@ -43,7 +43,7 @@ std::vector<Need> needs_in(const TableSchema& version, const EntryReader& reader
   }
   std::vector<Need> needs;
   for (std::size_t index = 0; index < names.size(); ++index) {
-    // An entity that has yet to begin cannot tell where such a rule's column has gone.
+    // With no saved schema, any column may be the renamed one that a hiding rule was for.
     if (has_lost_a_rule && !reader.shape) own[index].skip = true;
     needs.push_back(
         is_tested(rules.where, names[index])
@@ -56,10 +56,10 @@ std::vector<Need> needs_in(const TableSchema& version, const EntryReader& reader
   return needs;
 }
 
-// Where ids do not follow a column through a rename, any new column may be a hidden one that is
-// gone. That lasts until the lane has saved the new shape.
-void doubt_new_columns(const TableSchema& known, std::span<const Need> known_needs,
-                       const TableSchema& version, std::vector<Need>& needs) {
+// Where ids do not follow a column through a rename, any new column may be a hidden one under a new
+// name. So new columns are left out until the lane has saved the new schema.
+void hide_possible_renames(const TableSchema& known, std::span<const Need> known_needs,
+                           const TableSchema& version, std::vector<Need>& needs) {
   if (version.tracks_renames && version.revision.identity == known.revision.identity) return;
   const SourceChange change(known, version);
   bool has_lost_one = false;
@@ -73,12 +73,11 @@ void doubt_new_columns(const TableSchema& known, std::span<const Need> known_nee
   }
 }
 
-// Tells which of a table's columns each place of one layout may be, and what one reader needs of
-// it.
-class LayoutPlacer {
+// Matches each place of one layout to the table's columns, to tell what one reader needs of it.
+class LayoutMatcher {
  public:
-  LayoutPlacer(const Layout& layout, std::span<const TableSchema> versions,
-               const EntryReader& reader)
+  LayoutMatcher(const Layout& layout, std::span<const TableSchema> versions,
+                const EntryReader& reader)
       : layout_(layout), versions_(versions), reader_(reader) {
     if (versions.empty()) return;
     const TableSchema& latest = versions.back();
@@ -87,7 +86,7 @@ class LayoutPlacer {
         versions, [&](const TableSchema& version) { return is_layout_of(layout, version); });
     const std::vector<Need> latest_needs = needs_of(latest);
     for (const TableSchema& version : versions) {
-      // A partition's own order may by chance be that of another version.
+      // A partition has its own order of columns, which may match another version by chance.
       if (is_known_ && !latest.is_partitioned && !is_layout_of(layout, version)) continue;
       add_columns(version, latest_needs);
     }
@@ -95,13 +94,14 @@ class LayoutPlacer {
 
   Need need_at(std::size_t place) const {
     const LayoutColumn& logged = layout_[place];
-    const Known* found = nullptr;
-    for (const Known& column : columns_) {
+    const KnownColumn* found = nullptr;
+    for (const KnownColumn& column : columns_) {
       if (column.name != logged.name || !column.may_be_at(place)) continue;
       if (found != nullptr && !is_same(found->need, column.need)) return Concealment{};
       found = &column;
     }
-    // Between two versions a name may have been any column's, so it must have the place to itself.
+    // A layout from between two known versions may use a name for any column. The name is then
+    // trusted only if no hidden column could be at this place.
     const bool is_sure = found != nullptr && (is_known_ || !is_ordered_ || found->is_key);
     if (is_sure || (found != nullptr && found->need)) return found->need;
     return may_be_hidden(place) ? Need(Concealment{}) : std::nullopt;
@@ -109,11 +109,12 @@ class LayoutPlacer {
 
  private:
   // A column of one version.
-  struct Known {
+  struct KnownColumn {
     std::string name;
     Need need;
     bool is_key = false;
-    // Where a layout can have it. Columns keep their order, so only drops move one.
+    // The places at which a layout can have the column. Columns keep their order, so only drops
+    // move one.
     std::size_t first_place = 0;
     std::size_t last_place = static_cast<std::size_t>(-1);
 
@@ -128,7 +129,7 @@ class LayoutPlacer {
     const TableSchema& oldest = versions_.front();
     const TableSchema& known = reader_.shape ? reader_.shape->source : oldest;
     std::vector<Need> needs = needs_in(version, reader_, oldest);
-    doubt_new_columns(known, needs_in(known, reader_, oldest), version, needs);
+    hide_possible_renames(known, needs_in(known, reader_, oldest), version, needs);
     return needs;
   }
 
@@ -151,8 +152,8 @@ class LayoutPlacer {
     for (std::size_t index = 0; index < needs.size(); ++index) {
       const Column& column = version.columns[index];
       if (!is_in_log(column, layout_)) continue;
-      Known& known = columns_.emplace_back(column.name, needs[index],
-                                           std::ranges::count(version.key, column.name) > 0);
+      KnownColumn& known = columns_.emplace_back(column.name, needs[index],
+                                                 std::ranges::count(version.key, column.name) > 0);
       // The rules may know the column only by the name that it has now.
       if (const Column* now = SourceChange(version, latest).later(column)) {
         const Need& present = latest_needs[static_cast<std::size_t>(now - latest.columns.data())];
@@ -164,7 +165,7 @@ class LayoutPlacer {
     }
   }
 
-  // For a column whose name does not settle what it is.
+  // Whether the column at `place` may be a hidden one, where its name does not settle that.
   bool may_be_hidden(std::size_t place) const {
     const LayoutColumn& logged = layout_[place];
     if (logged.in_identity && !std::ranges::all_of(layout_, &LayoutColumn::in_identity)) {
@@ -174,14 +175,14 @@ class LayoutPlacer {
     const auto is_named = [&](const std::string& name) {
       return absl::EqualsIgnoreCase(name, logged.name);
     };
-    const auto is_suspect = [&](const Known& column) {
+    const auto may_be_this = [&](const KnownColumn& column) {
       return column.need && (column.may_be_at(place) || is_named(column.name) ||
                              std::ranges::any_of(former_names_of(column.name), is_named));
     };
     const auto is_ruled = [&](const ColumnRule& rule) {
       return is_hiding(rule) && (!is_ordered_ || match_name(rule.column, {&logged.name, 1}));
     };
-    return std::ranges::any_of(columns_, is_suspect) ||
+    return std::ranges::any_of(columns_, may_be_this) ||
            std::ranges::any_of(reader_.entity.config.rules.columns, is_ruled) ||
            concealment_of(reader_.entity, {.name = logged.name}, {}, {});
   }
@@ -199,9 +200,9 @@ class LayoutPlacer {
   const Layout& layout_;
   std::span<const TableSchema> versions_;
   const EntryReader& reader_;
-  bool is_ordered_ = false;
-  bool is_known_ = false;  // Some version has just this layout.
-  std::vector<Known> columns_;
+  bool is_ordered_ = false;  // Layouts have the columns in the order of their ids.
+  bool is_known_ = false;    // Some version has just this layout.
+  std::vector<KnownColumn> columns_;
 };
 
 // Gathers a plan's columns, each only once.
@@ -251,13 +252,13 @@ bool is_layout_of(const Layout& layout, const TableSchema& version) {
 std::optional<RedactionPlan> plan_redaction(const Layout& layout,
                                             std::span<const TableSchema> versions,
                                             std::span<const EntryReader* const> readers) {
-  std::vector<LayoutPlacer> placers;
-  for (const EntryReader* reader : readers) placers.emplace_back(layout, versions, *reader);
+  std::vector<LayoutMatcher> matchers;
+  for (const EntryReader* reader : readers) matchers.emplace_back(layout, versions, *reader);
   PlanBuilder builder;
   bool hides_any = false;
   for (std::size_t place = 0; place < layout.size(); ++place) {
     std::vector<Need> needs;
-    for (const LayoutPlacer& placer : placers) needs.push_back(placer.need_at(place));
+    for (const LayoutMatcher& matcher : matchers) needs.push_back(matcher.need_at(place));
     if (!std::ranges::all_of(needs, &Need::has_value)) {
       builder.add(layout[place], Redaction::none, {place});
       continue;
@@ -293,7 +294,7 @@ std::optional<RedactionPlan> plan_document_redaction(const Layout& layout,
     if (field == layout.front().name || !std::ranges::all_of(readers, hides_it)) continue;
     hides_any = true;
     for (const EntryReader* reader : readers) {
-      // What is masked is a field's text, and that follows from the type of the entity's column.
+      // A mask applies to the field's text, which depends on the type of the entity's column.
       const Column* column = reader->shape ? reader->shape->source.column(field) : nullptr;
       if (column == nullptr) continue;
       const ColumnRule& rule = *rule_of_field(reader->entity.config.rules, field);

@@ -16,10 +16,11 @@ namespace {
 
 constexpr const char* opting_out = "an entry with `inherit_rules: false`";
 
-class RuleHeir {
+// The work of inherit_rules().
+class RuleInheritor {
  public:
-  RuleHeir(Entity& entity, const KnownTable& table, const RuleIndex& index,
-           const std::optional<SavedSchema>& before, const TableSchema* now)
+  RuleInheritor(Entity& entity, const KnownTable& table, const RuleIndex& index,
+                const std::optional<SavedSchema>& before, const TableSchema* now)
       : entity_(entity), rules_(entity.config.rules), table_(table), index_(index) {
     if (!before) return;
     has_been_sent_ = before->source.revision.identity == table.identity;
@@ -51,8 +52,8 @@ class RuleHeir {
  private:
   const std::string& target() const { return entity_.config.target; }
 
-  // From the earliest that the entity's shape knows. follow_renames() takes a rule on from there,
-  // so a later rename changes no fingerprint.
+  // The column's names, from the earliest in the saved schema. A rule under the earliest name is
+  // carried forward by follow_renames(), so a later rename changes no fingerprint.
   std::vector<std::string> names_of(const Restriction& one) const {
     std::vector<std::string> names;
     if (saved_ != nullptr && one.column_id != 0) {
@@ -68,7 +69,7 @@ class RuleHeir {
     return names;
   }
 
-  // Of several rules that reach the column, one that hides it.
+  // The entity's rule for the restricted column, or null. Prefers a rule that hides the column.
   ColumnRule* find_rule(const Restriction& one) {
     const std::vector<std::string> names = names_of(one);
     ColumnRule* found = nullptr;
@@ -111,7 +112,7 @@ class RuleHeir {
   }
 
   void add_alias(const Restriction& one) {
-    if (lacks_column(one) || !entity_.takes_events()) return;
+    if (lacks_column(one) || entity_.keeps_rows()) return;
     hide_as_much(rule_of(one), {.aliases = {{one.origin, one.rule}}});
   }
 
@@ -121,7 +122,7 @@ class RuleHeir {
       if (one.target == target()) lapsed_.push_back(&one);
       return;
     }
-    // An entry of a table's own replaces any wildcard.
+    // A table's own entry overrides any wildcard's filter.
     if (entry->rules.where == rules_.where || (entry->is_wildcard() && entity_.wildcard.empty())) {
       return;
     }
@@ -150,7 +151,8 @@ class RuleHeir {
     }
   }
 
-  // It fails, rather than vanish, because a new table is often filled under an excluded name.
+  // Fails an entity whose data was excluded under another name. Leaving it out in silence would
+  // surprise users, who often fill a new table under an excluded name and then rename it.
   void withhold(const Restriction& one) {
     if (entity_.wildcard.empty() || has_been_sent_ || !index_.excludes(one.origin, target()))
       return;
@@ -182,7 +184,7 @@ class RuleHeir {
   const RuleIndex& index_;
   bool has_been_sent_ = false;
   const TableSchema* saved_ = nullptr;  // What the ids of `former_names_` refer to.
-  bool has_same_ids_ = false;           // As `table_`.
+  bool has_same_ids_ = false;           // `saved_` has the same column ids as `table_`.
   std::vector<SavedSchema::FormerName> former_names_;
   std::vector<const Restriction*> lapsed_;
   std::set<std::string> filters_;
@@ -195,14 +197,14 @@ void inherit_rules(Entity& entity, const KnownTable& table, const RuleIndex& rul
                    const std::optional<SavedSchema>& before, const TableSchema* now) {
   entity.config.rules = entity.inheritance.own_rules;
   entity.inheritance.faults.clear();
-  RuleHeir(entity, table, rules, before, now).inherit();
+  RuleInheritor(entity, table, rules, before, now).inherit();
 }
 
 std::vector<Check> with_inheritance(const Entity& entity, std::vector<Check> checks) {
   constexpr const char* name = "the rules of its data apply";
   const Inheritance& inheritance = entity.inheritance;
   if (!inheritance.faults.empty()) {
-    checks.clear();  // They would be about rules that the user never wrote.
+    checks.clear();  // The other checks would be about rules that the user never wrote.
     for (const Problem& fault : inheritance.faults) checks.push_back(Check::failed(name, fault));
     return checks;
   }

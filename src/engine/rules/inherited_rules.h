@@ -8,12 +8,13 @@
 
 namespace rowtide {
 
-// Makes the entity's rules those of its own entry, and what the restrictions of its table point at.
-// `before` is its saved shape, and `now` its table, if that has just been described.
+// Sets the entity's rules to those of its own entry, plus the rules behind its table's
+// restrictions. `before` is its saved schema. `now` is its table if that has just been described,
+// or else null.
 void inherit_rules(Entity& entity, const KnownTable& table, const RuleIndex& rules,
                    const std::optional<SavedSchema>& before, const TableSchema* now);
 
-// The checks of an entity's mapping, with what there is to say about inherited rules.
+// Adds to the checks of an entity's mapping the failures and warnings about its inherited rules.
 std::vector<Check> with_inheritance(const Entity& entity, std::vector<Check> checks);
 
 }  // namespace rowtide

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "engine/rules/inherited_rules.h"
-#include "engine/rules/restrictions.h"
-#include "sdk/reopen.h"
+#include "engine/rules/rule_index.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 namespace {
@@ -25,21 +25,21 @@ bool is_only_excluded(const KnownTable& table) {
   });
 }
 
-// Differs when the table, a parent or a part is another, or has another name.
-std::string family_of(std::span<const TableOutline> look) {
+// Differs when the table, a parent or a part has been replaced or renamed.
+std::string family_of(std::span<const TableOutline> outlines) {
   std::string family;
-  for (const TableOutline& table : look) {
+  for (const TableOutline& table : outlines) {
     family += fmt::format("{} {};", table.identity, to_string(table.name));
   }
   return family;
 }
 
-// Those of `known` that `now` does not stand in for.
+// The restricted tables of `known` that are missing from `outlines`, marked as gone.
 std::vector<KnownTable> gone_tables(std::vector<KnownTable> known,
-                                    std::span<const TableOutline> look) {
+                                    std::span<const TableOutline> outlines) {
   std::set<std::string> identities;
   std::set<std::pair<std::string, TableName>> named;
-  for (const TableOutline& table : look) {
+  for (const TableOutline& table : outlines) {
     if (table.tracks_renames) identities.insert(table.identity);
     named.emplace(table.identity, table.name);
   }
@@ -56,20 +56,20 @@ std::vector<KnownTable> gone_tables(std::vector<KnownTable> known,
 }  // namespace
 
 void RuleKeeper::keep_in(Store& store) {
-  const std::lock_guard lock(mutex_);
-  take_up(store);
+  const Lock lock(mutex_);
+  load(store);
   store_ = &store;
 }
 
 void RuleKeeper::recall(Store& store) {
-  const std::lock_guard lock(mutex_);
-  if (store_ == nullptr) take_up(store);
+  const Lock lock(mutex_);
+  if (store_ == nullptr) load(store);
 }
 
-void RuleKeeper::take_up(Store& store) {
+void RuleKeeper::load(Store& store) {
   store_ = nullptr;
   remember(store.known_tables());
-  look_.clear();
+  outlines_.clear();
 }
 
 void RuleKeeper::remember(std::vector<KnownTable> known) {
@@ -90,24 +90,24 @@ bool RuleKeeper::use_entries(const PipelineConfig& config) {
                        .target = entry.target,
                        .rules = {.columns = entry.rules.columns, .where = entry.rules.where}});
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (entries == entries_) return false;
   rules_ = RuleIndex(entries, hidden_by_targets_);
-  if (!look_.empty()) update(known_);
+  if (!outlines_.empty()) update(known_);
   entries_ = std::move(entries);
   return true;
 }
 
 std::optional<TableName> RuleKeeper::target_table_of(const TableName& table,
                                                      const std::string& target) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const EntityConfig* entry = rules_.entry_for(table, target);
   return entry == nullptr ? std::nullopt : std::optional(entry->rules.to);
 }
 
-std::set<TableName> RuleKeeper::survey(const std::set<TableName>& listed,
-                                       std::span<const EntityRecord> records, Stop stop) {
-  std::unique_lock lock(mutex_);
+std::set<TableName> RuleKeeper::scan(const std::set<TableName>& listed,
+                                     std::span<const EntityRecord> records, Stop stop) {
+  Lock lock(mutex_);
   if (is_idle()) return {};
   std::vector<TableName> taken = rules_.named_tables();
   std::vector<TableName> excluded;
@@ -125,52 +125,55 @@ std::set<TableName> RuleKeeper::survey(const std::set<TableName>& listed,
 
   std::ranges::sort(taken);
   taken.erase(std::unique(taken.begin(), taken.end()), taken.end());
-  std::vector<TableOutline> look = source_.outline(taken, OutlineDetail::columns, stop);
+  std::vector<TableOutline> outlines =
+      source_.catalog().outline(taken, OutlineDetail::columns, stop);
   if (!excluded.empty()) {
     std::set<TableName> found;
-    for (const TableOutline& table : look) found.insert(table.name);
-    for (TableOutline& table : source_.outline(excluded, OutlineDetail::relatives, stop)) {
-      if (!found.contains(table.name)) look.push_back(std::move(table));
+    for (const TableOutline& table : outlines) found.insert(table.name);
+    for (TableOutline& table :
+         source_.catalog().outline(excluded, OutlineDetail::relatives, stop)) {
+      if (!found.contains(table.name)) outlines.push_back(std::move(table));
     }
   }
 
   lock.lock();
-  // A hub's job on entities that are on hold has a keeper of its own, which saves there too.
+  // A hub's job on entities that are on hold has its own RuleKeeper, which saves to the same store.
   std::vector<KnownTable> saved = store_ == nullptr ? known_ : store_->known_tables();
-  if (look == look_ && records.empty() && saved == known_) return {};
+  if (outlines == outlines_ && records.empty() && saved == known_) return {};
   std::vector<KnownTable> known = known_;
   if (saved != known_) {
     for (const KnownTable& table : saved) merge_known(known, table);
     known_ = std::move(saved);
   }
-  seen_.clear();
-  for (const TableOutline& table : look_) seen_.insert(table.identity);
+  earlier_identities_.clear();
+  for (const TableOutline& table : outlines_) earlier_identities_.insert(table.identity);
   for (const EntityRecord& record : records) {
     if (!record.shape) continue;
-    seen_.insert(record.shape->source.revision.identity);
+    earlier_identities_.insert(record.shape->source.revision.identity);
     merge_known(known, known_from(record.table, *record.shape, rules_));
   }
-  look_ = std::move(look);
+  outlines_ = std::move(outlines);
   try {
     follow_copied_collections(known);
     return update(std::move(known));
   } catch (...) {
-    look_.clear();  // So that the next survey saves it.
+    outlines_.clear();  // So that the next scan tries to save again.
     throw;
   }
 }
 
-// A collection that is renamed into another database is copied there, and gets a new identity. So
-// one that appears as another vanishes hides the same fields.
+// A collection that is renamed into another database is copied there, and gets a new identity. So a
+// collection that appears just as another vanishes takes over its hidden fields.
 void RuleKeeper::follow_copied_collections(std::vector<KnownTable>& known) const {
-  if (look_.empty() || !look_.front().holds_documents) return;
+  if (outlines_.empty() || !outlines_.front().holds_documents) return;
   std::set<std::string> present;
-  for (const TableOutline& table : look_) present.insert(table.identity);
+  for (const TableOutline& table : outlines_) present.insert(table.identity);
   std::vector<KnownTable> copies;
   for (const KnownTable& table : known) {
     if (table.is_gone || table.restrictions.empty() || present.contains(table.identity)) continue;
-    for (const TableOutline& other : look_) {
-      if (seen_.contains(other.identity) || other.name.schema == table.name.schema) continue;
+    for (const TableOutline& other : outlines_) {
+      if (earlier_identities_.contains(other.identity) || other.name.schema == table.name.schema)
+        continue;
       KnownTable& copy = copies.emplace_back(table);
       copy.identity = other.identity;
       copy.name = other.name;
@@ -182,27 +185,28 @@ void RuleKeeper::follow_copied_collections(std::vector<KnownTable>& known) const
 }
 
 std::set<TableName> RuleKeeper::update(std::vector<KnownTable> known) {
-  std::vector<KnownTable> now = follow_restrictions(known, look_, rules_, Lapsed::lift);
+  std::vector<KnownTable> now = follow_restrictions(known, outlines_, rules_, Lapsed::lift);
 
   std::set<TableName> changed;
   std::set<std::string> restricted;
   std::map<TableName, std::vector<Restriction>> surveyed;
   for (const KnownTable& table : now) {
-    if (surveyed_[table.name] != table.restrictions) changed.insert(table.name);
+    if (scanned_[table.name] != table.restrictions) changed.insert(table.name);
     if (table.restrictions.empty()) continue;
     restricted.insert(table.identity);
     surveyed[table.name] = table.restrictions;
   }
   // A table that shares its identity with a restricted one is kept, to be told from it later.
   std::erase_if(now, [&](const KnownTable& table) { return !restricted.contains(table.identity); });
-  std::ranges::move(gone_tables(std::move(known), look_), std::back_inserter(now));
+  std::ranges::move(gone_tables(std::move(known), outlines_), std::back_inserter(now));
   remember(std::move(now));
-  surveyed_ = std::move(surveyed);
+  scanned_ = std::move(surveyed);
   return changed;
 }
 
-void RuleKeeper::bequeath(std::span<Entity> entities, std::span<const EntityRecord> records) const {
-  const std::lock_guard lock(mutex_);
+void RuleKeeper::apply_inherited_rules(std::span<Entity> entities,
+                                       std::span<const EntityRecord> records) const {
+  const Lock lock(mutex_);
   std::map<TableName, const KnownTable*> tables;
   for (const KnownTable& table : known_) {
     if (!table.is_gone && !table.restrictions.empty()) tables[table.name] = &table;
@@ -219,10 +223,10 @@ void RuleKeeper::bequeath(std::span<Entity> entities, std::span<const EntityReco
   }
 }
 
-std::optional<RuleKeeper::Sighting> RuleKeeper::look_at(const TableSchema& table, Stop stop) {
+std::optional<RuleKeeper::Inspection> RuleKeeper::inspect(const TableSchema& table, Stop stop) {
   std::vector<TableName> names{table.name};
   if (!table.tracks_renames) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     for (const KnownTable& other : known_) {
       if (other.identity == table.revision.identity && other.name != table.name &&
           !other.restrictions.empty()) {
@@ -230,32 +234,33 @@ std::optional<RuleKeeper::Sighting> RuleKeeper::look_at(const TableSchema& table
       }
     }
   }
-  const std::vector<TableOutline> look = source_.outline(names, OutlineDetail::columns, stop);
-  const auto own = std::ranges::find(look, table.name, &TableOutline::name);
-  if (own == look.end() || own->identity != table.revision.identity ||
+  const std::vector<TableOutline> outlines =
+      source_.catalog().outline(names, OutlineDetail::columns, stop);
+  const auto own = std::ranges::find(outlines, table.name, &TableOutline::name);
+  if (own == outlines.end() || own->identity != table.revision.identity ||
       (!table.holds_documents && own->columns != outline_of(table).columns)) {
     return std::nullopt;
   }
-  const std::lock_guard lock(mutex_);
-  std::vector<KnownTable> now = follow_restrictions(known_, look, rules_, Lapsed::keep);
-  return Sighting{std::move(now[static_cast<std::size_t>(own - look.begin())]),
-                  names.size() == 1 ? family_of(look) : family_of({&*own, 1})};
+  const Lock lock(mutex_);
+  std::vector<KnownTable> now = follow_restrictions(known_, outlines, rules_, Lapsed::keep);
+  return Inspection{std::move(now[static_cast<std::size_t>(own - outlines.begin())]),
+                    names.size() == 1 ? family_of(outlines) : family_of({&*own, 1})};
 }
 
 TableSchema RuleKeeper::settle(Entity& entity, const std::optional<SavedSchema>& before,
                                Store& store, Stop stop) {
-  recall(store);  // On a hub of a cluster that only runs lanes, the lead has been saving it.
+  recall(store);  // In a cluster, the hub that leads the pipeline may have saved more since.
   for (int tries = 0; tries < 3; ++tries) {
     TableSchema table = describe_source_table(entity, stop);
-    std::unique_lock lock(mutex_);
-    std::optional<Sighting> seen = Sighting{};
+    Lock lock(mutex_);
+    std::optional<Inspection> seen = Inspection{};
     if (!is_idle()) {
       lock.unlock();
-      seen = look_at(table, stop);
+      seen = inspect(table, stop);
       if (!seen) continue;
       lock.lock();
     }
-    // The table may have another name by the next survey.
+    // Save the restrictions now, because the table may be renamed before the next scan.
     if (store_ != nullptr && !seen->table.restrictions.empty() &&
         std::ranges::count(known_, seen->table) == 0) {
       std::vector<KnownTable> known = known_;
@@ -266,7 +271,7 @@ TableSchema RuleKeeper::settle(Entity& entity, const std::optional<SavedSchema>&
     inherit_rules(settled, seen->table, rules_, before, table.holds_documents ? nullptr : &table);
     settled.inheritance.restrictions = std::move(seen->table.restrictions);
     settled.inheritance.family = std::move(seen->family);
-    // Jobs may be reading the entity, so it is written no more than it must be.
+    // Jobs may be reading the entity, so write only the fields that differ.
     if (settled.config.rules != entity.config.rules) entity.config.rules = settled.config.rules;
     if (settled.inheritance != entity.inheritance) entity.inheritance = settled.inheritance;
     return table;
@@ -279,15 +284,15 @@ TableSchema RuleKeeper::settle(Entity& entity, const std::optional<SavedSchema>&
 }
 
 void RuleKeeper::confirm(const Entity& entity, const TableSchema& table, Stop stop) {
-  if (const std::lock_guard lock(mutex_); !rules_.restricts_other_than(table.name) &&
-                                          restricted_.size() == restricted_.count(table.name)) {
+  if (const Lock lock(mutex_); !rules_.restricts_other_than(table.name) &&
+                               restricted_.size() == restricted_.count(table.name)) {
     return;
   }
-  const std::vector<TableOutline> look =
-      source_.outline({&table.name, 1}, OutlineDetail::relatives, stop);
-  if (family_of(look) == entity.inheritance.family) return;
-  // Most often it only has a new partition, which is no reason to give up a copy.
-  const std::optional<Sighting> seen = look_at(table, stop);
+  const std::vector<TableOutline> outlines =
+      source_.catalog().outline({&table.name, 1}, OutlineDetail::relatives, stop);
+  if (family_of(outlines) == entity.inheritance.family) return;
+  // Most often the table has only gained a partition, which is no reason to give up a copy.
+  const std::optional<Inspection> seen = inspect(table, stop);
   if (!seen || seen->table.restrictions != entity.inheritance.restrictions) throw SchemaChanged{};
 }
 
@@ -299,8 +304,8 @@ std::vector<Entity> with_inherited_rules(std::vector<Entity> entities,
   for (const Entity& entity : entities) tables.insert(entity.config.table);
   RuleKeeper& keeper = *entities.front().rule_keeper;
   keeper.recall(store);
-  keeper.survey(tables, records, stop);
-  keeper.bequeath(entities, records);
+  keeper.scan(tables, records, stop);
+  keeper.apply_inherited_rules(entities, records);
   return entities;
 }
 

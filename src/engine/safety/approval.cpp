@@ -7,7 +7,7 @@
 namespace rowtide {
 namespace {
 
-constexpr std::string_view approval_code = "entity.needs_approval";
+constexpr const char* approval_code = "entity.needs_approval";
 
 const char* choices_at(Approval::Step step) {
   switch (step) {
@@ -46,7 +46,7 @@ bool takes(const Approval& approval, Consent consent) {
 }  // namespace
 
 Problem approval_problem(Approval::Step step, std::string summary, std::string cause) {
-  return {.code = std::string(approval_code),
+  return {.code = approval_code,
           .summary = std::move(summary),
           .cause = std::move(cause),
           .fix = choices_at(step)};

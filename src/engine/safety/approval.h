@@ -6,7 +6,7 @@
 #include "state/store/records.h"
 
 // The questions that an entity asks before a drastic step, and a person's answers. These functions
-// change only the record in memory.
+// change a record only in memory; EntityState saves it.
 
 namespace rowtide {
 
@@ -25,6 +25,8 @@ struct Consent {
 
 // The problem "entity.needs_approval". `summary` says what would happen to how many rows.
 Problem approval_problem(Approval::Step step, std::string summary, std::string cause);
+
+// For what shows a problem, since a question looks different from a failure.
 bool is_approval_problem(const std::optional<Problem>& problem);
 
 // Null unless the entity has asked about this step, for this subject.

@@ -97,7 +97,8 @@ Mapping with_null_columns(Mapping mapping, std::span<const std::string> names,
                           const TablePlan& table_plan, Target& target, Stop stop) {
   for (const std::string& name : names) {
     const TargetTable::Column* stored = listed_column(table_plan, name);
-    const TargetType type = stored != nullptr ? stored->type : target.propose_type({}, stop);
+    const TargetType type =
+        stored != nullptr ? stored->type : target.catalog().propose_type({}, stop);
     mapping.target.columns.push_back({.name = name, .value_type = type.holds, .type = type});
     mapping.origins.push_back({.rule = {.column = name, .skip = true}});
   }

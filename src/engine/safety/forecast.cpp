@@ -60,7 +60,7 @@ class Forecaster {
     return ends.continue_from(earlier) ? std::nullopt : std::optional(earlier);
   }
 
-  bool has_new_order() const {
+  bool has_new_restart() const {
     return entity_.desired.restart && entity_.desired.restart->id != record_.order;
   }
 
@@ -69,17 +69,17 @@ class Forecaster {
     const EntityConfig& config = entity_.config;
     if (!follows_) return {"a copy was asked for"};
     const bool is_starting = record_.phase == EntityRecord::Phase::starting;
-    if (has_new_order() && entity_.desired.restart.value_or(RestartRequest{}).is_resync) {
+    if (has_new_restart() && entity_.desired.restart.value_or(RestartRequest{}).is_resync) {
       return {"a resync was asked for", Sweep::requested};
     }
     Cure cure;
-    if (!is_starting && (!has_new_order() || config.start != Start::now)) {
+    if (!is_starting && (!has_new_restart() || config.start != Start::now)) {
       cure.add({table_plan_.resync_reason, table_plan_.sweep});
-      if (has_new_order()) cure.add({"a full copy was asked for"});
+      if (has_new_restart()) cure.add({"a full copy was asked for"});
       if (!cure.reason.empty()) cure.sweep = wider(cure.sweep, record_.sweep);
       return cure;
     }
-    if (is_starting && !has_new_order()) cure.add({record_.resync_reason, Sweep::missed});
+    if (is_starting && !has_new_restart()) cure.add({record_.resync_reason, Sweep::missed});
     if (config.start == Start::full_copy) cure.add({"it starts with a full copy", Sweep::missed});
     if (table_.is_known() && has_new_mask(table_.ownership.columns, table_plan_)) {
       cure.add({"its target table has rows from before a mask", Sweep::missed});
@@ -90,9 +90,9 @@ class Forecaster {
   void foresee_copy(Stop stop) {
     Cure cure = coming_copy();
     const bool has_rows =
-        !entity_.takes_events() && table_plan_.table &&
+        entity_.keeps_rows() && table_plan_.table &&
         (!table_plan_.alterations.empty() || !cure.reason.empty() || table_.is_new_to_entity) &&
-        target_has_rows(stop);
+        target_has_rows(entity_, table_plan_, stop);
     if (cure.reason.empty()) {
       if (has_rows && table_.is_new_to_entity) tell_of_rows(std::nullopt, false);
       const Approval* sweep = find_approval(record_, Approval::Step::sweep, "");
@@ -101,10 +101,10 @@ class Forecaster {
     }
     if (!has_rows && table_.is_new_to_entity) return;
 
-    const bool is_first = !follows_ || !record_.shape || has_new_order();
+    const bool is_first = !follows_ || !record_.shape || has_new_restart();
     const bool wants_empty = entity_.config.existing == Existing::empty;
     const bool empties = has_rows && wants_empty && is_first && cure.sweep != Sweep::requested &&
-                         (record_.resync_reason.empty() || has_new_order() || !follows_);
+                         (record_.resync_reason.empty() || has_new_restart() || !follows_);
     if (!table_.is_known() && !wants_empty && cure.sweep != Sweep::requested)
       cure.sweep = Sweep::none;
     if (!has_rows) cure.sweep = Sweep::none;
@@ -117,12 +117,6 @@ class Forecaster {
     }
     if (cure.sweep != Sweep::none && (!counts || counts->deletable > 0))
       tell_of_sweep(cure, counts);
-  }
-
-  // A table that has yet to be altered cannot be read by the new mapping, and has been filled.
-  bool target_has_rows(Stop stop) const {
-    return !table_plan_.alterations.empty() ||
-           !entity_.target->open_reader(table_plan_.mapping.target, stop)->is_empty(stop);
   }
 
   std::optional<RowCounts> count(Sweep sweep, Stop stop) const {
@@ -153,7 +147,7 @@ class Forecaster {
     std::string summary =
         fmt::format("It will copy {} to {} again",
                     counts ? rows_in_words(counts->source) : "every row", table_in_words(entity_));
-    if (counts && !entity_.takes_events()) {
+    if (counts && entity_.keeps_rows()) {
       summary += fmt::format(", and overwrite {} there", counts->overwritten);
     }
     warn("nothing is copied again", {.code = "entity.will_copy",

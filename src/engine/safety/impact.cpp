@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "engine/safety/approval.h"
-#include "sdk/reopen.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 namespace {
@@ -36,13 +36,14 @@ Mapping with_only_target_key(Mapping mapping) {
 RowCounts count_each_side(const Entity& entity, const TablePlan& table_plan, const Mapping& mapping,
                           Stop stop) {
   RowCounts counts;
-  const auto snapshot = entity.source->open_snapshot(Consistency::per_chunk, stop);
+  const auto snapshot = entity.source->reader().open_snapshot(Consistency::per_chunk, stop);
   scan_source_keys(
       entity, mapping, *snapshot, snapshot->split(mapping.selection.table, stop),
       [&](const Rows& passed, const Rows& /*filtered*/) { counts.source += passed.size(); }, stop);
   if (!table_plan.replaces_table) return counts;
-  // Its key may not be the new one, but a scan of any columns meets each row once.
-  entity.target->open_reader(mapping.target, stop)
+  // The table's key may not be the new one yet, but a scan of any columns meets each row once.
+  entity.target->tables()
+      ->open_reader(mapping.target, stop)
       ->scan(
           Reader::Detail::addresses, entity.config.copy.batch,
           [&](const Rows& rows) { counts.target += rows.size(); }, stop);
@@ -69,7 +70,7 @@ std::optional<RowCounts> RowCounter::count(const Entity& entity, const TablePlan
   const Mapping mapping = fits ? table_plan.mapping : with_only_target_key(table_plan.mapping);
   const Deadline deadline(patience_, stop);
   try {
-    if (!table_plan.table || table_plan.replaces_table || entity.takes_events()) {
+    if (!table_plan.table || table_plan.replaces_table || !entity.keeps_rows()) {
       return count_each_side(entity, table_plan, mapping, deadline.token());
     }
     return count_by_join(KeyJoin(entity, mapping, scratch_, deadline.token()), ownership, sweep);
@@ -77,7 +78,7 @@ std::optional<RowCounts> RowCounter::count(const Entity& entity, const TablePlan
     throw_if_stopped(stop);
   } catch (const Error& error) {
     log::debug(entity.id, error.what());
-  } catch (const Reopen& change) {
+  } catch (const SchemaChanged& change) {
     log::debug(entity.id, change.what());
   }
   return std::nullopt;

@@ -93,7 +93,7 @@ std::optional<OwnershipRecord> read_signature(const Entity& entity, const TableP
   return made;
 }
 
-// Any resync of that release deleted all rows that the source lacked.
+// Any resync of the first release deleted all rows that the source lacked.
 OwnershipRecord ownership_by_first_release(const Entity& entity, const EntityRecord& record,
                                            const SavedSchema& shape) {
   const bool has_swept =
@@ -145,7 +145,7 @@ Recognition recognize(const Entity& entity, const TablePlan& table_plan, const E
                       const Ends& ends, Store* store) {
   Recognition found{.is_new_to_entity = !record.shape || record.shape->target_identity !=
                                                              table_plan.shape.target_identity};
-  if (!table_plan.table || entity.takes_events()) return found;
+  if (!table_plan.table || !entity.keeps_rows()) return found;
 
   std::optional<OwnershipRecord> ownership;
   if (store != nullptr) ownership = saved_ownership(entity, table_plan, ends, *store);
@@ -186,18 +186,12 @@ void forget_target_table(EntityRecord& record) {
   if (record.shape) record.shape->target_identity = in_another_database;
 }
 
-void migrate_ownership(const Entity& entity, EntityRecord& record, Store& store) {
-  if (record.databases || !record.shape) return;
-  EntityRecord next = record;
-  next.databases.emplace();
-  if (!entity.takes_events()) {
-    store.save_ownership(ownership_by_first_release(entity, record, *record.shape));
-    if (!record.resync_reason.empty() && record.phase != EntityRecord::Phase::following) {
-      next.sweep = Sweep::missed;
-    }
-  }
-  store.save_entity(next);
-  record = std::move(next);
+void migrate_ownership(const Entity& entity, EntityState& state, Store& store) {
+  if (state->databases || !state->shape) return;
+  if (!entity.keeps_rows()) return state.begin_recording_databases(/*owes_sweep=*/false);
+  store.save_ownership(ownership_by_first_release(entity, state.record(), *state->shape));
+  state.begin_recording_databases(!state->resync_reason.empty() &&
+                                  state->phase != EntityRecord::Phase::following);
 }
 
 void note_lost_state(Store& store, bool is_lost) {

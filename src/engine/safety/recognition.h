@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "engine/lane/entity_state.h"
 #include "engine/schema/table_plan.h"
 #include "sdk/database_identity.h"
 #include "state/store/store.h"
 
-// How an entity knows its databases and its target table again: by its records, or else by the
-// signature on a table that it made.
+// How an entity tells whether its databases and its target table are those that it used before. It
+// goes by its records, or if those are lost, by the signature on a table that it made.
 
 namespace rowtide {
 
@@ -28,7 +29,8 @@ Ends identify_ends(const Entity& entity, Stop stop);
 // What is known of the target table that a plan has found.
 struct Recognition {
   OwnershipRecord ownership;  // As it was left, or `uncounted` for a table that is met anew.
-  // The entity has no shape for this table: it is new, or its `to` or its target has been edited.
+  // The entity has no saved schema for this table: it is new, or its `to` or its target has been
+  // edited.
   bool is_new_to_entity = true;
 
   // Whether this pipeline has, or may have, filled the table from this source table before.
@@ -39,7 +41,7 @@ struct Recognition {
 Recognition recognize(const Entity& entity, const TablePlan& table_plan, const EntityRecord& record,
                       const Ends& ends, Store* store);
 
-// `earlier`, for the table of this identity once the plan's columns are being written to it.
+// Brings an ownership record up to date, for the table of this identity and the plan's columns.
 OwnershipRecord updated_ownership(OwnershipRecord earlier, const Entity& entity,
                                   const TablePlan& table_plan, const std::string& table_identity,
                                   const Ends& ends);
@@ -52,7 +54,7 @@ void forget_target_table(EntityRecord& record);
 
 // The first release kept no ownership records. This saves what an entity's record tells of its
 // table, and must come before anything else changes that record.
-void migrate_ownership(const Entity& entity, EntityRecord& record, Store& store);
+void migrate_ownership(const Entity& entity, EntityState& state, Store& store);
 
 // Says whether the pipeline has run with a state that is now lost. While that is noted, a table
 // that has rows and is not recognised may be one that the pipeline filled.
@@ -61,8 +63,5 @@ void note_lost_state(Store& store, bool is_lost);
 // Stands for the source of a state that recorded none, where the source table is no longer the
 // same.
 inline constexpr const char* unrecorded_database = "unrecorded";
-
-// The reason of the resync with which a table that was only copied begins to follow changes.
-inline constexpr const char* copied_alone = "it was copied alone, with no changes captured";
 
 }  // namespace rowtide

@@ -17,10 +17,11 @@ namespace {
 using Answer = Approval::Answer;
 using Step = Approval::Step;
 
-// How long a question may wait for its figures.
+constexpr const char* being_cleared = "a hidden column is being cleared";
+// How long a question may take to count the rows that it concerns.
 constexpr std::chrono::seconds counting_patience{20};
 
-// What the person approves is two databases, with these rules.
+// An approval of other databases holds only for the rules that the person saw.
 std::string database_subject(const Entity& entity) { return fingerprint(entity.config.rules); }
 
 // The rules decide how many rows are cleared, so an edit has the entity count and ask again.
@@ -30,17 +31,18 @@ std::string clearing_subject(const Entity& entity, const std::vector<std::string
 
 }  // namespace
 
-Safeguards::Safeguards(const Entity& entity, EntityRecord& record, Store& store,
+Safeguards::Safeguards(const Entity& entity, EntityState& state, Store& store,
                        std::filesystem::path scratch, bool is_requested)
     : entity_(entity),
-      record_(record),
+      state_(state),
+      record_(state.record()),
       store_(store),
       scratch_(std::move(scratch)),
       counter_(scratch_, counting_patience),
       is_requested_(is_requested) {}
 
 void Safeguards::confirm_databases(Stop stop) {
-  migrate_ownership(entity_, record_, store_);
+  migrate_ownership(entity_, state_, store_);
   ends_ = identify_ends(entity_, stop);
   Databases earlier = record_.databases.value_or(Databases{});
   if (!record_.databases)
@@ -50,27 +52,17 @@ void Safeguards::confirm_databases(Stop stop) {
 
   const Approval* asked = find_approval(record_, Step::change_database, database_subject(entity_));
   if (asked == nullptr || !ends_.continue_from(asked->databases)) {
-    EntityRecord next = record_;
-    drop_approval(next, Step::change_database);
-    if (next.approvals != record_.approvals) save(std::move(next));
+    state_.withdraw_question(Step::change_database);
   }
   const bool are_same = ends_.continue_from(earlier);
   if (!are_same) require_database_approval(earlier, stop);
   if (are_same && !record_.shape) return;
 
-  EntityRecord next = record_;
-  next.databases = ends_.replacing(earlier);
-  if (!ends_.target.continues(earlier.target)) forget_target_table(next);
-  if (!ends_.source.continues(earlier.source) && record_.databases) {
-    next.phase = EntityRecord::Phase::starting;
-    next.resync_reason = "its source is another database";
-    next.sweep = Sweep::missed;
-    drop_approval(next, Step::sweep);
-  }
-  if (next.databases != record_.databases) save(std::move(next));
+  state_.move_to_databases(ends_.replacing(earlier), !ends_.source.continues(earlier.source),
+                           !ends_.target.continues(earlier.target));
 }
 
-// That release did not record its source, so another table by the same name is the only sign.
+// The first release did not record its source, so another table by the same name is the only sign.
 bool Safeguards::is_replaced_since_first_release(Stop stop) const {
   return record_.shape && describe_source_table(entity_, stop).revision.identity !=
                               record_.shape->source.revision.identity;
@@ -83,13 +75,13 @@ void Safeguards::require_database_approval(const Databases& earlier, Stop stop) 
 }
 
 void Safeguards::confirm_table(const TablePlan& table_plan, Stop stop) {
-  entity_.target_watch->require(ends_.target.id, stop);  // The plan may be of another.
+  entity_.target_watch->require(ends_.target.id, stop);  // The plan may be of another server.
   table_ = recognize(entity_, table_plan, record_, ends_, &store_);
   const Databases filled_from{.source = table_.ownership.databases.source};
   if (table_.is_new_to_entity && !ends_.continue_from(filled_from)) {
     require_database_approval(filled_from, stop);
   } else if (answer_to(record_, Step::change_database, database_subject(entity_)) == Answer::none) {
-    drop_approval(record_, Step::change_database);
+    state_.withdraw_question(Step::change_database);
   }
   if (table_plan.replaces_table) {
     require(Step::replace_table,
@@ -98,7 +90,7 @@ void Safeguards::confirm_table(const TablePlan& table_plan, Stop stop) {
                   entity_, table_plan, counter_.count(entity_, table_plan, {}, Sweep::none, stop));
             });
   } else {
-    drop_approval(record_, Step::replace_table);
+    state_.withdraw_question(Step::replace_table);
     exposed_ = exposed_columns(table_.ownership.columns, table_plan);
   }
 }
@@ -107,83 +99,71 @@ void Safeguards::require(Step step, const std::string& subject,
                          const std::function<Problem()>& question) {
   if (answer_to(record_, step, subject) == Answer::go_ahead) return;
   const Databases databases = ends_.replacing({});
-  if (is_requested_) return put_approval(record_, {step, subject, {}, Answer::go_ahead, databases});
+  if (is_requested_) return state_.stage_approval({step, subject, {}, Answer::go_ahead, databases});
   if (const Approval* asked = find_approval(record_, step, subject)) {
     throw NeedsApproval(asked->problem);
   }
   Problem problem = question();
-  EntityRecord next = record_;
-  put_approval(next, {step, subject, problem, Answer::none, databases});
-  save(std::move(next));
+  state_.ask({step, subject, problem, Answer::none, databases});
   throw NeedsApproval(std::move(problem));
 }
 
 void Safeguards::plan_copy(const TablePlan& table_plan, Stop stop) {
-  record_.databases = ends_.replacing(record_.databases.value_or(Databases{}));
-  if (entity_.takes_events() || !table_plan.table) return;
+  state_.stage_databases(ends_.replacing(record_.databases.value_or(Databases{})));
+  if (!entity_.keeps_rows() || !table_plan.table) return;
   if (begins_clearing(table_plan)) {
-    const std::string reason = "a hidden column is being cleared";
-    if (record_.phase != EntityRecord::Phase::starting) plan_refill(record_, reason);
-    if (record_.resync_reason.empty()) record_.resync_reason = reason;
-    record_.is_first_copy = false;
+    const std::string& reason = record_.resync_reason;
+    state_.stage_copy(false, record_.sweep, reason.empty() ? being_cleared : reason);
   }
   if (record_.phase != EntityRecord::Phase::starting || record_.sweep == Sweep::requested) return;
 
   const EntityConfig& config = entity_.config;
+  std::string reason = record_.resync_reason;
   if (!table_.is_known()) {
     // An edit may have named the table by mistake, so `existing: empty` sweeps it, within limits.
-    const bool sweeps = config.existing == Existing::empty && !record_.resync_reason.empty();
+    const bool sweeps = config.existing == Existing::empty && !reason.empty();
     if (sweeps) table_.ownership.rows = Ownership::State::own;
-    record_.is_first_copy = !sweeps;
-    record_.sweep = sweeps ? Sweep::missed : Sweep::none;
-    return;
+    return state_.stage_copy(!sweeps, sweeps ? Sweep::missed : Sweep::none, reason);
   }
 
-  record_.is_first_copy = false;
   const bool has_stale_values = has_new_mask(table_.ownership.columns, table_plan);
   const bool has_stale_rows = table_.is_new_to_entity && config.start == Start::full_copy;
   const bool empties = config.existing == Existing::empty && config.start == Start::full_copy;
-  if (!record_.resync_reason.empty() || empties || (!has_stale_values && !has_stale_rows)) return;
-  if (table_plan.alterations.empty() &&
-      entity_.target->open_reader(table_plan.mapping.target, stop)->is_empty(stop)) {
-    return;
+  if (!reason.empty() || empties || (!has_stale_values && !has_stale_rows) ||
+      !target_has_rows(entity_, table_plan, stop)) {
+    return state_.stage_copy(false, record_.sweep, reason);
   }
-  record_.sweep = wider(record_.sweep, Sweep::missed);
   if (has_stale_rows && config.on_duplicate_key == OnDuplicateKey::upsert) {
-    record_.resync_reason = "its target table has rows from an earlier run";
+    reason = "its target table has rows from an earlier run";
   } else if (has_stale_values) {
-    record_.resync_reason = "its target table has rows from before a mask";
+    reason = "its target table has rows from before a mask";
   }
+  state_.stage_copy(false, wider(record_.sweep, Sweep::missed), reason);
 }
 
+// If this copy is cut short, a lane that follows must still make one before it ends the clearing.
 void Safeguards::plan_copy_alone(const TablePlan& table_plan) {
-  record_.databases = ends_.replacing(record_.databases.value_or(Databases{}));
-  // If this copy is cut short, the entity's lane must still make one before it ends the clearing.
-  if (begins_clearing(table_plan) && record_.phase != EntityRecord::Phase::starting) {
-    plan_refill(record_, "a hidden column is being cleared");
-  }
+  state_.stage_databases(ends_.replacing(record_.databases.value_or(Databases{})));
+  begins_clearing(table_plan);
 }
 
-// Acts on the answer about the exposed columns.
+// Acts on the answer about the exposed columns. Returns whether more are now to be cleared.
 bool Safeguards::begins_clearing(const TablePlan& table_plan) {
   const Answer answer =
       is_requested_ ? Answer::go_ahead
                     : answer_to(record_, Step::clear_columns, clearing_subject(entity_, exposed_));
+  const auto is_exposed = [&](const std::string& name) {
+    return std::ranges::count(exposed_, name) > 0;
+  };
   if (answer == Answer::keep) {
-    std::erase_if(table_.ownership.columns, [&](const OwnershipRecord::Column& column) {
-      return std::ranges::count(exposed_, column.name) > 0;
-    });
+    std::erase_if(table_.ownership.columns, [&](const auto& one) { return is_exposed(one.name); });
     exposed_ = exposed_columns(table_.ownership.columns, table_plan);
   }
-  std::erase_if(record_.clearing,
-                [&](const std::string& name) { return std::ranges::count(exposed_, name) == 0; });
-  if (answer != Answer::go_ahead || record_.clearing == exposed_) return false;
-  record_.clearing = exposed_;
-  return true;
-}
-
-std::string Safeguards::signature(const TablePlan& table_plan) const {
-  return table_signature(entity_, table_plan.mapping.target, ends_);
+  std::vector<std::string> clearing = record_.clearing;
+  std::erase_if(clearing, std::not_fn(is_exposed));
+  const bool begins = answer == Answer::go_ahead && clearing != exposed_;
+  state_.stage_clearing(begins ? exposed_ : clearing, begins ? being_cleared : "");
+  return begins;
 }
 
 // Unasked, a table is emptied only if the copy brings back all that it holds, but for an old key.
@@ -201,39 +181,38 @@ FittingTerms Safeguards::terms(const TablePlan& table_plan) const {
                              table_.ownership.rows == Ownership::State::own && table_plan.table &&
                              table_plan.table->columns &&
                              std::ranges::all_of(*table_plan.table->columns, comes_back);
-  return {signature(table_plan), is_requested_ || loses_nothing};
+  return {table_signature(entity_, table_plan.mapping.target, ends_),
+          is_requested_ || loses_nothing};
 }
 
 std::shared_ptr<OpenTable> Safeguards::open_table(const TablePlan& table_plan,
                                                   const std::string& table_identity,
                                                   SharedStatus& status, Stop stop) {
-  if (entity_.takes_events()) return make_open_table(table_plan, {}, status, stop);
-  // Some databases are known by their tables.
+  if (!entity_.keeps_rows()) return make_open_table(table_plan, {}, status, stop);
+  // Some databases are identified by their tables, so making or altering one can change the
+  // identity.
   if (!table_plan.table || table_plan.replaces_table || !table_plan.alterations.empty()) {
     ends_.target = entity_.target_watch->ask(stop);
   }
   const OwnershipRecord ownership =
       updated_ownership(table_.ownership, entity_, table_plan, table_identity, ends_);
   if (store_.ownership(ownership.id) != ownership) store_.save_ownership(ownership);
-  if (!table_plan.table || table_plan.replaces_table) record_.clearing.clear();
+  if (!table_plan.table || table_plan.replaces_table) state_.stage_clearing({});
 
   auto table = make_open_table(table_plan, record_.clearing, status, stop);
   table->ownership = Ownership(store_, ownership);
-  EntityRecord next = record_;
-  next.databases = ends_.replacing(record_.databases.value_or(Databases{}));
+  table->has_made_table = !table_plan.table;
+  state_.move_to_databases(ends_.replacing(record_.databases.value_or(Databases{})), false, false);
   if (record_.clearing == exposed_) {
-    drop_approval(next, Step::clear_columns);
-  } else {
-    table->with_exposed_columns = make_open_table(table_plan, exposed_, status, stop);
-    const std::string subject = clearing_subject(entity_, exposed_);
-    if (find_approval(record_, Step::clear_columns, subject) == nullptr) {
-      const auto counts = counter_.count(entity_, table_plan, {}, Sweep::none, stop);
-      put_approval(next,
-                   {Step::clear_columns, subject, clearing_question(entity_, exposed_, counts)});
-    }
+    state_.withdraw_question(Step::clear_columns);
+    return table;
   }
-  if (next.approvals != record_.approvals || next.databases != record_.databases)
-    save(std::move(next));
+  table->with_exposed_columns = make_open_table(table_plan, exposed_, status, stop);
+  const std::string subject = clearing_subject(entity_, exposed_);
+  if (find_approval(record_, Step::clear_columns, subject) == nullptr) {
+    const auto counts = counter_.count(entity_, table_plan, {}, Sweep::none, stop);
+    state_.ask({Step::clear_columns, subject, clearing_question(entity_, exposed_, counts)});
+  }
   return table;
 }
 
@@ -261,15 +240,10 @@ std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_pl
   return table;
 }
 
-void Safeguards::save(EntityRecord next) {
-  store_.save_entity(next);
-  record_ = std::move(next);
-}
-
 Problem ask_about_databases(const Entity& entity, EntityRecord record, const Databases& earlier,
                             const Ends& ends, Store* store, const RowCounter& counter, Stop stop) {
   if (!ends.target.continues(earlier.target)) forget_target_table(record);
-  bool deletes = !entity.takes_events();
+  bool deletes = entity.keeps_rows();
   std::optional<RowCounts> counts;
   try {
     const TablePlan table_plan =
@@ -293,10 +267,10 @@ bool has_approved_databases(const EntityRecord& record) {
   });
 }
 
-void finish_clearing(OpenTable& table, EntityRecord& record, Store& store) {
-  table.ownership.forget_columns(record.clearing);
-  record.clearing.clear();
-  store.save_entity(record);
+// A table that has yet to be altered cannot be read by the new mapping, and has been filled.
+bool target_has_rows(const Entity& entity, const TablePlan& table_plan, Stop stop) {
+  return !table_plan.alterations.empty() ||
+         !entity.target->tables()->open_reader(table_plan.mapping.target, stop)->is_empty(stop);
 }
 
 }  // namespace rowtide

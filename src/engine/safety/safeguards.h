@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/lane/entity_state.h"
 #include "engine/lane/open_table.h"
 #include "engine/safety/approval.h"
 #include "engine/safety/impact.h"
@@ -19,27 +20,26 @@ namespace rowtide {
 class Safeguards {
  public:
   // `is_requested`: a user has asked for a resync or a repair, which approves every step.
-  Safeguards(const Entity& entity, EntityRecord& record, Store& store,
-             std::filesystem::path scratch, bool is_requested);
+  Safeguards(const Entity& entity, EntityState& state, Store& store, std::filesystem::path scratch,
+             bool is_requested);
 
   // Throws NeedsApproval if the source or the target is another database. Once that is approved,
   // it saves that the entity starts over.
   void confirm_databases(Stop stop);
   // Throws NeedsApproval if the table was filled from another database, or is to be dropped.
   void confirm_table(const TablePlan& table_plan, Stop stop);
-  // Changes the record, in memory, for the copy that a table met again or hidden values call for.
+  // Stages the copy that is needed if the table has rows of an earlier run, or values to be hidden.
   void plan_copy(const TablePlan& table_plan, Stop stop);
   // In its place, for a copy that follows no changes and so sweeps nothing.
   void plan_copy_alone(const TablePlan& table_plan);
-  // For the table, if it is made now.
-  std::string signature(const TablePlan& table_plan) const;
+  // What fitting the target table may do.
   FittingTerms terms(const TablePlan& table_plan) const;
   // Once the target table fits, and has this identity: saves what is about to be written to it, and
   // asks about any values that are to be cleared.
   std::shared_ptr<OpenTable> open_table(const TablePlan& table_plan,
                                         const std::string& table_identity, SharedStatus& status,
                                         Stop stop);
-  // In place of the last three, for a stopped pipeline's comparison. It saves nothing.
+  // In place of the last three, for an offline lane that only compares. It saves nothing.
   std::shared_ptr<OpenTable> open_table_to_compare(const TablePlan& table_plan,
                                                    SharedStatus& status, Stop stop);
 
@@ -52,10 +52,10 @@ class Safeguards {
   void require_database_approval(const Databases& earlier, Stop stop);
   bool is_replaced_since_first_release(Stop stop) const;
   bool begins_clearing(const TablePlan& table_plan);
-  void save(EntityRecord next);
 
   const Entity& entity_;
-  EntityRecord& record_;
+  EntityState& state_;
+  const EntityRecord& record_;
   Store& store_;
   const std::filesystem::path scratch_;
   const RowCounter counter_;
@@ -72,7 +72,7 @@ Problem ask_about_databases(const Entity& entity, EntityRecord record, const Dat
 // Whether the person who approved another database was told of the deletes that follow.
 bool has_approved_databases(const EntityRecord& record);
 
-// Ends the clearing of columns, once every row has been written with it.
-void finish_clearing(OpenTable& table, EntityRecord& record, Store& store);
+// For a plan whose target table exists and keeps rows.
+bool target_has_rows(const Entity& entity, const TablePlan& table_plan, Stop stop);
 
 }  // namespace rowtide

@@ -21,12 +21,12 @@ DatabaseIdentity TargetWatch::ask(Stop stop) {
     now = target_.identify(stop);
   } catch (const Error&) {
     // Another server may be the next to answer.
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     valid_until_ = {};
     throw;
   }
   const Clock::duration took = std::min<Clock::duration>(Clock::now() - start, shortest_validity);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!now.continues(last_.id)) {
     has_changed_ = true;
     doubtful_since_ = asked_at_;
@@ -43,7 +43,7 @@ void TargetWatch::require(const std::string& id, Stop stop) {
 }
 
 DatabaseIdentity TargetWatch::recall(Stop stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (Clock::now() < valid_until_) {
     was_recalled_ = true;
     return last_;
@@ -53,17 +53,17 @@ DatabaseIdentity TargetWatch::recall(Stop stop) {
 }
 
 void TargetWatch::confirm(Stop stop) {
-  if (const std::lock_guard lock(mutex_); !was_recalled_) return;
+  if (const Lock lock(mutex_); !was_recalled_) return;
   ask(stop);
 }
 
 bool TargetWatch::take_change() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(has_changed_, false);
 }
 
 bool TargetWatch::is_in_doubt(Clock::time_point time) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return time >= doubtful_since_;
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "sdk/target.h"
 
 namespace rowtide {
 
-// Who a target said that it was, for all of its lanes. A server can be replaced at its address, and
-// a pool connects again without a word, so no lane would meet a failure to make it ask. Safe to
-// call from several threads.
+// Remembers a target's DatabaseIdentity for a moment, so that all of its lanes can check it cheaply
+// before each write. They must, because a server can be replaced at its address, and a pool then
+// connects to the new one without any failure. Safe to call from several threads.
 class TargetWatch {
  public:
   using Clock = std::chrono::steady_clock;
@@ -22,7 +22,8 @@ class TargetWatch {
   // For before a write: throws unless it is still the database with this id. It asks unless there
   // is an answer from a moment ago.
   void require(const std::string& id, Stop stop);
-  // Asks if an answer has been recalled since. So an idle pipeline asks nothing.
+  // Asks the server again if a write has relied on the remembered answer. So an idle pipeline asks
+  // nothing.
   void confirm(Stop stop);
 
   // Whether an answer has named another database than the one before it, since the last call.
@@ -34,14 +35,14 @@ class TargetWatch {
   DatabaseIdentity recall(Stop stop);
 
   Target& target_;
-  std::mutex mutex_;
-  DatabaseIdentity last_;
-  Clock::time_point asked_at_;
-  Clock::time_point valid_until_;
+  Mutex mutex_;
+  DatabaseIdentity last_ GUARDED_BY(mutex_);
+  Clock::time_point asked_at_ GUARDED_BY(mutex_);
+  Clock::time_point valid_until_ GUARDED_BY(mutex_);
   // When the database before the present one was last asked for.
-  Clock::time_point doubtful_since_ = Clock::time_point::max();
-  bool was_recalled_ = false;
-  bool has_changed_ = false;
+  Clock::time_point doubtful_since_ GUARDED_BY(mutex_) = Clock::time_point::max();
+  bool was_recalled_ GUARDED_BY(mutex_) = false;
+  bool has_changed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rowtide

@@ -41,7 +41,7 @@ Cure cure_for_rules(const Entity& entity, const SavedSchema& before, const Saved
     return {reason, Sweep::missed};
   }
   if (now.filter_fingerprint != before.filter_fingerprint) return {reason, Sweep::filtered};
-  if (!entity.takes_events() && only_skips_more(before, now)) return {};
+  if (entity.keeps_rows() && only_skips_more(before, now)) return {};
   return {reason};
 }
 
@@ -83,7 +83,8 @@ void Cure::add(const Cure& other) {
 Sweep wider(Sweep one, Sweep other) {
   const Sweep least = std::min(one, other);
   const Sweep most = std::max(one, other);
-  // The source's own delete needs no approval, and must not vouch for a filter's.
+  // A sweep after the source's own delete needs no approval, but one for a new filter may. Together
+  // they must count as a sweep that asks.
   return least == Sweep::filtered && most == Sweep::source_deleted ? Sweep::missed : most;
 }
 
@@ -110,12 +111,6 @@ Cure cure_for(const Entity& entity, const SavedSchema& before, const TablePlan& 
     cure.add({"its rows are stored differently", Sweep::missed});
   }
   return cure;
-}
-
-void plan_refill(EntityRecord& record, std::string reason) {
-  record.phase = EntityRecord::Phase::copying;
-  record.chunk_count = 0;
-  record.resync_reason = std::move(reason);
 }
 
 }  // namespace rowtide

@@ -14,7 +14,7 @@ struct Cure {
   std::string reason;  // For the user. Empty if none is needed.
   Sweep sweep = Sweep::none;
 
-  // Takes in another doubt about the same table. The first reason stays.
+  // Widens this cure to cover another for the same table. The first reason stays.
   void add(const Cure& other);
   // Whether the journal still has every delete, so that the entity must keep its place there.
   bool keeps_place() const { return sweep == Sweep::none || sweep == Sweep::filtered; }
@@ -23,11 +23,8 @@ struct Cure {
 // A sweep that does the work of both.
 Sweep wider(Sweep one, Sweep other);
 
-// What the table needs, to get from the shape that it was written with to the plan's.
+// What the table needs, to get from the saved schema that it was written with to the plan's.
 Cure cure_for(const Entity& entity, const SavedSchema& before, const TablePlan& table_plan,
               const SourceChange& change);
-
-// Has the entity copy its table again from the checkpoint that it has.
-void plan_refill(EntityRecord& record, std::string reason);
 
 }  // namespace rowtide

@@ -25,7 +25,7 @@ const TargetTable::Column* column_of(const TargetTable& table, const std::string
   return found == table.columns->end() ? nullptr : &*found;
 }
 
-// With the names that the target's columns were given just before a crash.
+// The saved schema, corrected for the renames that reached the target just before a crash.
 SavedSchema as_renamed(const SavedSchema& saved, const TargetTable& table) {
   const auto is_renamed = [&](const SavedSchema::Written& written) {
     return column_of(table, written.name) == nullptr &&
@@ -77,7 +77,7 @@ class Evolver {
   }
 
  private:
-  // The target column that had these values so far.
+  // Finds the target column that has held this source column's values so far.
   std::optional<SavedSchema::Written> claim(const MappedColumn& wanted, const Column* source) {
     const Column* before = source == nullptr ? nullptr : request_.change.earlier(*source);
     const auto found = std::ranges::find_if(unclaimed_, [&](const SavedSchema::Written& written) {
@@ -170,7 +170,8 @@ class Evolver {
     }
   }
 
-  // Follows the source only where it has moved, so that a narrower column of the user's stays.
+  // Alters a target column only in ways that the source column has changed, so that a narrower
+  // column which the user chose stays as it is.
   void fit(const std::string& name, const TargetTable::Column* column, const MappedColumn& wanted,
            const SavedSchema::Written* written) {
     const bool is_new_type =
@@ -212,7 +213,8 @@ class Evolver {
     }
   }
 
-  // It was added for a source column that is gone again, so it holds nothing.
+  // Drops a column that was added just before a crash, for a source column that is gone again. It
+  // holds nothing.
   void take_back(const std::string& name) {
     if (find(name) == nullptr || is_wanted(name) || was_used(name) || request_.shares_table) return;
     alter({.action = Action::drop, .column = name});

@@ -9,7 +9,8 @@
 
 namespace rowtide {
 
-// How a target table gets from the shape that it was written with to the mapping that is wanted.
+// How a target table gets from the saved schema that it was written with to the mapping that is
+// wanted.
 //
 // The steps follow from the target table as it is, so one that was taken before a crash, or by
 // hand, is not taken again. Where a name passes from one column to another, a resync refills it.
@@ -17,8 +18,8 @@ struct Evolution {
   std::vector<Alteration> alterations;
   std::vector<std::string> retired;  // See SavedSchema::retired.
   std::string resync_reason;         // Empty if the rows that are there stay right.
-  // The shape to save before the first alteration. After a crash among them and another change on
-  // the source, nothing else would tell which columns they may have touched.
+  // The saved schema to save before the first alteration. After a crash among them and another
+  // change on the source, nothing else would tell which columns they may have touched.
   SavedSchema interim;
 };
 

@@ -98,7 +98,7 @@ Mend mend_for(const Entity& entity, const Selection& selection, const SourceChan
   for (const Part* part : changes.lapsed) {
     if (!is_omitted(part)) add_once(mend.vacated, part->bounds);
   }
-  if (changes.may_hide_deletes && !entity.takes_events()) add_once(mend.vacated, Bounds());
+  if (changes.may_hide_deletes && entity.keeps_rows()) add_once(mend.vacated, Bounds());
   for (const Part* part : changes.departed) add_departure(mend, entity, *part);
   return mend;
 }
@@ -109,7 +109,8 @@ void add_departure(Mend& mend, const Entity& entity, const Part& part) {
   add_once(mend.kept_parts, part.id);
 }
 
-// Bounds are added even if they are there, because a sweep that is under way may have passed them.
+// Bounds are added even if the mend lists them already, because a sweep that is under way may have
+// passed them.
 void add_to(Mend& mend, const Mend& more) {
   for (const std::string& part : more.unread) add_once(mend.unread, part);
   mend.is_split &= more.unread.empty();

@@ -30,7 +30,7 @@ bool keeps_values(const Column& before, const Column& now) {
                              [&](const UserType& type) { return keeps_values(type, now.type); });
 }
 
-// A shape in store format 2 does not tell.
+// A saved schema from the first release does not tell.
 bool had_other_labels(const Column& before, const Column& now) {
   return !before.label_revision.empty() && before.label_revision != now.label_revision &&
          before.type.user_types == now.type.user_types;
@@ -65,7 +65,8 @@ const Column* SourceChange::counterpart(const TableSchema& other, const Column& 
     return is_same_table() ? other.column(column.id) : other.column(column.name);
   }
   if (const Column* namesake = other.column(column.name)) return namesake;
-  // One of the same type that has taken its place counts as renamed, so that its rules stay on.
+  // A new column of the same type in a dropped column's place counts as that column renamed, so
+  // that its mask stays on.
   const TableSchema& own = &other == &now_ ? before_ : now_;
   const auto place = static_cast<std::size_t>(own.column(column.name) - own.columns.data());
   if (place >= other.columns.size()) return nullptr;
@@ -85,7 +86,7 @@ bool SourceChange::changes_layout() const {
   });
 }
 
-// A shape in store format 2 does not tell.
+// A saved schema from the first release does not tell.
 bool SourceChange::alters(const Column& column) const {
   const Column* before = earlier(column);
   return before != nullptr && !before->revision.empty() && before->revision != column.revision;
@@ -116,7 +117,8 @@ bool SourceChange::compares_parts() const {
   return !before_.revision.parts.empty() && !now_.revision.parts.empty();
 }
 
-// A shape in store format 2 lists no parts. Its lineage covers partitions, but no children.
+// A saved schema from the first release lists no parts. Its lineage covers partitions, but no
+// children.
 std::span<const Part> SourceChange::earlier_parts() const {
   if (compares_parts()) return before_.revision.parts;
   const std::span<const Part> parts = now_.revision.parts;

@@ -11,7 +11,8 @@
 
 namespace rowtide {
 
-// What has happened to a source table between two looks at its catalog. Borrows both.
+// What has happened to a source table between two readings of the catalog. It borrows both
+// descriptions.
 class SourceChange {
  public:
   SourceChange(const TableSchema& before, const TableSchema& now) : before_(before), now_(now) {}
@@ -50,7 +51,7 @@ class SourceChange {
   // What concerns some parts alone. Nothing if unlogged_change() covers all of them.
   PartChanges part_changes() const;
 
-  // `known`, brought up to now.
+  // Adds to `known` the names that columns have lost between the two readings.
   std::vector<SavedSchema::FormerName> former_names(
       std::vector<SavedSchema::FormerName> known) const;
 

@@ -13,7 +13,7 @@
 #include "engine/schema/evolution.h"
 #include "engine/schema/mend.h"
 #include "mapping/row_mapper.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide {
 namespace {
@@ -26,7 +26,8 @@ Problem shared_without_mark(const Entity& entity) {
           .fix = "Give each entity of that table a constant column with a value of its own."};
 }
 
-// An entity that has left the pipeline leaves its rows, so the others keep to their marks.
+// An entity that has left the pipeline leaves its rows in a shared table. So the others go on
+// keeping to the rows that their constant columns mark as theirs.
 bool shares_table(const Entity& entity, const std::optional<SavedSchema>& before) {
   const auto is_mark = [](const ColumnRule& rule) { return rule.constant.has_value(); };
   return entity.shares_table || (before && before->shares_table &&
@@ -93,7 +94,7 @@ std::vector<SavedSchema::Written> written_columns(const Mapping& mapping, const 
 // Where the target prefers it, rows that changed in place are reported and not sent again.
 bool only_reports(const Entity& entity, const SavedSchema& before, const SavedSchema& now) {
   const EventTarget* events = entity.target->events();
-  return events != nullptr && !events->resends_unlogged_changes() &&
+  return events != nullptr && !events->event_traits().resends_unlogged_changes &&
          now.source.revision.identity == before.source.revision.identity &&
          now.target_identity == before.target_identity &&
          now.rules_fingerprint == before.rules_fingerprint;
@@ -133,7 +134,8 @@ std::vector<Check> entity_checks(const Entity& entity, const TablePlan& table_pl
     const auto report = entity.config.existing == Existing::empty ? Check::failed : Check::warning;
     checks.push_back(report("its rows can be told apart", shared_without_mark(entity)));
   }
-  // Of rules that cannot apply at all, the mapping's own complaints would only mislead.
+  // Where the rules cannot apply to documents at all, the mapping's own complaints about them would
+  // only mislead.
   const std::vector<Check> refusals = check_document_rules(entity, source);
   std::ranges::copy(
       with_inheritance(entity, refusals.empty() ? table_plan.mapping.checks : refusals),
@@ -149,8 +151,8 @@ void omit_delivered_children(const Entity& entity, TablePlan& table_plan) {
   for (const Part& part : source.revision.parts) {
     const std::optional<TableName> to =
         entity.rule_keeper->target_table_of(part.name, entity.config.target);
-    if (!to ||
-        std::ranges::count(table_plan.table->children, entity.target->place(part.name, *to)) == 0) {
+    if (!to || std::ranges::count(table_plan.table->children,
+                                  entity.target->catalog().place(part.name, *to)) == 0) {
       continue;
     }
     table_plan.mapping.selection.omitted_parts.push_back(part.id);
@@ -172,14 +174,15 @@ void fill_new_columns(const Entity& entity, const SourceChange& change, TablePla
     const MappedRows mapped = map_value(mapping, output, *source->backfill);
     if (!mapped.refused.empty()) continue;
     if (const Cell value = mapped.rows[0][0]; value.has_value()) {
-      if (!entity.target->can_fill(columns[output], value.value())) continue;
+      if (!entity.target->tables()->schema().can_fill(columns[output], value.value())) continue;
       alteration.fill = value.value();
     }
     table_plan.filled.push_back(source->id);
   }
 }
 
-// No event can name the rows that went with a part, and the target may prefer to send none again.
+// For a target of events: no event can name the rows that went with a part, so that is a warning.
+// The same goes for a part's unlogged rows, if the target is set not to resend.
 void report_part_changes(const Entity& entity, const SavedSchema& before, TablePlan& table_plan) {
   Mend& mend = table_plan.mend;
   if (!mend.vacated.empty()) {
@@ -215,8 +218,10 @@ void settle_recreation(const Entity& entity, const std::optional<SavedSchema>& b
   }
 }
 
-// Renames that were undone show only as a key column that is altered. The doubt lasts until the
-// entries from then are applied. Returns the resync that is needed if they cannot clear it up.
+// If a key column was renamed and renamed back between two polls, another column may have had its
+// name in the log meanwhile. The catalog shows only that the column was altered, so the lane doubts
+// the key until the entries from that time are applied. Returns the resync that is needed if their
+// layouts cannot settle the matter.
 Cure doubt_key(const SavedSchema& before, const SourceChange& change, TablePlan& table_plan) {
   const Selection& selection = table_plan.mapping.selection;
   for (const std::size_t place : selection.key) {
@@ -244,7 +249,7 @@ void note_changes(const Entity& entity, const SavedSchema& before, const SourceC
     table_plan.checks.push_back(not_resent(std::exchange(table_plan.resync_reason, {})));
   }
   table_plan.mend = mend_for(entity, table_plan.mapping.selection, change);
-  if (entity.takes_events()) report_part_changes(entity, before, table_plan);
+  if (!entity.keeps_rows()) report_part_changes(entity, before, table_plan);
 
   const std::vector<Column>& columns = table_plan.shape.source.columns;
   table_plan.layout_changed = change.changes_layout();
@@ -260,10 +265,10 @@ bool TablePlan::usable() const {
   return std::ranges::count(checks, Check::Outcome::failed, &Check::outcome) == 0;
 }
 
-std::vector<std::string> TablePlan::statements(const Target& target) const {
-  std::vector<std::string> all = this->target.ddl;
+std::vector<std::string> TablePlan::statements(Target& system) const {
+  std::vector<std::string> all = target.ddl;
   for (const Alteration& alteration : alterations) {
-    std::string statement = target.render(mapping.target, alteration);
+    std::string statement = system.tables()->schema().render(mapping.target, alteration);
     if (!statement.empty()) all.push_back(std::move(statement));
   }
   return all;
@@ -276,7 +281,7 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   const EntityConfig& config = entity.config;
   const bool ignores = config.on_schema_change == OnSchemaChange::ignore;
   const SourceChange change(before ? before->source : schema, schema);
-  std::optional<TargetTable> table = entity.target->describe(entity.to, stop);
+  std::optional<TargetTable> table = describe_one(entity.target->catalog(), entity.to, stop);
 
   TablePlan table_plan{.shape = {.source = schema,
                                  .rules_fingerprint = fingerprint(config.rules),
@@ -294,7 +299,7 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   };
   const Mapping wanted = map_onto(std::nullopt);
   Evolution evolution;
-  if (before && table && table->identity == before->target_identity && !entity.takes_events()) {
+  if (before && table && table->identity == before->target_identity && entity.keeps_rows()) {
     evolution = evolve({*before, change, wanted, *table,
                         config.on_dropped_column == OnDroppedColumn::drop, shape.shares_table});
     if (ignores) evolution.alterations.clear();
@@ -310,8 +315,8 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
 
   std::vector<Check>& checks = table_plan.checks = entity_checks(entity, table_plan);
   if (table_plan.usable()) {
-    table_plan.target = entity.target->plan(table_plan.mapping.target, stop);
-    // What it warns of is the table under its old key.
+    table_plan.target = entity.target->catalog().plan(table_plan.mapping.target, stop);
+    // The target's warnings are about the table under its old key, which is about to change.
     if (std::ranges::count(table_plan.alterations, Alteration::Action::rekey, &Alteration::action) >
         0) {
       std::erase_if(table_plan.target.checks,
@@ -341,7 +346,7 @@ Mapping map_source_side(const Entity& entity, const TableSchema& listed,
 }
 
 bool shares_table_unmarked(const Entity& entity, const TableMapping& mapping) {
-  return entity.shares_table && mapping.scope.empty() && !entity.takes_events();
+  return entity.shares_table && mapping.scope.empty() && entity.keeps_rows();
 }
 
 void require_own_rows(const Entity& entity, const TableMapping& mapping) {

@@ -9,8 +9,8 @@
 
 namespace rowtide {
 
-// All that is to be done for an entity, given its two tables as they are now. `check` and `plan`
-// show it and a lane carries it out, so the three cannot disagree.
+// What must be done to make an entity's target table fit its source table, given both as they are
+// now. `check` and `plan` show it and a lane carries it out, so the three cannot disagree.
 struct TablePlan {
   Mapping mapping;                   // As it will be after the alterations.
   std::optional<TargetTable> table;  // Likewise. Absent if it has yet to be made.
@@ -30,14 +30,15 @@ struct TablePlan {
 
   bool usable() const;
   // The plan's DDL and the alterations, for people.
-  std::vector<std::string> statements(const Target& target) const;
+  std::vector<std::string> statements(Target& system) const;
 };
 
 // Changes nothing. `before` is absent for an entity that has not started.
 TablePlan plan_table(const Entity& entity, const TableSchema& listed,
                      const std::optional<SavedSchema>& before, Stop stop);
 
-// What can be told with the target out of reach: the selection, and the faults of the rules.
+// Maps as much as can be told while the target is out of reach: the columns to read, and any faults
+// in the rules.
 Mapping map_source_side(const Entity& entity, const TableSchema& listed,
                         const std::optional<SavedSchema>& before, Stop stop);
 

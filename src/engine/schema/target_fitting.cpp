@@ -9,9 +9,7 @@
 
 #include "base/log.h"
 #include "engine/failpoint.h"
-#include "engine/lane/journal_consumer.h"
 #include "engine/lane/signals.h"
-#include "engine/schema/mend.h"
 #include "engine/schema/source_change.h"
 
 namespace rowtide {
@@ -21,26 +19,20 @@ std::string script(const Entity& entity, const TablePlan& table_plan) {
   return absl::StrJoin(table_plan.statements(*entity.target), "\n");
 }
 
-// Whether changes from between two looks may mislead though their layout is the present one. Those
-// from before a key became unique may be about two rows with that key.
+// Whether changes from between two polls may mislead, though their layout is the present one. For
+// example, changes from before a key became unique may be about two rows with that key.
 bool casts_doubt_on_log(const TableSchema& before, const TableSchema& now) {
-  // A shape in store format 2 does not tell.
+  // A saved schema from the first release does not tell.
   const bool has_remade_keys =
       !before.revision.keys.empty() && before.revision.keys != now.revision.keys;
   return has_remade_keys || before.unique_keys != now.unique_keys ||
          SourceChange(before, now).may_have_traded_names();
 }
 
-void note_altering(const TablePlan& table_plan, EntityRecord& record, Store& store) {
-  if (table_plan.alterations.empty()) return;
-  record.altering_to = table_plan.shape.source.revision.definition;
-  store.save_entity(record);
-}
-
 void take_step(const Entity& entity, const TableMapping& table, const Alteration& alteration,
                bool may_empty, Stop stop) {
   try {
-    return entity.target->alter(table, alteration, stop);
+    return entity.target->tables()->schema().alter(table, alteration, stop);
   } catch (const Error& error) {
     if (alteration.action != Alteration::Action::rekey ||
         error.problem().retry != Retry::without_row) {
@@ -57,8 +49,11 @@ void take_step(const Entity& entity, const TableMapping& table, const Alteration
     }
   }
   log::info(entity.id, "Emptying the target table, whose rows do not fit the new key.");
-  entity.target->open_writer(table, stop)->empty(stop);
-  entity.target->alter(table, alteration, stop);
+  const auto session = entity.target->tables()->open_session({entity.conflict_winner.has_value()});
+  const auto writer = session->open_writer(table, stop);
+  writer->truncate(stop);
+  session->commit(stop);
+  entity.target->tables()->schema().alter(table, alteration, stop);
 }
 
 void alter_target(const Entity& entity, const TablePlan& table_plan, bool may_empty, Stop stop) {
@@ -89,8 +84,8 @@ void alter_target(const Entity& entity, const TablePlan& table_plan, bool may_em
 
 }  // namespace
 
-void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, EntityRecord& record,
-                            Store& store) {
+void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, EntityState& state) {
+  const EntityRecord& record = state.record();
   if (entity.config.on_schema_change != OnSchemaChange::hold || !table_plan.source_changed ||
       !record.shape) {
     return;
@@ -101,7 +96,8 @@ void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, E
       table_plan.resync_reason.empty() && table_plan.shape.retired == record.shape->retired;
   if (table_plan.alterations.empty() && (was_altered_by_hand || loses_nothing)) return;
 
-  note_altering(table_plan, record, store);
+  if (!table_plan.alterations.empty())
+    state.begin_altering(table_plan.shape.source.revision.definition, std::nullopt);
   std::string fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`.";
   if (!table_plan.alterations.empty() || table_plan.replaces_table) {
     fix += " The target needs:\n" + script(entity, table_plan);
@@ -117,33 +113,39 @@ void create_target(const Entity& entity, const TablePlan& table_plan, const std:
                    Stop stop) {
   TableMapping table = table_plan.mapping.target;
   table.signature = signature;
-  failpoint::around("create", entity.id, [&] { entity.target->create(table, stop); });
+  failpoint::around("create", entity.id, [&] { entity.target->catalog().create(table, stop); });
 }
 
 std::string identity_of_target(const Entity& entity, const TablePlan& table_plan, Stop stop) {
   if (table_plan.table && !table_plan.replaces_table) return table_plan.table->identity;
-  return entity.target->describe(entity.to, stop).value_or(TargetTable{}).identity;
+  return describe_one(entity.target->catalog(), entity.to, stop).value_or(TargetTable{}).identity;
+}
+
+void fence_target(const Entity& entity, const TablePlan& table_plan, Stop stop) {
+  TableTarget* tables = entity.target->tables();
+  if (tables != nullptr && !failpoint::is_planted("no_fence")) {
+    tables->fence(table_plan.mapping.target, stop);
+  }
 }
 
 void fit_target(const Entity& entity, const TablePlan& table_plan, const FittingTerms& terms,
-                EntityRecord& record, Store& store, Stop stop) {
-  // A write from before must not land in columns that have been given another meaning.
-  if (!failpoint::is_planted("no_fence")) entity.target->fence(table_plan.mapping.target, stop);
-  if (!table_plan.alterations.empty()) record.shape = table_plan.interim;
-  note_altering(table_plan, record, store);
-  if (table_plan.replaces_table) entity.target->discard(table_plan.mapping.target, stop);
+                EntityState& state, Stop stop) {
+  fence_target(entity, table_plan, stop);
+  SavedSchema shape = table_plan.shape;
+  if (!table_plan.alterations.empty()) {
+    state.begin_altering(shape.source.revision.definition, table_plan.interim);
+  }
+  if (table_plan.replaces_table) {
+    entity.target->tables()->schema().drop(table_plan.mapping.target, stop);
+  }
   create_target(entity, table_plan, terms.signature, stop);
   alter_target(entity, table_plan, terms.may_empty, stop);
 
-  SavedSchema shape = table_plan.shape;
   shape.target_identity = identity_of_target(entity, table_plan, stop);
-  const bool is_in_doubt =
-      shape.doubts_key || (record.shape && casts_doubt_on_log(record.shape->source, shape.source));
-  add_to(record.mend, table_plan.mend);
-  if (table_plan.layout_changed || is_in_doubt) record.unsettled_until = until_caught_up;
-  record.shape = std::move(shape);
-  record.altering_to.clear();
-  store.save_entity(record);
+  const bool distrusts_log =
+      table_plan.layout_changed || shape.doubts_key ||
+      (state->shape && casts_doubt_on_log(state->shape->source, shape.source));
+  state.finish_altering(std::move(shape), table_plan.mend, distrusts_log);
 }
 
 std::string in_words(const Entity& entity, const TablePlan& table_plan) {

@@ -1,25 +1,28 @@
 #pragma once
 
+#include "engine/lane/entity_state.h"
 #include "engine/schema/table_plan.h"
-#include "state/store/store.h"
 
-// Carrying out a plan's changes to the target table.
+// These functions carry out a TablePlan's changes to the target table.
 
 namespace rowtide {
 
 // Under `on_schema_change: hold`, throws Held unless a person has dealt with the change.
-void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, EntityRecord& record,
-                            Store& store);
+void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, EntityState& state);
 
 struct FittingTerms {
   std::string signature;   // For the table, if it is made now.
   bool may_empty = false;  // If its rows stand in the way of a new key. A copy follows.
 };
 
-// Creates or alters the target table and saves the new shape in `record`. Safe to repeat after a
+// Creates or alters the target table and saves the new schema. Safe to repeat after a
 // crash. Throws Held, with the statements to run, for a step that the target refuses.
 void fit_target(const Entity& entity, const TablePlan& table_plan, const FittingTerms& terms,
-                EntityRecord& record, Store& store, Stop stop);
+                EntityState& state, Stop stop);
+
+// Returns once no earlier write can still land in the table, where it would take rows back in time
+// or meet columns that have been given another meaning.
+void fence_target(const Entity& entity, const TablePlan& table_plan, Stop stop);
 
 // Makes the target table if it is missing, with that signature.
 void create_target(const Entity& entity, const TablePlan& table_plan, const std::string& signature,
@@ -28,10 +31,10 @@ void create_target(const Entity& entity, const TablePlan& table_plan, const std:
 std::string identity_of_target(const Entity& entity, const TablePlan& table_plan, Stop stop);
 
 // Whether the source changed again while the target was half altered for an earlier change, so
-// that the saved shape no longer describes it.
+// that the saved schema no longer describes it.
 bool is_half_altered(const EntityRecord& record, const TablePlan& table_plan);
 
-// What following a change of the source table took.
+// Says, for the user, what the target had to do to follow a change of the source table.
 std::string in_words(const Entity& entity, const TablePlan& table_plan);
 
 }  // namespace rowtide

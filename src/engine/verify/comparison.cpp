@@ -2,27 +2,26 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "base/threads.h"
 #include "engine/mirror/row_writer.h"
 #include "engine/schema/table_plan.h"
 #include "engine/verify/digest_join.h"
 #include "engine/verify/recheck.h"
 #include "engine/verify/write_log.h"
-#include "sdk/reopen.h"
+#include "sdk/source.h"
 
 namespace rowtide {
 namespace {
 
 using SampleKind = Differences::Sample::Kind;
 
-constexpr std::size_t suspects_per_round = 10'000;
+constexpr std::size_t mismatches_per_round = 10'000;
 constexpr int most_attempts = 4;
 
-// What was scanned so far says nothing about the table any more.
-class Outdated : public std::exception {};
+// The table has been truncated or reopened, so the scan says nothing about it any more.
+class ScanOutdated : public std::exception {};
 
-// Scans both tables once, and then settles the rows that did not match, some at a time.
+// Scans both tables once, and then rechecks the rows that did not match, in batches.
 class Comparison {
  public:
   Comparison(CompareMode mode, const WhenCaughtUp& when_caught_up, std::filesystem::path scratch)
@@ -38,11 +37,7 @@ class Comparison {
     });
     // The lane may have written a row whose commit still waits for a standby. The scan of the
     // source would miss it, and it would be deleted as an extra one.
-    if (mode_ != CompareMode::report) {
-      const Entity& entity = table_->entity;
-      entity.source->wait_for_open_transactions(
-          [&](const Problem& wait) { log::warn(entity.id, wait); }, stop);
-    }
+    if (mode_ != CompareMode::report) table_->wait_for_open_transactions(stop);
     DigestJoin digests(scratch_);
     scan(digests, stop);
 
@@ -55,7 +50,7 @@ class Comparison {
         addresses_.push_copy(Cell(address));
         Unpacker(keys_.arena().keep(source_key)).row(keys_);
       }
-      if (extras_.size() + addresses_.size() >= suspects_per_round) settle(stop);
+      if (extras_.size() + addresses_.size() >= mismatches_per_round) settle(stop);
     });
     settle(stop);
     if (mode_ == CompareMode::repair && !spares_listed_rows() &&
@@ -67,7 +62,11 @@ class Comparison {
 
  private:
   std::unique_ptr<Reader> open_reader(Stop stop) const {
-    return table_->entity.target->open_reader(table_->mapping.target, stop);
+    if (table_->entity.keeps_rows()) return table_->open_reader(stop);
+    const std::string& name = table_->mapping.target.table.name;
+    throw Error({.code = "target.takes_events",
+                 .summary = name + " holds events, so it has no rows to compare.",
+                 .fix = "Run `rowtide resync` to send every row again."});
   }
 
   // The rows that an entity keeps of dropped partitions are no difference.
@@ -75,18 +74,19 @@ class Comparison {
     return lane_table_->entity.keeps_departed_rows() && lane_table_->ownership.has_foreign_rows();
   }
 
-  // Runs `job` in the lane, unless the table has become another meanwhile.
+  // Runs `job` in the lane. Throws ScanOutdated if the table has been truncated or reopened.
   void in_lane(const std::function<void(Stop)>& job) {
     bool outdated = false;
     when_caught_up_([&](const std::shared_ptr<OpenTable>& table, Stop lane_stop) {
       outdated = table != lane_table_ || writes_->was_emptied();
       if (!outdated) job(lane_stop);
     });
-    if (outdated) throw Outdated{};
+    if (outdated) throw ScanOutdated{};
   }
 
   void scan(DigestJoin& digests, Stop stop) {
-    const auto snapshot = table_->entity.source->open_snapshot(Consistency::per_chunk, stop);
+    const auto snapshot =
+        table_->entity.source->reader().open_snapshot(Consistency::per_chunk, stop);
     ThreadGroup sides(stop);
     sides.start([&](Stop side_stop) {
       open_reader(side_stop)->scan(
@@ -113,8 +113,9 @@ class Comparison {
     }
   }
 
-  // A suspect counts if it differs at a second look, and the lane has had no change for it since
-  // before that look. An extra row has no source key to look up, so for it the scan is the look.
+  // A mismatch is reported if the row still differs when it is read again, and the lane has not
+  // written it since just before that read. An extra row has no source key to read again, so it is
+  // reported if the lane has not written it since the scan began.
   void settle(Stop stop) {
     if (extras_.empty() && addresses_.empty()) return;
     WriteLog::Moment before_look = 0;
@@ -183,14 +184,14 @@ class Comparison {
   const WhenCaughtUp& when_caught_up_;
   const std::filesystem::path scratch_;
   std::shared_ptr<OpenTable> lane_table_;
-  std::shared_ptr<OpenTable>
-      table_;  // The same, unless the table has columns that are to be cleared.
+  // What the target should hold. It is `lane_table_` unless some columns are to be cleared.
+  std::shared_ptr<OpenTable> table_;
   std::shared_ptr<WriteLog> writes_;
   std::unique_ptr<Reader> reader_;
 
   Rows extras_;     // Addresses that only the target's scan saw.
-  Rows addresses_;  // The other suspects,
-  Rows keys_;       // and their source keys.
+  Rows addresses_;  // The addresses of the other mismatches.
+  Rows keys_;       // The source keys of `addresses_`.
   Differences differences_;
 };
 
@@ -201,7 +202,7 @@ Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     try {
       return Comparison(mode, when_caught_up, scratch).run(stop);
-    } catch (const Outdated&) {
+    } catch (const ScanOutdated&) {
       continue;
     } catch (const StaleChunks&) {
       continue;

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +17,7 @@ using TableJob = std::function<void(const std::shared_ptr<OpenTable>&, Stop)>;
 // Runs a job once the target has all that the source had committed before the call.
 using WhenCaughtUp = std::function<void(const TableJob&)>;
 
+// What a comparison of one entity found.
 struct Differences {
   static constexpr std::size_t samples_per_kind = 10;
 
@@ -26,10 +26,10 @@ struct Differences {
 
     Kind kind = Kind::missing;
     std::string key;
-    std::vector<std::string> columns;  // That differ.
+    std::vector<std::string> columns;  // The columns that differ.
   };
 
-  std::uint64_t rows = 0;  // Of the source, that pass the filter.
+  std::uint64_t rows = 0;  // The source's rows that pass the filter.
   std::uint64_t missing = 0;
   std::uint64_t extra = 0;
   std::uint64_t different = 0;
@@ -42,7 +42,8 @@ struct Differences {
 enum class CompareMode : std::uint8_t { report, repair };
 
 // Compares an entity's two tables through its mapping, while both may be changing. Starts over if
-// the table is truncated or altered meanwhile, a few times at most.
+// the table is truncated or altered meanwhile, a few times at most. Throws Error
+// "target.takes_events" for a target of events.
 Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
                     const std::filesystem::path& scratch, Stop stop);
 

@@ -30,7 +30,7 @@ std::uint64_t digest(Cell cell, std::uint64_t seed) {
 
 void DigestJoin::expect(const Rows& stored, const Rows& source_keys) {
   std::string value;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (std::size_t row = 0; row < source_keys.size(); ++row) {
     pack_digest(value, stored[row]);
     pack_row(value, source_keys[row]);
@@ -40,7 +40,7 @@ void DigestJoin::expect(const Rows& stored, const Rows& source_keys) {
 
 void DigestJoin::find(const Rows& stored) {
   std::string value;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const Row row : stored) {
     pack_digest(value, row);
     spill_.add({row[0].value(), value});
@@ -48,24 +48,25 @@ void DigestJoin::find(const Rows& stored) {
 }
 
 void DigestJoin::mismatches(const MismatchVisitor& visit) const {
-  struct Account {
+  struct Tally {
     std::string_view source_key;
     std::uint64_t digests = 0;  // Two that are equal cancel out.
     std::uint32_t expected = 0;
     std::uint32_t found = 0;
   };
+  const Lock lock(mutex_);
   spill_.read_groups(group_bytes, [&](const std::vector<Spill::Record>& records) {
-    absl::flat_hash_map<std::string_view, Account> accounts(records.size() / 2);
+    absl::flat_hash_map<std::string_view, Tally> tallies(records.size() / 2);
     for (const auto& [address, value] : records) {
-      Account& account = accounts[address];
+      Tally& tally = tallies[address];
       Unpacker in(value);
-      account.digests ^= in.number();
-      if (!in.done()) account.source_key = in.rest();
-      ++(in.done() ? account.found : account.expected);
+      tally.digests ^= in.number();
+      if (!in.done()) tally.source_key = in.rest();
+      ++(in.done() ? tally.found : tally.expected);
     }
-    for (const auto& [address, account] : accounts) {
-      if (account.expected != 1 || account.found != 1 || account.digests != 0) {
-        visit(address, account.source_key);
+    for (const auto& [address, tally] : tallies) {
+      if (tally.expected != 1 || tally.found != 1 || tally.digests != 0) {
+        visit(address, tally.source_key);
       }
     }
   });

@@ -3,15 +3,16 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <mutex>
 #include <string_view>
+#include <utility>
 
+#include "base/mutex.h"
 #include "model/rows.h"
 #include "model/spill.h"
 
 namespace rowtide {
 
-// Sets a scan of the source against a scan of the target, by address and a digest of each row, in
+// Joins a scan of the source with a scan of the target, by address and a digest of each row, in
 // bounded memory. The scans may add from several threads.
 class DigestJoin {
  public:
@@ -21,16 +22,17 @@ class DigestJoin {
 
   explicit DigestJoin(std::filesystem::path scratch) : spill_(std::move(scratch)) {}
 
-  // `stored` is in stored form. `source_keys` has a key for each row.
+  // Adds source rows, in stored form. `source_keys` has a key for each row.
   void expect(const Rows& stored, const Rows& source_keys);
+  // Adds target rows.
   void find(const Rows& stored);
 
   // Visits each address that is not there exactly once on each side with the same digest.
   void mismatches(const MismatchVisitor& visit) const;
 
  private:
-  std::mutex mutex_;
-  Spill spill_;
+  mutable Mutex mutex_;
+  Spill spill_ GUARDED_BY(mutex_);
 };
 
 // Equal for equal cells, and almost never for others.

@@ -64,8 +64,8 @@ std::vector<Finding> recheck(const OpenTable& table, Reader& reader, const Rows&
     note(expect_rows(table, reader, rows, stop).stored, &Finding::on_source);
   };
   const auto note_target = [&](const Rows& stored) { note(stored, &Finding::on_target); };
-  table.entity.source->lookup(table.mapping.selection, source_keys, transactions, limit,
-                              note_source, stop);
+  table.entity.source->reader().lookup(table.mapping.selection, source_keys, transactions, limit,
+                                       note_source, stop);
   reader.fetch(addresses, Reader::Detail::rows, limit, note_target, stop);
 
   for (std::size_t index = 0; index < findings.size(); ++index) {

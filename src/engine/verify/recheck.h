@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,19 +18,21 @@ struct Expected {
   MappedRows mapped;  // What `stored` may borrow from.
 };
 
-// Borrows from `rows`, which are of the open table's selection. Leaves out what its filter does.
+// Borrows from `rows`, which have the open table's selection. Leaves out the rows that its filter
+// rejects.
 Expected expect_rows(const OpenTable& table, Reader& reader, const Rows& rows, Stop stop);
 
-// A second look at some rows on both sides.
+// How one row compares when both sides are read again.
 struct Finding {
   std::size_t on_source = 0;  // Rows with the key.
   std::size_t on_target = 0;
-  std::vector<std::string> columns;  // That differ, where each side has a row.
+  std::vector<std::string> columns;  // The columns that differ, if each side has one row.
 
   bool differs() const { return on_source != on_target || on_source > 1 || !columns.empty(); }
 };
 
-// One finding for each address. `source_keys` are those of the addresses.
+// Reads rows again on both sides, and returns a finding for each address. `source_keys` has the key
+// of each address.
 std::vector<Finding> recheck(const OpenTable& table, Reader& reader, const Rows& addresses,
                              const Rows& source_keys, std::span<const std::uint64_t> transactions,
                              Stop stop);

@@ -6,28 +6,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/debezium/masks.h"
-
 namespace rowtide::debezium {
 namespace {
 
 constexpr const char* hiding_check = "its masks apply";
 
-bool is_internal_id(const MappedColumn& column) {
-  return column.source && column.source->type.native == "internal id";
-}
+// Whether the type is the source's own, and not one that Rowtide made.
+bool is_native(const Type& type) { return !type.system.empty(); }
 
 bool is_text(const Type& type) { return type.kind == Kind::text && !type.array; }
-
-SourceType source_type_of(const MappedColumn& mapped, const Modes& modes) {
-  // A mask, a constant or a `type` makes values that are no source's own.
-  const Type& type = mapped.type.holds;
-  if (mapped.source && mapped.source->type == type) {
-    if (type.system == "postgres") return postgres_type(*mapped.source, modes);
-    if (type.system == "singlestore") return singlestore_type(*mapped.source, modes);
-  }
-  return {kind_codec(type, modes), absl::AsciiStrToUpper(to_string(type)), type.length, type.scale};
-}
 
 Codec text_as_bytes(const Modes& modes) {
   Codec codec = binary_codec(modes);
@@ -38,7 +25,7 @@ Codec text_as_bytes(const Modes& modes) {
   return codec;
 }
 
-// Empty if it has no form.
+// Empty if the codec refuses the value.
 std::string json_of(const Codec& codec, const std::string& value) {
   try {
     std::string json;
@@ -120,8 +107,9 @@ bool changes_values(const Hidden& hidden, const Type& type) {
 
 }  // namespace
 
-Columns::Columns(const Settings& settings)
-    : key_modes_(read_modes(settings, "key")),
+Columns::Columns(const Settings& settings, const SourceFormat* source)
+    : source_(source == nullptr ? SourceFormat() : *source),
+      key_modes_(read_modes(settings, "key")),
       value_modes_(read_modes(settings, "value")),
       hiding_(settings),
       has_clear_keys_(settings.flag("columns.clear_keys")),
@@ -137,6 +125,21 @@ Columns::Columns(const Settings& settings)
   casts_.require("boolean-if-tinyint1?|int16|float|double|string", "a form from the manual");
   zero_dates_.require(R"((date|datetime|timestamp) (null|\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?))",
                       "date, datetime or timestamp, and then null or 1970-01-01 00:00:00");
+}
+
+bool Columns::is_internal_id(const MappedColumn& column) const {
+  return column.source && source_.is_internal_id != nullptr &&
+         source_.is_internal_id(*column.source);
+}
+
+SourceType Columns::source_type_of(const MappedColumn& mapped, const Modes& modes) const {
+  // A mask, a constant or a `type` gives the column a type that is not the source's.
+  const Type& type = mapped.type.holds;
+  if (mapped.source && mapped.source->type == type && is_native(type) &&
+      source_.column_type != nullptr) {
+    return source_.column_type(*mapped.source, modes);
+  }
+  return {kind_codec(type, modes), absl::AsciiStrToUpper(to_string(type)), type.length, type.scale};
 }
 
 TableFields Columns::fields_of(const TableMapping& mapping) const {
@@ -190,7 +193,7 @@ std::optional<Concealment> Columns::concealment_of(const NamedColumn& named) con
   if (!is_text(column.type)) {
     if (!hidden.is_masked()) return std::nullopt;
     if (hidden.length && is_never_longer(column.type, *hidden.length)) hidden.length.reset();
-    part->type = {};  // What is masked is its text.
+    part->type = {};  // The mask applies to the value's text.
   }
   if (hidden.asterisks) {
     return Concealment{fmt::format("asterisks {}", *hidden.asterisks),
@@ -229,7 +232,7 @@ std::optional<Columns::Draft> Columns::draft(const TableMapping& mapping, std::s
   if (made.source.default_value && schema.type != "struct") {
     schema.default_json = json_of(made.field.codec, *made.source.default_value);
   }
-  if (made.type.system == "singlestore") replace_zero_dates(made);
+  if (source_.has_zero_dates && is_native(made.type)) replace_zero_dates(made);
   return made;
 }
 
@@ -281,7 +284,7 @@ void Columns::replace_zero_dates(Draft& draft) const {
   };
 }
 
-// A key, or a topic's name, would show what the field hides.
+// Fails a hidden column whose values would still show in each record's key or in a topic's name.
 void Columns::check_hidden(const TableMapping& mapping, std::size_t column, const Hidden& hidden,
                            std::vector<Check>& checks) const {
   const MappedColumn& mapped = mapping.columns[column];
@@ -303,12 +306,13 @@ void Columns::check_hidden(const TableMapping& mapping, std::size_t column, cons
   }
 }
 
-// Debezium applies only the first rule that matches, so that any other switches a mask off.
+// Applies all the rules that match. Debezium applies only the first, so that there a truncation
+// can switch a mask off by accident.
 bool Columns::hide(Draft& draft, const Hidden& hidden) const {
   Field& field = draft.field;
   const Type& type = draft.type;
-  // SingleStore's connector takes JSON for text.
-  const bool is_string = is_text(type) || (type.kind == Kind::json && type.system == "singlestore");
+  const bool is_string =
+      is_text(type) || (type.kind == Kind::json && source_.masks_json_as_text && is_native(type));
   const bool can_cut =
       !type.array && (is_text(type) || type.kind == Kind::json || type.kind == Kind::bytes);
   const bool cuts = hidden.length && !is_never_longer(type, *hidden.length);
@@ -356,7 +360,7 @@ void Columns::describe(Draft& draft, const TableName& table) const {
 EventWriter::Refill Columns::refill_for(const Draft& draft) const {
   const bool is_chosen = (reselected_.empty() || reselected_.matches(draft.label)) &&
                          !not_reselected_.matches(draft.label);
-  // A type with no placeholder would show as NULL.
+  // An unchanged value whose type has no placeholder would show as NULL, so it is always read.
   return {.unchanged = (is_chosen && reselects_.unchanged) || draft.field.codec.unavailable.empty(),
           .null = is_chosen && reselects_.null};
 }

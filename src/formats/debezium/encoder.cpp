@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
+#include <vector>
 
 #include "formats/debezium/java.h"
+#include "formats/debezium/metadata.h"
 
 namespace rowtide::debezium {
 namespace {
@@ -13,16 +16,16 @@ namespace {
 using Age = RowFormat::Age;
 using Deletes = Flattening::Deletes;
 
-// That of a flattened delete with a null payload, whose schema is the row's own.
+// The Variant of a flattened delete with a null payload. Its schema is the row's, made optional.
 constexpr std::string_view no_row = "-";
 
-std::string key_mark_of(const Format& format, const TableMapping& mapping) {
+std::string key_field_text_of(const Format& format, const TableMapping& mapping) {
   if (format.key_field.empty()) return {};
   return fmt::format(",{}:{}", json_string(format.key_field),
-                     json_string(format.topics.key_mark(mapping.table.name)));
+                     json_string(format.topics.key_field_value(mapping.table.name)));
 }
 
-// A struct of one field of text.
+// A whole key or value: a struct with one text field.
 std::string struct_with(const std::string& name, const std::string& field, const std::string& text,
                         bool has_schema) {
   const Schema schema{
@@ -47,16 +50,67 @@ Error no_topic(const std::string& column) {
                 .column = column});
 }
 
-}  // namespace
+// Encodes events with a field for each column, in an envelope or flattened.
+class RowEncoder final : public Encoder {
+ public:
+  RowEncoder(const Format& format, const TableMapping& mapping, TableFields fields);
 
-Encoder::Encoder(const Format& format, const TableMapping& mapping)
-    : Encoder(format, mapping, format.columns.fields_of(mapping)) {}
+  EventWriter::Refill refill(std::size_t column) const override;
+  std::span<const Record> encode(const Event& event, std::string_view snapshot) override;
 
-Encoder::Encoder(const Format& format, const TableMapping& mapping, TableFields fields)
+ private:
+  // The bytes that one record borrows. A change of key needs two sets, for its delete and create.
+  struct Buffers {
+    PayloadBuffer key;
+    PayloadBuffer value;
+    std::string topic;
+    std::vector<std::string> header_values;
+  };
+
+  struct Extra {
+    const Metadata::Item* item;
+    std::string name;
+  };
+
+  Buffers make_buffers();
+  Schema key_schema(const Variant& variant) const;
+  Schema value_schema(const Variant& variant) const;
+
+  bool changes_key(const Event& event) const;
+  std::optional<std::string_view> write_key(Row row, PayloadBuffer& key) const;
+  void add_change(char operation, Row before, Row after, Buffers& buffers);
+  void add_truncate(Buffers& buffers);
+  std::string_view write_envelope(Row before, Row after, PayloadBuffer& value) const;
+  void add_flattened(Row before, Row after, Buffers& buffers);
+  std::string_view write_flat_row(Row row, bool is_deleted, PayloadBuffer& value) const;
+  Record& add_record();
+
+  const Format& format_;
+  const std::string name_;  // Starts the names of its schemas.
+  const std::string topic_;
+  const std::string key_field_text_;  // ,"field":"value", for `naming.key_field`.
+  const std::string truncate_key_;
+  const std::string flat_truncate_;  // The value of a truncate, where there is no envelope.
+  const bool key_is_named_;
+  const bool row_is_named_;
+  const RowFormat key_;
+  const RowFormat row_;
+  const std::unique_ptr<Metadata> metadata_;
+  std::vector<Extra> extra_fields_;
+  std::vector<Extra> extra_headers_;
+  std::optional<std::size_t> topic_column_;
+
+  Record start_;  // The topic, key and headers that the next record gets.
+  std::array<Buffers, 2> buffers_;
+  std::array<Record, 3> records_;
+  std::size_t count_ = 0;
+};
+
+RowEncoder::RowEncoder(const Format& format, const TableMapping& mapping, TableFields fields)
     : format_(format),
       name_(format.topics.renamed(mapping.table.name)),
       topic_(format.topics.routed(name_)),
-      key_mark_(key_mark_of(format, mapping)),
+      key_field_text_(key_field_text_of(format, mapping)),
       truncate_key_(struct_with(name_ + ".TruncateKey", "__truncated",
                                 to_string(mapping.source_table), format.key_schemas)),
       flat_truncate_(struct_with(name_ + ".Truncate", "__op", "t", format.value_schemas)),
@@ -64,46 +118,40 @@ Encoder::Encoder(const Format& format, const TableMapping& mapping, TableFields 
       row_is_named_(!fields.row_has_internal_id),
       key_(std::move(fields.key)),
       row_(std::move(fields.row)),
-      metadata_(format.origin, format.topics.prefix(), mapping.source_table),
+      metadata_(format.source->make_metadata(format.origin, mapping.source_table)),
       start_{.topic = topic_},
       buffers_{make_buffers(), make_buffers()} {
   if (!format.flattening) return;
   for (const auto& [path, name] : format.flattening->fields) {
-    extra_fields_.push_back({metadata_.find(path), name});
+    extra_fields_.push_back({metadata_->find(path), name});
   }
   for (const auto& [path, name] : format.flattening->headers) {
-    extra_headers_.push_back({metadata_.find(path), name});
+    extra_headers_.push_back({metadata_->find(path), name});
   }
   for (const Field& field : row_.fields()) {
     if (field.codec.schema.field == format.flattening->topic_column) topic_column_ = field.column;
   }
 }
 
-Encoder::Buffers Encoder::make_buffers() {
-  const Document::SchemaOf of_key = [this](const Variant& variant) { return key_schema(variant); };
-  const Document::SchemaOf of_value = [this](const Variant& variant) {
-    return value_schema(variant);
-  };
-  return {Document(format_.key_schemas ? of_key : nullptr),
-          Document(format_.value_schemas ? of_value : nullptr)};
+RowEncoder::Buffers RowEncoder::make_buffers() {
+  return {{format_.key_schemas, std::bind_front(&RowEncoder::key_schema, this)},
+          {format_.value_schemas, std::bind_front(&RowEncoder::value_schema, this)}};
 }
 
-Schema Encoder::key_schema(const Variant& variant) const {
+Schema RowEncoder::key_schema(const Variant& variant) const {
   Schema key{.type = "struct", .members = key_.schemas(variant)};
   if (key_is_named_) key.name = name_ + ".Key";
-  if (!key_mark_.empty()) key.members.push_back(required_field(format_.key_field, {"string"}));
+  if (!key_field_text_.empty())
+    key.members.push_back(required_field(format_.key_field, {"string"}));
   return key;
 }
 
-Schema Encoder::value_schema(const Variant& variant) const {
+Schema RowEncoder::value_schema(const Variant& variant) const {
   Schema row{.type = "struct", .members = row_.schemas(variant == no_row ? Variant() : variant)};
   if (row_is_named_) row.name = name_ + ".Value";
   if (!format_.flattening) {
-    Schema envelope = named_schema("struct", name_ + ".Envelope", metadata_.schemas());
-    envelope.version = metadata_.envelope_version();
-    envelope.members.insert(envelope.members.begin(),
-                            {optional_field("before", row), optional_field("after", row)});
-    return envelope;
+    return metadata_->envelope_schema(
+        name_, {optional_field("before", row), optional_field("after", row)});
   }
   if (variant == no_row) return optional_field("", row);
   if (format_.flattening->deletes == Deletes::rewrite) {
@@ -115,14 +163,14 @@ Schema Encoder::value_schema(const Variant& variant) const {
   return row;
 }
 
-EventWriter::Refill Encoder::refill(std::size_t column) const {
+EventWriter::Refill RowEncoder::refill(std::size_t column) const {
   const auto field = std::ranges::find(row_.fields(), column, &Field::column);
   return field == row_.fields().end() ? EventWriter::Refill{.is_left_out = true} : field->refill;
 }
 
-std::span<const Record> Encoder::encode(const Event& event, std::string_view snapshot) {
+std::span<const Record> RowEncoder::encode(const Event& event, std::string_view snapshot) {
   count_ = 0;
-  metadata_.set_event(event, snapshot);
+  metadata_->set_event(event, snapshot);
   start_.headers.clear();
   auto& [first, second] = buffers_;
   if (changes_key(event)) {
@@ -137,14 +185,13 @@ std::span<const Record> Encoder::encode(const Event& event, std::string_view sna
   } else if (event.action == Event::Action::truncate && format_.broadcasts_truncates) {
     add_truncate(first);
   } else {
-    constexpr std::string_view letters = "rcudt";
     start_.key = write_key(event.after.empty() ? event.before : event.after, first.key);
-    add_change(letters[static_cast<std::size_t>(event.action)], event.before, event.after, first);
+    add_change(letter_of(event.action), event.before, event.after, first);
   }
   return std::span(records_).first(count_);
 }
 
-bool Encoder::changes_key(const Event& event) const {
+bool RowEncoder::changes_key(const Event& event) const {
   return !event.before.empty() && !event.after.empty() &&
          std::ranges::any_of(key_.fields(), [&](const Field& field) {
            const Cell before = event.before[field.column];
@@ -152,30 +199,31 @@ bool Encoder::changes_key(const Event& event) const {
          });
 }
 
-std::optional<std::string_view> Encoder::write_key(Row row, Document& key) const {
+std::optional<std::string_view> RowEncoder::write_key(Row row, PayloadBuffer& key) const {
   if (row.empty() || key_.fields().empty()) return std::nullopt;
   std::string& out = key.begin();
   key_.write(out, row, Age::new_row, key.variant());
-  (out += key_mark_) += '}';
+  (out += key_field_text_) += '}';
   return key.finish();
 }
 
-void Encoder::add_change(char operation, Row before, Row after, Buffers& buffers) {
+void RowEncoder::add_change(char operation, Row before, Row after, Buffers& buffers) {
   if (format_.skipped.contains(operation)) return;
-  metadata_.set_operation(operation);
+  metadata_->set_operation(operation);
   if (format_.flattening) {
     if (operation != 't') add_flattened(before, after, buffers);
     return;
   }
   add_record().value =
-      write_envelope(format_.is_singlestore() ? Row() : before, after, buffers.value);
+      write_envelope(format_.source->has_old_rows ? before : Row(), after, buffers.value);
   if (operation == 'd' && format_.tombstones) add_record();
 }
 
-// A compacted topic refuses a record with no key, and a consumer may read only some partitions.
-void Encoder::add_truncate(Buffers& buffers) {
+// A truncate gets a key, because a compacted topic refuses a record with none. It goes to every
+// partition, because a consumer may read only some.
+void RowEncoder::add_truncate(Buffers& buffers) {
   if (format_.skipped.contains('t')) return;
-  metadata_.set_operation('t');
+  metadata_->set_operation('t');
   Record& record = add_record();
   record.key = truncate_key_;
   record.value =
@@ -183,7 +231,7 @@ void Encoder::add_truncate(Buffers& buffers) {
   record.is_for_all_partitions = true;
 }
 
-std::string_view Encoder::write_envelope(Row before, Row after, Document& value) const {
+std::string_view RowEncoder::write_envelope(Row before, Row after, PayloadBuffer& value) const {
   std::string& out = value.begin();
   const auto write_row = [&](std::string_view label, Row row, Age age) {
     out += label;
@@ -192,12 +240,12 @@ std::string_view Encoder::write_envelope(Row before, Row after, Document& value)
   };
   write_row(R"({"before":)", before, Age::old_row);
   write_row(R"(,"after":)", after, Age::new_row);
-  metadata_.write(out);
+  metadata_->write(out);
   out += '}';
   return value.finish();
 }
 
-void Encoder::add_flattened(Row before, Row after, Buffers& buffers) {
+void RowEncoder::add_flattened(Row before, Row after, Buffers& buffers) {
   const Flattening& flattening = format_.flattening.value();
   const bool is_delete = after.empty();
   if (is_delete && flattening.deletes == Deletes::drop) return;
@@ -227,7 +275,7 @@ void Encoder::add_flattened(Row before, Row after, Buffers& buffers) {
   }
 }
 
-std::string_view Encoder::write_flat_row(Row row, bool is_deleted, Document& value) const {
+std::string_view RowEncoder::write_flat_row(Row row, bool is_deleted, PayloadBuffer& value) const {
   std::string& out = value.begin();
   row_.write(out, row, is_deleted ? Age::old_row : Age::new_row, value.variant());
   const auto write_extra = [&](std::string_view name, std::string_view json) {
@@ -243,10 +291,17 @@ std::string_view Encoder::write_flat_row(Row row, bool is_deleted, Document& val
   return value.finish();
 }
 
-Record& Encoder::add_record() {
+Record& RowEncoder::add_record() {
   Record& record = records_.at(count_++) = start_;
   for (const auto& [name, value] : format_.headers) record.headers.push_back({name, value});
   return record;
+}
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_encoder(const Format& format, const TableMapping& mapping) {
+  if (format.source->documents) return format.source->documents->make_encoder(format, mapping);
+  return std::make_unique<RowEncoder>(format, mapping, format.columns.fields_of(mapping));
 }
 
 }  // namespace rowtide::debezium

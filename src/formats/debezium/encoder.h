@@ -1,80 +1,81 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
-#include "formats/debezium/document.h"
 #include "formats/debezium/format.h"
-#include "formats/debezium/metadata.h"
 #include "formats/debezium/record.h"
+#include "formats/debezium/row_format.h"
+#include "sdk/event_target.h"
 
 namespace rowtide::debezium {
 
-// Turns one table's events into Debezium's records. One thread at a time. Borrows the format.
+// Turns one table's events into Debezium's records. One thread at a time.
 class Encoder {
  public:
-  Encoder(const Format& format, const TableMapping& mapping);
-  Encoder(const Encoder&) = delete;
-  Encoder& operator=(const Encoder&) = delete;
+  virtual ~Encoder() = default;
 
-  EventWriter::Refill refill(std::size_t column) const;
+  virtual EventWriter::Refill refill(std::size_t column) const = 0;
 
-  // None to three records, valid until the next call. `snapshot` is the word for that field.
-  // Throws Error with Retry::without_row.
-  std::span<const Record> encode(const Event& event, std::string_view snapshot);
+  // Returns up to three records, valid until the next call. `snapshot` is the value of
+  // `source.snapshot`. Throws Error with Retry::without_row.
+  virtual std::span<const Record> encode(const Event& event, std::string_view snapshot) = 0;
+};
+
+// For documents if the format's source has them, and otherwise for rows. The format must have a
+// source, and must outlive the encoder.
+std::unique_ptr<Encoder> make_encoder(const Format& format, const TableMapping& mapping);
+
+// The value of `op`.
+inline char letter_of(Event::Action action) { return "rcudt"[static_cast<std::size_t>(action)]; }
+
+// A buffer that is reused for each key or value of a table. The schema is most of a record, so it
+// stays at the front of the buffer until a record needs another.
+class PayloadBuffer {
+ public:
+  using SchemaOf = std::function<Schema(const Variant&)>;
+
+  // Without `has_schema`, it holds bare payloads and never calls the function.
+  PayloadBuffer(bool has_schema, SchemaOf schema_of)
+      : schema_of_(has_schema ? std::move(schema_of) : nullptr) {}
+
+  // Returns what to append the payload to.
+  std::string& begin() {
+    bytes_.resize(payload_start_);
+    variant_.clear();
+    return bytes_;
+  }
+  Variant& variant() { return variant_; }
+
+  // Returns the whole key or value, which is valid until the next begin().
+  std::string_view finish() {
+    if (!schema_of_) return bytes_;
+    if (written_ != variant_) {
+      const std::string prefix = payload_prefix(schema_of_(variant_));
+      bytes_.replace(0, payload_start_, prefix);
+      payload_start_ = prefix.size();
+      written_ = variant_;
+    }
+    return bytes_ += '}';
+  }
+  // The payload without its schema. Call it after finish().
+  std::string_view payload() const {
+    return std::string_view(bytes_).substr(payload_start_,
+                                           bytes_.size() - payload_start_ - (schema_of_ ? 1 : 0));
+  }
 
  private:
-  // What one record needs to own. A change of key takes two: its delete's, and its create's.
-  struct Buffers {
-    Document key;
-    Document value;
-    std::string topic;
-    std::vector<std::string> header_values;
-  };
-
-  struct Extra {
-    const Metadata::Item* item;
-    std::string name;
-  };
-
-  Encoder(const Format& format, const TableMapping& mapping, TableFields fields);
-
-  Buffers make_buffers();
-  Schema key_schema(const Variant& variant) const;
-  Schema value_schema(const Variant& variant) const;
-
-  bool changes_key(const Event& event) const;
-  std::optional<std::string_view> write_key(Row row, Document& key) const;
-  void add_change(char operation, Row before, Row after, Buffers& buffers);
-  void add_truncate(Buffers& buffers);
-  std::string_view write_envelope(Row before, Row after, Document& value) const;
-  void add_flattened(Row before, Row after, Buffers& buffers);
-  std::string_view write_flat_row(Row row, bool is_deleted, Document& value) const;
-  Record& add_record();
-
-  const Format& format_;
-  const std::string name_;  // Starts the names of its schemas.
-  const std::string topic_;
-  const std::string key_mark_;  // ,"field":"value", for `naming.key_field`.
-  const std::string truncate_key_;
-  const std::string flat_truncate_;  // The value of a truncate, where there is no envelope.
-  const bool key_is_named_;
-  const bool row_is_named_;
-  const RowFormat key_;
-  const RowFormat row_;
-  Metadata metadata_;
-  std::vector<Extra> extra_fields_;
-  std::vector<Extra> extra_headers_;
-  std::optional<std::size_t> topic_column_;
-
-  Record start_;  // What each record of the event in hand starts from.
-  std::array<Buffers, 2> buffers_;
-  std::array<Record, 3> records_;
-  std::size_t count_ = 0;
+  SchemaOf schema_of_;
+  std::string bytes_;
+  std::size_t payload_start_ = 0;
+  Variant variant_;
+  std::optional<Variant> written_;
 };
 
 }  // namespace rowtide::debezium

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "formats/debezium/columns.h"
+#include "formats/debezium/record.h"
+#include "formats/debezium/source_format.h"
 #include "formats/debezium/topics.h"
-#include "sdk/events.h"
+#include "sdk/settings.h"
 
 namespace rowtide::debezium {
 
@@ -30,23 +35,55 @@ struct Flattening {
 // All that the settings say about records. Safe to share between threads.
 struct Format {
   // Throws Error "config.bad_value" or "config.bad_pattern".
-  Format(const Settings& settings, EventTarget::Origin its_origin);
+  Format(const Settings& settings, const std::string& pipeline, const SourceFormat* its_source,
+         const std::string& database);
 
-  bool is_singlestore() const { return origin.system == "singlestore"; }
-
-  EventTarget::Origin origin;
+  // Null while there is no source. The format can then name topics, but encode no events.
+  const SourceFormat* source;
   Topics topics;
+  Origin origin;
   Columns columns;
   bool key_schemas;
   bool value_schemas;
   bool tombstones;
   bool broadcasts_truncates;
-  std::string skipped;  // The letters of operations.
+  std::string skipped;  // The letters of the operations to leave out.
   std::string key_field;
-  std::vector<std::pair<std::string, std::string>> headers;  // Of every record.
+  std::vector<std::pair<std::string, std::string>> headers;  // Added to every record.
   std::optional<Flattening> flattening;
 };
 
-std::string random_uuid();
+// The settings that decide the topics and the bytes of the records.
+std::vector<SettingSpec> format_settings();
+
+// A heartbeat or a notification: a record about the pipeline itself. It owns its bytes.
+struct Signal {
+  std::string topic;
+  std::string key;
+  std::string value;
+  std::optional<int> partition;
+
+  // Borrows from this and from the format.
+  Record record(const Format& format) const;
+};
+
+Signal heartbeat_signal(const Format& format);
+
+// What Debezium tells of its initial snapshot.
+enum class Notification : std::uint8_t {
+  started,
+  in_progress,
+  table_scan_completed,
+  aborted,
+  completed
+};
+
+std::string_view to_string(Notification type);
+
+inline bool is_about_table(Notification type) {
+  return type == Notification::in_progress || type == Notification::table_scan_completed;
+}
+
+Signal notification_signal(const Format& format, Notification type, const std::string& table);
 
 }  // namespace rowtide::debezium

@@ -1,5 +1,3 @@
-#include "formats/debezium/geometry.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
@@ -10,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "formats/debezium/codec.h"
 #include "formats/debezium/java.h"
 #include "model/numbers.h"
 
@@ -62,7 +61,8 @@ void write_point(std::string& out, std::string_view value) {
   write_geometry(out += ',', wkb, "null");
 }
 
-// A byte for the order, 32 bits of type and flags, and then the SRID if a flag says so.
+// Extended WKB starts with a byte for the byte order, 32 bits of type and flags, and then the SRID
+// if a flag says so.
 void write_extended_wkb(std::string& out, std::string_view value) {
   const std::string wkb = absl::HexStringToBytes({value.data(), value.size()});
   if (wkb.size() < 9) throw Unfit(not_a_shape);

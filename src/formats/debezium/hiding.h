@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/debezium/row_format.h"
 #include "formats/debezium/rules.h"
 #include "sdk/table_mapping.h"
 
@@ -14,10 +15,10 @@ namespace rowtide::debezium {
 struct Hidden {
   bool is_excluded = false;
   bool is_not_included = false;
-  std::optional<std::size_t> length;  // To truncate it to.
+  std::optional<std::size_t> length;  // The length to truncate values to.
   std::optional<std::size_t> asterisks;
   std::optional<std::string> hash;  // See mask_with_hash().
-  // A name that it no longer has, under which it is hidden more than under those that it has.
+  // Set if a former name of the column matches stricter rules than its present names do.
   std::string former_label;
 
   bool is_left_out() const { return is_excluded || is_not_included; }
@@ -25,7 +26,7 @@ struct Hidden {
   bool operator==(const Hidden&) const = default;
 };
 
-// The settings `columns.include`, `exclude`, `truncate`, `mask` and `hash`. Their patterns are
+// Decides what `columns.include`, `exclude`, `truncate`, `mask` and `hash` hide. Their patterns are
 // matched against each name that a column's values have had.
 class Hiding {
  public:
@@ -33,7 +34,7 @@ class Hiding {
   explicit Hiding(const Settings& settings);
 
   bool hides_any() const;
-  // See EventTarget::HiddenColumns.
+  // See HiddenColumns.
   std::vector<std::string> hidden_among(const TableName& table,
                                         const std::vector<std::string>& columns) const;
   Hidden of(const TableMapping& mapping, const MappedColumn& column) const;
@@ -51,5 +52,12 @@ class Hiding {
 
 // schema.table.column, which patterns are matched against.
 std::string label_of(const TableName& table, const std::string& column);
+
+// These three wrap the codec of a text field, so that it writes the hidden form of each value.
+void mask_with_asterisks(Field& field, std::size_t count);
+// `rule` is as "v2 SHA-256 salt". Throws Error "config.bad_value" for an unknown algorithm.
+void mask_with_hash(Field& field, const std::string& rule, std::size_t longest);
+// With `is_bytes`, the field holds bytes and `length` counts those.
+void truncate_to(Field& field, std::size_t length, bool is_bytes);
 
 }  // namespace rowtide::debezium

@@ -1,40 +1,13 @@
 #include "formats/debezium/java.h"
 
-#include <fmt/core.h>
 #include <openssl/evp.h>
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <iterator>
-
-#include "base/scan.h"
 
 namespace rowtide::debezium {
 namespace {
-
-// Of the character that `text` starts with.
-std::size_t utf8_size(std::string_view text) {
-  const auto ones = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text[0])));
-  return std::clamp<std::size_t>(ones, 1, std::min<std::size_t>(text.size(), 4));
-}
-
-// Returns how much of `text` it took.
-std::size_t write_escape(std::string& out, std::string_view text) {
-  constexpr std::string_view plain = "\"\\\b\t\n\f\r";
-  constexpr std::string_view letters = R"("\btnfr)";
-  if (const std::size_t at = plain.find(text.front()); at != std::string_view::npos) {
-    (out += '\\') += letters[at];
-    return 1;
-  }
-  const std::size_t size = utf8_size(text);
-  for (const char16_t unit : to_utf16(text.substr(0, size))) {
-    fmt::format_to(std::back_inserter(out), "\\u{:04X}", static_cast<unsigned>(unit));
-  }
-  return size;
-}
 
 template <typename Real>
 void write_any_real(std::string& out, Real number) {
@@ -58,17 +31,6 @@ void write_any_real(std::string& out, Real number) {
 
 }  // namespace
 
-void write_string(std::string& out, std::string_view text) {
-  out += '"';
-  while (!text.empty()) {
-    const std::size_t clean = find_special(text, '"');
-    out.append(text.data(), clean);
-    text.remove_prefix(clean);
-    if (!text.empty()) text.remove_prefix(write_escape(out, text));
-  }
-  out += '"';
-}
-
 std::string json_string(std::string_view text) {
   std::string out;
   write_string(out, text);
@@ -91,36 +53,6 @@ void write_base64(std::string& out, std::string_view bytes) {
                   reinterpret_cast<const unsigned char*>(bytes.data()),
                   static_cast<int>(bytes.size()));
   out.back() = '"';
-}
-
-std::u16string to_utf16(std::string_view text) {
-  std::u16string units;
-  while (!text.empty()) {
-    const std::size_t size = utf8_size(text);
-    char32_t code = static_cast<unsigned char>(text[0]) & (size == 1 ? 0xFFU : 0x7FU >> size);
-    for (const char byte : text.substr(1, size - 1)) {
-      code = code << 6 | (static_cast<unsigned char>(byte) & 0x3FU);
-    }
-    if (code >= 0x10000) {
-      units += static_cast<char16_t>(0xD800 + ((code - 0x10000) >> 10));
-      code = 0xDC00 + (code & 0x3FF);
-    }
-    units += static_cast<char16_t>(code);
-    text.remove_prefix(size);
-  }
-  return units;
-}
-
-std::string_view first_utf16_units(std::string_view text, std::size_t units) {
-  std::size_t end = 0;
-  while (end < text.size()) {
-    const std::size_t size = utf8_size(text.substr(end));
-    const std::size_t needed = size == 4 ? 2 : 1;
-    if (needed > units) break;
-    units -= needed;
-    end += size;
-  }
-  return text.substr(0, end);
 }
 
 std::string serialized_string(std::string_view text) {

@@ -4,26 +4,26 @@
 #include <string>
 #include <string_view>
 
+#include "base/json_text.h"
+
 // Values in the very bytes that Java and its JSON writer give them. A key's partition is a hash of
-// those bytes, so an equivalent spelling will not do. Writers append.
+// those bytes, so an equivalent spelling will not do. Each write_ function appends to `out`.
 
 namespace rowtide::debezium {
 
-// With its quotes.
-void write_string(std::string& out, std::string_view text);
+inline void write_string(std::string& out, std::string_view text) {
+  write_json_string(out, text, JsonEscapes::java);
+}
 std::string json_string(std::string_view text);
 
 void write_integer(std::string& out, std::int64_t number);
-// 1.0, 1.0E10, and "NaN" in quotes.
+// As Java prints them: 1.0, 1.0E10, and "NaN" in quotes.
 void write_real(std::string& out, double number);
 void write_real(std::string& out, float number);
 
-// With its quotes.
+// As a JSON string.
 void write_base64(std::string& out, std::string_view bytes);
 
-std::u16string to_utf16(std::string_view text);
-// Never half of a surrogate pair.
-std::string_view first_utf16_units(std::string_view text, std::size_t units);
 // What an ObjectOutputStream writes for a String.
 std::string serialized_string(std::string_view text);
 

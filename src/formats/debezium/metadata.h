@@ -1,54 +1,88 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/debezium/schema.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide::debezium {
 
-inline constexpr std::string_view all_snapshot_words =
-    "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental";
+// Where a pipeline's events come from, as their `source` block names it.
+struct Origin {
+  std::string_view connector;
+  std::string name;  // The topic prefix.
+  std::string database;
+};
 
-// The fields `source.snapshot` and `transaction`, which every connector has.
-Schema snapshot_schema(std::string_view allowed);
-Schema transaction_schema();
-
-// The fields of an envelope but its rows: `source`, and the operation and its time.
+// The fields of one table's envelopes apart from the rows: the `source` block, the operation and
+// its time. Each source derives a class that lists its own fields and keeps them up to date.
 class Metadata {
  public:
+  // One field, with its value for the current event.
   struct Item {
     Schema schema;
-    std::string json;
-    std::string label;  // ,"name":
+    std::string json = "null";
+    std::string label;  // What is written before the value: ,"name":
   };
 
-  Metadata(const EventTarget::Origin& origin, const std::string& prefix, const TableName& table);
+  virtual ~Metadata() = default;
+  Metadata(const Metadata&) = delete;
+  Metadata& operator=(const Metadata&) = delete;
 
-  // `snapshot` is one of the words that the field allows.
+  // `snapshot` is the value of `source.snapshot`, such as "first" or "false".
   void set_event(const Event& event, std::string_view snapshot);
-  void set_operation(char letter);
+  void set_operation(char letter) { operation_ = {'"', letter, '"'}; }
 
-  // The envelope's fields after `after`.
-  std::vector<Schema> schemas() const;
-  int envelope_version() const { return is_postgres_ ? 2 : 1; }
-  // Appends those fields, each after a comma.
+  // The envelope's schema, whose first fields are `rows`.
+  Schema envelope_schema(const std::string& name, std::vector<Schema> rows) const;
+  // Appends the fields that follow the rows, each after a comma.
   void write(std::string& out) const;
 
-  // `path` is op, table or source.ts_ms. Null if there is no such field. The item follows events.
+  // `path` is as op, table or source.ts_ms. Null if there is no such field. The item stays valid,
+  // and changes with each event.
   const Item* find(std::string_view path) const;
 
- private:
-  void set_postgres_position(const Event& event);
-  void set_singlestore_position(const Event& event);
+ protected:
+  struct Layout {
+    Schema source;  // Without its members.
+    std::string database;
+    std::string_view snapshot_words =
+        "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental";
+    // If not, every row of a snapshot but the very last has `snapshot` "true".
+    bool marks_table_bounds = false;
+    // Those after `sequence`. The ones up to there are the same for every source.
+    std::vector<Item> source_fields;
+    std::vector<Item> envelope_fields;  // Those after `source`. They include op and ts_ms.
+    int envelope_version = 0;
+  };
 
-  bool is_postgres_;
-  std::vector<Item> source_;
-  std::vector<Item> envelope_;
-  std::vector<std::string> offsets_;  // As JSON, the latest of each partition.
+  Metadata(const Origin& origin, Layout layout);
+
+  static Item text_item(std::string name, std::string_view text = {});
+  static Item number_item(std::string name);
+  static Item transaction_item();
+
+  // The JSON of a field that the layout has. The reference stays valid.
+  std::string& json_of(std::string_view path);
+  static std::string& cleared(std::string& json) {
+    json.clear();
+    return json;
+  }
+
+ private:
+  // Sets the source's own fields. `now` is the envelope's time, in nanoseconds since 1970.
+  virtual void set_own_fields(const Event& event, std::int64_t now) = 0;
+
+  static Layout with_common_fields(const Origin& origin, Layout layout);
+
+  Layout layout_;
+  std::string& committed_ms_ = json_of("source.ts_ms");
+  std::string& snapshot_ = json_of("snapshot");
+  std::string& operation_ = json_of("op");
+  std::string& now_ms_ = json_of("ts_ms");
 };
 
 }  // namespace rowtide::debezium

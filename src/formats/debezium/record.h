@@ -6,7 +6,7 @@
 
 namespace rowtide::debezium {
 
-// Borrows all of its bytes.
+// One record for a topic. It borrows all of its bytes.
 struct Record {
   struct Header {
     std::string_view name;
@@ -17,7 +17,7 @@ struct Record {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;  // Absent for a tombstone.
   std::vector<Header> headers;
-  std::optional<int> partition;  // Absent: that of the key.
+  std::optional<int> partition;  // If absent, the key's hash chooses it.
   bool is_for_all_partitions = false;
 };
 

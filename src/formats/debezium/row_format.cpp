@@ -10,6 +10,7 @@
 namespace rowtide::debezium {
 namespace {
 
+// The letters of a Variant.
 constexpr char usual = ' ';
 constexpr char made_optional = 'o';
 constexpr char made_wider = 'w';
@@ -75,7 +76,7 @@ void RowFormat::write_field(std::string& out, std::size_t index, Cell cell, Age 
     out += null_json;
   } else if (cell.is_null() || codec.schema.optional || age == Age::new_row) {
     out += "null";
-    // The change is older than the column's NOT NULL.
+    // The change may predate the column's NOT NULL, so this record's schema must allow null.
     if (!codec.schema.optional) depart(made_optional);
   } else if (!codec.schema.default_json.empty()) {
     out += codec.schema.default_json;

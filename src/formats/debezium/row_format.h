@@ -7,7 +7,7 @@
 
 #include "formats/debezium/codec.h"
 #include "model/rows.h"
-#include "sdk/events.h"
+#include "sdk/event_target.h"
 
 namespace rowtide::debezium {
 
@@ -17,18 +17,19 @@ struct Field {
   Codec codec;            // Its schema has the field's name, default and parameters.
   std::string null_json;  // What NULL becomes, where that is not null.
   EventWriter::Refill refill;
-  // The codec's own, where masks have since replaced it. For a cell that is_masked().
-  decltype(Codec::write) write_masked;
+  // The codec's writer before any mask was added, for a cell that capture has masked already.
+  Codec::Write write_masked;
 };
 
 // How a record's schema departs from the usual one, so that it holds the record's values: a letter
 // for each field. Empty for the usual schema.
 using Variant = std::string;
 
-// Writes the fields of a struct.
+// Writes a key or a row as a struct of fields, and gives their schemas.
 class RowFormat {
  public:
-  // An old row lacks what is outside the replica identity, and a new one its large values.
+  // Decides what stands in for a cell that the log left out. An old row may have only its key, and
+  // a new one may lack large values that did not change.
   enum class Age : std::uint8_t { old_row, new_row };
 
   explicit RowFormat(std::vector<Field> fields);

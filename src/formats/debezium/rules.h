@@ -20,14 +20,14 @@ class Rules {
 
   // Throws Error "config.bad_value" or "config.bad_pattern".
   Rules(std::string_view setting, const std::vector<std::string>& items, Pattern::Case letter_case);
-  // Of a list, ignoring letter case.
+  // Reads a list setting, whose patterns ignore letter case.
   Rules(const Settings& settings, std::string_view setting)
       : Rules(setting, settings.list(setting), Pattern::Case::ignored) {}
 
   const std::vector<Rule>& all() const { return rules_; }
-  // That of the first rule that matches.
+  // The argument of the first rule that matches.
   std::optional<std::string> argument_for(std::string_view name) const;
-  // After each rule in turn has replaced it, if it matched.
+  // Applies each rule in turn, as a replacement, to the result of the one before.
   std::string rewritten(std::string name) const;
 
   // Throws unless each argument matches `pattern`. `form` describes it to the user.

@@ -1,6 +1,6 @@
-#include "formats/debezium/settings.h"
-
 #include <utility>
+
+#include "formats/debezium/format.h"
 
 namespace rowtide::debezium {
 namespace {

@@ -1,5 +1,3 @@
-#include "formats/debezium/times.h"
-
 #include <absl/time/civil_time.h>
 #include <fmt/compile.h>
 #include <fmt/core.h>
@@ -7,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "formats/debezium/codec.h"
 #include "formats/debezium/java.h"
 #include "model/canonical.h"
 #include "model/interval.h"
@@ -18,7 +17,8 @@ constexpr std::int64_t second = 1'000'000;
 constexpr std::int64_t minute = 60 * second;
 constexpr std::int64_t hour = 60 * minute;
 
-// What Debezium sends for the infinities: the JDBC driver's numbers, and those cut to 32 bits.
+// What Debezium sends for the infinities: the JDBC driver's numbers for timestamps, and numbers
+// that have overflowed 32 bits for dates.
 constexpr std::int64_t future_timestamp = 9'223'372'036'825'200'000;
 constexpr std::int64_t past_timestamp = -9'223'372'036'832'400'000;
 constexpr std::int64_t future_date = -2'147'472'692;

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "base/json_text.h"
 #include "base/problem.h"
-#include "formats/debezium/java.h"
 
 namespace rowtide::debezium {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "formats/debezium/rules.h"
 #include "model/table_name.h"
@@ -8,8 +9,9 @@
 
 namespace rowtide::debezium {
 
-// A table's topic has three names in turn: its own; that after `naming.rename`, which its schemas
-// take; and that after `routes`, where its records go.
+// Names topics, in three steps. own_name() is made from the table's name. renamed() applies
+// `naming.rename` to that, and also names the schemas. routed() then applies `routes`, and is where
+// the records go.
 class Topics {
  public:
   // Throws Error "config.bad_value".
@@ -20,12 +22,12 @@ class Topics {
   std::string renamed(const std::string& own_name) const { return rename_.rewritten(own_name); }
   std::string routed(const std::string& topic) const { return routes_.rewritten(topic); }
   // The value of `naming.key_field`.
-  std::string key_mark(const std::string& own_name) const {
+  std::string key_field_value(const std::string& own_name) const {
     return key_rename_.rewritten(own_name);
   }
 
   const std::string& heartbeats() const { return heartbeats_; }
-  // Empty if there is none.
+  // Empty if notifications go to no topic.
   const std::string& notifications() const { return notifications_; }
 
  private:

@@ -1,5 +1,3 @@
-#include "formats/debezium/vectors.h"
-
 #include <absl/strings/str_split.h>
 
 #include <bit>
@@ -7,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/debezium/codec.h"
 #include "formats/debezium/java.h"
 #include "model/numbers.h"
 

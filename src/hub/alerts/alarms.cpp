@@ -2,12 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
 #include "engine/safety/approval.h"
 #include "hub/storage/records.h"
 
 namespace rowtide::hub {
 namespace {
 
+// Collects the alarms of one report.
 class AlarmList {
  public:
   using Kind = Notification::Kind;
@@ -67,6 +72,42 @@ class AlarmList {
   const AlarmSettings& settings_;
 };
 
+constexpr std::string_view announced_alarms = "alarms";
+
+// The notifications that one report gives rise to. Entities with the same problem share one.
+class NotificationBatch {
+ public:
+  explicit NotificationBatch(std::string pipeline) : pipeline_(std::move(pipeline)) {}
+
+  void add(Notification::Kind kind, const std::string& entity, const Problem& problem) {
+    const Notification first{.kind = kind, .pipeline = pipeline_, .problem = problem};
+    Notification& item =
+        items_.try_emplace({kind, problem.code, entity.empty()}, first).first->second;
+    if (!entity.empty()) item.entities.push_back(entity);
+  }
+
+  void post(Notifications& notifications) const {
+    for (const auto& [key, item] : items_) notifications.post(item);
+  }
+
+ private:
+  std::string pipeline_;
+  std::map<std::tuple<Notification::Kind, std::string, bool>, Notification> items_;
+};
+
+// Whether each entity, and the pipeline under the key "", is running. One that is paused, failing
+// or not yet started reveals nothing about its other alarms, so those cannot be declared over.
+std::map<std::string, bool> running_entities(const PipelineReport& report) {
+  using State = EntityStatus::State;
+  std::map<std::string, bool> is_running{{"", !report.problem && report.entities.empty()}};
+  for (const EntityStatus& entity : report.entities) {
+    const bool is_failing = entity.problem && !is_approval_problem(entity.problem);
+    is_running[label_of(entity)] = !report.problem && !is_failing && entity.state != State::hold;
+    is_running[""] |= !report.problem && entity.state != State::hold;
+  }
+  return is_running;
+}
+
 }  // namespace
 
 void to_json(Json& out, const AlarmSettings& settings) {
@@ -96,7 +137,7 @@ std::string label_of(const EntityStatus& entity) {
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings) {
   AlarmList list(settings);
   list.add_pipeline(report);
-  // A pipeline's problem is every entity's, and is told once.
+  // Every entity repeats its pipeline's problem, which should raise only one alarm.
   if (!report.problem) {
     for (const EntityStatus& entity : report.entities) list.add_entity(entity);
   }
@@ -115,6 +156,98 @@ Problem recovery_from(const Alarm& alarm) {
     default:
       return {.code = alarm.code, .summary = "It runs again."};
   }
+}
+
+Watcher::Watcher(HubStore& store, Notifications& notifications)
+    : store_(store), notifications_(notifications) {
+  for (const auto& [pipeline, text] : store_.list(announced_alarms)) {
+    for (const Json& alarm : Json::parse(text)) {
+      pipelines_[pipeline].announced.insert(
+          {alarm.at("entity"), alarm.at("kind"), alarm.at("code")});
+    }
+  }
+}
+
+void Watcher::skip(std::span<const PipelineReport> reports) {
+  for (const PipelineReport& report : reports) {
+    for (const EntityStatus& entity : report.entities) {
+      pipelines_[report.name].schema_changes[label_of(entity)] = entity.schema_changes;
+    }
+  }
+}
+
+void Watcher::observe(std::span<const PipelineReport> reports, Instant now) {
+  const AlarmSettings settings = load_alarm_settings(store_);
+  for (const PipelineReport& report : reports) {
+    announce_schema_changes(report);
+    announce_alarms(report, settings, now);
+  }
+  std::erase_if(pipelines_, [&](const auto& known) {
+    if (std::ranges::count(reports, known.first, &PipelineReport::name) > 0) return false;
+    store_.remove(announced_alarms, known.first);
+    return true;
+  });
+}
+
+void Watcher::announce_schema_changes(const PipelineReport& report) {
+  for (const EntityStatus& entity : report.entities) {
+    if (entity.schema_changes == 0) continue;
+    std::uint64_t& announced = pipelines_[report.name].schema_changes[label_of(entity)];
+    if (std::exchange(announced, entity.schema_changes) == entity.schema_changes) continue;
+    notifications_.post({.kind = Notification::Kind::schema_change,
+                         .pipeline = report.name,
+                         .entities = {label_of(entity)},
+                         .problem = {.code = "schema.followed",
+                                     .summary = "The source table has changed.",
+                                     .cause = entity.schema_change}});
+  }
+}
+
+void Watcher::announce_alarms(const PipelineReport& report, const AlarmSettings& settings,
+                              Instant now) {
+  AlarmState& before = pipelines_[report.name];
+  AlarmState after{.announced = before.announced, .schema_changes = before.schema_changes};
+  const auto has_settled = [&](const Alarm& alarm) {
+    const Instant since = before.changed_at.try_emplace(alarm, now).first->second;
+    if (now - since < settings.settle) after.changed_at[alarm] = since;
+    return now - since >= settings.settle;
+  };
+
+  NotificationBatch batch(report.name);
+  const std::map<Alarm, Problem> present = alarms_in(report, settings);
+  for (const auto& [alarm, problem] : present) {
+    if (before.announced.contains(alarm) || !has_settled(alarm)) continue;
+    after.announced.insert(alarm);
+    batch.add(alarm.kind, alarm.entity, problem);
+  }
+
+  const std::map<std::string, bool> is_running = running_entities(report);
+  std::set<std::pair<std::string, Notification::Kind>> recovered;
+  for (const Alarm& alarm : before.announced) {
+    const auto owner = is_running.find(alarm.entity);
+    if (owner == is_running.end()) {
+      // A pipeline that cannot start may list no entities.
+      if (is_running.at("") && !report.entities.empty()) after.announced.erase(alarm);
+    } else if (!present.contains(alarm) && owner->second && has_settled(alarm)) {
+      after.announced.erase(alarm);
+      if (alarm.kind == Notification::Kind::warning) continue;
+      if (!recovered.emplace(alarm.entity, alarm.kind).second) continue;
+      batch.add(Notification::Kind::recovery, alarm.entity, recovery_from(alarm));
+    }
+  }
+
+  // In this order, a crash can repeat a notification but not lose one.
+  batch.post(notifications_);
+  if (after.announced != before.announced) save(report.name, after.announced);
+  before = std::move(after);
+}
+
+void Watcher::save(const std::string& pipeline, const std::set<Alarm>& announced) {
+  Json alarms = Json::array();
+  for (const auto& [entity, kind, code] : announced) {
+    alarms.push_back({{"entity", entity}, {"kind", to_string(kind)}, {"code", code}});
+  }
+  store_.put(announced_alarms, pipeline, to_line(alarms));
 }
 
 }  // namespace rowtide::hub

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 
 #include "hub/alerts/notifications.h"
@@ -10,10 +12,11 @@
 
 namespace rowtide::hub {
 
+// The thresholds at which a hub raises alarms.
 struct AlarmSettings {
   std::chrono::seconds lag{300};
   std::uint64_t journal_percent = 80;
-  // A trouble must last this long to be told, and be gone this long to count as over.
+  // A fault must last this long to raise an alarm, and be gone this long to count as over.
   std::chrono::seconds settle{10};
 };
 
@@ -22,7 +25,8 @@ void from_json(const Json& in, AlarmSettings& settings);
 AlarmSettings load_alarm_settings(HubStore& store);
 void save_alarm_settings(HubStore& store, const AlarmSettings& settings);
 
-// A trouble that lasts. While these stay the same it is the same one, whatever its words.
+// A lasting fault of a pipeline or an entity. These three fields identify it, so a change in the
+// problem's wording raises no new alarm.
 struct Alarm {
   std::string entity;  // Empty for the pipeline.
   Notification::Kind kind = Notification::Kind::error;
@@ -34,10 +38,42 @@ struct Alarm {
 // As "public.orders -> mirror:orders".
 std::string label_of(const EntityStatus& entity);
 
-// The troubles that a report shows.
+// The alarms that a report gives rise to, each with its problem.
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings);
 
-// What is said when it is over. Warnings end with nothing said.
+// The message that announces the end of an alarm. None is sent for a warning.
 Problem recovery_from(const Alarm& alarm);
+
+// Turns pipelines' reports into notifications: one when an alarm begins, however many entities
+// share it, and one when it ends. The announced alarms are stored, so a restart repeats none. One
+// thread at a time.
+class Watcher {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  Watcher(HubStore& store, Notifications& notifications);
+
+  // Treats the schema changes in `reports` as already announced. For a hub that takes over the
+  // watching from another.
+  void skip(std::span<const PipelineReport> reports);
+  // `reports` must cover all pipelines. The alarms of any other pipeline are forgotten.
+  void observe(std::span<const PipelineReport> reports, Instant now);
+
+ private:
+  struct AlarmState {
+    std::set<Alarm> announced;
+    // When each alarm began or ended, for those that have yet to outlast AlarmSettings::settle.
+    std::map<Alarm, Instant> changed_at;
+    std::map<std::string, std::uint64_t> schema_changes;
+  };
+
+  void announce_schema_changes(const PipelineReport& report);
+  void announce_alarms(const PipelineReport& report, const AlarmSettings& settings, Instant now);
+  void save(const std::string& pipeline, const std::set<Alarm>& announced);
+
+  HubStore& store_;
+  Notifications& notifications_;
+  std::map<std::string, AlarmState> pipelines_;
+};
 
 }  // namespace rowtide::hub

@@ -3,13 +3,14 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/handle.h"
 
 namespace rowtide::hub {
 namespace {
 
-// Empty if the URL lacks it, or is none.
+// Empty if the URL lacks that part or is not valid.
 std::string url_part(const std::string& url, CURLUPart part) {
   const Handle<CURLU, curl_url_cleanup> parsed(curl_url());
   char* text = nullptr;

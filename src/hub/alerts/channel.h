@@ -7,7 +7,7 @@
 
 namespace rowtide::hub {
 
-// Somewhere that notifications are sent.
+// A destination for notifications: a webhook, Slack or mail.
 struct Channel {
   bool wants(const Notification& notification) const;
   // The scheme, host and port. The rest of a webhook's URL is as good as a password.
@@ -21,16 +21,16 @@ struct Channel {
   std::string user;
   std::string password;  // With no user, a webhook's bearer token.
   std::string ca_file;
-  std::vector<std::string> kinds;  // None: all. So too for `pipelines`.
+  std::vector<std::string> kinds;  // Empty means all, here and in `pipelines`.
   std::vector<std::string> pipelines;
 
-  // Of mail.
+  // These apply only to mail.
   std::string from;
   std::vector<std::string> to;
   bool tls = true;
 };
 
-// With its secrets.
+// The JSON includes the URL and the password.
 void to_json(Json& out, const Channel& channel);
 void from_json(const Json& in, Channel& channel);
 

@@ -1,6 +1,7 @@
 #include "hub/alerts/notifications.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rowtide::hub {
 namespace {
@@ -34,22 +35,6 @@ void from_json(const Json& in, Notification::Kind& kind) {
   kind = static_cast<Notification::Kind>(name - names.begin());
 }
 
-Schema notification_kind_schema() {
-  return schema::choice({Notification::kind_names.begin(), Notification::kind_names.end()})
-      .named("NotificationKind");
-}
-
-Schema notification_schema() {
-  using namespace schema;
-  return object({{"id", count(), "Rises with time."},
-                 {"time", time()},
-                 {"kind", notification_kind_schema()},
-                 {"pipeline", string()},
-                 {"entities", array(string()), "Empty if it concerns the whole pipeline."},
-                 {"problem", problem()}})
-      .named("Notification");
-}
-
 void Notifications::post(Notification notification) {
   notification.time = now();
   Json stored = notification;
@@ -60,15 +45,15 @@ void Notifications::post(Notification notification) {
 
 void Notifications::relay() {
   const std::uint64_t last = last_id();
-  const std::lock_guard lock(mutex_);
-  if (last <= told_) return;
-  std::vector<Notification> news =
-      read(told_, last + 1, SIZE_MAX, [](const Notification&) { return true; });
-  std::ranges::reverse(news);
-  for (const Notification& one : news) {
+  const Lock lock(mutex_);
+  if (last <= last_relayed_) return;
+  std::vector<Notification> unseen =
+      read(last_relayed_, last + 1, SIZE_MAX, [](const Notification&) { return true; });
+  std::ranges::reverse(unseen);
+  for (const Notification& one : unseen) {
     for (const Listener* listener : listeners_) (*listener)(one);
   }
-  told_ = last;
+  last_relayed_ = last;
 }
 
 std::vector<Notification> Notifications::read(
@@ -96,11 +81,11 @@ std::uint64_t Notifications::last_id() const {
 std::shared_ptr<void> Notifications::listen(Listener listener) {
   const auto forget = [this](Listener* own) {
     const std::unique_ptr<Listener> owned(own);
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::erase(listeners_, own);
   };
   const std::shared_ptr<Listener> kept(new Listener(std::move(listener)), forget);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   listeners_.push_back(kept.get());
   return kept;
 }

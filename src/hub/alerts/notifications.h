@@ -4,16 +4,17 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "api/server/schema.h"
+#include "base/mutex.h"
+#include "hub/json.h"
 #include "hub/storage/hub_store.h"
 
 namespace rowtide::hub {
 
+// An event that the hub's users should hear of.
 struct Notification {
   enum class Kind : std::uint8_t {
     error,
@@ -42,34 +43,34 @@ void from_json(const Json& in, Notification& notification);
 std::string to_string(Notification::Kind kind);
 void from_json(const Json& in, Notification::Kind& kind);
 
-Schema notification_kind_schema();
-Schema notification_schema();
-
-// The log of what people should know. Safe to call from several threads.
+// The stored log of notifications, and the listeners in this process. Safe to call from several
+// threads.
 class Notifications {
  public:
   using Listener = std::function<void(const Notification&)>;
 
-  explicit Notifications(HubStore& store) : store_(store), told_(last_id()) {}
+  explicit Notifications(HubStore& store) : store_(store), last_relayed_(last_id()) {}
 
-  // Stores it and tells the listeners. What shows in a PipelineReport is posted by the Watcher.
+  // Stores the notification and passes it to the listeners. Faults that show in a PipelineReport
+  // need no call, since the Watcher posts them.
   void post(Notification notification);
-  // Tells them of those that other hubs have posted.
+  // Passes the listeners the notifications that they have not had, such as those of other hubs.
   void relay();
-  // Up to `limit` that `wanted` accepts, with ids between `after` and `before`, the newest first.
+  // Up to `limit` notifications that `wanted` accepts, with ids between `after` and `before`, the
+  // newest first.
   std::vector<Notification> read(std::uint64_t after, std::uint64_t before, std::size_t limit,
                                  const std::function<bool(const Notification&)>& wanted) const;
   // Zero if there is none.
   std::uint64_t last_id() const;
 
-  // `listener` hears of each new one until the result is destroyed. It must not block.
+  // `listener` gets each new notification until the result is destroyed. It must not block.
   [[nodiscard]] std::shared_ptr<void> listen(Listener listener);
 
  private:
   HubStore& store_;
-  std::mutex mutex_;
-  std::uint64_t told_;
-  std::vector<const Listener*> listeners_;
+  Mutex mutex_;
+  std::uint64_t last_relayed_ GUARDED_BY(mutex_);  // The last that the listeners were given.
+  std::vector<const Listener*> listeners_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::hub

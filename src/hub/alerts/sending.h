@@ -5,8 +5,8 @@
 
 namespace rowtide::hub {
 
-// Returns once the receiver has taken it. Throws Error "channel.failed", with Retry::without_row if
-// the receiver objects to this message and not to all.
+// Returns once the receiver has accepted the notification. Throws Error "channel.failed", which has
+// Retry::without_row if the receiver objects to this one message and would take others.
 void send_notification(const Channel& channel, const Notification& notification, Stop stop);
 
 }  // namespace rowtide::hub

@@ -36,7 +36,7 @@ std::string paragraphs(const Notification& notification) {
   return text;
 }
 
-// With these escaped, no name of a table can become a link or call a whole channel.
+// Escapes & < and >, so that a table's name cannot become a link or mention a whole channel.
 std::string for_slack(const Notification& notification) {
   const std::string text =
       absl::StrReplaceAll(headline(notification) + "\n" + paragraphs(notification),

@@ -5,16 +5,70 @@
 
 #include <algorithm>
 
-#include "api/server/route.h"
 #include "hub/auth/secrets.h"
+#include "hub/errors.h"
 
 namespace rowtide::hub {
 namespace {
+
+Json text_or_null(const std::optional<Time>& time) { return time ? Json(to_text(*time)) : Json(); }
+
+std::optional<Time> time_if_any(const Json& text) {
+  return text.is_null() ? std::nullopt : std::optional(time_of(text));
+}
 
 // A token's secret starts with its id, so that one that has leaked can be found and revoked.
 constexpr std::size_t token_id_size = 12;
 
 }  // namespace
+
+Role role_of(const Json& name) {
+  const auto* found = std::ranges::find(role_names, name.get<std::string>());
+  return found == role_names.end() ? Role::anyone : static_cast<Role>(found - role_names.begin());
+}
+
+void to_json(Json& out, const User& user) {
+  out = {{"name", user.name},
+         {"role", to_string(user.role)},
+         {"password_hash", user.password_hash},
+         {"created", to_text(user.created)}};
+}
+
+void from_json(const Json& in, User& user) {
+  user = {in.at("name"), role_of(in.at("role")), in.at("password_hash"), time_of(in.at("created"))};
+}
+
+void to_json(Json& out, const UserSession& session) {
+  out = {{"user", session.user},
+         {"csrf_token", session.csrf_token},
+         {"expires", to_text(session.expires)}};
+}
+
+void from_json(const Json& in, UserSession& session) {
+  session = {in.at("user"), in.at("csrf_token"), time_of(in.at("expires"))};
+}
+
+void to_json(Json& out, const Token& token) {
+  out = {{"id", token.id},
+         {"name", token.name},
+         {"user", token.user},
+         {"role", to_string(token.role)},
+         {"digest", token.digest},
+         {"created", to_text(token.created)},
+         {"expires", text_or_null(token.expires)},
+         {"last_used", text_or_null(token.last_used)}};
+}
+
+void from_json(const Json& in, Token& token) {
+  token = {.id = in.at("id"),
+           .name = in.at("name"),
+           .user = in.at("user"),
+           .role = role_of(in.at("role")),
+           .digest = in.at("digest"),
+           .created = time_of(in.at("created")),
+           .expires = time_if_any(in.at("expires")),
+           .last_used = time_if_any(in.at("last_used"))};
+}
 
 Accounts::Accounts(HubStore& store) : store_(store) { start_sodium(); }
 
@@ -33,9 +87,9 @@ User Accounts::redeem_setup_secret(std::string_view secret, const std::string& n
         now() < time_of(issued->at("expires"))) {
       return;
     }
-    throw http::Refusal(403, {.code = "setup.bad_link",
-                              .summary = "This set-up link has been used, has expired or is wrong.",
-                              .fix = "Run `rowtide setup-link` on the hub's machine for another."});
+    throw Forbidden({.code = "setup.bad_link",
+                     .summary = "This set-up link has been used, has expired or is wrong.",
+                     .fix = "Run `rowtide setup-link` on the hub's machine for another."});
   };
   require_valid();  // Before the costly hash.
   User user{absl::AsciiStrToLower(name), Role::admin, hash_password(password), now()};
@@ -43,7 +97,7 @@ User Accounts::redeem_setup_secret(std::string_view secret, const std::string& n
     require_valid();
     settings_.remove("setup");
     close_sessions(user.name);
-    // They were made with another role in mind, or by whoever took the account.
+    // The old tokens were made for another role, or by someone who had taken over the account.
     tokens_.remove_if([&](const Token& token) { return token.user == user.name; });
     users_.put(user.name, user);
   });
@@ -100,7 +154,7 @@ std::vector<User> Accounts::revoke_everything() {
   const std::string unknown_password = hash_password(new_secret());
   std::vector<User> before;
   store_.transaction([&] {
-    sessions_.remove_if([](const Session&) { return true; });
+    sessions_.remove_if([](const UserSession&) { return true; });
     tokens_.remove_if([](const Token&) { return true; });
     settings_.remove("setup");
     before = users();
@@ -115,10 +169,10 @@ std::string Accounts::open_session(const std::string& user) {
   std::string secret = new_secret();
   store_.transaction([&] {
     require_user(user);
-    std::vector<Session> own = sessions_.all();
-    std::erase_if(own, [&](const Session& session) { return session.user != user; });
-    const auto oldest = std::ranges::min_element(own, {}, &Session::expires);
-    sessions_.remove_if([&](const Session& session) {
+    std::vector<UserSession> own = sessions_.all();
+    std::erase_if(own, [&](const UserSession& session) { return session.user != user; });
+    const auto oldest = std::ranges::min_element(own, {}, &UserSession::expires);
+    sessions_.remove_if([&](const UserSession& session) {
       return session.expires <= now() ||
              (own.size() >= sessions_per_user && session.csrf_token == oldest->csrf_token);
     });
@@ -127,8 +181,8 @@ std::string Accounts::open_session(const std::string& user) {
   return secret;
 }
 
-std::optional<Session> Accounts::find_session(const std::string& key) const {
-  std::optional<Session> session = sessions_.find(key);
+std::optional<UserSession> Accounts::find_session(const std::string& key) const {
+  std::optional<UserSession> session = sessions_.find(key);
   return session && now() < session->expires ? session : std::nullopt;
 }
 
@@ -141,10 +195,9 @@ std::string Accounts::add_token(Token& token) {
     require_user(token.user);
     if (std::cmp_greater_equal(std::ranges::count(tokens(), token.user, &Token::user),
                                tokens_per_user)) {
-      throw http::Refusal(409,
-                          {.code = "token.too_many",
-                           .summary = fmt::format("A user may have {} tokens.", tokens_per_user),
-                           .fix = "Revoke those that are no longer used."});
+      throw Conflict({.code = "token.too_many",
+                      .summary = fmt::format("A user may have {} tokens.", tokens_per_user),
+                      .fix = "Revoke those that are no longer used."});
     }
     tokens_.put(token.id, token);
   });
@@ -181,13 +234,13 @@ User Accounts::require_user(const std::string& name) const {
 
 void Accounts::require_an_admin() const {
   if (!lacks_an_admin()) return;
-  throw http::Refusal(409, {.code = "user.last_admin",
-                            .summary = "That would leave the hub with no admin.",
-                            .fix = "Make another user an admin first."});
+  throw Conflict({.code = "user.last_admin",
+                  .summary = "That would leave the hub with no admin.",
+                  .fix = "Make another user an admin first."});
 }
 
 void Accounts::close_sessions(const std::string& user) {
-  sessions_.remove_if([&](const Session& session) { return session.user == user; });
+  sessions_.remove_if([&](const UserSession& session) { return session.user == user; });
 }
 
 }  // namespace rowtide::hub

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/log.h"
 
@@ -21,11 +22,12 @@ std::string as_one_line(const AuditEntry& entry) {
   add(" with token ", entry.caller.token);
   add(" from ", entry.address);
   add(": ", entry.detail);
-  std::ranges::replace(words, '\n', ' ');  // Or a user could forge a line of the log.
+  std::ranges::replace(words, '\n', ' ');  // A line break would let a user forge a line of the log.
   return words;
 }
 
-// By its name, since the subject alone could as well be a user or a channel.
+// Judges by the action's name, since the subject could as well be a user or a channel of the same
+// name as the pipeline.
 bool steers_a_pipeline(std::string_view action) {
   constexpr std::array endings{"_pipeline",   "_entities", "_entity",
                                "_quarantine", "_job",      "_schedule"};
@@ -81,27 +83,6 @@ Json read_activity(HubStore& store, const std::string& pipeline, std::size_t lim
     }
     if (page.size() < page_size) return found;
   }
-}
-
-Schema activity_schema() {
-  Schema activity = audit_entry_schema().named("Activity");
-  std::erase_if(activity.fields, [](const Field& field) {
-    return field.name == "token" || field.name == "address";
-  });
-  return activity;
-}
-
-Schema audit_entry_schema() {
-  using namespace schema;
-  return object({{"id", count(), "Rises with time."},
-                 {"time", time()},
-                 {"user", string()},
-                 {"token", string(), "The id of the API token that was used, if any."},
-                 {"address", string(), "The client's."},
-                 {"action", string(), "The operation's id, `failed_sign_in` or `setup_link`."},
-                 {"subject", string(), "What it was done to."},
-                 {"detail", string()}})
-      .named("AuditEntry");
 }
 
 }  // namespace rowtide::hub

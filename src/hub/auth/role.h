@@ -7,7 +7,7 @@
 
 namespace rowtide::hub {
 
-// Each may do all that those before it may.
+// Each role may do all that the roles before it may.
 enum class Role : std::uint8_t {
   anyone,     // Not signed in.
   viewer,     // Reads.

@@ -4,14 +4,16 @@
 #include <sodium.h>
 
 #include <array>
-#include <mutex>
 #include <new>
 #include <stdexcept>
+
+#include "base/mutex.h"
 
 namespace rowtide::hub {
 namespace {
 
-std::mutex argon2_turn;
+// Guards no data. Each hash takes 64 MiB, so only one runs at a time.
+Mutex argon2_turn;
 
 }  // namespace
 
@@ -38,7 +40,7 @@ bool secrets_equal(std::string_view one, std::string_view other) {
 }
 
 std::string hash_password(std::string_view password) {
-  const std::lock_guard lock(argon2_turn);
+  const Lock lock(argon2_turn);
   std::array<char, crypto_pwhash_argon2id_STRBYTES> hash{};
   if (crypto_pwhash_argon2id_str(hash.data(), password.data(), password.size(),
                                  crypto_pwhash_argon2id_OPSLIMIT_INTERACTIVE,
@@ -49,7 +51,7 @@ std::string hash_password(std::string_view password) {
 }
 
 bool password_matches(std::string_view password, const std::string& hash) {
-  const std::lock_guard lock(argon2_turn);
+  const Lock lock(argon2_turn);
   return crypto_pwhash_argon2id_str_verify(hash.c_str(), password.data(), password.size()) == 0;
 }
 

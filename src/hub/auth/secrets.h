@@ -10,9 +10,9 @@ void start_sodium();
 
 // 256 random bits, in hex.
 std::string new_secret();
-// What the store keeps of such a secret: enough to recognise it, and no use to a thief.
+// A hash of a secret, in hex. The store keeps only this, so a stolen store reveals no secret.
 std::string digest(std::string_view secret);
-// Takes the same time wherever they differ.
+// Compares in constant time, so that the duration does not reveal where the two differ.
 bool secrets_equal(std::string_view one, std::string_view other);
 
 // Argon2id, with 64 MiB. Calls take turns, so that memory stays bounded.

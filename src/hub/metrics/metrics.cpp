@@ -44,7 +44,7 @@ class Exposition {
   std::map<std::string_view, std::string> families_;
 };
 
-// With the comma before it.
+// Returns ,name="value" with the leading comma, so that labels can be concatenated.
 std::string label(std::string_view name, const std::string& value) {
   // One byte that is not UTF-8 would fail the whole scrape.
   const bool is_ascii = std::ranges::all_of(value, [](unsigned char c) { return c < 0x80; });

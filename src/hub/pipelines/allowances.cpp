@@ -16,7 +16,7 @@ bool Allowances::allows_variable(const std::string& name) const {
 bool Allowances::allows_file(const std::filesystem::path& file) const {
   namespace fs = std::filesystem;
   if (std::ranges::count(file, "..") > 0) return false;
-  std::error_code failure;  // Leaves an empty path, which is inside nothing.
+  std::error_code failure;  // A failure leaves an empty path, which is in no folder.
   const fs::path real = fs::weakly_canonical(fs::absolute(file, failure), failure);
   return std::ranges::any_of(folders, [&](const std::string& folder) {
     const fs::path inside = real.lexically_relative(fs::canonical(folder, failure));

@@ -9,13 +9,14 @@
 
 namespace rowtide::hub {
 
-// What an admin lets pipelines that come over the API use of the hub's machine. At first, nothing.
+// What pipelines that are defined through the API may use of the hub's machine. Nothing is allowed
+// until an admin allows it.
 struct Allowances {
   bool allows_variable(const std::string& name) const;
   // Follows links and refuses "..", so that no path leads out of a folder.
   bool allows_file(const std::filesystem::path& file) const;
 
-  std::vector<std::string> variables;  // Names for ${NAME}. "SHOP_*" is all that start so.
+  std::vector<std::string> variables;  // Names for ${NAME}. "SHOP_*" matches by prefix.
   std::vector<std::string> folders;    // Absolute.
   bool programs = false;
   // Logging in as the hub itself: by its cloud role, its password files or a Unix socket.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/server/route.h"
 #include "base/log.h"
 #include "config/cron.h"
+#include "hub/errors.h"
 
 namespace rowtide::supervisor {
 namespace {
@@ -60,17 +60,17 @@ CronScheduler::CronScheduler(std::string pipeline, hub::Hub& hub, Perform perfor
 void CronScheduler::load() {
   const Json all = Json::parse(hub_.store->get(schedule_collection, pipeline_).value_or("{}"));
   for (const auto& [name, stored] : all.items()) {
-    Slot& slot = slots_[name];
-    slot.times = stored.at("times");
-    slot.next = time_if_any(stored.at("next"));
-    if (!stored.at("last").is_null()) slot.last = run_in(stored.at("last"));
-    if (!slot.last || !slot.is_running()) continue;
-    slot.last->state = ScheduledRun::State::cancelled;
-    slot.last->report = {
+    Timer& timer = timers_[name];
+    timer.times = stored.at("times");
+    timer.next = time_if_any(stored.at("next"));
+    if (!stored.at("last").is_null()) timer.last = run_in(stored.at("last"));
+    if (!timer.last || !timer.is_running()) continue;
+    timer.last->state = ScheduledRun::State::cancelled;
+    timer.last->report = {
         .code = "schedule.interrupted",
         .summary = fmt::format("The hub stopped during a run of the schedule {}.", name),
         .fix = "Run it now, or wait for its next time. A copy may have left its tables part full."};
-    tell(NotificationKind::warning, slot.last->report);
+    notify(NotificationKind::warning, timer.last->report);
   }
   is_loaded_ = true;
 }
@@ -78,11 +78,11 @@ void CronScheduler::load() {
 // A store that fails must not keep a job from running.
 void CronScheduler::save() {
   Json all = Json::object();
-  for (const auto& [name, slot] : slots_) {
-    if (!slot.config) continue;
-    all[name] = {{"times", slot.times},
-                 {"next", time_or_null(slot.next)},
-                 {"last", slot.last ? Json(*slot.last) : Json()}};
+  for (const auto& [name, timer] : timers_) {
+    if (!timer.config) continue;
+    all[name] = {{"times", timer.times},
+                 {"next", time_or_null(timer.next)},
+                 {"last", timer.last ? Json(*timer.last) : Json()}};
   }
   try {
     if (all.empty()) {
@@ -95,8 +95,8 @@ void CronScheduler::save() {
   }
 }
 
-void CronScheduler::tell(NotificationKind kind, const Problem& report,
-                         std::vector<std::string> entities) {
+void CronScheduler::notify(NotificationKind kind, const Problem& report,
+                           std::vector<std::string> entities) {
   if (kind == NotificationKind::schedule) {
     log::info(pipeline_, report.summary);
   } else {
@@ -110,63 +110,64 @@ void CronScheduler::tell(NotificationKind kind, const Problem& report,
 }
 
 void CronScheduler::set(const std::vector<ScheduleConfig>& schedules, hub::Time now) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!is_loaded_) load();
-  if (is_halted_ || (schedules.empty() && slots_.empty())) return;
-  for (auto& [name, slot] : slots_) slot.config.reset();
+  if (is_halted_ || (schedules.empty() && timers_.empty())) return;
+  for (auto& [name, timer] : timers_) timer.config.reset();
   for (const ScheduleConfig& schedule : schedules) {
-    Slot& slot = slots_[schedule.name];
-    slot.config = schedule;
+    Timer& timer = timers_[schedule.name];
+    timer.config = schedule;
     const std::string times = schedule.cron + ' ' + schedule.time_zone;
-    // One that is overdue stays so. Any other may have moved, with the zone's rules.
-    const bool is_overdue = slot.times == times && slot.next && *slot.next <= now;
+    // An overdue time is kept. Any other is worked out again, as the zone's rules may have changed.
+    const bool is_overdue = timer.times == times && timer.next && *timer.next <= now;
     // A tick may have started a run since the caller read the clock.
-    const hub::Time from = slot.last ? std::max(now, slot.last->started) : now;
-    if (!is_overdue || schedule.is_paused) slot.next = next_time(schedule, from);
-    slot.times = times;
+    const hub::Time from = timer.last ? std::max(now, timer.last->started) : now;
+    if (!is_overdue || schedule.is_paused) timer.next = next_time(schedule, from);
+    timer.times = times;
   }
-  std::erase_if(slots_, [](auto& one) { return !one.second.config && !one.second.is_running(); });
+  std::erase_if(timers_, [](auto& one) { return !one.second.config && !one.second.is_running(); });
   save();
 }
 
 void CronScheduler::tick(hub::Time now) {
-  const std::lock_guard lock(mutex_);
-  for (auto& [name, slot] : slots_) {
-    if (is_halted_ || !slot.config || !slot.next || now < *slot.next) continue;
-    slot.next = next_time(*slot.config, now);
-    if (!slot.last || !slot.is_running()) {
-      start(slot, now);
+  const Lock lock(mutex_);
+  for (auto& [name, timer] : timers_) {
+    if (is_halted_ || !timer.config || !timer.next || now < *timer.next) continue;
+    timer.next = next_time(*timer.config, now);
+    if (!timer.last || !timer.is_running()) {
+      start(timer, now);
       continue;
     }
     save();
-    if (std::exchange(slot.has_skipped, true)) continue;
-    tell(NotificationKind::warning, still_running(name, slot.last->started));
+    if (std::exchange(timer.has_skipped, true)) continue;
+    notify(NotificationKind::warning, still_running(name, timer.last->started));
   }
 }
 
 void CronScheduler::run_now(const std::string& name, hub::Time now) {
-  const std::lock_guard lock(mutex_);
-  const auto found = slots_.find(name);
-  if (is_halted_ || found == slots_.end() || !found->second.config) {
+  const Lock lock(mutex_);
+  const auto found = timers_.find(name);
+  if (is_halted_ || found == timers_.end() || !found->second.config) {
     throw hub::not_found("schedule", name);
   }
   if (found->second.is_running()) {
-    throw http::Refusal(409, {.code = "schedule.still_running",
-                              .summary = fmt::format("The schedule {} is running.", name),
-                              .fix = "Wait for it, or cancel its job."});
+    throw hub::Conflict({.code = "schedule.still_running",
+                         .summary = fmt::format("The schedule {} is running.", name),
+                         .fix = "Wait for it, or cancel its job."});
   }
   start(found->second, now);
 }
 
-void CronScheduler::start(Slot& slot, hub::Time now) {
-  slot.thread = std::jthread(
-      [this, &slot, schedule = slot.config.value()](Stop stop) { perform(slot, schedule, stop); });
-  slot.last = {.started = now};
-  slot.has_skipped = false;
+void CronScheduler::start(Timer& timer, hub::Time now) {
+  timer.thread = std::jthread([this, &timer, schedule = timer.config.value()](Stop stop) {
+    perform(timer, schedule, stop);
+  });
+  timer.last = {.started = now};
+  timer.has_skipped = false;
   save();
 }
 
-void CronScheduler::perform(Slot& slot, const ScheduleConfig& schedule, Stop stop) {
+void CronScheduler::perform(Timer& timer, const ScheduleConfig& schedule, Stop stop) {
   using enum ScheduledRun::State;
   ScheduledRun run;
   try {
@@ -174,36 +175,37 @@ void CronScheduler::perform(Slot& slot, const ScheduleConfig& schedule, Stop sto
   } catch (const Cancelled&) {
     return;
   }
-  // The thread ends with this lock, so whoever sees that the run is over may join it.
-  const std::lock_guard lock(mutex_);
-  run.started = slot.last.value().started;
+  // This is the thread's last lock, so one who sees the run over may join it under the lock.
+  const Lock lock(mutex_);
+  run.started = timer.last.value().started;
   run.finished = hub::now();
   const auto trouble = run.state == failed ? NotificationKind::error : NotificationKind::warning;
-  tell(run.state == ok ? NotificationKind::schedule : trouble, run.report, std::move(run.entities));
-  slot.last = std::move(run);
+  notify(run.state == ok ? NotificationKind::schedule : trouble, run.report,
+         std::move(run.entities));
+  timer.last = std::move(run);
   save();
 }
 
 std::vector<ScheduleStatus> CronScheduler::statuses() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<ScheduleStatus> all;
-  for (const auto& [name, slot] : slots_) {
-    if (slot.config) all.push_back({*slot.config, slot.next, slot.last});
+  for (const auto& [name, timer] : timers_) {
+    if (timer.config) all.push_back({*timer.config, timer.next, timer.last});
   }
   return all;
 }
 
 void CronScheduler::halt() {
   std::vector<std::jthread> ending;  // Joined once the lock is free.
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   is_halted_ = true;
-  for (auto& [name, slot] : slots_) ending.push_back(std::move(slot.thread));
+  for (auto& [name, timer] : timers_) ending.push_back(std::move(timer.thread));
 }
 
 void CronScheduler::forget() {
   halt();
-  const std::lock_guard lock(mutex_);
-  slots_.clear();
+  const Lock lock(mutex_);
+  timers_.clear();
   save();
 }
 

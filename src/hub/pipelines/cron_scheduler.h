@@ -4,18 +4,19 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "config/pipeline.h"
 #include "hub/hub.h"
 
 namespace rowtide::supervisor {
 
+// One run of a schedule, and its outcome.
 struct ScheduledRun {
   enum class State : std::uint8_t { running, ok, failed, cancelled };
   static constexpr std::array<std::string_view, 4> state_names{"running", "ok", "failed",
@@ -23,13 +24,14 @@ struct ScheduledRun {
 
   State state = State::running;
   Problem report;                     // As in its notification. Empty while it runs.
-  std::vector<std::string> entities;  // Those at fault. They are not kept.
+  std::vector<std::string> entities;  // The entities at fault, for the notification. Not stored.
   hub::Time started;
   std::optional<hub::Time> finished;
 };
 
 void to_json(Json& out, const ScheduledRun& run);
 
+// A schedule, with its next time and its latest run.
 struct ScheduleStatus {
   ScheduleConfig config;
   std::optional<hub::Time> next;  // Absent if it is paused.
@@ -48,24 +50,24 @@ class CronScheduler {
   CronScheduler(std::string pipeline, hub::Hub& hub, Perform perform);
   ~CronScheduler() { halt(); }
 
-  // One that is new, has other times or is no longer paused counts from `now`. Runs go on.
+  // A schedule that is new, rescheduled or unpaused counts from `now`. Runs in progress go on.
   void set(const std::vector<ScheduleConfig>& schedules, hub::Time now);
   // To be called about once a second.
   void tick(hub::Time now);
-  // Whether or not it is paused. Throws a 404, or a 409 if it is running.
+  // Runs it even if it is paused. Throws hub::NotFound, or hub::Conflict if it is running.
   void run_now(const std::string& name, hub::Time now);
-  // By name.
+  // Sorted by name.
   std::vector<ScheduleStatus> statuses() const;
 
-  // Stops the runs, and starts no more. The next CronScheduler tells that they were cut short.
+  // Stops the runs, and starts no more. The next CronScheduler reports that they were cut short.
   void halt();
-  // The same, and removes what is stored.
+  // Halts, and removes what is stored.
   void forget();
 
  private:
-  struct Slot {
+  struct Timer {
     std::optional<ScheduleConfig> config;  // Absent before set(), and once it has been removed.
-    std::string times;                     // What `next` was worked out from.
+    std::string times;                     // The cron expression and zone that `next` comes from.
     std::optional<hub::Time> next;
     std::optional<ScheduledRun> last;
     bool has_skipped = false;  // During this run.
@@ -74,21 +76,21 @@ class CronScheduler {
     bool is_running() const { return last && last->state == ScheduledRun::State::running; }
   };
 
-  void load();
-  void save();
-  void start(Slot& slot, hub::Time now);
-  void perform(Slot& slot, const ScheduleConfig& schedule, Stop stop);
-  void tell(hub::Notification::Kind kind, const Problem& report,
-            std::vector<std::string> entities = {});
+  void load() REQUIRES(mutex_);
+  void save() REQUIRES(mutex_);
+  void start(Timer& timer, hub::Time now) REQUIRES(mutex_);
+  void perform(Timer& timer, const ScheduleConfig& schedule, Stop stop);
+  void notify(hub::Notification::Kind kind, const Problem& report,
+              std::vector<std::string> entities = {});
 
   const std::string pipeline_;
   hub::Hub& hub_;
   const Perform perform_;
 
-  mutable std::mutex mutex_;
-  std::map<std::string, Slot> slots_;
-  bool is_loaded_ = false;
-  bool is_halted_ = false;
+  mutable Mutex mutex_;
+  std::map<std::string, Timer> timers_ GUARDED_BY(mutex_);
+  bool is_loaded_ GUARDED_BY(mutex_) = false;
+  bool is_halted_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rowtide::supervisor

@@ -14,15 +14,15 @@ namespace rowtide::supervisor {
 namespace {
 
 // A scalar that can hold a secret.
-struct Slot {
+struct SecretField {
   Element* value = nullptr;
   std::string setting;
   std::optional<End> end;  // Absent for a mask's salt.
   bool is_path = false;    // Then it is a secret only if it is an upload.
 };
 
-std::vector<Slot> slots_of(Element& document, std::span<const Connector> connectors) {
-  std::vector<Slot> slots;
+std::vector<SecretField> secret_fields(Element& document, std::span<const Connector> connectors) {
+  std::vector<SecretField> fields;
   for (const End& end : ends_of(document)) {
     std::set<std::string_view> seen;
     for (const SettingSpec& spec : end.specs(connectors)) {
@@ -30,7 +30,7 @@ std::vector<Slot> slots_of(Element& document, std::span<const Connector> connect
       Element* node = spec.secret || is_path ? tree::find(*end.node, spec.name) : nullptr;
       if (node == nullptr || !seen.insert(spec.name).second) continue;
       tree::for_each_scalar(*node, [&](Element& value) {
-        slots.push_back({&value, std::string(spec.name), end, is_path});
+        fields.push_back({&value, std::string(spec.name), end, is_path});
       });
     }
   }
@@ -38,17 +38,18 @@ std::vector<Slot> slots_of(Element& document, std::span<const Connector> connect
     Element* columns = tree::find(entry, "columns");
     if (columns == nullptr) return;
     for (Element& column : columns->children) {
-      if (Element* salt = tree::find(column, "mask.salt")) slots.push_back({salt, "salt"});
+      if (Element* salt = tree::find(column, "mask.salt")) fields.push_back({salt, "salt"});
     }
   };
   if (Element* defaults = tree::find(document, "defaults")) add_salts(*defaults);
   if (Element* entities = tree::find(document, "entities")) {
     for (Element& entry : entities->children) add_salts(entry);
   }
-  return slots;
+  return fields;
 }
 
-// Gives the loader's own words and line numbers. No stored secret takes part, so none can show.
+// Loads the file as it was sent, so that errors have the loader's words and line numbers. Stored
+// secrets are replaced by a placeholder, so no error can show one.
 void check_as_typed(const Submission& submission, const Definition& stored,
                     const LoadPolicy& policy, const Reader& read) {
   const auto variable = [&](const std::string& name) -> std::optional<std::string> {
@@ -64,48 +65,52 @@ void drop_lines(Element& node) {
   for (Element& child : node.children) drop_lines(child);
 }
 
-class Sealer {
+// Moves the secrets of a submission out of its document, and leaves a ${NAME} for each.
+class SecretExtractor {
  public:
-  Sealer(Submission submission, const Definition& stored, std::span<const Connector> connectors)
+  SecretExtractor(Submission submission, const Definition& stored,
+                  std::span<const Connector> connectors)
       : given_(std::move(submission.variables)),
         stored_(stored),
         connectors_(connectors),
         result_{std::move(submission.document)} {
     Element earlier = stored.document;
-    for (const Slot& slot : slots_of(earlier, connectors)) {
-      stored_places_.emplace(place_of(slot), slot.value->text);
+    for (const SecretField& field : secret_fields(earlier, connectors)) {
+      stored_places_.emplace(place_of(field), field.value->text);
     }
   }
 
-  Definition seal() && {
-    const std::vector<Slot> slots = slots_of(result_.document, connectors_);
-    std::set<const Element*> in_slots;
-    for (const Slot& slot : slots) in_slots.insert(slot.value);
+  Definition extract() && {
+    const std::vector<SecretField> fields = secret_fields(result_.document, connectors_);
+    std::set<const Element*> in_fields;
+    for (const SecretField& field : fields) in_fields.insert(field.value);
     tree::for_each_scalar(result_.document, [&](Element& value) {
       for (std::string& name : variables_in(value.text)) taken_.insert(std::move(name));
-      if (!in_slots.contains(&value)) value.text = plain(value.text);
+      if (!in_fields.contains(&value)) value.text = plain(value.text);
     });
-    std::vector<const Slot*> kept;
-    for (const Slot& slot : slots) {
-      if (keeps_secret(slot)) {
-        kept.push_back(&slot);
+    std::vector<const SecretField*> kept;
+    for (const SecretField& field : fields) {
+      if (keeps_secret(field)) {
+        kept.push_back(&field);
       } else {
-        take_secret(slot);
+        take_secret(field);
       }
     }
-    for (const Slot* slot : kept) {
-      if (!slot->end || is_same_place(*slot->end, *slot->end->in(stored_.document), connectors_)) {
+    for (const SecretField* field : kept) {
+      if (!field->end ||
+          is_same_place(*field->end, *field->end->in(stored_.document), connectors_)) {
         continue;
       }
-      throw Error(secret_needed(fmt::format("`{}` of `{}`", slot->setting, slot->end->node->key)));
+      throw Error(
+          secret_needed(fmt::format("`{}` of `{}`", field->setting, field->end->node->key)));
     }
     return std::move(result_);
   }
 
  private:
-  static std::string place_of(const Slot& slot) {
-    if (!slot.end) return slot.setting;
-    return (slot.end->is_source ? "" : "targets.") + slot.end->node->key + '.' + slot.setting;
+  static std::string place_of(const SecretField& field) {
+    if (!field.end) return field.setting;
+    return (field.end->is_source ? "" : "targets.") + field.end->node->key + '.' + field.setting;
   }
 
   std::string plain(const std::string& text) const {
@@ -120,32 +125,32 @@ class Sealer {
     return result;
   }
 
-  bool keeps_secret(const Slot& slot) {
-    const std::optional<std::string> name = sole_variable(slot.value->text);
+  bool keeps_secret(const SecretField& field) {
+    const std::optional<std::string> name = sole_variable(field.value->text);
     if (!name || given_.contains(*name) || !stored_.secrets.contains(*name) ||
-        !stored_places_.contains({place_of(slot), slot.value->text})) {
+        !stored_places_.contains({place_of(field), field.value->text})) {
       return false;
     }
     result_.secrets[*name] = stored_.secrets.at(*name);
     return true;
   }
 
-  void take_secret(const Slot& slot) {
-    const std::optional<std::string> name = sole_variable(slot.value->text);
-    std::string secret = plain(slot.value->text);
-    if (sole_variable(secret) || (slot.is_path && !is_upload(secret))) {
-      slot.value->text = std::move(secret);  // One of the hub's own variables, or a file's name.
+  void take_secret(const SecretField& field) {
+    const std::optional<std::string> name = sole_variable(field.value->text);
+    std::string secret = plain(field.value->text);
+    if (sole_variable(secret) || (field.is_path && !is_upload(secret))) {
+      field.value->text = std::move(secret);  // One of the hub's own variables, or a file's name.
       return;
     }
-    const std::string chosen = name ? *name : new_name(slot);
+    const std::string chosen = name ? *name : new_name(field);
     result_.secrets[chosen] = std::move(secret);
-    slot.value->text = reference_to(chosen);
+    field.value->text = reference_to(chosen);
   }
 
-  // As SOURCE_PASSWORD. No variable in the document has it, or it would get this secret too.
-  std::string new_name(const Slot& slot) {
+  // A name such as SOURCE_PASSWORD. It must be unused, or another variable would get this secret.
+  std::string new_name(const SecretField& field) {
     std::string stem =
-        absl::AsciiStrToUpper((slot.end ? slot.end->node->key + '_' : "") + slot.setting);
+        absl::AsciiStrToUpper((field.end ? field.end->node->key + '_' : "") + field.setting);
     std::ranges::replace_if(
         stem, [](unsigned char c) { return !absl::ascii_isalnum(c); }, '_');
     std::string name = stem;
@@ -171,19 +176,20 @@ Definition define(Submission submission, const Definition& stored, const LoadPol
   check_as_typed(submission, stored, policy, read);
   drop_lines(submission.document);
   normalise(submission.document, submission.variables, policy.own.connectors);
-  return Sealer(std::move(submission), stored, policy.own.connectors).seal();
+  return SecretExtractor(std::move(submission), stored, policy.own.connectors).extract();
 }
 
 Element with_secrets(const Definition& definition, std::span<const Connector> connectors) {
   Element document = definition.document;
-  for (const Slot& slot : slots_of(document, connectors)) {
-    const std::optional<std::string> name = sole_variable(slot.value->text);
-    if (name && definition.secrets.contains(*name)) slot.value->text = definition.secrets.at(*name);
+  for (const SecretField& field : secret_fields(document, connectors)) {
+    const std::optional<std::string> name = sole_variable(field.value->text);
+    if (name && definition.secrets.contains(*name))
+      field.value->text = definition.secrets.at(*name);
   }
   return document;
 }
 
-// Any setting might redirect a connection or weaken it, but for numbers and other secrets.
+// Any setting except a number or another secret might redirect a connection or weaken it.
 bool is_same_place(const End& end, const Element& earlier, std::span<const Connector> connectors) {
   using enum SettingSpec::Type;
   const auto is_same = [&](std::string_view name) {

@@ -22,14 +22,15 @@ struct Submission {
 };
 
 // Checks it as `run` would, and takes its secrets out. A ${NAME} that stands where `stored` has it
-// keeps its secret, unless that would now be sent to another server or in another way.
+// keeps its secret, unless the secret would then be sent to another server or in another way.
 Definition define(Submission submission, const Definition& stored, const LoadPolicy& policy,
                   const Reader& read = read_whole);
 
 // The document with its secrets in place.
 Element with_secrets(const Definition& definition, std::span<const Connector> connectors);
 
-// Whether two forms of an end differ in nothing that decides who gets to see its secrets.
+// Whether two versions of a source or target differ in nothing that decides who gets to see its
+// secrets.
 bool is_same_place(const End& end, const Element& earlier, std::span<const Connector> connectors);
 Problem secret_needed(std::string_view what);
 

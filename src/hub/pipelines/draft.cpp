@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "clients/http/message.h"
+#include "hub/errors.h"
 
 namespace rowtide::supervisor {
 namespace {
@@ -18,11 +18,10 @@ bool picks(const Selector& selector, const EntityKey& key) {
          (selector.table.schema == any_schema || fits(selector.table.schema, key.table.schema));
 }
 
-http::Refusal picks_nothing(const Selector& selector) {
-  return {404,
-          {.code = "config.unknown_table",
-           .summary = fmt::format("The pipeline has no table {}.", label(selector)),
-           .fix = "Name a source table that the pipeline's status lists."}};
+hub::NotFound picks_nothing(const Selector& selector) {
+  return hub::NotFound({.code = "config.unknown_table",
+                        .summary = fmt::format("The pipeline has no table {}.", label(selector)),
+                        .fix = "Name a source table that the pipeline's status lists."});
 }
 
 }  // namespace
@@ -67,18 +66,19 @@ std::optional<EntityKey> Draft::wildcard_over(const EntityKey& key) const {
   return std::nullopt;
 }
 
-// Afterwards each entry has a desired state, and so may the tables of a wildcard.
+// Gives each entry a desired state, and drops the states that no entry or wildcard covers.
 void Draft::settle_desired_states() {
   const std::map<EntityKey, DesiredState> before = std::exchange(spec_.desired_states, {});
   for (const EntityConfig& entry : config().entities) {
     const EntityKey key = key_of(entry, systems_->source());
     auto found = before.find(key);
-    // A table that leaves a wildcard for an entry of its own goes on as it was.
+    // A table that leaves a wildcard for an entry of its own keeps the wildcard's state.
     for (const std::string& schema : {key.table.schema, std::string(any_schema)}) {
       if (found != before.end() || !tables_.contains(key.table)) break;
       found = before.find({{.schema = schema}, key.target});
     }
-    spec_.desired_states[key] = found != before.end() ? found->second : DesiredState{.hold = "new"};
+    spec_.desired_states[key] =
+        found != before.end() ? found->second : DesiredState{.hold = Hold::added};
   }
   for (const auto& [key, desired] : before) {
     if (!key.table.name.empty() && wildcard_over(key)) spec_.desired_states.emplace(key, desired);
@@ -149,7 +149,7 @@ void Draft::set_desired_states(const std::map<EntityKey, DesiredState>& desired_
 
 void Draft::look_for_tables(Stop stop) {
   if (wildcards_.empty()) return;
-  const std::vector<TableName> listed = systems_->source().list_tables(stop);
+  const std::vector<TableName> listed = systems_->source().catalog().list_tables(stop);
   tables_ = {listed.begin(), listed.end()};
   resolve();
 }

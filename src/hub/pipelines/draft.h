@@ -16,12 +16,13 @@ namespace rowtide::supervisor {
 
 // Picks entities. An empty part of it matches any.
 using Selector = EntityKey;
-// No selector picks all.
+// An empty list picks all entities.
 using Selectors = std::vector<Selector>;
 
+// What some selectors have picked.
 struct Chosen {
   std::set<EntityKey> entities;
-  std::set<EntityKey> wildcards;  // Those of which all tables are among them.
+  std::set<EntityKey> wildcards;  // The wildcards whose tables are all in `entities`.
 };
 
 // A pipeline as it is or could be, loaded and with its entities resolved. Changing a draft changes
@@ -34,16 +35,16 @@ class Draft {
 
   const PipelineSpec& spec() const { return spec_; }
   const LoadPolicy& policy() const { return policy_; }
-  // With its desired states. Its uploads last as long as loaded().
+  // Includes the desired states. The uploaded files that it names last as long as loaded().
   const PipelineConfig& config() const { return loaded_->config; }
   std::shared_ptr<const Loaded> loaded() const { return loaded_; }
   const Systems& systems() const { return *systems_; }
   const std::vector<Entity>& entities() const { return entities_; }
   std::optional<EntityRecord> record_of(const Entity& entity) const;
-  // The wildcard that takes the table, or would if that had no entry of its own.
+  // The wildcard that takes the table, or would if the table had no entry of its own.
   std::optional<EntityKey> wildcard_over(const EntityKey& key) const;
 
-  // Throws a 404 for a selector that picks nothing.
+  // Throws hub::NotFound for a selector that picks nothing.
   Chosen choose(const Selectors& selectors) const;
   std::vector<Entity> entities_in(const std::set<EntityKey>& keys) const;
 
@@ -66,7 +67,7 @@ class Draft {
   std::set<TableName> tables_;
   std::shared_ptr<Loaded> loaded_;
   std::unique_ptr<Systems> systems_;
-  std::vector<const EntityConfig*> wildcards_;  // Those of one schema first.
+  std::vector<const EntityConfig*> wildcards_;  // `schema.*` comes before `*.*`.
   std::vector<Entity> entities_;
 };
 

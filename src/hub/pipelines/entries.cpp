@@ -59,7 +59,7 @@ std::vector<EntityKey> Entries::keys_of(const Element& entry) const {
   } catch (const Error&) {
     return {};
   }
-  if (table.schema.empty()) table.schema = draft_.systems().source().default_schema();
+  if (table.schema.empty()) table.schema = draft_.systems().source().traits().default_schema;
 
   std::vector<EntityKey> keys;
   const Element* named = tree::find(entry, "target");

@@ -22,9 +22,10 @@ class Entries {
   // Borrows both. `document` is a copy of the draft's.
   Entries(Element& document, const Draft& draft);
 
-  // None if it is not valid.
+  // Empty if the entry is not valid.
   std::vector<EntityKey> keys_of(const Element& entry) const;
-  // Each of these gets an entry for itself alone, made from that which it had or its wildcard's.
+  // Gives each key an entry of its own, made from its shared entry or its wildcard's, and then
+  // calls `change` on that entry.
   void edit(std::set<EntityKey> keys, const Edit& change);
   // Adds entries, in place of any others for the same tables and targets. Returns their keys.
   std::vector<EntityKey> put(std::vector<Element> entries);

@@ -6,30 +6,26 @@ namespace rowtide::supervisor {
 
 JobScope::JobScope(const Draft& draft, const std::set<EntityKey>& keys, RunningPipeline* running,
                    PipelineState& state)
-    : running_(running), loaded_(draft.loaded()), resting_config_(draft.config()) {
+    : running_(running), loaded_(draft.loaded()), offline_config_(draft.config()) {
   if (running != nullptr) {
     in_lanes_ = running->entities();
     std::erase_if(in_lanes_, [&](const Entity* entity) { return !keys.contains(entity->key()); });
   }
-  resting_config_.follows = true;  // The hub knows by itself what has been copied.
-  // A StoppedPipeline takes the entities that are not on hold, so the holds are turned about.
-  for (auto& [key, desired] : resting_config_.desired_states) desired.hold = "elsewhere";
-  bool has_resting = false;
+  offline_config_.follows = true;  // A hub records finished copies in its spec, not in the state.
+  // OfflineLanes skips entities on hold, so all are held except the ones that it should take.
+  for (auto& [key, desired] : offline_config_.desired_states) desired.hold = Hold::paused;
+  bool has_offline = false;
   for (const Entity& entity : draft.entities()) {
     if (!entity.is_held() || !keys.contains(entity.key())) continue;
-    resting_config_.desired_states[entity.key()] = {.restart = entity.desired.restart};
-    has_resting = true;
+    offline_config_.desired_states[entity.key()] = {.restart = entity.desired.restart};
+    has_offline = true;
   }
-  if (has_resting) resting_.emplace(resting_config_, state);
-}
-
-void JobScope::resolve(Stop stop) {
-  if (resting_) resting_->resolve(stop);
+  if (has_offline) offline_.emplace(offline_config_, state);
 }
 
 std::vector<const Entity*> JobScope::entities() const {
   std::vector<const Entity*> all = in_lanes_;
-  if (resting_) std::ranges::copy(resting_->entities(), std::back_inserter(all));
+  if (offline_) std::ranges::copy(offline_->entities(), std::back_inserter(all));
   return all;
 }
 
@@ -45,7 +41,7 @@ Control& JobScope::fetched_owner_of(const Entity& entity, Stop stop) {
   Control& owner = owner_of(entity);
   if (&owner == running_) {
     std::shared_ptr<Lane> lane = running_->fetch(entity, stop);
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     fetched_.try_emplace(&entity, std::move(lane));
   }
   return owner;
@@ -53,7 +49,7 @@ Control& JobScope::fetched_owner_of(const Entity& entity, Stop stop) {
 
 Control& JobScope::owner_of(const Entity& entity) {
   if (std::ranges::count(in_lanes_, &entity) > 0) return *running_;
-  return *resting_;
+  return *offline_;
 }
 
 }  // namespace rowtide::supervisor

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/server/route.h"
 #include "base/random_id.h"
+#include "hub/errors.h"
 
 namespace rowtide::supervisor {
 namespace {
@@ -16,12 +16,17 @@ constexpr std::size_t most_kept_jobs = 20;
 
 }  // namespace
 
-Jobs::~Jobs() {
+bool has_any_of(const Job& job, const std::set<EntityKey>& keys) {
+  return std::ranges::any_of(keys,
+                             [&](const EntityKey& key) { return job.entities.contains(key); });
+}
+
+void Jobs::cancel_all() {
   cancel([](const Job&) { return true; });
 }
 
 void Jobs::require_room(const std::set<EntityKey>& entities) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   check_room(entities);
 }
 
@@ -29,21 +34,17 @@ void Jobs::check_room(const std::set<EntityKey>& entities) const {
   std::size_t running = 0;
   for (const auto& [other, thread] : entries_) {
     if (other.state != Job::State::running) continue;
-    const auto is_taken = [&taken = other.entities](const EntityKey& key) {
-      return taken.contains(key);
-    };
-    if (++running < most_running_jobs && std::ranges::none_of(entities, is_taken)) continue;
-    throw http::Refusal(
-        409, {.code = "job.busy",
-              .summary = fmt::format("The job {} ({}) is still running.", other.id, other.kind),
-              .cause = fmt::format("An entity has one job at a time, and a pipeline {}.",
-                                   most_running_jobs),
-              .fix = "Wait for it, or cancel it."});
+    if (++running < most_running_jobs && !has_any_of(other, entities)) continue;
+    throw Busy({.code = "job.busy",
+                .summary = fmt::format("The job {} ({}) is still running.", other.id, other.kind),
+                .cause = fmt::format("An entity has one job at a time, and a pipeline {}.",
+                                     most_running_jobs),
+                .fix = "Wait for it, or cancel it."});
   }
 }
 
 Job Jobs::start(Job job, Work work) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   check_room(job.entities);
   std::size_t kept = 0;
   entries_.remove_if([&](const Entry& entry) {
@@ -75,8 +76,8 @@ void Jobs::run(Job& job, Work work, Stop stop) {
   } catch (const std::exception& failure) {
     problems = {problem_of(failure)};
   }
-  work = nullptr;  // What it holds must be gone when cancel() returns.
-  const std::lock_guard lock(mutex_);
+  work = nullptr;  // The lanes that it has captured must be released before cancel() returns.
+  const Lock lock(mutex_);
   job.state = state;
   job.finished = hub::now();
   job.result = std::move(result);
@@ -85,7 +86,7 @@ void Jobs::run(Job& job, Work work, Stop stop) {
 }
 
 void Jobs::cancel(const std::function<bool(const Job&)>& is_affected) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const auto must_end = [&](const Entry& entry) {
     return entry.job.state == Job::State::running &&
            entry.thread.get_id() != std::this_thread::get_id() && is_affected(entry.job);
@@ -93,11 +94,11 @@ void Jobs::cancel(const std::function<bool(const Job&)>& is_affected) {
   for (Entry& entry : entries_) {
     if (must_end(entry)) entry.thread.request_stop();
   }
-  ended_.wait(lock, [&] { return std::ranges::none_of(entries_, must_end); });
+  ended_.wait(lock, [&]() REQUIRES(mutex_) { return std::ranges::none_of(entries_, must_end); });
 }
 
 std::vector<Job> Jobs::all() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<Job> jobs;
   for (const Entry& entry : entries_) jobs.push_back(entry.job);
   return jobs;
@@ -111,15 +112,14 @@ const Job& Jobs::job_of(const std::string& id) const {
 }
 
 Job Jobs::find(const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return job_of(id);
 }
 
 Job Jobs::await(const std::string& id, Stop stop) const {
-  std::unique_lock lock(mutex_);
-  if (!ended_.wait(lock, stop, [&] { return job_of(id).state != Job::State::running; })) {
-    throw Cancelled{};
-  }
+  Lock lock(mutex_);
+  const auto has_ended = [&]() REQUIRES(mutex_) { return job_of(id).state != Job::State::running; };
+  if (!ended_.wait(lock, stop, has_ended)) throw Cancelled{};
   return job_of(id);
 }
 

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <array>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,19 +12,22 @@
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "config/pipeline.h"
+#include "hub/errors.h"
 #include "hub/json.h"
 
 namespace rowtide::supervisor {
 
+// A long task that a user or a schedule has asked for, and how it went.
 struct Job {
   enum class State : std::uint8_t { running, done, failed, cancelled };
   static constexpr std::array<std::string_view, 4> state_names{"running", "done", "failed",
                                                                "cancelled"};
 
-  std::string kind;  // "verify", "repair", "retry", "discard", "resync" or "copy".
+  std::string kind;  // "copy", or an action of PipelineHost::start_job().
   std::set<EntityKey> entities;
-  bool uses_lanes = false;
+  bool uses_lanes = false;  // If so, it must end before the running pipeline does.
 
   std::string id;
   State state = State::running;
@@ -36,23 +37,32 @@ struct Job {
   std::vector<Problem> problems;       // Once it has failed.
 };
 
-// One pipeline's long tasks, each on a thread of its own, and the last few that have ended. They
+bool has_any_of(const Job& job, const std::set<EntityKey>& keys);
+
+// A job cannot start yet, but can once another job has ended or the pipeline has started.
+class Busy : public hub::Conflict {
+ public:
+  using Conflict::Conflict;
+};
+
+// One pipeline's jobs, each on a thread of its own, and the last few that have ended. They
 // do not outlive the process. Safe to call from several threads.
 class Jobs {
  public:
   using Work = std::function<Json(Stop)>;
 
-  ~Jobs();
+  ~Jobs() { cancel_all(); }
 
-  // These throw a 409 if another job has one of the entities, or too many are running.
+  // These throw Busy if another job has one of the entities, or too many are running.
   void require_room(const std::set<EntityKey>& entities) const;
   Job start(Job job, Work work);
-  // Returns once those have ended. A job never cancels itself.
+  // Returns once the affected jobs have ended. A job never cancels itself.
   void cancel(const std::function<bool(const Job&)>& is_affected);
+  void cancel_all();
 
   // The newest first.
   std::vector<Job> all() const;
-  // These throw a 404.
+  // These throw hub::NotFound.
   Job find(const std::string& id) const;
   Job await(const std::string& id, Stop stop) const;
 
@@ -62,13 +72,13 @@ class Jobs {
     std::jthread thread;
   };
 
-  void check_room(const std::set<EntityKey>& entities) const;
+  void check_room(const std::set<EntityKey>& entities) const REQUIRES(mutex_);
   void run(Job& job, Work work, Stop stop);
-  const Job& job_of(const std::string& id) const;
+  const Job& job_of(const std::string& id) const REQUIRES(mutex_);
 
-  mutable std::mutex mutex_;
-  mutable std::condition_variable_any ended_;
-  std::list<Entry> entries_;
+  mutable Mutex mutex_;
+  mutable ConditionVariable ended_;
+  std::list<Entry> entries_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::supervisor

@@ -9,7 +9,7 @@
 
 namespace rowtide::supervisor {
 
-// The text of a certificate or a key, given in place of its file's name.
+// Whether `value` is the text of a certificate or a key, given in place of its file's name.
 bool is_upload(std::string_view value);
 
 // Checks a document, and throws all that is wrong with it.
@@ -18,6 +18,7 @@ PipelineConfig read_whole(const Element& document, const LoadContext& context);
 // For a document that has only its source, or only targets.
 PipelineConfig read_connections(const Element& document, const LoadContext& context);
 
+// A pipeline's settings, with the uploaded files that they name.
 struct Loaded {
   PipelineConfig config;
   std::vector<File> uploads;  // In memory only. `config` has their paths.

@@ -2,13 +2,15 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/percent.h"
 #include "config/specs.h"
-#include "config/url.h"
+#include "config/variables.h"
 #include "hub/pipelines/tree.h"
 
 namespace rowtide::supervisor {
@@ -162,6 +164,37 @@ void normalise(Element& document, const Variables& given, std::span<const Connec
   if (Element* schedules = tree::find(document, "schedules")) {
     for (Element& entry : schedules->children) tidy_settings(entry);
   }
+}
+
+std::string literal(const std::string& value) {
+  return absl::StrReplaceAll(value, {{"${", "$${"}});
+}
+
+std::string reference_to(const std::string& name) { return "${" + name + '}'; }
+
+std::optional<std::string> sole_variable(std::string_view text) {
+  if (!text.starts_with("${") || text.find('}') != text.size() - 1) return std::nullopt;
+  return std::string(text.substr(2, text.size() - 3));
+}
+
+std::vector<std::string> variables_in(std::string_view text) {
+  std::vector<std::string> names;
+  expand_variables(text, {.variable = [&](const std::string& name) {
+                     names.push_back(name);
+                     return std::string();
+                   }});
+  return names;
+}
+
+std::string substitute(std::string_view text, const Variables& given,
+                       std::string (*decode)(std::string_view)) {
+  // No valid text holds a zero byte, so one can mark where a variable stands.
+  const std::string mark(1, '\0');
+  const auto value_of = [&](const std::string& name) {
+    return given.contains(name) ? given.at(name) : mark + '{' + name + '}';
+  };
+  return absl::StrReplaceAll(expand_variables(text, {.variable = value_of}, decode),
+                             {{"${", "$${"}, {mark, "$"}});
 }
 
 }  // namespace rowtide::supervisor

@@ -13,7 +13,7 @@ void to_json(Json& out, const EntityStatus& status) {
          {"target", status.target},
          {"to", to_string(status.to)},
          {"state", to_string(status.state)},
-         {"reason", holds ? Json(status.reason) : Json()},
+         {"reason", holds ? Json(to_string(status.reason)) : Json()},
          {"rows_copied", status.rows_copied},
          {"changes_applied", status.changes_applied},
          {"conflicts", status.conflicts},
@@ -76,9 +76,9 @@ Json plan_of(const Preflight::EntityPlan& plan) {
   Json notes = Json::object();
   for (const TargetPlan::Note& note : table_plan.target.notes) notes[note.name] = note.text;
   if (!table_plan.resync_reason.empty()) notes["resync"] = table_plan.resync_reason;
-  const TableSchema& source = table_plan.shape.source;
   Json documents;
-  if (source.holds_documents) documents = travels_whole(entity, source) ? "whole" : "fields";
+  if (table_plan.shape.source.holds_documents)
+    documents = travels_whole(entity) ? "whole" : "fields";
   return {{"table", entity.stream()},
           {"target", entity.config.target},
           {"to", to_string(entity.to)},

@@ -20,7 +20,7 @@ Json answer_to(const Request& request, const Answerer& answer, Stop stop) {
     log::info("pipeline", "Another process asks for: " + action + ".");
     return answer(action, parse_tables(body.at("tables")), stop);
   } catch (const Cancelled&) {
-    throw;  // The asker goes on by itself once we are gone.
+    throw;  // The asking process does the work itself once this one has ended.
   } catch (const std::exception& error) {
     return failure(std::array{problem_of(error)});
   }
@@ -78,32 +78,32 @@ Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const A
   const auto running = pipeline == nullptr ? std::vector<const Entity*>() : pipeline->entities();
   std::vector<const Entity*> in_lanes;
   std::vector<std::shared_ptr<Lane>> fetched;
-  std::vector<Answered> resting;
+  std::vector<Answered> on_hold;
   for (const Answered& one : questions) {
     answer["approved"].push_back({{"table", to_string(one.entity.table)},
                                   {"target", one.entity.target},
                                   {"summary", one.question.summary}});
     const auto found = std::ranges::find(running, one.entity, &Entity::key);
     if (found == running.end()) {
-      resting.push_back(one);
+      on_hold.push_back(one);
       continue;
     }
     in_lanes.push_back(*found);
     fetched.emplace_back(pipeline->fetch(**found, stop))->approve(consent);
   }
-  answer_in_store(store, resting, consent);
+  answer_in_store(store, on_hold, consent);
   if (pipeline == nullptr || in_lanes.empty()) return answer;
   answer["ok"] = pipeline->catch_up(in_lanes, stop);
   for (const Entity* entity : in_lanes) answer["entities"].push_back(pipeline->status(*entity));
   return answer;
 }
 
-std::jthread serve_requests(Store& store, Answerer answer) {
-  return std::jthread([&store, answerer = std::move(answer)](Stop stop) {
+std::jthread serve_requests(Mailbox& mailbox, Answerer answer) {
+  return std::jthread([&mailbox, answerer = std::move(answer)](Stop stop) {
     while (sleep_unless_stopped(mailbox_interval, stop)) {
       try {
-        if (const auto request = store.take_request()) {
-          store.answer_request(request->id, hub::to_line(answer_to(*request, answerer, stop)));
+        if (const auto request = mailbox.take_request()) {
+          mailbox.answer_request(request->id, hub::to_line(answer_to(*request, answerer, stop)));
         }
       } catch (const std::exception& error) {
         log::debug("pipeline", error.what());  // Lanes report a store that fails.

@@ -25,8 +25,8 @@ Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> e
 // The consent of the actions "approve" and "keep", and nothing for any other.
 std::optional<Consent> consent_of(const std::string& action);
 
-// Answers the questions, and waits until those entities that have lanes have caught up. Returns
-// what was approved, and the statuses of these. `pipeline` is null if none has a lane.
+// Answers the questions, and waits until the entities that have lanes have caught up. Returns
+// what was approved, and those entities' statuses. `pipeline` is null if none has a lane.
 Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const Answered> questions,
                       Consent consent, Stop stop);
 
@@ -34,7 +34,7 @@ using Answerer =
     std::function<Json(const std::string& action, const std::vector<TableName>& tables, Stop)>;
 
 // Answers other processes, one at a time, until the thread is destroyed.
-std::jthread serve_requests(Store& store, Answerer answer);
+std::jthread serve_requests(Mailbox& mailbox, Answerer answer);
 
 std::vector<TableName> parse_tables(const std::vector<std::string>& typed);
 

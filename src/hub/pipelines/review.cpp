@@ -8,15 +8,15 @@
 #include <set>
 #include <tuple>
 
-#include "clients/http/message.h"
 #include "engine/pipeline/lane_set.h"
+#include "hub/errors.h"
 #include "hub/pipelines/scheduled_jobs.h"
 #include "hub/pipelines/tree.h"
 
 namespace rowtide::supervisor {
 namespace {
 
-Element opened(const Draft& draft) {
+Element document_with_secrets(const Draft& draft) {
   return with_secrets(draft.spec().definition, draft.policy().own.connectors);
 }
 
@@ -40,8 +40,8 @@ struct ChangedConnections {
 };
 
 ChangedConnections check_connections(const Draft* before, const Draft& after, Stop stop) {
-  const Element earlier = before == nullptr ? Element() : opened(*before);
-  Element document = opened(after);
+  const Element earlier = before == nullptr ? Element() : document_with_secrets(*before);
+  Element document = document_with_secrets(after);
   std::vector<Check> checks;
   ChangedConnections changed;
   for (const End& end : ends_of(document)) {
@@ -69,25 +69,26 @@ std::vector<EntityConfig> wildcards_in(const Draft* draft) {
 bool is_open(const Draft* draft, const EntityKey& wildcard) {
   if (draft == nullptr) return false;
   const auto found = draft->spec().desired_states.find(wildcard);
-  return found != draft->spec().desired_states.end() && found->second.hold.empty();
+  return found != draft->spec().desired_states.end() && found->second.hold == Hold::none;
 }
 
 void require_following(const Draft& draft) {
-  const auto runs = [](const auto& entry) { return entry.second.hold.empty(); };
+  const auto runs = [](const auto& entry) { return entry.second.hold == Hold::none; };
   if (draft.config().follows || std::ranges::none_of(draft.spec().desired_states, runs)) return;
-  throw http::Refusal(409, {.code = "pipeline.copy_only",
-                            .summary = "With `follow: false`, no entity can follow changes.",
-                            .fix = "Pause those that do, and copy only; or remove the setting."});
+  throw hub::Conflict({.code = "pipeline.copy_only",
+                       .summary = "With `follow: false`, no entity can follow changes.",
+                       .fix = "Pause those that do, and copy only; or remove the setting."});
 }
 
-// For an entity that begins. An order was confirmed when it was given.
-bool newly_empties(const Entity* before, const LaneSet::Arrival& arrival) {
-  const Entity& entity = arrival.entity;
+// Whether an entity that begins would empty its table without an earlier confirmation. A saved
+// restart request was confirmed when it was made.
+bool newly_empties(const Entity* before, const LaneSet::NewLane& new_lane) {
+  const Entity& entity = new_lane.entity;
   if (entity.config.existing != Existing::empty || entity.config.start == Start::now) return false;
   if (entity.desired.restart) {
     return before == nullptr || before->desired.restart != entity.desired.restart;
   }
-  if (arrival.record && !arrival.record->resync_reason.empty()) return false;
+  if (new_lane.record && !new_lane.record->resync_reason.empty()) return false;
   return before == nullptr || before->is_held() || before->config.existing != Existing::empty;
 }
 
@@ -106,14 +107,14 @@ void review(const Draft* before, Draft& after, Emptying emptying, PipelineState&
   for (const Entity& entity : after.entities()) {
     const Entity* earlier = known.contains(entity.key()) ? known.at(entity.key()) : nullptr;
     if (earlier != nullptr && is_undisturbed(*earlier, entity)) continue;
-    const LaneSet::Arrival arrival{entity, after.record_of(entity)};
-    if (arrival.begins() && newly_empties(earlier, arrival)) emptied.push_back(entity.id);
-    if (arrival.begins() || earlier == nullptr || earlier->config.rules != entity.config.rules ||
+    const LaneSet::NewLane new_lane{entity, after.record_of(entity)};
+    if (new_lane.begins() && newly_empties(earlier, new_lane)) emptied.push_back(entity.id);
+    if (new_lane.begins() || earlier == nullptr || earlier->config.rules != entity.config.rules ||
         earlier->clash != entity.clash) {
-      (arrival.needs_changes() ? to_follow : on_hold).push_back(entity);
+      (new_lane.needs_changes() ? to_follow : on_hold).push_back(entity);
     }
   }
-  // It will empty the tables that it finds later, too.
+  // A wildcard that matches nothing yet would still empty the tables that it finds later.
   for (const EntityConfig& entry : wildcards) {
     const EntityKey key = key_of(entry, after.systems().source());
     const bool is_opened = is_open(&after, key) && !is_open(before, key);
@@ -124,9 +125,9 @@ void review(const Draft* before, Draft& after, Emptying emptying, PipelineState&
   for (const std::string& id : review_schedules(before, after)) {
     emptied.push_back(id + ", at each run of a schedule");
   }
-  require_fit(check_entities(to_follow, state, Purpose::follow, stop, Forecasts::left_out));
-  require_fit(check_entities(on_hold, state, Purpose::copy_only, stop, Forecasts::left_out));
-  if (emptying == Emptying::unconfirmed) require_no_emptying(emptied);
+  require_fit(to_follow, state, Purpose::follow, stop);
+  require_fit(on_hold, state, Purpose::copy_only, stop);
+  require_confirmed(emptied, emptying);
 }
 
 std::vector<Entity> affected_entities(const Draft* before, Draft& after, Stop stop) {
@@ -144,7 +145,7 @@ std::vector<Entity> affected_entities(const Draft* before, Draft& after, Stop st
 
 bool have_same_systems(const Draft& one, const Draft& other) {
   const auto systems_of = [](const Draft& draft) {
-    Element document = opened(draft);
+    Element document = document_with_secrets(draft);
     tree::erase(document, "entities");
     tree::erase(document, "defaults");
     tree::erase(document, "schedules");
@@ -165,7 +166,9 @@ std::set<EntityKey> disturbed_entities(const Draft& before, const Draft& after) 
   return keys;
 }
 
-void require_fit(Preflight preflight) {
+Preflight require_fit(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
+                      Stop stop) {
+  Preflight preflight = check_entities(entities, state, purpose, stop, Forecasts::left_out);
   for (Preflight::EntityPlan& plan : preflight.entities) {
     std::erase_if(plan.checks,
                   [&](const Check& check) { return is_dropped(plan.entity, check.problem); });
@@ -178,18 +181,29 @@ void require_fit(Preflight preflight) {
          .fix = "Merge, or allow emptying on the target."}));
   }
   if (auto failures = preflight.failures(); !failures.empty()) throw Error(std::move(failures));
+  return preflight;
 }
 
-void require_no_emptying(const std::vector<std::string>& tables) {
-  if (tables.empty()) return;
+void require_hold(const std::vector<Entity>& entities, bool is_held) {
+  for (const Entity& entity : entities) {
+    if (entity.is_held() == is_held) continue;
+    throw hub::Conflict(
+        {.code = is_held ? "entity.running" : "entity.on_hold",
+         .summary = fmt::format("{} is {}.", entity.id, is_held ? "running" : "on hold"),
+         .fix = is_held ? "Pause it first." : "Start it first, or name only other tables."});
+  }
+}
+
+void require_confirmed(const std::vector<std::string>& emptied, Emptying emptying) {
+  if (emptied.empty() || emptying == Emptying::confirmed) return;
   constexpr std::size_t most_named = 20;
-  const std::span named = std::span(tables).first(std::min(most_named, tables.size()));
-  throw http::Refusal(
-      409, {.code = "entity.emptying_unconfirmed",
-            .summary = fmt::format("This would delete all rows of {} target table{}.",
-                                   tables.size(), tables.size() == 1 ? "" : "s"),
-            .cause = absl::StrJoin(named, "\n"),
-            .fix = "Repeat it with `confirm_empty` (--confirm-empty), or merge instead."});
+  const std::span named = std::span(emptied).first(std::min(most_named, emptied.size()));
+  throw hub::Conflict(
+      {.code = "entity.emptying_unconfirmed",
+       .summary = fmt::format("This would delete all rows of {} target table{}.", emptied.size(),
+                              emptied.size() == 1 ? "" : "s"),
+       .cause = absl::StrJoin(named, "\n"),
+       .fix = "Repeat it with `confirm_empty` (--confirm-empty), or merge instead."});
 }
 
 }  // namespace rowtide::supervisor

@@ -11,21 +11,25 @@ namespace rowtide::supervisor {
 enum class Emptying : std::uint8_t { unconfirmed, confirmed };
 
 // Throws unless the pipeline can go from `before` to `after`. Only what differs is checked, so a
-// pause needs no server. `before` is null for a new pipeline, and for one that no longer loads.
+// pause needs no server. `before` is null for a new pipeline, and for one that does not load.
 void review(const Draft* before, Draft& after, Emptying emptying, PipelineState& state, Stop stop);
 
 // The entities of `after` that are new or changed, or whose source or target is. Like review(), it
 // throws if a changed connection fails its checks.
 std::vector<Entity> affected_entities(const Draft* before, Draft& after, Stop stop);
 
-// Whether they differ in nothing but their entities.
+// Whether the drafts differ only in their entities and schedules.
 bool have_same_systems(const Draft& one, const Draft& other);
-// Those of `before` that `after` lacks or has otherwise.
+// The entities of `before` that `after` removes or changes.
 std::set<EntityKey> disturbed_entities(const Draft& before, const Draft& after);
 
-// Throws the failures. A wildcard's table that has been dropped is none.
-void require_fit(Preflight preflight);
-// Throws a 409 that names the tables, if there are any.
-void require_no_emptying(const std::vector<std::string>& tables);
+// Checks the entities, and throws the failures. A wildcard's dropped table is not a failure.
+Preflight require_fit(const std::vector<Entity>& entities, PipelineState& state, Purpose purpose,
+                      Stop stop);
+// Throws a hub::Conflict that names the `emptied` tables, if there are any and the user has not
+// confirmed it.
+void require_confirmed(const std::vector<std::string>& emptied, Emptying emptying);
+// Throws hub::Conflict unless all of the entities are on hold, or with `is_held` false, none is.
+void require_hold(const std::vector<Entity>& entities, bool is_held);
 
 }  // namespace rowtide::supervisor

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "clients/http/message.h"
 #include "config/report.h"
+#include "hub/errors.h"
 #include "hub/pipelines/managed_pipeline.h"
 
 namespace rowtide::supervisor {
@@ -21,27 +21,26 @@ Selectors selectors_in(const ScheduleConfig& schedule) {
   return selectors;
 }
 
-Job start_in_turn(ManagedPipeline& pipeline, const ScheduleConfig& schedule, Stop stop) {
+Job start_when_free(ManagedPipeline& pipeline, const ScheduleConfig& schedule, Stop stop) {
   const Selectors selectors = selectors_in(schedule);
+  const auto count_running = [&] {
+    return std::ranges::count(pipeline.host.jobs().all(), Job::State::running, &Job::state);
+  };
   for (;;) {
     try {
       if (schedule.run == ScheduleConfig::Run::verify) {
-        return pipeline.start_job("verify", selectors, stop);
+        return pipeline.host.start_job("verify", selectors, stop);
       }
       // Any emptying was confirmed when the schedule was saved.
-      return pipeline.start_copy(
+      return pipeline.editor.start_copy(
           selectors, [](Draft&) {}, schedule.existing, Emptying::confirmed, stop);
-    } catch (const http::Refusal& refusal) {
-      const std::string& code = refusal.problem().code;
-      if (code != "job.busy" && code != "pipeline.starting") throw;
+    } catch (const Busy&) {
+      // A copy's checks talk to the servers, so it is not tried again until a job has ended.
+      const auto running = count_running();
+      do {
+        sleep_for(std::chrono::milliseconds(250), stop);
+      } while (running > 0 && count_running() >= running);
     }
-    // A copy's checks talk to the servers, so it is not tried again until a job has ended.
-    const std::vector<Job> others = pipeline.jobs().all();
-    const auto running = std::ranges::count(others, Job::State::running, &Job::state);
-    do {
-      sleep_for(std::chrono::milliseconds(250), stop);
-    } while (running > 0 && std::ranges::count(pipeline.jobs().all(), Job::State::running,
-                                               &Job::state) >= running);
   }
 }
 
@@ -112,7 +111,7 @@ std::vector<Entity> emptied_by(const ScheduleConfig& schedule, const Draft& draf
   if (schedule.existing != Existing::empty) return {};
   try {
     return draft.entities_in(draft.choose(selectors_in(schedule)).entities);
-  } catch (const http::Refusal&) {
+  } catch (const hub::NotFound&) {
     return {};  // It names a table that has gone, so it cannot run.
   }
 }
@@ -122,7 +121,7 @@ void check_schedule(const ScheduleConfig& schedule, const Draft& draft) {
     const Selector selector{table, schedule.target};
     try {
       draft.choose({selector});
-    } catch (const http::Refusal&) {
+    } catch (const hub::NotFound&) {
       refuse_config("config.unknown_table",
                     fmt::format("The schedule {} names {}, which the pipeline does not have.",
                                 schedule.name, label(selector)),
@@ -150,7 +149,7 @@ std::set<std::string> emptied_by_schedules(const Draft& draft) {
 ScheduledRun perform_schedule(ManagedPipeline& pipeline, const ScheduleConfig& schedule,
                               Stop stop) {
   try {
-    const Job job = pipeline.jobs().await(start_in_turn(pipeline, schedule, stop).id, stop);
+    const Job job = pipeline.host.jobs().await(start_when_free(pipeline, schedule, stop).id, stop);
     if (job.result) return finished_run(schedule, job.result->at("entities"));
     if (!job.problems.empty()) return failed_run(schedule, job.problems.front());
   } catch (const Cancelled&) {

@@ -8,7 +8,7 @@
 
 namespace rowtide::supervisor {
 
-class ManagedPipeline;
+struct ManagedPipeline;
 
 // As CronScheduler::Perform: starts the schedule's job once no other is in its way, and awaits it.
 ScheduledRun perform_schedule(ManagedPipeline& pipeline, const ScheduleConfig& schedule, Stop stop);

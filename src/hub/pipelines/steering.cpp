@@ -10,8 +10,8 @@
 namespace rowtide::supervisor {
 namespace {
 
-// A wildcard takes no order, because that is not meant for the tables that it finds later.
-void redirect(Draft& draft, const Chosen& chosen, const auto& change) {
+// A wildcard takes no restart request, which is not meant for the tables that it finds later.
+void change_desired_states(Draft& draft, const Chosen& chosen, const auto& change) {
   std::map<EntityKey, DesiredState> desired_states;
   for (const Entity& entity : draft.entities()) {
     if (chosen.entities.contains(entity.key()))
@@ -32,7 +32,7 @@ std::map<std::string, std::string> speed_of(const EntityConfig& config) {
           {"changes.method", methods.at(static_cast<std::size_t>(config.changes.method))}};
 }
 
-// The entries that stand for the chosen, with a wildcard in place of all of its tables.
+// The keys of the chosen entities, with a wildcard in place of all of its tables.
 std::set<EntityKey> fewest_entries(const Draft& draft, const Chosen& chosen) {
   std::set<EntityKey> keys = chosen.wildcards;
   for (const Entity& entity : draft.entities()) {
@@ -47,30 +47,30 @@ std::set<EntityKey> fewest_entries(const Draft& draft, const Chosen& chosen) {
 
 void start(Draft& draft, const Chosen& chosen, const StartOptions& options) {
   using enum StartOptions::From;
-  const RestartRequest order{.id = random_id(),
-                             .start = options.from == now ? Start::now : Start::full_copy,
-                             .existing = options.existing};
-  redirect(draft, chosen, [&](DesiredState& desired) {
-    desired.hold.clear();
-    if (options.from != where_stopped) desired.restart = order;
+  const RestartRequest restart{.id = random_id(),
+                               .start = options.from == now ? Start::now : Start::full_copy,
+                               .existing = options.existing};
+  change_desired_states(draft, chosen, [&](DesiredState& desired) {
+    desired.hold = Hold::none;
+    if (options.from != where_stopped) desired.restart = restart;
   });
 }
 
 void start_new(Draft& draft) {
-  redirect(draft, draft.choose({}), [](DesiredState& desired) {
-    if (desired.hold == "new") desired.hold.clear();
+  change_desired_states(draft, draft.choose({}), [](DesiredState& desired) {
+    if (desired.hold == Hold::added) desired.hold = Hold::none;
   });
 }
 
 void pause(Draft& draft, const Chosen& chosen) {
-  redirect(draft, chosen, [](DesiredState& desired) {
-    if (desired.hold.empty()) desired.hold = "paused";
+  change_desired_states(draft, chosen, [](DesiredState& desired) {
+    if (desired.hold == Hold::none) desired.hold = Hold::paused;
   });
 }
 
 void resync(Draft& draft, const Chosen& chosen) {
   const DesiredState fresh{.restart = RestartRequest{.id = random_id(), .is_resync = true}};
-  redirect(draft, chosen, [&](DesiredState& desired) { desired = fresh; });
+  change_desired_states(draft, chosen, [&](DesiredState& desired) { desired = fresh; });
 }
 
 void set_speed(Draft& draft, const Chosen& chosen,
@@ -108,7 +108,7 @@ void patch_entries(Draft& draft, const Chosen& chosen, const Json& patch, Variab
 }
 
 void remove_entries(Draft& draft, const Selectors& selectors) {
-  // A wildcard goes only if it is named as one, and not with the last of its tables.
+  // A wildcard is removed only if a selector names it, and not when its last table is removed.
   Selectors patterns = selectors;
   std::erase_if(patterns, [](const Selector& one) { return !one.table.name.empty(); });
   Chosen chosen = draft.choose(selectors);

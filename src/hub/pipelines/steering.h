@@ -12,7 +12,7 @@ namespace rowtide::supervisor {
 
 struct StartOptions {
   enum class From : std::uint8_t {
-    where_stopped,  // One that has never run begins as its settings say.
+    where_stopped,  // An entity that has never run begins as its settings say.
     full_copy,
     now,
   };
@@ -22,10 +22,10 @@ struct StartOptions {
 };
 
 void start(Draft& draft, const Chosen& chosen, const StartOptions& options);
-// Starts those that are on hold as "new".
+// Starts the entities that are on hold as "new".
 void start_new(Draft& draft);
 void pause(Draft& draft, const Chosen& chosen);
-// Also starts them.
+// Also starts the entities that are on hold.
 void resync(Draft& draft, const Chosen& chosen);
 
 // Sets keys such as "copy.readers". An entity that has those values already keeps its entry.

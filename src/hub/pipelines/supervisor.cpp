@@ -6,20 +6,26 @@
 #include <chrono>
 #include <utility>
 
-#include "api/server/route.h"
 #include "base/log.h"
+#include "hub/errors.h"
 
 namespace rowtide::supervisor {
 
-Supervisor::Supervisor(hub::Hub& hub, LoadContext context)
-    : hub_(hub), context_(std::move(context)) {
+Supervisor::Supervisor(hub::Hub& hub, LoadContext context, Upgrade upgrade)
+    : hub_(hub), context_(std::move(context)), upgrade_(std::move(upgrade)) {
   ticker_ = std::jthread([this](Stop stop) { tick_until(stop); });
   allowance_watcher_ = std::jthread([this](Stop stop) { follow_allowances(stop); });
 }
 
+PipelineSpec Supervisor::open(const hub::SavedPipeline& saved) const {
+  PipelineSpec spec = spec_of(saved);
+  if (upgrade_) upgrade_(spec);
+  return spec;
+}
+
 void Supervisor::resume_all() {
   for (const hub::SavedPipeline& saved : hub_.pipelines.all()) {
-    put(spec_of(saved), [](ManagedPipeline& pipeline) { pipeline.resume({}); });
+    put(open(saved), [](ManagedPipeline& pipeline) { pipeline.host.restart({}); });
   }
 }
 
@@ -28,27 +34,27 @@ std::shared_ptr<ManagedPipeline> Supervisor::put(
   auto pipeline = std::make_shared<ManagedPipeline>(std::move(spec), hub_, context_);
   prepare(*pipeline);
   std::shared_ptr<ManagedPipeline> replaced;  // Destroyed once the lock is free.
-  const std::lock_guard lock(mutex_);
-  replaced = std::exchange(pipelines_[pipeline->name()], pipeline);
+  const Lock lock(mutex_);
+  replaced = std::exchange(pipelines_[pipeline->stored.name()], pipeline);
   return pipeline;
 }
 
 void Supervisor::forget(const std::shared_ptr<ManagedPipeline>& pipeline) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::erase_if(pipelines_, [&](const auto& entry) { return entry.second == pipeline; });
 }
 
 LoadPolicy Supervisor::policy() const { return {context_, hub::load_allowances(*hub_.store)}; }
 
 std::vector<std::shared_ptr<ManagedPipeline>> Supervisor::all() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<std::shared_ptr<ManagedPipeline>> pipelines;
   for (const auto& [name, pipeline] : pipelines_) pipelines.push_back(pipeline);
   return pipelines;
 }
 
 std::shared_ptr<ManagedPipeline> Supervisor::find(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return pipelines_.contains(name) ? pipelines_.at(name) : nullptr;
 }
 
@@ -58,15 +64,14 @@ std::shared_ptr<ManagedPipeline> Supervisor::at(const std::string& name) const {
 }
 
 bool Supervisor::is_making(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return reserved_.contains(name);
 }
 
 void Supervisor::reserve(const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (pipelines_.size() + reserved_.size() >= most_pipelines) {
-    throw http::Refusal(409,
-                        {.code = "pipeline.too_many",
+    throw hub::Conflict({.code = "pipeline.too_many",
                          .summary = fmt::format("A hub runs {} pipelines at most.", most_pipelines),
                          .fix = "Delete one, or add the tables to one that exists."});
   }
@@ -75,24 +80,24 @@ void Supervisor::reserve(const std::string& name) {
   }
 }
 
-std::shared_ptr<ManagedPipeline> Supervisor::create(const std::string& name,
-                                                    ManagedPipeline::Replacement first, Stop stop) {
+std::shared_ptr<ManagedPipeline> Supervisor::create(const std::string& name, Replacement first,
+                                                    Stop stop) {
   reserve(name);
   auto pipeline = std::shared_ptr<ManagedPipeline>();
   // Once it is saved it belongs to the hub, whatever fails afterwards.
   const absl::Cleanup settle = [&] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     reserved_.erase(name);
-    if (pipeline && pipeline->spec()->revision > 0) pipelines_[name] = pipeline;
+    if (pipeline && pipeline->stored.spec()->revision > 0) pipelines_[name] = pipeline;
   };
   pipeline = std::make_shared<ManagedPipeline>(PipelineSpec{.name = name}, hub_, context_);
-  pipeline->replace(std::move(first), stop);
+  pipeline->editor.replace(std::move(first), stop);
   return std::shared_ptr(pipeline);  // A copy, since `settle` has yet to run.
 }
 
-Released Supervisor::remove(const std::string& name, ManagedPipeline::Force force, Stop stop) {
+Released Supervisor::remove(const std::string& name, Force force, Stop stop) {
   const std::shared_ptr<ManagedPipeline> pipeline = at(name);
-  Released released = pipeline->remove(force, stop);
+  Released released = pipeline->editor.remove(force, stop);
   forget(pipeline);
   return released;
 }
@@ -100,15 +105,8 @@ Released Supervisor::remove(const std::string& name, ManagedPipeline::Force forc
 std::vector<hub::PipelineReport> Supervisor::reports() const {
   std::vector<hub::PipelineReport> reports;
   for (const auto& pipeline : all()) {
-    Metrics metrics = pipeline->metrics();
-    hub::PipelineReport& report =
-        reports.emplace_back(hub::PipelineReport{.name = pipeline->name(),
-                                                 .labels = pipeline->labels(),
-                                                 .problem = metrics.whole.problem,
-                                                 .journal_bytes = metrics.whole.journal_bytes,
-                                                 .journal_limit = metrics.whole.journal_limit,
-                                                 .slot_bytes = metrics.whole.slot_bytes});
-    for (EntityMetrics& one : metrics.entities) report.entities.push_back(std::move(one.status));
+    reports.push_back(
+        hub::report_of(pipeline->stored.name(), pipeline->view.labels(), pipeline->view.metrics()));
   }
   return reports;
 }
@@ -116,8 +114,8 @@ std::vector<hub::PipelineReport> Supervisor::reports() const {
 void Supervisor::tick_until(Stop stop) {
   while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
     for (const auto& pipeline : all()) {
-      pipeline->scheduler().tick(hub::now());
-      pipeline->tick();
+      pipeline->host.scheduler().tick(hub::now());
+      pipeline->view.tick();
     }
   }
 }
@@ -127,7 +125,7 @@ void Supervisor::follow_allowances(Stop stop) {
   while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
     try {
       const hub::Allowances allowances = hub::load_allowances(*hub_.store);
-      for (const auto& pipeline : all()) pipeline->reconsider(allowances, stop);
+      for (const auto& pipeline : all()) pipeline->host.reconsider(allowances, stop);
     } catch (const std::exception& failure) {
       log::debug("hub", failure.what());
     }

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "hub/metrics/pipeline_report.h"
 #include "hub/pipelines/managed_pipeline.h"
 
@@ -18,10 +19,14 @@ class Supervisor {
  public:
   static constexpr std::size_t most_pipelines = 256;
 
-  // `context` has the hub's own environment.
-  Supervisor(hub::Hub& hub, LoadContext context);
+  // Brings a spec that an earlier release has saved up to date.
+  using Upgrade = std::function<void(PipelineSpec&)>;
 
-  // Runs all that are saved, as a hub on its own does.
+  // `context` has the hub's own environment.
+  Supervisor(hub::Hub& hub, LoadContext context, Upgrade upgrade = {});
+
+  PipelineSpec open(const hub::SavedPipeline& saved) const;
+  // Runs all saved pipelines, as a hub on its own does.
   void resume_all();
   // For a cluster, which decides what this hub runs and what it only shows. `prepare` gets the
   // pipeline before it takes the place of any other of its name.
@@ -30,18 +35,18 @@ class Supervisor {
   void forget(const std::shared_ptr<ManagedPipeline>& pipeline);
 
   LoadPolicy policy() const;
-  // By name.
+  // Sorted by name.
   std::vector<std::shared_ptr<ManagedPipeline>> all() const;
   // Null if there is none.
   std::shared_ptr<ManagedPipeline> find(const std::string& name) const;
-  // Throws a 404.
+  // Throws hub::NotFound.
   std::shared_ptr<ManagedPipeline> at(const std::string& name) const;
 
+  // Whether create() is at work on a pipeline of this name.
   bool is_making(const std::string& name) const;
-  // Throws a 409 if the name is taken.
-  std::shared_ptr<ManagedPipeline> create(const std::string& name,
-                                          ManagedPipeline::Replacement first, Stop stop);
-  Released remove(const std::string& name, ManagedPipeline::Force force, Stop stop);
+  // Throws hub::Conflict if the name is taken.
+  std::shared_ptr<ManagedPipeline> create(const std::string& name, Replacement first, Stop stop);
+  Released remove(const std::string& name, Force force, Stop stop);
 
   std::vector<hub::PipelineReport> reports() const;
 
@@ -52,9 +57,10 @@ class Supervisor {
 
   hub::Hub& hub_;
   const LoadContext context_;
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<ManagedPipeline>> pipelines_;
-  std::set<std::string> reserved_;  // The names of those that are being made.
+  const Upgrade upgrade_;
+  mutable Mutex mutex_;
+  std::map<std::string, std::shared_ptr<ManagedPipeline>> pipelines_ GUARDED_BY(mutex_);
+  std::set<std::string> reserved_ GUARDED_BY(mutex_);  // Of pipelines that are being made.
   std::jthread ticker_;
   std::jthread allowance_watcher_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
 #include <list>
 
@@ -48,7 +49,8 @@ std::vector<std::string> files_of(const fs::path& state, const BackupContents& c
   return files;
 }
 
-// Fills `to`, in which nothing but a key may be, and takes it all away again if that fails.
+// Copies `files` into `to` and calls `finish`. The folder may hold a key file but nothing else. If
+// anything fails, what was copied is removed.
 void copy_files(const fs::path& from, const std::vector<std::string>& files, const fs::path& to,
                 const std::function<void()>& finish) {
   if (fs::create_directories(to)) fs::permissions(to, fs::perms::owner_all);
@@ -88,7 +90,8 @@ Json read_manifest(const fs::path& backup) {
   return manifest;
 }
 
-// The copy takes its place only once nobody can sign in to it, even if the process is killed.
+// Revokes all access in a temporary copy, and only then renames it. So the old credentials never
+// work, even if the process is killed midway.
 std::map<std::string, std::string> restore_hub_store(const fs::path& backup,
                                                      const fs::path& state) {
   const fs::path draft = state / "restoring";

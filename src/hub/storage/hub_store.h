@@ -32,16 +32,16 @@ class HubStore {
   // In the order of their keys' bytes.
   virtual std::vector<Record> list(std::string_view collection) = 0;
   virtual void put(std::string_view collection, std::string_view key, std::string_view value) = 0;
-  // Returns whether it was there.
+  // Returns whether the record existed.
   virtual bool remove(std::string_view collection, std::string_view key) = 0;
 
-  // Returns the new entry's id. Entries older than the last `keep` go.
+  // Returns the new entry's id. Only the last `keep` entries are retained.
   virtual std::uint64_t append(std::string_view log, std::string_view value, std::size_t keep) = 0;
   // Up to `limit` entries with ids below `before`, the newest first.
   virtual std::vector<Entry> read(std::string_view log, std::uint64_t before,
                                   std::size_t limit) = 0;
 
-  // The names of those that are not empty.
+  // The names of the collections and the logs that are not empty.
   virtual std::vector<std::string> collections() = 0;
   virtual std::vector<std::string> logs() = 0;
 

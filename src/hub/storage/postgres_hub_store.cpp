@@ -27,7 +27,7 @@ postgres::Result PostgresHubStore::change(const std::string& sql, Parameters par
   return result;
 }
 
-// A session that `work` leaves by an exception is closed, which rolls it back.
+// If `work` throws, the pool closes the session, which rolls the transaction back.
 void PostgresHubStore::transaction(const std::function<void()>& work) {
   auto& open = transactions_of_this_thread();
   if (open.contains(this)) return work();

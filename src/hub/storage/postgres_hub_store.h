@@ -5,7 +5,7 @@
 
 namespace rowtide::cluster {
 
-// What a cluster's hubs keep in common. Writers take turns, on all hubs.
+// What a cluster's hubs keep in common. An advisory lock makes the writers of all hubs take turns.
 class PostgresHubStore final : public hub::HubStore {
  public:
   explicit PostgresHubStore(Database& database) : database_(database) {}
@@ -17,7 +17,7 @@ class PostgresHubStore final : public hub::HubStore {
 
   std::uint64_t append(std::string_view log, std::string_view value, std::size_t keep) override;
   std::vector<Entry> read(std::string_view log, std::uint64_t before, std::size_t limit) override;
-  // With the id that it had in another store.
+  // For a migration: adds an entry with the id that it had in another store.
   void insert(std::string_view log, const Entry& entry);
 
   std::vector<std::string> collections() override;
@@ -25,7 +25,7 @@ class PostgresHubStore final : public hub::HubStore {
   void transaction(const std::function<void()>& work) override;
 
  private:
-  // In this thread's transaction, if it has one.
+  // Runs a statement in this thread's transaction, if there is one.
   postgres::Result ask(const std::string& sql, Parameters parameters);
   postgres::Result change(const std::string& sql, Parameters parameters);
   std::vector<std::string> names(const std::string& sql);

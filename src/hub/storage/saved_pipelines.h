@@ -10,10 +10,11 @@
 
 namespace rowtide::hub {
 
+// A pipeline spec in its stored form.
 struct SavedPipeline {
   std::string name;
   std::string definition;       // With its secrets. It is stored encrypted.
-  Json state = Json::object();  // What is paused, and the like. Never secrets.
+  Json state = Json::object();  // The revision and the desired states. Never secrets.
 };
 
 // The pipelines that the hub resumes after a restart. Safe to call from several threads.

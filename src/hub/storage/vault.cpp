@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "base/handle.h"
 #include "hub/auth/secrets.h"
@@ -35,7 +36,7 @@ const unsigned char* bytes_of(std::string_view text) {
                       "first had, so restore that one."});
 }
 
-// The key is on the disk, and so is its name, before anything is sealed with it.
+// Syncs the file and its folder, so that a crash cannot lose a key that data was sealed with.
 void write_new_key(const std::filesystem::path& path) {
   const File file(fdopen(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "w"));
   const File folder(std::fopen(absolute(path).parent_path().c_str(), "re"));

@@ -14,17 +14,18 @@ namespace rowtide::hub {
 // Safe to call from several threads.
 class Vault {
  public:
-  // Makes the key for a store that has never had one. Throws Error if the file is missing for a
-  // store that has, or holds another key.
+  // Creates the key file for a store that has never had a key. For any other store, throws Error if
+  // the file is missing or holds a different key.
   Vault(const std::filesystem::path& key_file, HubStore& store);
   ~Vault();
 
-  // Returns ASCII. `owner` names the record, so that a sealed text opens for no other.
+  // Encrypts to ASCII text. `owner` names the record, and open() fails for any other owner.
   std::string seal(std::string_view secret, std::string_view owner) const;
   // Throws Error "vault.damaged".
   std::string open(std::string_view sealed, std::string_view owner) const;
 
-  // The same as bytes, for bulk. Nothing opens if it was changed, or sealed for another owner.
+  // The same without Base64, for large data. open_bytes() gives nothing if the bytes were changed
+  // or sealed for another owner.
   std::string seal_bytes(std::string_view secret, std::string_view owner) const;
   std::optional<std::string> open_bytes(std::string_view box, std::string_view owner) const;
 

@@ -15,7 +15,7 @@ namespace rowtide::sql {
 // The stored form of a value that the target would refuse. No row that is read has such a cell.
 inline constexpr Cell unstorable = Cell::unchanged();
 
-// The keys at these addresses, which they borrow from, but for those that no row can have.
+// The keys at these addresses, leaving out any that no row can have. Borrows from `addresses`.
 Rows keys_at(const Rows& addresses, std::size_t key_width);
 
 // For people: (51, 1).

@@ -20,6 +20,7 @@ struct Column {
   std::string equals = "=";
 };
 
+// A table as statements about rows see it.
 struct Table {
   TableName name;
   std::vector<Column> columns;
@@ -41,7 +42,8 @@ class Quoting {
   }
 };
 
-// Where else its SQL differs from another's, for a system whose statements take rows as parameters.
+// The other ways in which one system's SQL differs, for a system whose statements take rows as
+// parameters.
 class Dialect : public Quoting {
  public:
   // A statement's text parameter. The first is number 1.

@@ -2,32 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
 
+#include "base/json_text.h"
 #include "model/canonical.h"
 #include "model/numbers.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::sql {
 namespace {
-
-void write_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\') out += '\\';
-    if (static_cast<unsigned char>(c) < ' ') {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-  out += '"';
-}
 
 // A number without its sign, as `digits` times ten to the `exponent`. Only leading zeros are gone.
 struct Scaled {
@@ -62,7 +52,8 @@ std::string normal_number(std::string_view text) {
   return fmt::format("{}{}e{}", text.starts_with('-') ? "-" : "", digits, exponent);
 }
 
-// Whether its digits and its power of ten are each a double exactly.
+// Whether a double holds both the digits and the power of ten exactly, so that multiplying them
+// rounds only once.
 bool needs_one_rounding(std::string_view number) {
   const auto [digits, exponent] = scaled(number);
   if (digits.empty()) return true;
@@ -87,10 +78,11 @@ void write_json_element(std::string& out, std::string_view value, Kind kind,
   } else if (is_number && survives_parsing(value, limits)) {
     out += value;
   } else {
-    write_json_string(out, value);
+    write_json_string(out, value, JsonEscapes::numeric);
   }
 }
 
+// Builds the result of normal_json(). Returning false from a callback refuses the value.
 class JsonNormaliser final : public nlohmann::json_sax<nlohmann::json> {
  public:
   explicit JsonNormaliser(const JsonLimits& limits) : limits_(limits) {}
@@ -130,14 +122,14 @@ class JsonNormaliser final : public nlohmann::json_sax<nlohmann::json> {
 
  private:
   struct Container {
-    std::string key;  // Of the value to come. Empty in an array.
+    std::string key;  // The next value's key. Empty in an array.
     std::map<std::string, std::string> members;
     std::string elements;
   };
 
   static std::string quoted(std::string_view text) {
     std::string out;
-    write_json_string(out, text);
+    write_json_string(out, text, JsonEscapes::numeric);
     return out;
   }
 
@@ -180,7 +172,7 @@ bool write_json_array(std::string& out, std::string_view array, Kind element,
   canonical::ArrayWalker walker(array, scratch);
   // JSON has no place for bounds.
   if (!walker.bounds().empty()) {
-    write_json_string(out, array);
+    write_json_string(out, array, JsonEscapes::numeric);
     return true;
   }
   bool needs_comma = false;

@@ -14,7 +14,7 @@ struct JsonLimits {
   std::size_t depth = 100;
   std::size_t string_bytes = std::string::npos;
   bool takes_nul = true;
-  bool rounds_twice = false;  // It makes a double of a number's digits, and then scales that.
+  bool rounds_twice = false;  // The server rounds the digits to a double, then scales it.
 };
 
 // Appends a canonical array as JSON that loses nothing, even where numbers are kept as doubles.

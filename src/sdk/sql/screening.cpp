@@ -93,7 +93,7 @@ class QueryLexer {
     } else if (first == rules_.name_quote) {
       token = {quoted_name, read_quoted(false)};
     } else if (first == '\'' || first == '"') {
-      // A string that follows another continues it, and is of its kind.
+      // A string that follows another continues it, and has the same escapes.
       token = read_string(!tokens_.empty() && tokens_.back().kind == escape_string);
     } else if (is_in_word(static_cast<unsigned char>(first))) {
       token = read_word();

@@ -10,6 +10,7 @@
 
 namespace rowtide::sql {
 
+// How one system's SQL splits into words, and which words a query may have.
 struct QueryRules {
   using Words = std::vector<std::string_view>;  // In lower case.
 
@@ -20,7 +21,7 @@ struct QueryRules {
   bool dashes_need_space = false;  // Without one, -- is two minus signs to some servers.
 
   Words first_words;
-  Words refused_words;  // Anywhere outside quotes, but as the name of a function.
+  Words refused_words;  // Refused outside quotes, except as a function's name.
   Words refused_functions;
 };
 

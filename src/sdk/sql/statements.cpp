@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -62,9 +63,7 @@ std::string create_table(const Quoting& quoting, const TableMapping& mapping,
     parts.push_back(fmt::format("{} {}{}", quoting.identifier(column.name), column.type.name,
                                 column.nullable ? "" : " NOT NULL"));
   }
-  const auto name = [&](std::size_t key) { return quoting.identifier(mapping.columns[key].name); };
-  if (!mapping.key.empty())
-    parts.push_back(fmt::format("PRIMARY KEY ({})", list(mapping.key, name)));
+  if (!mapping.key.empty()) parts.push_back("PRIMARY KEY (" + quoted_key(quoting, mapping) + ')');
   parts.insert(parts.end(), options.keys.begin(), options.keys.end());
   return fmt::format("CREATE {} {} (\n  {}\n){}{}", options.kind, quoting.qualified(mapping.table),
                      list(parts, {}, ",\n  "), options.suffix.empty() ? "" : " ", options.suffix);
@@ -157,8 +156,31 @@ std::string from_scope(const Dialect& dialect, const Table& table,
   const auto matches = [&](const TableMapping::Constant& constant) {
     return holds_value(dialect, table.columns[constant.column], dialect.literal(constant.value));
   };
-  return fmt::format("FROM {} AS t{}{}", dialect.own_rows(table), scope.empty() ? "" : " WHERE ",
-                     list(scope, matches, " AND "));
+  return from_scope(dialect.own_rows(table) + " AS t", scope, matches);
+}
+
+std::string from_scope(const std::string& table, std::span<const TableMapping::Constant> scope,
+                       const std::function<std::string(const TableMapping::Constant&)>& test) {
+  return "FROM " + table + (scope.empty() ? "" : " WHERE ") + list(scope, std::cref(test), " AND ");
+}
+
+std::string quoted_key(const Quoting& quoting, const TableMapping& mapping) {
+  return list(mapping.key_names(), [&](const auto& name) { return quoting.identifier(name); });
+}
+
+std::string key_has_null(const Quoting& quoting, const TableMapping& mapping) {
+  const auto is_null = [&](const auto& name) { return quoting.identifier(name) + " IS NULL"; };
+  return list(mapping.key_names(), is_null, " OR ");
+}
+
+std::vector<std::size_t> outside_key(std::size_t width, std::span<const std::size_t> key) {
+  std::vector<std::size_t> columns = first_indexes(width);
+  std::erase_if(columns, [&](std::size_t column) { return std::ranges::count(key, column) > 0; });
+  return columns;
+}
+
+std::string sample_query(const Quoting& quoting, const TableName& table) {
+  return fmt::format("SELECT * FROM {} LIMIT 100", quoting.qualified(table));
 }
 
 Table key_columns(const Table& table) {
@@ -168,6 +190,29 @@ Table key_columns(const Table& table) {
     keys.columns.push_back(table.columns[column]);
   }
   return keys;
+}
+
+std::vector<PatchGroup> group_patches(const Table& table, const Rows& rows) {
+  std::map<std::vector<std::size_t>, Rows> by_columns;
+  std::vector<std::size_t> known;
+  for (const Row row : rows) {
+    known.clear();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (!row[column].is_unchanged()) known.push_back(column);
+    }
+    by_columns.try_emplace(known, known.size()).first->second.append(row, known);
+  }
+
+  std::vector<PatchGroup> groups;
+  for (auto& [columns, values] : by_columns) {
+    Table part{.name = table.name, .omits_children = table.omits_children};
+    for (const std::size_t column : columns) {
+      if (std::ranges::count(table.key, column) > 0) part.key.push_back(part.columns.size());
+      part.columns.push_back(table.columns[column]);
+    }
+    groups.push_back({std::move(part), std::move(values)});
+  }
+  return groups;
 }
 
 }  // namespace rowtide::sql

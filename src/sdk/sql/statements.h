@@ -1,14 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/rows.h"
 #include "sdk/sql/dialect.h"
-#include "sdk/target.h"
-
-// The statements that every SQL connector needs. None ends in a semicolon.
+#include "sdk/target_catalog.h"
 
 namespace rowtide::sql {
 
@@ -53,7 +55,29 @@ std::string select_by_key(const Dialect& dialect, const Table& table);
 std::string from_scope(const Dialect& dialect, const Table& table,
                        std::span<const TableMapping::Constant> scope);
 
+// The same, given the system's own way to write the test for one constant.
+std::string from_scope(const std::string& table, std::span<const TableMapping::Constant> scope,
+                       const std::function<std::string(const TableMapping::Constant&)>& test);
+
+// The names of a mapping's key columns: "a", "b"
+std::string quoted_key(const Quoting& quoting, const TableMapping& mapping);
+// A condition that holds for a row with NULL in any column of the mapping's key.
+std::string key_has_null(const Quoting& quoting, const TableMapping& mapping);
+// The indexes of a table's `width` columns that are not in `key`.
+std::vector<std::size_t> outside_key(std::size_t width, std::span<const std::size_t> key);
+// For QueryLanguage::sample.
+std::string sample_query(const Quoting& quoting, const TableName& table);
+
 // The same table with its key columns alone.
 Table key_columns(const Table& table);
+
+// Rows that one UPDATE can write, and their table with just the columns that they have values for.
+struct PatchGroup {
+  Table table;
+  Rows rows;
+};
+
+// Groups rows by which of their cells are `unchanged`, and borrows from them. No key cell is.
+std::vector<PatchGroup> group_patches(const Table& table, const Rows& rows);
 
 }  // namespace rowtide::sql

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +22,13 @@ std::string list(const Range& items, Render render = {}, std::string_view separa
   return text;
 }
 
+// 0, 1, ... count - 1
+inline std::vector<std::size_t> first_indexes(std::size_t count) {
+  std::vector<std::size_t> indexes(count);
+  std::iota(indexes.begin(), indexes.end(), 0);
+  return indexes;
+}
+
 // `text` between two `quote`s, with each one inside it doubled.
 inline std::string enclose(std::string_view text, char quote) {
   std::string enclosed(1, quote);
@@ -34,7 +43,7 @@ inline std::vector<std::string> terminated(std::span<const std::string> statemen
   return ended;
 }
 
-// The same on one line.
+// The terminated statements on one line.
 inline std::string script(std::span<const std::string> statements) {
   return list(terminated(statements), {}, " ");
 }

@@ -147,10 +147,10 @@ void EntryWriter::provenance(const Provenance& provenance) {
   provenance_ = std::make_shared<const Provenance>(provenance);
 }
 
-void EntryWriter::state_provenance() {
+void EntryWriter::record_provenance() {
   if (current_.provenance == provenance_) return;
   pack_provenance(records_, *provenance_);
-  // A reader that has heard of the redefinition need not hear of it again.
+  // A redefinition is recorded only once, not again in later entries.
   if (provenance_->is_redefined)
     provenance({provenance_->table, provenance_->part, provenance_->had_name});
   current_.provenance = provenance_;
@@ -158,7 +158,7 @@ void EntryWriter::state_provenance() {
 
 void EntryWriter::change(const Transaction& transaction,
                          const std::shared_ptr<const Layout>& layout, const Change& change) {
-  state_provenance();
+  record_provenance();
   if (layout != current_.layout) {
     // Partitions mostly have equal layouts, which need not be spelled out again.
     if (!current_.layout || *layout != *current_.layout) pack_layout(records_, *layout);
@@ -181,13 +181,13 @@ void EntryWriter::name(const Transaction& transaction) {
 }
 
 void EntryWriter::truncate(const Transaction& transaction) {
-  state_provenance();
+  record_provenance();
   name(transaction);
   pack_tag(records_, Tag::truncate);
 }
 
 void EntryWriter::truncate_part(const Transaction& transaction, std::string_view what) {
-  state_provenance();
+  record_provenance();
   name(transaction);
   pack_tag(records_, Tag::truncate_part);
   pack_string(records_, what);

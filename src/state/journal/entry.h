@@ -12,17 +12,18 @@
 #include "model/packing.h"
 #include "model/part.h"
 
-// A journal entry holds some of one table's changes, and can be read with no other. It is a stored
-// format, described in docs/formats.md: a count of changes and of their cells, then tagged records.
+// A journal entry holds some of one table's changes, and needs no other entry to be read. The
+// format is in docs/formats.md: a count of changes and of their cells, then tagged records.
 
 namespace rowtide {
 
+// Whether any column is masked or left out.
 bool is_redacted(const Layout& layout);
 
 // Gathers one table's changes into entries.
 class EntryWriter {
  public:
-  // It is recorded with the next change or truncation, and again in each later entry.
+  // The provenance is recorded with the next change or truncation, and again in each later entry.
   void provenance(const Provenance& provenance);
   void change(const Transaction& transaction, const std::shared_ptr<const Layout>& layout,
               const Change& change);
@@ -34,7 +35,7 @@ class EntryWriter {
   void doubt(std::string_view part);
   // The unfinished transaction before this point comes again from its start.
   void restart();
-  // All so far belongs to whole transactions.
+  // Marks everything recorded so far as belonging to whole transactions.
   void commit();
 
   std::size_t size() const { return records_.size(); }
@@ -53,7 +54,7 @@ class EntryWriter {
     std::shared_ptr<const Provenance> provenance;
   };
 
-  void state_provenance();
+  void record_provenance();
   std::string entry_up_to(const Point& point, bool ends_transaction) const;
 
   std::string records_;
@@ -63,11 +64,12 @@ class EntryWriter {
   bool names_transaction_ = false;
 };
 
+// Receives the records of an entry, in order. See ChangeSink for what each one means.
 class EntryVisitor {
  public:
   virtual ~EntryVisitor() = default;
 
-  // Each holds for the changes after it.
+  // Each of these three applies to the changes that follow it.
   virtual void layout(const Layout& layout) = 0;
   virtual void transaction(const Transaction& transaction) = 0;
   virtual void provenance(const Provenance& /*provenance*/) {}
@@ -77,10 +79,11 @@ class EntryVisitor {
   virtual void truncate() = 0;
   virtual void truncate_part(std::string_view what) { invalidate(what); }
   virtual void invalidate(std::string_view reason) = 0;
-  virtual void doubt(std::string_view /*part*/) {}  // See ChangeSink::doubt().
+  virtual void doubt(std::string_view /*part*/) {}
   virtual void restart() = 0;
 };
 
+// What can be known of an entry without reading its records.
 struct EntryHeader {
   std::uint64_t changes = 0;
   std::uint64_t cells = 0;  // The changes times their layouts' widths.

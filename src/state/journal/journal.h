@@ -9,12 +9,19 @@
 #include <string_view>
 #include <vector>
 
+#include "base/problem.h"
 #include "model/change.h"
 
 namespace rowtide {
 
 // Counts a stream's entries from 0. A checkpoint is the offset of the next entry to apply.
 using Offset = std::uint64_t;
+
+// The journal holds something other than what was appended. Its code is "journal.damaged".
+class JournalDamaged : public Error {
+ public:
+  using Error::Error;
+};
 
 // What a lane needs of a journal. Safe to call from several threads.
 class JournalReader {
@@ -30,21 +37,20 @@ class JournalReader {
 
   virtual ~JournalReader() = default;
 
-  // Names an unbroken history. A checkpoint means something only in the one it was taken in.
-  // Empty until the first restart().
+  // The id of the present history: a run of entries with no gap. A checkpoint is valid only in the
+  // history that it was taken in. Empty until the first restart().
   virtual std::string history() const = 0;
   virtual Range range(std::string_view stream) const = 0;
 
-  // Visits entries in order, up to the end. Throws Error "journal.damaged" if one is not there as
-  // it was appended.
+  // Visits entries in order, up to the end. Throws JournalDamaged if one is missing or altered.
   virtual void read(std::string_view stream, Offset from, const Visitor& visit) = 0;
 };
 
 // One pipeline's durable changes: a stream of entries for each source table, and the source
 // position that they reach. Safe to call from several threads, of which one appends.
 //
-// Once a change to it has thrown Error "journal.damaged", the next one first drops every entry and
-// begins a new history at the same tail.
+// Once a write has thrown JournalDamaged, the next write first drops every entry and begins a new
+// history at the same tail.
 class Journal : public JournalReader {
  public:
   struct Append {
@@ -60,7 +66,7 @@ class Journal : public JournalReader {
     bool operator==(const Tail&) const = default;
   };
 
-  // An offset for each of some streams.
+  // By stream, the first offset to keep.
   using Floors = std::map<std::string, Offset>;
 
   // Absent until the first restart().
@@ -72,17 +78,17 @@ class Journal : public JournalReader {
   // Stores the entries and the tail in one atomic, durable step. If it throws, go on from tail().
   virtual void append(std::span<const Append> entries, const Tail& tail) = 0;
 
-  // Those that have ever had an entry.
+  // The streams that have ever had an entry.
   virtual std::vector<std::string> streams() const = 0;
 
   // Drops what comes before each stream's floor.
   virtual void trim(const Floors& floors) = 0;
 
-  // Wipes what trimmed entries have left on the disk, where that is the journal's to do. Returns
-  // false if it holds too much to do so quickly.
+  // Overwrites what trimmed entries have left on the disk, if the journal owns its storage. Returns
+  // false if that must be tried again later, as when too many entries remain to rewrite quickly.
   virtual bool wipe_trimmed() { return true; }
 
-  // The bytes of the entries that it holds: in all, and in one stream from an offset on.
+  // The bytes of the stored entries: in all, and in one stream from an offset on.
   virtual std::uint64_t size() const = 0;
   virtual std::uint64_t size(std::string_view stream, Offset from) = 0;
 };

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "state/store/records.h"
-
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) {

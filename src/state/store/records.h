@@ -21,7 +21,8 @@ struct PipelineRecord {
   std::optional<std::string> log_hold;  // See LogHold::name.
 };
 
-// The source table and the mapping that a target table's rows were written with.
+// The source table and the mapping that a target table's rows were written with. Stored records
+// call it `shape`.
 struct SavedSchema {
   struct Written {
     int source_id = 0;  // Column::id, or 0 for a constant.
@@ -56,7 +57,8 @@ struct SavedSchema {
   std::string target_fingerprint;
   std::string target_identity;
   bool shares_table = false;  // See MappingRequest.
-  // A key column has been altered, so in unsettled entries another column may have its name.
+  // A key column has been altered, so in the entries that are distrusted another column may have
+  // its name.
   bool doubts_key = false;
 };
 
@@ -77,7 +79,7 @@ enum class Sweep : std::uint8_t {
   requested,       // Of all rows, whoever wrote them, because a user asked for a resync.
 };
 
-// What an entity owes because parts of its table came, went or were truncated.
+// The work that an entity still has to do because parts of its table came, went or were truncated.
 struct Mend {
   std::vector<std::string> unread;  // The ids of parts whose rows the log has not brought.
   bool is_split = false;            // The store has the chunks that are left of those.
@@ -133,6 +135,7 @@ struct OwnershipRecord {
   bool operator==(const OwnershipRecord&) const = default;
 };
 
+// All that an entity remembers across restarts. Only EntityState changes it.
 struct EntityRecord {
   enum class Phase : std::uint8_t {
     starting,  // Has no place in the journal yet, or has given it up for a resync.
@@ -158,7 +161,7 @@ struct EntityRecord {
 
   std::string history;  // The journal's, when the checkpoint was taken.
   std::uint64_t checkpoint = 0;
-  // Entries before this may have another layout, or be on the target already.
+  // Entries before this only tell which keys changed. See EntityState::distrust_until().
   std::uint64_t unsettled_until = 0;
   // For events: entries before this may be of transactions that the first copy saw, which
   // `copy_saw` tells (see Moment::visible). Sending those too would take consumers back in time.

@@ -10,6 +10,24 @@
 
 namespace rowtide {
 
+// Carries requests, such as to verify, from a command to the process that is running the pipeline.
+// Safe to call from several threads and processes.
+class Mailbox {
+ public:
+  virtual ~Mailbox() = default;
+
+  // For the command. It posts a request, polls for the answer, and then withdraws the request.
+  virtual std::uint64_t post_request(const std::string& body) = 0;
+  // Empty until the request is answered, and absent if the request is gone.
+  virtual std::optional<std::string> answer(std::uint64_t id) = 0;
+  virtual void withdraw_request(std::uint64_t id) = 0;
+
+  // For the running pipeline. Each request is handed out once, the oldest first.
+  virtual std::optional<Request> take_request() = 0;
+  virtual void answer_request(std::uint64_t id, const std::string& answer) = 0;
+  virtual void clear_requests() = 0;
+};
+
 // What one pipeline remembers, apart from its journal. Each call is atomic, and durable when it
 // returns. Safe to call from several threads and processes.
 class Store {
@@ -29,7 +47,7 @@ class Store {
   virtual std::vector<EntityRecord> entities() = 0;
   virtual void save_entity(const EntityRecord& record) = 0;
   virtual void save_checkpoint(const std::string& entity, std::uint64_t checkpoint) = 0;
-  // Removes its chunks and quarantine too.
+  // Removes the entity's chunks and quarantine too.
   virtual void remove_entity(const std::string& entity) = 0;
 
   // The chunks that are still to copy, in their order.
@@ -41,33 +59,28 @@ class Store {
   virtual void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                                  std::span<const std::string> removed_keys) = 0;
 
-  // They need no PipelineRecord, so a pipeline that only copies has them too.
+  // Known tables need no PipelineRecord, so a pipeline that only copies has them too.
   virtual std::vector<KnownTable> known_tables() = 0;
   virtual void save_known_tables(const std::vector<KnownTable>& tables) = 0;
 
   virtual std::optional<OwnershipRecord> ownership(const std::string& id) = 0;
   virtual std::vector<std::string> ownership_ids() = 0;
-  // Also forgets its foreign rows, unless the record says that they are listed.
+  // Also forgets the table's foreign rows, unless the record says that they are listed.
   virtual void save_ownership(const OwnershipRecord& record) = 0;
 
-  // The foreign rows of an ownership record, each as a short digest. There may be many millions.
+  // Foreign rows are those that a target table had before Rowtide wrote to it, and the source
+  // lacks. Each is a short digest, listed under an ownership record. There may be many millions.
   virtual void update_foreign_rows(const std::string& id, std::span<const std::string> added,
                                    std::span<const std::string> removed) = 0;
   // Those of `rows` that are listed, in any order.
   virtual std::vector<std::string> foreign_rows_among(const std::string& id,
                                                       std::span<const std::string> rows) = 0;
-  // Up to `most`, in the order of their bytes.
+  // Up to `most` digests that sort after `row`, in the order of their bytes.
   virtual std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
                                                       std::size_t most) = 0;
 
-  // A mailbox. take_request() hands each request out once; withdraw_request() ends it.
-  virtual std::uint64_t post_request(const std::string& body) = 0;
-  virtual std::optional<Request> take_request() = 0;
-  virtual void answer_request(std::uint64_t id, const std::string& answer) = 0;
-  // Empty until there is one, and absent if the request is gone.
-  virtual std::optional<std::string> answer(std::uint64_t id) = 0;
-  virtual void withdraw_request(std::uint64_t id) = 0;
-  virtual void clear_requests() = 0;
+  // Null if commands in other processes cannot reach this store. It lives as long as the store.
+  virtual Mailbox* mailbox() { return nullptr; }
 };
 
 }  // namespace rowtide

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import pytest
 
@@ -146,6 +147,12 @@ class Process:
     @property
     def alive(self):
         return self._child.poll() is None
+
+    @property
+    def peak_megabytes(self):
+        """The most memory that it has had resident so far."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
     def require_alive(self):
         """Fails at once, even inside `eventually`."""

@@ -12,8 +12,8 @@ class ClaimTest : public testing::Test {
     database_->ask("INSERT INTO claims (pipeline, entity, duty) VALUES ('shop', 'e', 7)", {});
   }
 
-  static std::unique_ptr<Claim> lane(Holder& holder, std::uint64_t duty = 7) {
-    return Claim::on_lane(holder.lease, holder.returns, "shop", "e", duty);
+  static std::unique_ptr<Claim> lane(Holder& holder, std::uint64_t assignment = 7) {
+    return Claim::on_lane(holder.lease, holder.releaser, "shop", "e", assignment);
   }
 
   PostgresStore store_under(const Claim& claim) const {
@@ -26,7 +26,7 @@ class ClaimTest : public testing::Test {
   Holder new_{database_};
 };
 
-TEST_F(ClaimTest, PassesOnOnlyWhenHandedBackAndOnlyForTheLatestDuty) {
+TEST_F(ClaimTest, PassesOnOnlyWhenReleasedAndOnlyForTheLatestAssignment) {
   auto first = lane(old_);
   ASSERT_TRUE(first);
   EXPECT_FALSE(lane(new_));
@@ -73,7 +73,7 @@ TEST_F(ClaimTest, ALateHolderHasTheNextOneReplay) {
   EXPECT_FALSE(second->replay());
   first->leave_replay({3});
   first.reset();
-  old_.returns.flush({});
+  old_.releaser.flush({});
 
   EXPECT_EQ(code_thrown_by([&] { second->confirm(); }), "cluster.fenced");
   second.reset();

@@ -3,9 +3,9 @@
 
 #include "cluster/lanes/assignment.h"
 #include "cluster/real_servers.h"
-#include "cluster/rpc/forwarded.h"
+#include "cluster/rpc/forwarding.h"
 #include "cluster/rpc/wire.h"
-#include "hub/pipelines/managed_pipeline.h"
+#include "hub/pipelines/pipeline_view.h"
 #include "state/journal/kafka/outline.h"
 
 namespace rowtide::cluster {
@@ -48,27 +48,23 @@ TEST(Wire, CarriesEveryKindOfField) {
 
 // A struct takes a byte for each field. If one of these changes, raise `protocol`.
 TEST(Wire, HasTheFieldsOfItsProtocol) {
-  const std::vector sizes{to_wire(Assignment{}).size(),
-                          to_wire(LaneAssignment{}).size(),
-                          to_wire(AssignmentReply{}).size(),
-                          to_wire(LaneReport{}).size(),
-                          to_wire(Problem{}).size(),
-                          to_wire(ForwardedRequest{}).size(),
-                          to_wire(ForwardedReply{}).size(),
-                          to_wire(supervisor::ManagedPipeline::StatusSnapshot{}).size(),
-                          to_wire(supervisor::EntityMetrics{}).size(),
-                          to_wire(supervisor::Job{}).size()};
-  EXPECT_EQ(protocol, 2);
-  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 27, 7, 15, 8, 10, 27, 8));
+  const std::vector sizes{
+      to_wire(Assignment{}).size(),      to_wire(LaneAssignment{}).size(),
+      to_wire(AssignmentReply{}).size(), to_wire(LaneReport{}).size(),
+      to_wire(Problem{}).size(),         to_wire(ForwardedRequest{}).size(),
+      to_wire(ForwardedReply{}).size(),  to_wire(supervisor::StatusSnapshot{}).size(),
+      to_wire(EntityMetrics{}).size(),   to_wire(supervisor::Job{}).size()};
+  EXPECT_EQ(protocol, 3);
+  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 24, 7, 15, 8, 10, 24, 8));
 }
 
-TEST(Shares, OfNeighbouringSeatsSpreadEvenly) {
+TEST(Shares, OfConsecutiveLanesSpreadEvenly) {
   for (const int hubs : {2, 3, 4, 5}) {
     std::map<int, int> in_blocks;
     std::map<int, int> in_turns;
-    for (std::uint64_t seat = 17; seat < 17 + 60; ++seat) {
-      ++in_blocks[share_of_seat(seat) * hubs / share_count];
-      ++in_turns[share_of_seat(seat) % hubs];
+    for (std::uint64_t lane = 17; lane < 17 + 60; ++lane) {
+      ++in_blocks[share_of_lane(lane) * hubs / share_count];
+      ++in_turns[share_of_lane(lane) % hubs];
     }
     for (const auto& lanes : {in_blocks, in_turns}) {
       EXPECT_THAT(lanes, testing::Each(testing::Pair(testing::_, testing::Le(60 / hubs + 2))));

@@ -1,6 +1,7 @@
 #include "base/random_id.h"
 #include "cluster/real_servers.h"
 #include "hub/storage/sqlite_hub_store.h"
+#include "hub/storage/vault.h"
 #include "scratch_folder.h"
 #include "state/journal/contract.h"
 #include "state/journal/kafka/kafka_journal.h"
@@ -9,7 +10,6 @@
 namespace rowtide {
 namespace {
 
-using cluster::KafkaJournal;
 using testing::ElementsAre;
 
 struct KeyedStore {
@@ -42,7 +42,7 @@ class KafkaJournalTest : public testing::Test, public JournalUser {
   std::string topic() const { return dynamic_cast<KafkaJournal&>(*journal_).topic(); }
 
   std::int64_t first_record_in(int partition) const {
-    const cluster::KafkaClient client(RD_KAFKA_CONSUMER, cluster::test_brokers(), {});
+    const JournalClient client(RD_KAFKA_CONSUMER, cluster::test_brokers(), {});
     std::int64_t low = 0;
     std::int64_t high = 0;
     rd_kafka_query_watermark_offsets(client.get(), topic().c_str(), partition, &low, &high, 10'000);
@@ -50,7 +50,7 @@ class KafkaJournalTest : public testing::Test, public JournalUser {
   }
 
   void delete_records(int partition) const {
-    cluster::KafkaClient(RD_KAFKA_CONSUMER, cluster::test_brokers(), {})
+    JournalClient(RD_KAFKA_CONSUMER, cluster::test_brokers(), {})
         .delete_records(topic(), {{partition, RD_KAFKA_OFFSET_END}}, {});
   }
 };
@@ -97,7 +97,7 @@ TEST_F(KafkaJournalTest, ATrimDeletesRecordsInPartitionsThatWereAddedLater) {
 TEST_F(KafkaJournalTest, WritesItsOutlineWholeNowAndThenAndDeletesTheOlderChanges) {
   append("quiet", "kept");
   {
-    cluster::TopicWriter aging(cluster::test_brokers(), topic(), hubs_vault(), {});
+    TopicWriter aging(cluster::test_brokers(), topic(), hubs_vault(), {});
     aging.begin();
     aging.send_outline({5000, journal_->history(), journal_->tail()});
     aging.commit();
@@ -105,7 +105,7 @@ TEST_F(KafkaJournalTest, WritesItsOutlineWholeNowAndThenAndDeletesTheOlderChange
   reopen();
   append("busy", "one");
   journal_->trim({{"busy", 1}});
-  EXPECT_GT(first_record_in(cluster::outline_partition), 0);
+  EXPECT_GT(first_record_in(outline_partition), 0);
   reopen();
   EXPECT_THAT(read("quiet", 0), ElementsAre("kept"));
 }
@@ -120,7 +120,7 @@ TEST_F(KafkaJournalTest, NoticesEntriesThatSomebodyElseHasDeleted) {
 TEST_F(KafkaJournalTest, BeginsAnotherHistoryIfItsOutlineIsLost) {
   append("a", "one");
   const std::string history = journal_->history();
-  delete_records(cluster::outline_partition);
+  delete_records(outline_partition);
   EXPECT_FALSE(open_topic(topic())->tail());
   EXPECT_EQ(code_of([&] { append("a", "fenced"); }), "cluster.journal_failed");
   append("a", "two");
@@ -131,7 +131,7 @@ TEST_F(KafkaJournalTest, BeginsAnotherHistoryIfItsOutlineIsLost) {
 TEST_F(KafkaJournalTest, GoesOnFromATopicOfFormatOne) {
   using namespace std::string_literals;
   const std::string name = random_id();
-  cluster::KafkaClient client(RD_KAFKA_PRODUCER, cluster::test_brokers(), {});
+  JournalClient client(RD_KAFKA_PRODUCER, cluster::test_brokers(), {});
   client.ensure_topic(name, 4, {});
   const auto send = [&](int partition, const std::string& key, std::string value) {
     rd_kafka_produce(client.topic(name).get(), partition, RD_KAFKA_MSG_F_COPY, value.data(),
@@ -149,14 +149,14 @@ TEST_F(KafkaJournalTest, GoesOnFromATopicOfFormatOne) {
 }
 
 TEST(RecordCipher, OpensOnlyWhatItSealedWhereItSealedIt) {
-  const cluster::RecordCipher cipher(hubs_vault(), "topic");
+  const RecordCipher cipher(hubs_vault(), "topic");
   const std::string sealed = cipher.seal_piece(1, "key", "piece");
   EXPECT_EQ(cipher.open_piece(1, "key", sealed), "piece");
   EXPECT_FALSE(cipher.open_piece(2, "key", sealed));
   EXPECT_FALSE(cipher.open_piece(1, "other", sealed));
   EXPECT_FALSE(cipher.open_piece(1, "key", sealed.substr(1)));
   const KeyedStore other;
-  const std::string foreign = cluster::RecordCipher(other.vault, "topic").seal_outline({});
+  const std::string foreign = RecordCipher(other.vault, "topic").seal_outline({});
   EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline(foreign); }), "journal.damaged");
   EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline("\3"); }), "journal.too_new");
 }

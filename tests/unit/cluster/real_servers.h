@@ -49,7 +49,7 @@ struct Holder {
   }
 
   const std::shared_ptr<Database> database;
-  Returns returns{*database};
+  ClaimReleaser releaser{*database};
   Lease lease{*database, {"test", "", "brokers"}, {}};
   std::map<std::string, std::unique_ptr<Claim>> claims;
 };

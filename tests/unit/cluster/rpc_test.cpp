@@ -15,12 +15,12 @@ namespace {
 class RpcTest : public testing::Test {
  protected:
   std::string call(const std::string& address, const std::string& request, Stop stop = {}) {
-    return near_board_.call(far_.lease.id(), address, request, stop);
+    return near_rpc_.call(far_.lease.id(), address, request, stop);
   }
 
   // Answers only once it has been cancelled.
   std::shared_ptr<void> serve_never() {
-    return far_board_.serve("never", [this](const std::string&, Stop stop) -> std::string {
+    return far_rpc_.serve("never", [this](const std::string&, Stop stop) -> std::string {
       begun_.count_down();
       sleep_unless_stopped(std::chrono::minutes(1), stop);
       ended_.count_down();
@@ -36,12 +36,12 @@ class RpcTest : public testing::Test {
   Holder far_{database_};
   std::latch begun_{1};
   std::latch ended_{1};
-  Rpc near_board_{near_.lease, vault_, {}};
-  Rpc far_board_{far_.lease, vault_, {}};
+  Rpc near_rpc_{near_.lease, vault_, {}};
+  Rpc far_rpc_{far_.lease, vault_, {}};
 };
 
 TEST_F(RpcTest, EachCallerGetsItsOwnAnswer) {
-  const auto line = far_board_.serve("echo", [](const std::string& request, Stop) {
+  const auto registration = far_rpc_.serve("echo", [](const std::string& request, Stop) {
     if (request.empty()) throw Error({.code = "test.empty"});
     return request + '\0';
   });
@@ -53,8 +53,19 @@ TEST_F(RpcTest, EachCallerGetsItsOwnAnswer) {
   EXPECT_EQ(code_thrown_by([&] { call("nobody", ""); }), "cluster.no_answer");
 }
 
+TEST_F(RpcTest, AFailureKeepsItsTypeAcrossHubs) {
+  const auto registration =
+      far_rpc_.serve("fail", [](const std::string& request, Stop) -> std::string {
+        if (request == "lost") throw HubLost({.code = "test.lost"});
+        throw NotStarted({.code = "test.not_started"});
+      });
+  EXPECT_THROW(call("fail", "lost"), HubLost);
+  EXPECT_THROW(call("fail", ""), NotStarted);
+  EXPECT_THROW(call("nobody", ""), NotStarted);
+}
+
 TEST_F(RpcTest, AStopReachesTheOtherHub) {
-  const auto line = serve_never();
+  const auto registration = serve_never();
   std::jthread caller([&](Stop stop) { EXPECT_THROW(call("never", "", stop), Cancelled); });
   begun_.wait();
   caller = {};
@@ -62,7 +73,7 @@ TEST_F(RpcTest, AStopReachesTheOtherHub) {
 }
 
 TEST_F(RpcTest, ACallEndsWithTheOtherHubsLease) {
-  const auto line = serve_never();
+  const auto registration = serve_never();
   const std::jthread expiring([&] {
     begun_.wait();
     far_.expire();

@@ -10,7 +10,7 @@ StoreOpener postgres_stores() {
   using namespace cluster;
   return [holder = std::make_shared<Holder>(empty_database())](const std::string& pipeline) {
     std::unique_ptr<Claim>& claim = holder->claims[pipeline];
-    if (!claim) claim = Claim::on_pipeline(holder->lease, holder->returns, pipeline);
+    if (!claim) claim = Claim::on_pipeline(holder->lease, holder->releaser, pipeline);
     return std::make_unique<PostgresStore>(*holder->database, pipeline,
                                            [&] { return claim->stamp(); });
   };

@@ -8,6 +8,7 @@
 
 #include "config/load.h"
 #include "sdk/source.h"
+#include "sdk/target.h"
 
 namespace rowtide {
 
@@ -17,14 +18,14 @@ inline const LoadContext& fake_context() {
   static const std::vector<SettingSpec> connection{
       {.name = "timeout", .type = duration, .default_value = "30s", .aliases = {"connectTimeout"}},
       {.name = "ca_file", .type = path}};
-  constexpr auto make_target = [](const Endpoint&) { return std::unique_ptr<Target>(); };
+  constexpr auto make_target = [](const TargetOptions&) { return std::unique_ptr<Target>(); };
   static const std::vector<Connector> connectors{
       {.name = "sql",
        .title = "SQL",
        .schemes = {"sql", "sequel"},
        .source_settings = connection,
        .target_settings = connection,
-       .make_source = [](const Endpoint&, const std::string&) { return std::unique_ptr<Source>(); },
+       .make_source = [](const SourceOptions&) { return std::unique_ptr<Source>(); },
        .make_target = make_target},
       {.name = "docs",
        .title = "Docs",

@@ -13,7 +13,7 @@ namespace rowtide {
 using MemoryTable = std::map<std::string, std::string>;
 
 // A source with one table, t(id, v), and a log. It lets the engine's threads run under sanitizers.
-class MemorySource final : public Source {
+class MemorySource : public Source, public SourceCatalog, public ChangeLog, public TableReader {
  public:
   struct Database {
     struct Logged {
@@ -40,8 +40,12 @@ class MemorySource final : public Source {
 
   std::vector<Check> check_connection(Stop) override { return {}; }
   std::vector<Check> check(const SourceNeeds&, Stop) override { return {}; }
-  std::vector<std::string> plan(const SourceNeeds&, Stop) override { return {}; }
-  std::string default_schema() const override { return "main"; }
+  SourceTraits traits() const override { return {.default_schema = "main"}; }
+  DatabaseIdentity identify(Stop) override { return {}; }
+  SourceCatalog& catalog() override { return *this; }
+  ChangeLog& log() override { return *this; }
+  TableReader& reader() override { return *this; }
+  std::optional<std::uint64_t> held_bytes(Stop) override { return std::nullopt; }
   std::vector<TableName> list_tables(Stop) override { return {{"main", "t"}}; }
   bool publish(std::span<const TableName>, Stop) override { return true; }
   void wait_for_open_transactions(const WaitReporter&, Stop) override {}

@@ -9,7 +9,7 @@
 namespace rowtide {
 
 // A target for MemorySource's table. It refuses the value "bad", and can fail now and then.
-class MemoryTarget final : public Target {
+class MemoryTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
   struct Database {
     MemoryTable copy() {
@@ -27,7 +27,13 @@ class MemoryTarget final : public Target {
 
   std::vector<Check> check_connection(Stop) override { return {}; }
   TableName place(const TableName& source, const TableName&) const override { return source; }
-  std::optional<TargetTable> describe(const TableName&, Stop) override { return {{"only"}}; }
+  std::map<TableName, TargetTable> describe(std::span<const TableName> names, Stop) override {
+    return {{names.front(), {"only"}}};
+  }
+  TargetTraits traits() const override { return {}; }
+  TargetCatalog& catalog() override { return *this; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *this; }
   TargetType propose_type(const Type& source, Stop) override { return {"any", source}; }
   TargetType resolve_type(const std::string& name, const Type& source, Stop) override {
     return {name, source};
@@ -37,7 +43,7 @@ class MemoryTarget final : public Target {
   std::string render(const TableMapping&, const Alteration&) const override { return {}; }
   void alter(const TableMapping&, const Alteration&, Stop) override {}
   void fence(const TableMapping&, Stop) override {}
-  std::unique_ptr<Writer> open_writer(const TableMapping&, Stop) override {
+  std::unique_ptr<TableSession> open_session(const SessionOptions&) override {
     return std::make_unique<Access>(database_);
   }
   std::unique_ptr<Reader> open_reader(const TableMapping&, Stop) override {
@@ -45,9 +51,14 @@ class MemoryTarget final : public Target {
   }
 
  private:
-  class Access final : public Writer, public Reader {
+  class Access final : public TableSession, public TableWriter, public Reader {
    public:
     explicit Access(Database& database) : database_(database) {}
+
+    std::unique_ptr<TableWriter> open_writer(const TableMapping&, Stop) override {
+      return std::make_unique<Access>(database_);
+    }
+    std::vector<Problem> commit(Stop) override { return {}; }
 
     void write(const WriteBatch& batch, WriteMethod, Stop stop) override {
       erase(batch.deletes, stop);
@@ -69,7 +80,7 @@ class MemoryTarget final : public Target {
       for (const Row address : addresses) database_.rows.erase(std::string(address[0].value()));
     }
 
-    void empty(Stop) override {
+    void truncate(Stop) override {
       const std::lock_guard lock(database_.mutex);
       database_.rows.clear();
     }

@@ -5,7 +5,7 @@
 #include "engine/memory_target.h"
 #include "engine/mirror/fold.h"
 #include "engine/pipeline/state_folder.h"
-#include "engine/redaction/redacting_sink.h"
+#include "engine/redaction/redactor.h"
 #include "scratch_folder.h"
 
 namespace rowtide {
@@ -39,7 +39,7 @@ class RedactionTest : public testing::Test {
     EntryWriter writer;
     const Change change{Operation::update, {}, row};
     if (auto plan = plan_redaction(layout, versions, readers)) {
-      ChangeRedactor redactor(std::move(*plan), source_);
+      ChangeRedactor redactor(std::move(*plan), nullptr);
       writer.change({}, redactor.layout(), redactor.redact(change));
     } else {
       writer.change({}, std::make_shared<const Layout>(layout), change);

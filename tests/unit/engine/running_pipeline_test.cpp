@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <random>
 
+#include "base/log.h"
 #include "engine/memory_target.h"
 #include "engine/pipeline/operations.h"
 #include "engine/pipeline/state_folder.h"
@@ -12,6 +14,42 @@
 
 namespace rowtide {
 namespace {
+
+// A MemorySource whose listing of tables can be made to fail.
+class UnlistableSource final : public Source, private SourceCatalog {
+ public:
+  struct Listing {
+    std::atomic<bool> fails = false;
+    std::atomic<int> polls_after_failure = 0;
+  };
+
+  UnlistableSource(MemorySource::Database& database, Listing& listing)
+      : source_(database), listing_(listing) {}
+
+  SourceTraits traits() const override { return source_.traits(); }
+  std::vector<Check> check_connection(Stop) override { return {}; }
+  DatabaseIdentity identify(Stop stop) override { return source_.identify(stop); }
+  std::vector<Check> check(const SourceNeeds&, Stop) override { return {}; }
+  SourceCatalog& catalog() override { return *this; }
+  ChangeLog& log() override { return source_.log(); }
+  TableReader& reader() override { return source_.reader(); }
+
+ private:
+  std::vector<TableName> list_tables(Stop stop) override {
+    if (!listing_.fails) return source_.catalog().list_tables(stop);
+    has_just_failed_ = true;
+    throw Error(Problem{.code = "test.unlistable"});
+  }
+
+  std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) override {
+    if (has_just_failed_.exchange(false)) ++listing_.polls_after_failure;
+    return source_.catalog().describe(tables, stop);
+  }
+
+  MemorySource source_;
+  Listing& listing_;
+  std::atomic<bool> has_just_failed_ = false;
+};
 
 class PipelineTest : public testing::Test {
  protected:
@@ -25,7 +63,7 @@ class PipelineTest : public testing::Test {
   void start() {
     pipeline_.reset();
     pipeline_ = std::make_unique<RunningPipeline>(config_, state_);
-    pipeline_->start({});
+    pipeline_->start(Starter::command, {});
   }
 
   bool catch_up() { return pipeline_->catch_up(pipeline_->entities(), {}); }
@@ -53,19 +91,25 @@ class PipelineTest : public testing::Test {
     return results.at(0).differences;
   }
 
+  void TearDown() override {
+    pipeline_.reset();
+    log::divert(nullptr);
+  }
+
   static inline PipelineTest* current = nullptr;
-  const Connector connector_{
-      .make_source = [](const Endpoint&, const std::string&) -> std::unique_ptr<Source> {
-        return std::make_unique<MemorySource>(current->source_);
-      },
-      .make_target = [](const Endpoint&) -> std::unique_ptr<Target> {
-        return std::make_unique<MemoryTarget>(current->target_);
-      }};
+  const Connector connector_{.make_source = [](const SourceOptions&) -> std::unique_ptr<Source> {
+                               return std::make_unique<UnlistableSource>(current->source_,
+                                                                         current->listing_);
+                             },
+                             .make_target = [](const TargetOptions&) -> std::unique_ptr<Target> {
+                               return std::make_unique<MemoryTarget>(current->target_);
+                             }};
   PipelineConfig config_{.name = "test",
                          .source = {&connector_},
                          .targets = {{"mirror", &connector_}},
                          .entities = {{.table = {"main", "t"}, .target = "mirror"}}};
   MemorySource::Database source_;
+  UnlistableSource::Listing listing_;
   MemoryTarget::Database target_;
   ScratchFolder folder_;
   StateFolder state_{folder_.path(), "test"};
@@ -90,7 +134,7 @@ TEST_F(PipelineTest, ConvergesThroughPausesAtAnyMoment) {
   {
     const std::jthread writes = load();
     for (int pause = 0; pause < 20; ++pause) {
-      set_desired_states({.hold = "paused"});
+      set_desired_states({.hold = Hold::paused});
       set_desired_states({});
       sleep_for(std::chrono::milliseconds(pause), {});
     }
@@ -103,7 +147,7 @@ TEST_F(PipelineTest, ConvergesThroughPausesAtAnyMoment) {
 TEST_F(PipelineTest, APausedEntityKeepsItsPlaceAcrossARestart) {
   start();
   ASSERT_TRUE(catch_up());
-  set_desired_states({.hold = "paused"});
+  set_desired_states({.hold = Hold::paused});
   source_.put("7", "while paused");
   while (pipeline_->statuses().at(0).backlog == 0) sleep_for(std::chrono::milliseconds(1), {});
   start();
@@ -114,17 +158,17 @@ TEST_F(PipelineTest, APausedEntityKeepsItsPlaceAcrossARestart) {
   EXPECT_EQ(pipeline_->statuses().at(0).rows_copied, 0);
 }
 
-TEST_F(PipelineTest, AnOrderIsCarriedOutOnce) {
+TEST_F(PipelineTest, ARestartRequestIsCarriedOutOnce) {
   const auto plant = [this] {
     const std::lock_guard lock(target_.mutex);
     target_.rows["900"] = "extra";
   };
   start();
-  for (const RestartRequest& order : {RestartRequest{.id = "a", .existing = Existing::empty},
-                                      RestartRequest{.id = "b", .is_resync = true}}) {
+  for (const RestartRequest& request : {RestartRequest{.id = "a", .existing = Existing::empty},
+                                        RestartRequest{.id = "b", .is_resync = true}}) {
     ASSERT_TRUE(catch_up());
     plant();
-    set_desired_states({.restart = order});
+    set_desired_states({.restart = request});
     ASSERT_TRUE(catch_up());
     EXPECT_EQ(target_.copy(), source_.rows);
     plant();
@@ -132,6 +176,23 @@ TEST_F(PipelineTest, AnOrderIsCarriedOutOnce) {
     ASSERT_TRUE(catch_up());
     EXPECT_TRUE(target_.copy().contains("900"));
   }
+}
+
+TEST_F(PipelineTest, AFailedListingIsLoggedOnceAndTheCatalogIsStillPolled) {
+  static std::atomic<int> warnings;
+  warnings = 0;
+  log::divert([](const log::Line& line) {
+    if (line.level == "warning" && line.problem->code == "test.unlistable") ++warnings;
+  });
+  config_.entities[0].table.name.clear();
+  start();
+  ASSERT_TRUE(catch_up());
+  listing_.fails = true;
+  const Deadline deadline(std::chrono::seconds(60));
+  while (listing_.polls_after_failure < 2) {
+    sleep_for(std::chrono::milliseconds(10), deadline.token());
+  }
+  EXPECT_EQ(warnings, 1);
 }
 
 TEST_F(PipelineTest, AGapEndsInAResync) {

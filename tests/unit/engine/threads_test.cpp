@@ -1,12 +1,19 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <functional>
 #include <latch>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <thread>
 #include <utility>
 
+#include "base/log.h"
 #include "base/memory_budget.h"
 #include "base/scheduler.h"
 #include "base/threads.h"
+#include "config/pipeline.h"
 
 namespace rowtide {
 namespace {
@@ -98,6 +105,85 @@ TEST(Scheduler, ABusyTaskCanBeWithdrawnAtAnyMoment) {
     scheduler.withdraw(task);
     steps = 0;
   }
+}
+
+TEST(Scheduler, OneTaskUsesOneThread) {
+  std::set<std::thread::id> threads;
+  int steps = 0;
+  std::latch done(1);
+  ScriptedTask task([&](bool, Stop) {
+    threads.insert(std::this_thread::get_id());
+    if (++steps < 50) return Task::Next{steps % 2 == 0 ? When::now : When::after_delay, 1ms};
+    done.count_down();
+    return Task::Next{When::on_wake};
+  });
+  Scheduler scheduler(8, 1);
+  scheduler.wake(task);
+  done.wait();
+  scheduler.stop();
+  EXPECT_EQ(threads.size(), 1);
+}
+
+TEST(Scheduler, ABlockedTaskDelaysNoOtherUntilTheLimitIsReached) {
+  std::atomic<int> blocked = 0;
+  const auto block = [&](bool, Stop stop) {
+    ++blocked;
+    blocked.notify_all();
+    sleep_unless_stopped(1h, stop);
+    return Task::Next{When::on_wake};
+  };
+  ScriptedTask first(block);
+  ScriptedTask delayed(block);
+  ScriptedTask third(block);
+  Scheduler scheduler(2, 1);
+  scheduler.wake_after(delayed, 20ms);
+  scheduler.wake(first);
+  blocked.wait(0);
+  blocked.wait(1);
+  scheduler.wake(third);
+  sleep_for(50ms, {});
+  EXPECT_EQ(blocked, 2);
+  scheduler.withdraw(first);
+  blocked.wait(2);
+}
+
+TEST(Scheduler, AnIdleWorkerEndsAndAnotherStartsLater) {
+  static std::atomic<int> ended;
+  struct CountsItsEnd {
+    ~CountsItsEnd() { ++ended; }
+  };
+  ended = 0;
+  ScriptedTask task([](bool, Stop) {
+    thread_local const CountsItsEnd watcher;
+    return Task::Next{When::on_wake};
+  });
+  Scheduler scheduler(8, 1, 1ms);
+  for (int round = 0; round < 3; ++round) {
+    scheduler.wake(task);
+    const Deadline deadline(60s);
+    while (ended == round) sleep_for(1ms, deadline.token());
+    EXPECT_EQ(ended, round + 1);
+  }
+}
+
+TEST(Threads, LogUnderThePipelineThatStartedThem) {
+  std::string in_worker;
+  std::string in_copy;
+  std::latch done(1);
+  ScriptedTask task([&](bool, Stop stop) {
+    in_worker = log::pipeline();
+    for_each_in_parallel(
+        1, 1, [&](std::size_t, Stop) { in_copy = log::pipeline(); }, stop);
+    done.count_down();
+    return Task::Next{When::on_wake};
+  });
+  log::set_pipeline("shop");
+  Scheduler scheduler(1, 1);
+  log::set_pipeline("");  // The thread that wakes a task need not belong to the pipeline.
+  scheduler.wake(task);
+  done.wait();
+  EXPECT_EQ(in_worker, "shop");
+  EXPECT_EQ(in_copy, "shop");
 }
 
 TEST(ThreadGroup, TheFirstFailureStopsTheOthers) {

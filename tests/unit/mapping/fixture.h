@@ -27,8 +27,12 @@ inline Type type_of(std::string name) {
 }
 
 // Has Rowtide's logical types as its own, but proposes milliseconds for a timestamp.
-class FakeTarget : public Target {
+class FakeTarget : public Target, public TargetCatalog, public TableTarget, public SchemaEditor {
  public:
+  TargetCatalog& catalog() override { return *this; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *this; }
+
   TableName place(const TableName& source, const TableName& to) const override {
     return to.name.empty() ? source : to;
   }
@@ -46,13 +50,14 @@ class FakeTarget : public Target {
     return "ADD " + step.column + ' ' + step.type.name;
   }
 
+  TargetTraits traits() const override { unused(); }
   std::vector<Check> check_connection(Stop) override { unused(); }
-  std::optional<TargetTable> describe(const TableName&, Stop) override { unused(); }
+  std::map<TableName, TargetTable> describe(std::span<const TableName>, Stop) override { unused(); }
   TargetPlan plan(const TableMapping&, Stop) override { unused(); }
   void create(const TableMapping&, Stop) override { unused(); }
   void alter(const TableMapping&, const Alteration&, Stop) override { unused(); }
   void fence(const TableMapping&, Stop) override { unused(); }
-  std::unique_ptr<Writer> open_writer(const TableMapping&, Stop) override { unused(); }
+  std::unique_ptr<TableSession> open_session(const SessionOptions&) override { unused(); }
   std::unique_ptr<Reader> open_reader(const TableMapping&, Stop) override { unused(); }
 
  private:

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "sdk/signature.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide {
 namespace {

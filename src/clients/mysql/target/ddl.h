@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "clients/mysql/catalog.h"
 #include "clients/mysql/dialect.h"
+#include "sdk/target_catalog.h"
 
 namespace rowtide::mysql {
 
@@ -24,5 +27,16 @@ std::string create_statement(TableMapping mapping, const std::vector<CatalogColu
                              const Dialect& dialect, std::string_view comment);
 
 std::string create_database(const std::string& name);
+
+// The statements that `table` still needs for this step. With no table, all that it usually takes.
+std::vector<std::string> alter_statements(const TableMapping& mapping, const Alteration& alteration,
+                                          const std::optional<CatalogTable>& table,
+                                          const Traits& traits);
+
+bool has_primary_key(const CatalogTable& table, std::span<const std::string> columns);
+
+// Where a server cannot retype a column, a new one is filled beside it and then takes its name. If
+// `column` is such a new one, this returns the name of the column that it replaces.
+std::optional<std::string> replaced_by(const std::string& column);
 
 }  // namespace rowtide::mysql

@@ -1,21 +1,21 @@
 #include "clients/mysql/target/session.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
-#include <xxhash.h>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
-
-#include "clients/mysql/dialect.h"
 
 namespace rowtide::mysql {
 namespace {
 
-std::string badge_of(std::string_view owner) { return "rowtide:" + entity_digest(owner); }
+std::string tag_of(std::string_view owner) { return "rowtide:" + sql::entity_digest(owner); }
 
-std::vector<std::string> wearers_of(Connection& connection, const std::string& badge, Stop stop) {
+std::vector<std::string> tagged_sessions(Connection& connection, const std::string& tag,
+                                         Stop stop) {
   std::vector<std::string> sessions;
-  for (const Row row : connection.query(connection.dialect().wearers_query(badge), stop)) {
+  for (const Row row : connection.query(connection.dialect().tagged_sessions_query(tag), stop)) {
     for (const Cell id : row) {
       if (id.has_value()) sessions.push_back(std::to_string(std::stoull(std::string(id.value()))));
     }
@@ -23,7 +23,7 @@ std::vector<std::string> wearers_of(Connection& connection, const std::string& b
   return sessions;
 }
 
-// A user may always end its own sessions. Any other is waited out.
+// A user needs no grant to end its own sessions. Another user's session is waited for.
 void end_session(Connection& connection, const std::string& id, Stop stop) {
   try {
     connection.run("KILL CONNECTION " + id, stop);
@@ -32,45 +32,26 @@ void end_session(Connection& connection, const std::string& id, Stop stop) {
   }
 }
 
-}  // namespace
-
-std::string entity_digest(std::string_view owner) {
-  return fmt::format("{:016x}", XXH3_64bits(owner.data(), owner.size()));
-}
-
-WriteSession::WriteSession(Connection& connection, const std::string& badge,
-                           std::span<const std::string> columns, std::stop_token stop)
-    : connection_(connection),
-      label_(fmt::format("/* {} */ ", badge)),
-      columns_(columns),
-      stop_(std::move(stop)) {}
-
-void WriteSession::with(Cluster& cluster, const std::string& owner,
-                        std::span<const std::string> columns,
-                        const std::function<void(WriteSession&)>& work, Stop stop) {
-  const Cluster::Lease connection = cluster.lease(stop);
-  const Dialect& dialect = connection->dialect();
-  const std::string badge = badge_of(owner);
-  WriteSession session(*connection, badge, columns, stop);
+// Fails if the server has rolled back the whole transaction, as it does after a deadlock.
+bool return_to_savepoint(TaggedConnection& connection) {
   try {
-    dialect.wear(*connection, badge, stop);
-    try {
-      work(session);
-    } catch (const Error& error) {
-      if (error.problem().retry != Retry::without_row) throw;
-      session.run("ROLLBACK");
-      dialect.take_off(*connection, stop);
-      throw;
-    }
-    dialect.take_off(*connection, stop);
-  } catch (const std::exception& failure) {
-    // The next connection may also find a better host.
-    if (problem_of(failure).retry != Retry::without_row) connection->abandon();
-    throw;
+    connection.run("ROLLBACK TO SAVEPOINT attempt");
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
-Connection::Outcome WriteSession::discreetly(
+}  // namespace
+
+TaggedConnection::TaggedConnection(Connection& connection, const std::string& tag,
+                                   std::span<const std::string> columns, std::stop_token stop)
+    : connection_(connection),
+      label_(fmt::format("/* {} */ ", tag)),
+      columns_(columns),
+      stop_(std::move(stop)) {}
+
+Connection::Outcome TaggedConnection::without_values(
     const std::function<Connection::Outcome()>& send) const {
   try {
     return send();
@@ -79,7 +60,7 @@ Connection::Outcome WriteSession::discreetly(
   }
 }
 
-void WriteSession::require_no_warning(Connection::Outcome outcome) const {
+void TaggedConnection::require_no_warning(Connection::Outcome outcome) const {
   if (outcome.warnings == 0) return;
   const std::vector<Diagnostic> warnings = connection_.warnings(stop_);
   for (const Diagnostic& warning : warnings) {
@@ -90,25 +71,26 @@ void WriteSession::require_no_warning(Connection::Outcome outcome) const {
   }
 }
 
-std::uint64_t WriteSession::run(std::string_view statement) {
-  return discreetly([&] { return connection_.run(std::string(label_).append(statement), stop_); })
+std::uint64_t TaggedConnection::run(std::string_view statement) {
+  return without_values(
+             [&] { return connection_.run(std::string(label_).append(statement), stop_); })
       .rows;
 }
 
-void WriteSession::put(std::string_view statement) {
-  require_no_warning(
-      discreetly([&] { return connection_.run(std::string(label_).append(statement), stop_); }));
+void TaggedConnection::put(std::string_view statement) {
+  require_no_warning(without_values(
+      [&] { return connection_.run(std::string(label_).append(statement), stop_); }));
 }
 
-void WriteSession::put_prepared(const std::string& statement, const Rows& parameters,
-                                std::span<const Spelling> spellings) {
-  require_no_warning(discreetly(
+void TaggedConnection::put_prepared(const std::string& statement, const Rows& parameters,
+                                    std::span<const Spelling> spellings) {
+  require_no_warning(without_values(
       [&] { return connection_.run_prepared(label_ + statement, parameters, spellings, stop_); }));
 }
 
 // With LOCAL, a server may turn any error into a warning and skip the row.
-void WriteSession::load(std::string_view statement, std::string_view file, std::size_t rows) {
-  const Connection::Outcome outcome = discreetly(
+void TaggedConnection::load(std::string_view statement, std::string_view file, std::size_t rows) {
+  const Connection::Outcome outcome = without_values(
       [&] { return connection_.load(std::string(label_).append(statement), file, stop_); });
   require_no_warning(outcome);
   if (outcome.rows == rows) return;
@@ -117,20 +99,101 @@ void WriteSession::load(std::string_view statement, std::string_view file, std::
   throw ServerError({}, std::move(skipped));
 }
 
-void WriteSession::transact(const std::function<void()>& work) {
-  run("BEGIN");
-  work();
-  run("COMMIT");
+// COMMIT is sent only once all else has been answered, so a write that is given up cannot land.
+std::vector<Problem> WriteSession::commit(Stop stop) {
+  if (connection_) {
+    TaggedConnection tagged(*connection_, tags_.back(), {}, stop);
+    try {
+      if (holds_work_) tagged.run("COMMIT");
+      if (after_commit_) after_commit_(tagged);
+      give_back(stop);
+    } catch (const std::exception& failure) {
+      roll_back(failure, tagged, stop);
+      throw;
+    }
+  }
+  return std::exchange(warnings_, {});
+}
+
+void WriteSession::write(const std::function<void()>& call) {
+  absl::Cleanup on_failure = [this] { abandon(); };
+  call();
+  std::move(on_failure).Cancel();
+}
+
+void WriteSession::attempt(const std::string& owner, std::span<const std::string> columns,
+                           const Work& work, Stop stop) {
+  if (!connection_) connection_ = cluster_.lease(stop);
+  const std::string tag = tag_of(owner);
+  TaggedConnection tagged(*connection_, tag, columns, stop);
+  const bool has_earlier_work = holds_work_;
+  bool has_savepoint = false;
+  try {
+    if (std::ranges::count(tags_, tag) == 0) {
+      connection_->dialect().tag_session(*connection_, tag, stop);
+      tags_.push_back(tag);
+    }
+    if (has_earlier_work && can_undo()) {
+      tagged.run("SAVEPOINT attempt");
+      has_savepoint = true;
+    }
+    work(tagged);
+  } catch (const Error& error) {
+    if (has_savepoint && return_to_savepoint(tagged)) throw;
+    roll_back(error, tagged, stop);
+    if (has_earlier_work) throw Error(error.problems());
+    throw;
+  }
+}
+
+void WriteSession::begin(TaggedConnection& connection) {
+  if (!std::exchange(holds_work_, true)) connection.run("BEGIN");
+}
+
+EntityTurns::State& WriteSession::take_turn(const std::string& owner, Stop stop) {
+  EntityTurns::Turn& turn = held_turns_[owner];
+  if (!turn) turn = turns_.take(owner, stop);
+  return *turn;
+}
+
+void WriteSession::warn(Problem warning) {
+  if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(std::move(warning));
+}
+
+// The connection is kept only if a row was at fault. Otherwise the next may find a better host.
+void WriteSession::roll_back(const std::exception& failure, TaggedConnection& connection,
+                             Stop stop) {
+  if (problem_of(failure).retry != Retry::without_row) return abandon();
+  write([&] {
+    connection.run("ROLLBACK");
+    give_back(stop);
+  });
+}
+
+void WriteSession::give_back(Stop stop) {
+  connection_->dialect().untag_session(*connection_, stop);
+  connection_.reset();
+  abandon();
+}
+
+// Hanging up makes the server roll back and drop the tags.
+void WriteSession::abandon() noexcept {
+  if (connection_) connection_->abandon();
+  connection_.reset();
+  held_turns_.clear();
+  tags_.clear();
+  holds_work_ = false;
+  after_commit_ = nullptr;
 }
 
 void fence_sessions(Cluster& cluster, const std::string& owner, Stop stop) {
   using namespace std::chrono_literals;
-  const std::string badge = badge_of(owner);
+  const std::string tag = tag_of(owner);
   const auto limit = cluster.endpoint().settings.duration("query_timeout");
   const auto clear_host = [&](Connection& connection) {
     const auto start = std::chrono::steady_clock::now();
     for (;; sleep_for(50ms, stop)) {
-      const std::vector<std::string> sessions = wearers_of(connection, badge, stop);
+      const std::vector<std::string> sessions = tagged_sessions(connection, tag, stop);
       if (sessions.empty()) return;
       const auto waited = std::chrono::steady_clock::now() - start;
       if (waited < 1s) continue;

@@ -1,45 +1,43 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <functional>
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "clients/mysql/cluster.h"
+#include "clients/mysql/dialect.h"
+#include "sdk/sql/staging.h"
+#include "sdk/table_target.h"
 
 namespace rowtide::mysql {
 
-// Sixteen hex digits for an entity. Later releases must keep them, to find the sessions and the
-// staging tables of earlier ones.
-std::string entity_digest(std::string_view owner);
-
-// A connection while it writes for one entity. Its errors repeat no value of a row, and a warning
-// about a value is an error too.
-class WriteSession {
+// A borrowed connection while it writes for one entity. Each statement begins with the entity's
+// tag. Its errors repeat no value of a row, and a warning about a value is an error too.
+class TaggedConnection {
  public:
-  // Runs `work` where fence() can find it. If `work` throws, its open transaction is rolled back.
-  static void with(Cluster& cluster, const std::string& owner, std::span<const std::string> columns,
-                   const std::function<void(WriteSession&)>& work, Stop stop);
+  // Borrows `columns`, the names by which an error can blame a column.
+  TaggedConnection(Connection& connection, const std::string& tag,
+                   std::span<const std::string> columns, std::stop_token stop);
 
   Connection& connection() const { return connection_; }
   std::size_t largest_statement() const { return connection_.largest_statement() - label_.size(); }
 
-  // For what stores no value. Returns how many rows it changed.
+  // For a statement that stores no value. Returns how many rows it changed.
   std::uint64_t run(std::string_view statement);
   void put(std::string_view statement);
   void put_prepared(const std::string& statement, const Rows& parameters,
                     std::span<const Spelling> spellings);
   void load(std::string_view statement, std::string_view file, std::size_t rows);
 
-  // COMMIT leaves only once all else has been answered, so a write that we give up on cannot land.
-  void transact(const std::function<void()>& work);
-
  private:
-  WriteSession(Connection& connection, const std::string& badge,
-               std::span<const std::string> columns, std::stop_token stop);
-
-  Connection::Outcome discreetly(const std::function<Connection::Outcome()>& send) const;
+  Connection::Outcome without_values(const std::function<Connection::Outcome()>& send) const;
   void require_no_warning(Connection::Outcome outcome) const;
 
   Connection& connection_;
@@ -48,8 +46,56 @@ class WriteSession {
   std::stop_token stop_;
 };
 
-// Returns once no earlier WriteSession of this entity is left, in any process. It gives them a
-// moment to finish, and then ends them.
+using EntityTurns = sql::Turns<std::string>;  // By TableMapping::owner.
+
+// One transaction on one leased connection, which all of the session's writers share.
+class WriteSession final : public TableSession {
+ public:
+  using Work = std::function<void(TaggedConnection&)>;
+
+  WriteSession(Cluster& cluster, EntityTurns& turns) : cluster_(cluster), turns_(turns) {}
+  ~WriteSession() override { abandon(); }
+
+  // Defined in writer.cpp.
+  std::unique_ptr<TableWriter> open_writer(const TableMapping& mapping, Stop stop) override;
+  std::vector<Problem> commit(Stop stop) override;
+
+  // Runs one call of a writer, which makes one or more attempts. If `call` throws, the session
+  // drops its transaction.
+  void write(const std::function<void()>& call);
+  // Runs `work` where fencing can find it, and undoes it if it throws. If earlier writes were lost
+  // by that, the exception is rethrown as a plain Error, which callers must not answer by retrying.
+  void attempt(const std::string& owner, std::span<const std::string> columns, const Work& work,
+               Stop stop);
+  // Within an attempt: opens the transaction unless it is open.
+  void begin(TaggedConnection& connection);
+  // Whether the transaction is open. MySQL commits it before any DDL, so none may run then.
+  bool holds_work() const { return holds_work_; }
+  // Whether an attempt can fail without losing earlier writes.
+  bool can_undo() const { return !holds_work_ || cluster_.dialect().traits().has_savepoints; }
+
+  // Waits until no other session has the entity's turn, and keeps it until the transaction ends.
+  EntityTurns::State& take_turn(const std::string& owner, Stop stop);
+  void after_commit(Work work) { after_commit_ = std::move(work); }
+  void warn(Problem warning);
+
+ private:
+  void roll_back(const std::exception& failure, TaggedConnection& connection, Stop stop);
+  void give_back(Stop stop);
+  void abandon() noexcept;
+
+  Cluster& cluster_;
+  EntityTurns& turns_;
+  std::map<std::string, EntityTurns::Turn> held_turns_;
+  Cluster::Lease connection_;
+  std::vector<std::string> tags_;  // Those that the connection carries.
+  bool holds_work_ = false;
+  Work after_commit_;
+  std::vector<Problem> warnings_;
+};
+
+// Returns once no server session carries this entity's tag, from any process. It gives such
+// sessions a moment to finish, and then ends them.
 void fence_sessions(Cluster& cluster, const std::string& owner, Stop stop);
 
 }  // namespace rowtide::mysql

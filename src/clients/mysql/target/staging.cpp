@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "clients/mysql/target/ddl.h"
-#include "clients/mysql/target/session.h"
+#include "sdk/sql/staging.h"
 
 namespace rowtide::mysql {
 
 Staging::Staging(const Settings& target_settings, const std::string& owner)
-    : name_{target_settings.text("staging_schema"), "stage_" + entity_digest(owner)},
+    : name_{target_settings.text("staging_schema"), "stage_" + sql::entity_digest(owner)},
       may_create_schema_(target_settings.flag("create_staging_schema")) {}
 
 Need Staging::need() const {
@@ -46,7 +46,7 @@ std::vector<std::string> Staging::release(Cluster& cluster, Stop stop) const {
                .summary = fmt::format("The staging table {} may be left.", to_string(name_)),
                .cause = "The target cannot be reached.",
                .fix = fmt::format("Run this on the target: {};", drop_statement())};
-  // Or each of a thousand entities would wait for the same dead server.
+  // Without this, each of a thousand entities would wait in turn for the same dead server.
   if (cluster.is_down()) throw Error(left);
   try {
     const Cluster::Lease connection = cluster.lease(stop);

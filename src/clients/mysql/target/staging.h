@@ -6,7 +6,7 @@
 
 #include "clients/mysql/cluster.h"
 #include "clients/mysql/grants.h"
-#include "clients/mysql/target/destination.h"
+#include "clients/mysql/target/statements.h"
 
 namespace rowtide::mysql {
 
@@ -19,14 +19,15 @@ class Staging {
   const TableName& name() const { return name_; }
   Need need() const;
 
-  // What an administrator must run before it can be used. Empty if it can be.
+  // The statements that an administrator must run before the table can be used. Empty if it is
+  // ready.
   std::vector<std::string> prerequisites(Connection& connection, const Grants& grants,
                                          Stop stop) const;
 
   std::string create_statement(const Destination& table, const Dialect& dialect) const;
   std::string drop_statement() const;
 
-  // See Target::release().
+  // See TableTarget::release().
   std::vector<std::string> release(Cluster& cluster, Stop stop) const;
 
  private:

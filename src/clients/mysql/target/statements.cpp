@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "sdk/sql/staging.h"
+#include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::mysql {
@@ -35,8 +38,7 @@ std::string insert_start(const Destination& table) {
 std::string insert_end(const Destination& table, Put put) {
   if (put == Put::insert) return {};
   std::vector<std::string> assignments;
-  for (std::size_t column = 0; column < table.names.size(); ++column) {
-    if (std::ranges::count(table.key, column) > 0) continue;
+  for (const std::size_t column : sql::outside_key(table.names.size(), table.key)) {
     assignments.push_back(fmt::format("{0} = VALUES({0})", quote(table.names[column])));
   }
   return " ON DUPLICATE KEY UPDATE " + sql::list(assignments);
@@ -77,6 +79,13 @@ void append_values(std::string& out, const Destination& table, Row row, std::str
       append_literal(out, field.spelling(), encoded_value(field, row[i], scratch));
     }
   }
+}
+
+Error gone_from_target(const std::string& what) {
+  return Error({.code = "mysql.missing_object",
+                .summary = fmt::format("The target has no {}.", what),
+                .cause = "It was dropped or renamed, or the user has lost its grants on it.",
+                .fix = "Run `rowtide check` to see what the pipeline needs."});
 }
 
 }  // namespace
@@ -189,8 +198,7 @@ std::string from_scope(const Destination& table) {
     append_literal(test, field.spelling(), encoded.value);
     return test;
   };
-  return fmt::format("FROM {}{}{}", quote_table(table.name), table.scope.empty() ? "" : " WHERE ",
-                     sql::list(table.scope, holds_constant, " AND "));
+  return sql::from_scope(quote_table(table.name), table.scope, holds_constant);
 }
 
 std::string load_statement(const Destination& table, const TableName& into) {
@@ -226,8 +234,55 @@ std::string load_file(const Destination& table, const Rows& rows) {
 }
 
 std::string merge_statement(const Destination& table, const TableName& staging) {
-  return fmt::format("{}SELECT {} FROM {}{}", insert_start(table), sql::list(table.names, quote),
-                     quote_table(staging), insert_end(table, Put::upsert));
+  return sql::insert_staged(quote_table(table.name), sql::list(table.names, quote),
+                            quote_table(staging)) +
+         insert_end(table, Put::upsert);
+}
+
+Strategy strategy_for(const CatalogTable& table, const TableMapping& mapping) {
+  std::vector<std::string> key = mapping.key_names();
+  std::ranges::sort(key);
+
+  const auto is_on_key = [&](const Index& index) {
+    return index.is_unique && !index.on_prefix && index.columns == key;
+  };
+  const auto is_surrogate = [&](const std::string& name) {
+    const CatalogColumn* column = table.column(name);
+    return column != nullptr && column->counts_itself() &&
+           std::ranges::count(mapping.columns, name, &MappedColumn::name) == 0;
+  };
+  const auto can_clash = [&](const Index& index) {
+    return index.is_unique && !is_on_key(index) &&
+           std::ranges::none_of(index.columns, is_surrogate);
+  };
+  if (std::ranges::none_of(table.indexes, is_on_key)) return Strategy::replace_alone;
+  // An upsert must assign something, and SingleStore lets it assign no part of a key.
+  const bool is_all_key = key.size() == mapping.columns.size();
+  return is_all_key || std::ranges::any_of(table.indexes, can_clash) ? Strategy::replace
+                                                                     : Strategy::upsert;
+}
+
+Destination::Destination(const TableMapping& mapping, const CatalogTable& table,
+                         const Traits& traits)
+    : name(mapping.table),
+      key(mapping.key),
+      scope(mapping.scope),
+      indexes(table.indexes),
+      strategy(strategy_for(table, mapping)) {
+  for (const MappedColumn& mapped : mapping.columns) {
+    const CatalogColumn* column = table.column(mapped.name);
+    if (column == nullptr) {
+      throw gone_from_target(fmt::format("column {} in {}", mapped.name, to_string(name)));
+    }
+    fields.emplace_back(mapped.value_type, *column, traits);
+    names.push_back(mapped.name);
+  }
+}
+
+Destination read_destination(Connection& connection, const TableMapping& mapping, Stop stop) {
+  const std::optional<CatalogTable> table = read_table(connection, mapping.table, stop);
+  if (!table) throw gone_from_target("table " + to_string(mapping.table));
+  return {mapping, *table, connection.dialect().traits()};
 }
 
 }  // namespace rowtide::mysql

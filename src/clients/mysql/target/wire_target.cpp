@@ -4,29 +4,80 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
 
 #include "base/random_id.h"
+#include "clients/mysql/cluster.h"
 #include "clients/mysql/database_identity.h"
 #include "clients/mysql/errors.h"
 #include "clients/mysql/field.h"
 #include "clients/mysql/grants.h"
-#include "clients/mysql/target/alteration.h"
-#include "clients/mysql/target/column_checks.h"
 #include "clients/mysql/target/ddl.h"
-#include "clients/mysql/target/reader.h"
 #include "clients/mysql/target/session.h"
 #include "clients/mysql/target/staging.h"
+#include "clients/mysql/target/statements.h"
 #include "clients/mysql/target/table_plan.h"
-#include "clients/mysql/target/writer.h"
-#include "sdk/signature.h"
+#include "model/packing.h"
+#include "sdk/sql/bounds.h"
+#include "sdk/sql/reader.h"
+#include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mysql {
 namespace {
 
-// The catalog has nothing that outlives an ALTER and not a DROP, so a table that Rowtide makes gets
-// an id in its comment.
+class TargetReader final : public sql::FieldReader<Destination> {
+ public:
+  TargetReader(Cluster& cluster, Destination table)
+      : FieldReader(std::move(table)), cluster_(cluster) {}
+
+  std::string describe(std::string_view address) const override {
+    Rows key(table().key.size());
+    Unpacker(address).row(key);
+    std::string shown;
+    for (std::size_t i = 0; i < key.width(); ++i) {
+      const Cell cell = key[0][i];
+      pack_cell(shown,
+                cell.has_value() ? Cell(table().fields[table().key[i]].show(cell.value())) : cell);
+    }
+    return sql::describe_address(shown, key.width());
+  }
+
+ private:
+  bool finds_nothing(const std::string& query, Stop stop) override {
+    return cluster_.lease(stop)->query(query, stop).empty();
+  }
+
+  void visit_scan(const std::string& query, const Visitor& visit, Stop stop) override {
+    cluster_.lease_for_scan(stop)->visit(query, visit, stop);
+  }
+
+  void visit_keys(const std::string& select, const Rows& keys, const Visitor& visit,
+                  Stop stop) override {
+    const Cluster::Lease connection = cluster_.lease(stop);
+    keyed_statements(table(), select + " FROM " + quote_table(table().name), keys,
+                     {keys_per_fetch, connection->largest_statement()},
+                     [&](const std::string& query) { connection->visit(query, visit, stop); });
+  }
+
+  // Text is left out, because a column's collation may take different strings for equal.
+  std::optional<std::string> comparison(std::size_t column, std::string_view by,
+                                        std::string_view encoded) const override {
+    const Field& field = table().fields[column];
+    if (!sql::is_number_or_date(field.column().type.holds.kind)) return std::nullopt;
+    std::string test = fmt::format("{} {} ", quote(field.column().name), by);
+    append_literal(test, field.spelling(), encoded);
+    return test;
+  }
+
+  Cluster& cluster_;
+};
+
+// Nothing in the catalog survives an ALTER and yet changes with a DROP, so a table that Rowtide
+// makes gets an id in its comment.
 constexpr std::string_view identity_prefix = "rowtide:";
 
 std::string identity_in(const std::string& comment) {
@@ -38,7 +89,8 @@ std::vector<TargetTable::Column> described_columns(const CatalogTable& table,
   std::vector<TargetTable::Column> columns;
   for (const CatalogColumn& column : table.columns) {
     if (const std::optional<std::string> replaced = replaced_by(column.name)) {
-      // A retype was cut short. No type is the one wanted, so the engine asks for it again.
+      // A retype was cut short. The column is reported with a type that matches none, so the engine
+      // asks for the retype again.
       if (table.column(*replaced) != nullptr) continue;
       columns.push_back({.name = *replaced, .type = {column.name, {.kind = Kind::other}}});
       continue;
@@ -46,7 +98,7 @@ std::vector<TargetTable::Column> described_columns(const CatalogTable& table,
     TargetType type = target_type(column.type);
     if (traits.exact_collation.empty() && type.name.starts_with("varbinary") &&
         table.is_indexed(column.name)) {
-      type.holds = {};  // It stands in for text, of any type's values.
+      type.holds = {};  // A binary key column stands in for text.
     }
     columns.push_back({.name = column.name,
                        .type = std::move(type),
@@ -57,9 +109,15 @@ std::vector<TargetTable::Column> described_columns(const CatalogTable& table,
   return columns;
 }
 
-class WireTarget final : public Target {
+// The target for every server that speaks MySQL's protocol. A Dialect supplies what differs.
+class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
   WireTarget(const Endpoint& endpoint, const Dialect& expected) : cluster_(endpoint, expected) {}
+
+  TargetTraits traits() const override { return {.has_bulk_writes = true}; }
+  TargetCatalog& catalog() override { return *this; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *this; }
 
   std::vector<Check> check_connection(Stop stop) override {
     const std::string name = "connects to a server that takes writes";
@@ -91,15 +149,20 @@ class WireTarget final : public Target {
     return tables;
   }
 
-  std::optional<TargetTable> describe(const TableName& name, Stop stop) override {
-    if (name_fault(name.schema, traits()) || name_fault(name.name, traits())) return std::nullopt;
-    const std::optional<CatalogTable> table = read_table(*cluster_.lease(stop), name, stop);
-    if (!table) return std::nullopt;
-    const bool is_marked = table->comment.starts_with(identity_prefix);
-    return TargetTable{.identity = is_marked ? identity_in(table->comment)
-                                             : address_of(cluster_.endpoint().hosts.front()),
-                       .columns = described_columns(*table, traits()),
-                       .signature = signature_in(table->comment)};
+  std::map<TableName, TargetTable> describe(std::span<const TableName> names, Stop stop) override {
+    std::map<TableName, TargetTable> described;
+    for (const TableName& name : names) {
+      if (name_fault(name.schema, server_traits()) || name_fault(name.name, server_traits()))
+        continue;
+      const std::optional<CatalogTable> table = read_table(*cluster_.lease(stop), name, stop);
+      if (!table) continue;
+      const bool has_id = table->comment.starts_with(identity_prefix);
+      described[name] = {.identity = has_id ? identity_in(table->comment)
+                                            : address_of(cluster_.endpoint().hosts.front()),
+                         .columns = described_columns(*table, server_traits()),
+                         .signature = signature_in(table->comment)};
+    }
+    return described;
   }
 
   TargetType propose_type(const Type& source, Stop /*stop*/) override {
@@ -132,43 +195,45 @@ class WireTarget final : public Target {
   }
 
   std::string render(const TableMapping& mapping, const Alteration& alteration) const override {
-    return sql::script(alter_statements(mapping, alteration, std::nullopt, traits()));
+    return sql::script(alter_statements(mapping, alteration, std::nullopt, server_traits()));
   }
 
   bool can_fill(const MappedColumn& column, std::string_view value) const override {
     std::string scratch;
     const Field field(column.value_type, plain_column(column.name, parse_type(column.type.name)),
-                      traits());
+                      server_traits());
     return field.encode(value, scratch).refusal.empty();
   }
 
-  // In a write session, so that a successor waits for it, and a rounded value stops it.
+  // Runs in a WriteSession, so that fencing waits for it and a rounded value makes it fail.
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
-    const auto take_step = [&](WriteSession& session) {
-      const auto table = read_table(session.connection(), mapping.table, stop);
+    const auto take_step = [&](TaggedConnection& tagged) {
+      const auto table = read_table(tagged.connection(), mapping.table, stop);
       if (alteration.action == Alteration::Action::rekey && table &&
           has_primary_key(*table, alteration.old_key)) {
-        prepare_for_key(session, mapping, *table, stop);
+        prepare_for_key(tagged, mapping, *table, stop);
       }
-      for (const std::string& statement : alter_statements(mapping, alteration, table, traits())) {
-        statement.starts_with("UPDATE") ? session.put(statement) : void(session.run(statement));
+      for (const std::string& statement :
+           alter_statements(mapping, alteration, table, server_traits())) {
+        statement.starts_with("UPDATE") ? tagged.put(statement) : void(tagged.run(statement));
       }
     };
-    WriteSession::with(cluster_, mapping.owner, {&alteration.column, 1}, take_step, stop);
+    WriteSession writes(cluster_, turns_);
+    writes.attempt(mapping.owner, {&alteration.column, 1}, take_step, stop);
+    writes.commit(stop);
   }
 
   void fence(const TableMapping& mapping, Stop stop) override {
     fence_sessions(cluster_, mapping.owner, stop);
   }
 
-  bool has_bulk_writes() const override { return true; }
-
-  std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(cluster_, turns_of(mapping.owner), mapping, stop);
+  std::unique_ptr<TableSession> open_session(const SessionOptions& /*options*/) override {
+    return std::make_unique<WriteSession>(cluster_, turns_);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
-    return make_reader(cluster_, mapping, stop);
+    return std::make_unique<TargetReader>(cluster_,
+                                          read_destination(*cluster_.lease(stop), mapping, stop));
   }
 
   std::vector<std::string> release(const std::string& owner, Stop stop) override {
@@ -177,57 +242,49 @@ class WireTarget final : public Target {
 
  private:
   const Settings& settings() const { return cluster_.endpoint().settings; }
-  const Traits& traits() const { return cluster_.dialect().traits(); }
+  const Traits& server_traits() const { return cluster_.dialect().traits(); }
 
-  // Some servers would make a NULL in a key into a zero. Others cannot change a key at all, so
-  // there a table of Rowtide's own is made again once it is empty, with the same identity.
-  void prepare_for_key(WriteSession& session, const TableMapping& mapping,
+  // Checks that the primary key can be moved. Some servers would turn a NULL in a new key into a
+  // zero. Others cannot change a key at all, so there a table that Rowtide made is made again once
+  // it is empty, with the same identity.
+  void prepare_for_key(TaggedConnection& tagged, const TableMapping& mapping,
                        const CatalogTable& table, Stop stop) const {
-    const bool is_remade = !traits().gains_unique_keys;
+    const bool is_remade = !server_traits().gains_unique_keys;
     const Need need{{is_remade ? "DROP" : "ALTER"}, mapping.table};
     const bool is_users_own = is_remade && !table.comment.starts_with(identity_prefix);
     // This comes first, so that a table is not emptied in vain.
-    if (is_users_own || !Grants::of(session.connection(), stop).cover(need)) {
+    if (is_users_own || !Grants::of(tagged.connection(), stop).cover(need)) {
       throw Error({.code = "mysql.key_is_fixed",
                    .summary = "Its primary key cannot be changed.",
                    .cause = is_users_own
                                 ? "That takes a new table, and Rowtide did not make this one."
                                 : fmt::format("The user lacks {}.", need.privileges.front())});
     }
-    const auto is_null = [&](std::size_t key) {
-      return quote(mapping.columns[key].name) + " IS NULL";
-    };
+
     const std::string in_the_way =
         fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quote_table(mapping.table),
-                    is_remade ? "1 = 1" : sql::list(mapping.key, is_null, " OR "));
-    if (!session.connection().query(in_the_way, stop).empty()) {
+                    is_remade ? "1 = 1" : sql::key_has_null(quoting(), mapping));
+    if (!tagged.connection().query(in_the_way, stop).empty()) {
       throw Error(refused_value("", "stands in the way of the new key"));
     }
     if (!is_remade) return;
     TableMapping remade = mapping;
     for (const std::size_t key : remade.key) remade.columns[key].nullable = false;
-    session.run("DROP TABLE " + quote_table(mapping.table));
+    tagged.run("DROP TABLE " + quote_table(mapping.table));
     for (const std::string& statement :
-         creation_statements(session.connection(), remade, table.comment, stop)) {
-      session.run(statement);
+         creation_statements(tagged.connection(), remade, table.comment, stop)) {
+      tagged.run(statement);
     }
   }
 
-  Pool<Turn>& turns_of(const std::string& owner) {
-    const std::lock_guard lock(mutex_);
-    return turns_.try_emplace(owner, 1, [](Stop) { return std::make_unique<Turn>(); })
-        .first->second;
-  }
-
   Cluster cluster_;
-  std::mutex mutex_;
-  std::map<std::string, Pool<Turn>> turns_;
+  EntityTurns turns_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint, const Dialect& expected) {
-  return std::make_unique<WireTarget>(endpoint, expected);
+std::unique_ptr<Target> make_target(const TargetOptions& options, const Dialect& expected) {
+  return std::make_unique<WireTarget>(options.endpoint, expected);
 }
 
 }  // namespace rowtide::mysql

@@ -3,12 +3,11 @@
 #include <memory>
 
 #include "clients/mysql/dialect.h"
-#include "sdk/connector.h"
 #include "sdk/target.h"
 
 namespace rowtide::mysql {
 
 // `expected` must outlive the target.
-std::unique_ptr<Target> make_target(const Endpoint& endpoint, const Dialect& expected);
+std::unique_ptr<Target> make_target(const TargetOptions& options, const Dialect& expected);
 
 }  // namespace rowtide::mysql

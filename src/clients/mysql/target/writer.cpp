@@ -1,25 +1,95 @@
-#include "clients/mysql/target/writer.h"
+// The TableWriter that WriteSession::open_writer() makes.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
+#include <string>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "clients/mysql/target/ddl.h"
 #include "clients/mysql/target/session.h"
 #include "clients/mysql/target/staging.h"
 #include "clients/mysql/target/statements.h"
-#include "clients/mysql/target/unmapped_values.h"
 #include "sdk/sql/address.h"
+#include "sdk/sql/reader.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::mysql {
 namespace {
 
-// Below this, a load saves less than its extra statements cost.
+// Mapped rows that are about to replace the rows with their keys, together with the values of the
+// unmapped columns, which replacing would otherwise lose.
+struct Replacements {
+  std::vector<std::string> unmapped;  // The table's other columns that can be written.
+  // The rows that the table has, each with one more cell: the values of `unmapped`, as SQL.
+  Rows existing;
+  Rows others;  // The rows that have no values to keep.
+};
+
+// Locks the rows that it reads until the open transaction ends. Borrows from `rows`.
+Replacements read_unmapped_values(TaggedConnection& tagged, const Destination& table,
+                                  const Rows& rows, StatementLimit limit, Stop stop) {
+  Replacements found{.existing = Rows(rows.width() + 1), .others = Rows(rows.width())};
+  Connection& connection = tagged.connection();
+  std::vector<std::string> selections;
+  // Nothing tells a writer that the table has gained a column, so it looks each time.
+  for (const CatalogColumn& column : read_columns(connection, table.name, stop)) {
+    if (column.is_computed() || std::ranges::count(table.names, column.name) > 0) continue;
+    found.unmapped.push_back(column.name);
+    selections.push_back(Field(Type{}, column, connection.dialect().traits()).selection());
+  }
+  if (found.unmapped.empty()) {
+    found.others = rows.slice(0, rows.size());
+    return found;
+  }
+
+  sql::StoredForms forms(table, Reader::Detail::addresses);
+  std::unordered_map<std::string, std::string> values_at;
+  std::vector<Spelling> spellings;
+  const auto note_spellings = [&](std::span<const Connection::Heading> headings) {
+    spellings.clear();
+    for (const Connection::Heading& heading : headings) spellings.push_back(heading.spelling);
+  };
+  const auto note_values = [&](Row row) {
+    std::string values;
+    for (std::size_t column = table.key.size(); column < row.size(); ++column) {
+      if (column > table.key.size()) values += ',';
+      if (row[column].is_null()) {
+        values += "NULL";
+      } else {
+        append_literal(values, spellings[column], row[column].value());
+      }
+    }
+    values_at.emplace(forms.of_selected(row.first(table.key.size()))[0].value(), values);
+  };
+  const Rows keys = rows.project(table.key);
+  keyed_statements(
+      table,
+      fmt::format("{}, {} FROM {}", forms.select(), sql::list(selections), quote_table(table.name)),
+      encode_keys(table, keys), limit, [&](const std::string& query) {
+        connection.visit(query + " FOR UPDATE", note_spellings, note_values, stop);
+      });
+
+  const Rows addresses = forms.of_mapped(keys);
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const auto values = values_at.find(std::string(addresses[index][0].value()));
+    if (values == values_at.end()) {
+      found.others.append(rows[index]);
+    } else {
+      found.existing.append(rows[index]);
+      found.existing.push_copy(Cell(values->second));
+    }
+  }
+  return found;
+}
+
+// With fewer rows, a load saves less than its extra statements cost.
 constexpr std::size_t least_loaded_rows = 1000;
 // After a batch's inserts have met existing rows, this many batches assume that theirs will too.
-constexpr int wary_batches = 8;
+constexpr int cautious_batches = 8;
 constexpr std::uint64_t rows_emptied_at_once = 100'000;
 
 std::size_t size_setting(const TableMapping& mapping, std::string_view name) {
@@ -36,17 +106,18 @@ Problem fallback_warning(std::string cause, std::string fix) {
 // A batch, sorted by what must be done with each row. It borrows from the batch.
 struct Work {
   Rows deletes;  // Encoded keys.
-  Rows inserts;  // An existing key is an error.
+  Rows inserts;  // These fail if the table has their key.
   Rows upserts;
   Rows replacements;  // Their keys are among `deletes`.
 };
 
-class BatchWriter final : public Writer {
+// Writes batches to one table, by statements or by LOAD DATA. Where the server or the grants rule
+// out a load, it falls back to statements and warns.
+class BatchWriter final : public TableWriter {
  public:
-  BatchWriter(Cluster& cluster, Pool<Turn>& turns, const TableMapping& mapping,
+  BatchWriter(WriteSession& session, const Cluster& cluster, const TableMapping& mapping,
               Connection& connection, Stop stop)
-      : cluster_(cluster),
-        turns_(turns),
+      : session_(session),
         owner_(mapping.owner),
         traits_(connection.dialect().traits()),
         table_(read_destination(connection, mapping, stop)),
@@ -63,6 +134,38 @@ class BatchWriter final : public Writer {
   }
 
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
+    session_.write([&] { write_or_fall_back(batch, method, stop); });
+  }
+
+  void erase(const Rows& addresses, Stop stop) override {
+    const Work work{.deletes = sql::keys_at(addresses, table_.key.size())};
+    session_.write([&] { carry_out(work, WriteMethod::standard, stop); });
+  }
+
+  // TRUNCATE cannot be part of a transaction: it commits at once, along with all before it. So it
+  // serves only while the session holds no work, and only then may a long DELETE commit in pieces.
+  void truncate(Stop stop) override {
+    const bool may_commit = !session_.holds_work();
+    const auto remove_all = [&](TaggedConnection& connection) {
+      if (may_commit && may_truncate_ && table_.scope.empty()) {
+        connection.run("TRUNCATE TABLE " + quote_table(table_.name));
+        return;
+      }
+      // In pieces, so that no statement outlasts its time limit.
+      const std::string piece =
+          fmt::format("DELETE {} LIMIT {}", from_scope(table_), rows_emptied_at_once);
+      session_.begin(connection);
+      while (connection.run(piece) >= rows_emptied_at_once) {
+        if (!may_commit) continue;
+        connection.run("COMMIT");
+        connection.run("BEGIN");
+      }
+    };
+    session_.write([&] { session_.attempt(owner_, table_.names, remove_all, stop); });
+  }
+
+ private:
+  void write_or_fall_back(const WriteBatch& batch, WriteMethod method, Stop stop) {
     if (!may_load_) return write_by(batch, WriteMethod::standard, stop);
     try {
       try {
@@ -75,34 +178,10 @@ class BatchWriter final : public Writer {
       write_by(batch, WriteMethod::standard, stop);
       may_load_ = false;
       const Problem& why = error.problem();
-      warnings_.push_back(fallback_warning(why.summary + ' ' + why.cause, why.fix));
+      session_.warn(fallback_warning(why.summary + ' ' + why.cause, why.fix));
     }
   }
 
-  void erase(const Rows& addresses, Stop stop) override {
-    const Work work{.deletes = sql::keys_at(addresses, table_.key.size())};
-    carry_out(work, WriteMethod::standard, stop);
-  }
-
-  void empty(Stop stop) override {
-    const auto remove_all = [&](WriteSession& session) {
-      if (may_truncate_ && table_.scope.empty()) {
-        session.run("TRUNCATE TABLE " + quote_table(table_.name));
-        return;
-      }
-      // In pieces, so that no statement outlasts its time limit.
-      const std::string piece =
-          fmt::format("DELETE {} LIMIT {}", from_scope(table_), rows_emptied_at_once);
-      for (std::uint64_t deleted = rows_emptied_at_once; deleted >= rows_emptied_at_once;) {
-        session.transact([&] { deleted = session.run(piece); });
-      }
-    };
-    WriteSession::with(cluster_, owner_, table_.names, remove_all, stop);
-  }
-
-  std::vector<Problem> take_warnings() override { return std::exchange(warnings_, {}); }
-
- private:
   static bool is_for_loading(const Rows& rows, WriteMethod method) {
     return rows.size() >= (method == WriteMethod::bulk ? 1 : least_loaded_rows) &&
            method != WriteMethod::standard;
@@ -110,10 +189,10 @@ class BatchWriter final : public Writer {
 
   void write_by(const WriteBatch& batch, WriteMethod method, Stop stop) {
     has_tried_loading_ = false;
-    bool trusts_inserts =
-        table_.strategy != Strategy::replace_alone && is_for_loading(batch.inserts, method);
-    if (trusts_inserts && wariness_ > 0) {
-      --wariness_;
+    bool trusts_inserts = session_.can_undo() && table_.strategy != Strategy::replace_alone &&
+                          is_for_loading(batch.inserts, method);
+    if (trusts_inserts && cautious_for_ > 0) {
+      --cautious_for_;
       trusts_inserts = false;
     }
     // Two writers can deadlock, and under Strategy::replace can both insert one key.
@@ -123,7 +202,7 @@ class BatchWriter final : public Writer {
       } catch (const ServerError& error) {
         const bool clashed = error.problem().conflict;
         if (clashed && trusts_inserts) {
-          wariness_ = wary_batches;
+          cautious_for_ = cautious_batches;
           trusts_inserts = false;
           continue;
         }
@@ -151,12 +230,13 @@ class BatchWriter final : public Writer {
     return work;
   }
 
+  // Staging runs DDL and a transaction of its own, which would commit the session's earlier writes.
   bool goes_through_staging(const Rows& upserts, WriteMethod method) {
-    if (!is_for_loading(upserts, method) || !staging_.is_wanted()) return false;
+    if (!is_for_loading(upserts, method) || !staging_.is_wanted() || session_.holds_work())
+      return false;
     if (!staging_needs_.empty() && method == WriteMethod::bulk) {
-      warnings_.assign(
-          1, fallback_warning("Rows that may exist need a staging table.",
-                              "As an administrator, run: " + sql::script(staging_needs_)));
+      session_.warn(fallback_warning("Rows that may exist need a staging table.",
+                                     "As an administrator, run: " + sql::script(staging_needs_)));
     }
     return staging_needs_.empty();
   }
@@ -165,83 +245,93 @@ class BatchWriter final : public Writer {
     const bool stages = goes_through_staging(work.upserts, method);
     has_tried_loading_ |= stages;
     const bool needs_turn = stages || table_.strategy == Strategy::replace_alone;
-    const auto turn = needs_turn ? turns_.lease(stop) : Pool<Turn>::Lease();
+    EntityTurns::State* const turn = needs_turn ? &session_.take_turn(owner_, stop) : nullptr;
 
-    const auto apply = [&](WriteSession& session) {
-      if (stages) stage(session, work.upserts, *turn, stop);
-      session.transact([&] {
-        const StatementLimit keys_limit{delete_rows_, session.largest_statement()};
-        Replacements replacements{.others = Rows(table_.fields.size())};
-        if (!work.replacements.empty()) {
-          replacements = read_unmapped_values(session, table_, work.replacements, keys_limit, stop);
-        }
-        keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes,
-                         keys_limit, [&](const std::string& statement) { session.run(statement); });
-        stages ? session.put(merge_statement(table_, staging_.name()))
-               : send(session, work.upserts, Put::upsert);
-        put_back_statements(table_, replacements.unmapped, replacements.existing,
-                            {write_rows_, session.largest_statement()},
-                            [&](const std::string& statement) { session.put(statement); });
-        Rows& inserts = replacements.others;
-        for (const Row row : work.inserts) inserts.append(row);
-        const bool loads = is_for_loading(inserts, method);
-        has_tried_loading_ |= loads;
-        loads ? load(session, inserts, table_.name) : send(session, inserts, Put::insert);
-        if (!work.upserts.empty()) confirm_indexes(session, stop);
-      });
-      if (stages) clear_staging(session, *turn);
+    const auto apply = [&](TaggedConnection& connection) {
+      if (stages) stage(connection, work.upserts, *turn, stop);
+      session_.begin(connection);
+      const StatementLimit keys_limit{delete_rows_, connection.largest_statement()};
+      Replacements replacements{.others = Rows(table_.fields.size())};
+      if (!work.replacements.empty()) {
+        replacements =
+            read_unmapped_values(connection, table_, work.replacements, keys_limit, stop);
+      }
+      keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes, keys_limit,
+                       [&](const std::string& statement) { connection.run(statement); });
+      stages ? connection.put(merge_statement(table_, staging_.name()))
+             : send(connection, work.upserts, Put::upsert);
+      put_back_statements(table_, replacements.unmapped, replacements.existing,
+                          {write_rows_, connection.largest_statement()},
+                          [&](const std::string& statement) { connection.put(statement); });
+      Rows& inserts = replacements.others;
+      for (const Row row : work.inserts) inserts.append(row);
+      const bool loads = is_for_loading(inserts, method);
+      has_tried_loading_ |= loads;
+      loads ? load(connection, inserts, table_.name) : send(connection, inserts, Put::insert);
+      if (!work.upserts.empty()) confirm_indexes(connection, stop);
     };
-    WriteSession::with(cluster_, owner_, table_.names, apply, stop);
+    session_.attempt(owner_, table_.names, apply, stop);
+    if (!stages) return;
+    session_.after_commit([this, turn](TaggedConnection& tagged) { clear_staging(tagged, *turn); });
   }
 
-  void send(WriteSession& session, const Rows& rows, Put put) const {
-    const StatementLimit limit{write_rows_, session.largest_statement()};
+  void send(TaggedConnection& tagged, const Rows& rows, Put put) const {
+    const StatementLimit limit{write_rows_, tagged.largest_statement()};
     if (!prepares_) {
-      put_statements(table_, rows, put, limit, [&](const std::string& text) { session.put(text); });
+      put_statements(table_, rows, put, limit, [&](const std::string& text) { tagged.put(text); });
       return;
     }
     prepared_puts(table_, rows, put, limit, [&](const std::string& text, const Rows& parameters) {
-      session.put_prepared(text, parameters, spellings_);
+      tagged.put_prepared(text, parameters, spellings_);
     });
   }
 
-  void load(WriteSession& session, const Rows& rows, const TableName& into) const {
+  void load(TaggedConnection& tagged, const Rows& rows, const TableName& into) const {
     for (std::size_t first = 0; first < rows.size(); first += load_rows_) {
       const Rows part = rows.slice(first, std::min(load_rows_, rows.size() - first));
-      session.load(load_statement(table_, into), load_file(table_, part), part.size());
+      tagged.load(load_statement(table_, into), load_file(table_, part), part.size());
     }
   }
 
-  // In a transaction of its own, because SingleStore may not write two databases in one.
-  void stage(WriteSession& session, const Rows& rows, Turn& turn, Stop stop) const {
+  // Loads the staging table in a transaction of its own, because SingleStore may not write two
+  // databases in one.
+  void stage(TaggedConnection& tagged, const Rows& rows, EntityTurns::State& turn,
+             Stop stop) const {
     if (std::exchange(turn.staging_definition, "") != staging_definition_) {
       const std::string& schema = staging_.name().schema;
-      if (!has_database(session.connection(), schema, stop)) session.run(create_database(schema));
-      session.run(staging_.drop_statement());
-      session.run(staging_definition_);
+      if (!has_database(tagged.connection(), schema, stop)) tagged.run(create_database(schema));
+      tagged.run(staging_.drop_statement());
+      tagged.run(staging_definition_);
     }
-    session.transact([&] { load(session, rows, staging_.name()); });
+    tagged.run("BEGIN");
+    load(tagged, rows, staging_.name());
+    tagged.run("COMMIT");
   }
 
-  void clear_staging(WriteSession& session, Turn& turn) const {
-    session.run((traits_.truncates ? "TRUNCATE TABLE " : "DELETE FROM ") +
-                quote_table(staging_.name()));
-    turn.staging_definition = staging_definition_;
+  // The write has committed, so a refusal must not fail it. The next staged write makes the table
+  // again, and falls back to statements if that is refused too.
+  void clear_staging(TaggedConnection& connection, EntityTurns::State& turn) const {
+    try {
+      connection.run((traits_.truncates ? "TRUNCATE TABLE " : "DELETE FROM ") +
+                     quote_table(staging_.name()));
+      turn.staging_definition = staging_definition_;
+    } catch (const ServerError& error) {
+      if (error.problem().retry != Retry::after_fix) throw;
+    }
   }
 
-  // Through a unique index that came since this writer was opened, an upsert may have changed the
-  // wrong row. The open transaction keeps any further one out.
-  void confirm_indexes(WriteSession& session, Stop stop) const {
+  // If a unique index was added since this writer was opened, an upsert may have changed the wrong
+  // row. The open transaction keeps any further index from being added after this check.
+  void confirm_indexes(TaggedConnection& tagged, Stop stop) const {
     if (!traits_.gains_unique_keys) return;
-    if (read_indexes(session.connection(), table_.name, stop) == table_.indexes) return;
+    if (read_indexes(tagged.connection(), table_.name, stop) == table_.indexes) return;
     throw Error({.code = "mysql.table_changed",
                  .summary = fmt::format("The indexes of {} have changed.", to_string(table_.name)),
                  .fix = "Rowtide reads them again.",
                  .retry = Retry::with_backoff});
   }
 
-  Cluster& cluster_;
-  Pool<Turn>& turns_;
+  WriteSession& session_;
   std::string owner_;
   const Traits& traits_;
   Destination table_;
@@ -256,15 +346,20 @@ class BatchWriter final : public Writer {
   bool may_truncate_ = false;
   bool may_load_ = true;
   bool has_tried_loading_ = false;  // In the latest write_by().
-  int wariness_ = 0;
-  std::vector<Problem> warnings_;
+  int cautious_for_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Cluster& cluster, Pool<Turn>& turns,
-                                    const TableMapping& mapping, Stop stop) {
-  return std::make_unique<BatchWriter>(cluster, turns, mapping, *cluster.lease(stop), stop);
+std::unique_ptr<TableWriter> WriteSession::open_writer(const TableMapping& mapping, Stop stop) {
+  std::unique_ptr<TableWriter> writer;
+  write([&] {
+    // A session that holds a connection must not wait for a second.
+    const Cluster::Lease spare = connection_ ? Cluster::Lease() : cluster_.lease(stop);
+    writer = std::make_unique<BatchWriter>(*this, cluster_, mapping, spare ? *spare : *connection_,
+                                           stop);
+  });
+  return writer;
 }
 
 }  // namespace rowtide::mysql

@@ -1,7 +1,5 @@
 #include "connectors/mongodb/source/catalog.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -14,16 +12,6 @@ namespace {
 
 bool is_servers_own(std::string_view database) {
   return database == "admin" || database == "config" || database == "local";
-}
-
-Problem too_many_fields(const TableName& table) {
-  return {.code = "mongodb.too_many_fields",
-          .summary = fmt::format("The documents of {} have more than {} different fields.",
-                                 to_string(table), most_columns),
-          .cause = "Each top-level field becomes a column.",
-          .fix =
-              "Move such fields into a subdocument, or send the documents whole, to MongoDB or "
-              "Kafka."};
 }
 
 }  // namespace
@@ -49,14 +37,22 @@ std::vector<TableName> Catalog::list_tables(Stop stop) {
   return tables;
 }
 
+std::vector<ListedTable> Catalog::browse(Stop stop) {
+  std::vector<ListedTable> tables = SourceCatalog::browse(stop);
+  for (ListedTable& table : tables) table.rows = count(table.name, stop);
+  return tables;
+}
+
 std::vector<TableSchema> Catalog::describe(std::span<const TableName> tables, Stop stop) {
   std::vector<TableSchema> schemas = read_collections(tables, stop);
   for (TableSchema& schema : schemas) schema.estimated_rows = recent_count(schema.name, stop);
   return schemas;
 }
 
-// It is also asked about databases that the pipeline excludes, where the user may have no rights.
-std::vector<TableOutline> Catalog::outline(std::span<const TableName> tables, Stop stop) {
+// The engine also asks about databases that the pipeline excludes, where the user may have no
+// rights. So a database that refuses is left out.
+std::vector<TableOutline> Catalog::outline(std::span<const TableName> tables,
+                                           TableOutline::Detail /*detail*/, Stop stop) {
   std::map<std::string, std::vector<TableName>> by_database;
   for (const TableName& table : tables) by_database[table.schema].push_back(table);
   std::vector<TableOutline> outlines;
@@ -106,70 +102,16 @@ std::uint64_t Catalog::count(const TableName& table, Stop stop) {
   return static_cast<std::uint64_t>(std::max<std::int64_t>(0, reply["n"].integer()));
 }
 
-// describe() is polled, and must not cost a command for each collection.
+// Caches counts, because describe() is polled and must not cost a command for each collection.
 std::uint64_t Catalog::recent_count(const TableName& table, Stop stop) {
   const auto now = std::chrono::steady_clock::now();
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (now < estimates_[table].good_until) return estimates_[table].documents;
   lock.unlock();
   const std::uint64_t documents = count(table, stop);
   lock.lock();
   estimates_[table] = {documents, now + std::chrono::minutes(5)};
   return documents;
-}
-
-std::vector<Column> Catalog::infer_columns(const TableSchema& table, std::span<const Column> known,
-                                           std::span<const std::string> wanted, Stop stop) {
-  const bool is_known = !known.empty() && form_of(known.front());
-  Fields fields = is_known ? Fields(known) : sample(table.name, stop);
-  fields.adopt(deployment_.met_fields().of(table));
-  for (const std::string& name : wanted) {
-    if (!fields.has(name)) look_for(name, table, fields, stop);
-  }
-  if (fields.is_overfull()) throw Error(too_many_fields(table.name));
-
-  const std::vector<std::string> listed = deployment_.settings().list("json_fields");
-  fields.make_json([&](const std::string& name) {
-    const std::string path = table.name.name + '.' + name;
-    return std::ranges::any_of(listed, [&](const std::string& item) {
-      return item == path || item == table.name.schema + '.' + path;
-    });
-  });
-  return fields.columns();
-}
-
-// Not a random one, so that `plan` shows the columns that `run` makes. The two ends mostly are the
-// oldest documents and the newest.
-Fields Catalog::sample(const TableName& table, Stop stop) {
-  const std::int64_t size = deployment_.settings().integer("sample_size");
-  Fields fields;
-  for (const auto& [direction, limit] : {std::pair(1, size - size / 2), std::pair(-1, size / 2)}) {
-    if (limit == 0) continue;
-    deployment_.read_all(
-        table.schema,
-        {{"find", table.name}, {"sort", document({{"_id", direction}})}, {"limit", limit}},
-        [&](BsonView found) { fields.note_document(found); }, stop);
-  }
-  return fields;
-}
-
-// A field may stay absent for good, so the search is bounded and made once. One that it misses gets
-// its column when a read meets it.
-void Catalog::look_for(const std::string& field, const TableSchema& table, Fields& fields,
-                       Stop stop) {
-  constexpr std::int64_t most_searched = 100'000;
-  if (field.starts_with('$') || field.contains('.')) return;  // No query can name it.
-  const std::pair search(table.revision.identity, field);
-  if (const std::lock_guard lock(mutex_); not_found_.contains(search)) return;
-  const Bson has_value = document({{field, document({{"$ne", nullptr}})}});
-  const std::vector<Bson> stages{document({{"$limit", most_searched}}),
-                                 document({{"$match", has_value}}), document({{"$limit", 1}})};
-  deployment_.read_all(
-      table.name.schema,
-      {{"aggregate", table.name.name}, {"pipeline", array_of(stages)}, {"cursor", document({})}},
-      [&](BsonView found) { fields.note(field, found[field]); }, stop);
-  const std::lock_guard lock(mutex_);
-  if (!fields.has(field)) not_found_.insert(search);
 }
 
 }  // namespace rowtide::mongodb

@@ -14,9 +14,9 @@ Bson timestamp_of(ClusterTime time) {
   return {BsonType::timestamp, std::move(bytes)};
 }
 
-void Deployment::hear_of(ClusterTime time) {
-  ClusterTime known = heard_of_;
-  while (known < time && !heard_of_.compare_exchange_weak(known, time)) {
+void Deployment::advance_read_time(ClusterTime time) {
+  ClusterTime known = read_time_;
+  while (known < time && !read_time_.compare_exchange_weak(known, time)) {
   }
 }
 
@@ -24,7 +24,7 @@ ClusterTime Deployment::now(Stop stop) {
   return time_in(database_.run_as_admin({{"isMaster", 1}}, stop)["operationTime"]);
 }
 
-ClusterTime Deployment::hear_of_writes_to(const TableName& collection, Stop stop) {
+ClusterTime Deployment::await_writes_to(const TableName& collection, Stop stop) {
   const Bson only_id = document({{"_id", 1}});
   const Bson reply = database_.run_on(collection.schema,
                                       {{"find", collection.name},
@@ -34,24 +34,18 @@ ClusterTime Deployment::hear_of_writes_to(const TableName& collection, Stop stop
                                        {"readConcern", document({{"level", "local"}})}},
                                       stop);
   const ClusterTime time = time_in(reply["operationTime"]);
-  hear_of(time);
-  // This waits until a majority has it.
+  advance_read_time(time);
+  // A majority read at that time returns only once a majority has the write.
   find(collection, {{"projection", only_id}, {"limit", 1}, {"singleBatch", true}}, stop);
   return time;
 }
 
 Bson Deployment::find(const TableName& collection, std::initializer_list<BsonField> fields,
                       Stop stop) {
-  const ClusterTime after = heard_of_;
+  const ClusterTime after = read_time_;
   const Bson concern = document(
       {{"level", "majority"}, {"afterClusterTime", after == 0 ? Bson() : timestamp_of(after)}});
-  const Bson command = DocumentBuilder()
-                           .add({{"find", collection.name}})
-                           .add(fields)
-                           .add({{"readConcern", concern},
-                                 {"maxTimeMS", std::int64_t{database_.time_limit().count()}}})
-                           .finish();
-  return database_.lease(stop)->run(collection.schema, command.view(), stop)["cursor"];
+  return database_.find(collection, fields, concern, stop);
 }
 
 void Deployment::read_all(const std::string& database, std::initializer_list<BsonField> command,

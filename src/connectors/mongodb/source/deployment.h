@@ -21,8 +21,9 @@ Bson timestamp_of(ClusterTime time);
 
 // The replica set or cluster that a source reads. Safe to call from several threads.
 //
-// Its reads see only what a majority has, as the stream does, so no failover can take it back. They
-// see all that it has heard of, so a read is never older than a change that was delivered before.
+// Reads return only what a majority of members has, as the change stream does, so a failover cannot
+// undo what they saw. They also wait until the server has reached the read time, so a read is never
+// older than a change that the stream has already delivered.
 class Deployment {
  public:
   using Visitor = std::function<void(BsonView document)>;
@@ -32,24 +33,28 @@ class Deployment {
   Database& database() { return database_; }
   const Endpoint& endpoint() const { return database_.endpoint(); }
   const Settings& settings() const { return endpoint().settings; }
-  MetFields& met_fields() { return met_fields_; }
+  DiscoveredFields& discovered_fields() { return discovered_fields_; }
 
-  void hear_of(ClusterTime time);
+  // Makes later calls of find() see all writes up to `time`.
+  void advance_read_time(ClusterTime time);
   // The time of the latest write, whether or not a majority has it.
   ClusterTime now(Stop stop);
-  // The same as of the shards that hold a collection. Later reads see all up to it.
-  ClusterTime hear_of_writes_to(const TableName& collection, Stop stop);
+  // Advances the read time to the latest write on the shards that hold the collection, waits until
+  // a majority has that write, and returns its time.
+  ClusterTime await_writes_to(const TableName& collection, Stop stop);
 
-  // Gives the reply's cursor.
+  // Runs `find` with these further fields at the read time or later, and returns the reply's
+  // cursor.
   Bson find(const TableName& collection, std::initializer_list<BsonField> fields, Stop stop);
-  // Visits all that a command's cursor gives. `visit` must not call the deployment.
+  // Visits every document of a command's cursor. `visit` must not call the deployment, because this
+  // holds a connection meanwhile.
   void read_all(const std::string& database, std::initializer_list<BsonField> command,
                 const Visitor& visit, Stop stop);
 
  private:
   Database database_;
-  MetFields met_fields_;
-  std::atomic<ClusterTime> heard_of_ = 0;
+  DiscoveredFields discovered_fields_;
+  std::atomic<ClusterTime> read_time_ = 0;
 };
 
 // The collection part of a cursor's namespace, which getMore and killCursors ask for.

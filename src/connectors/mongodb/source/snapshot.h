@@ -4,16 +4,11 @@
 
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/deployment.h"
-#include "sdk/source.h"
+#include "sdk/table_reader.h"
 
 namespace rowtide::mongodb {
 
-// Reads ranges of the `_id` index a page at a time, so that it keeps no cursor or connection while
-// its rows are being written. Each page sees a moment of its own.
-std::unique_ptr<Snapshot> make_snapshot(Deployment& deployment, Catalog& catalog);
-
-// See Source::lookup().
-void look_up_documents(Deployment& deployment, Catalog& catalog, const Selection& selection,
-                       const Rows& keys, BatchLimit limit, const RowSink& sink, Stop stop);
+// Reads collections for copies and look-ups. The result must not outlive its arguments.
+std::unique_ptr<TableReader> make_table_reader(Deployment& deployment, Catalog& catalog);
 
 }  // namespace rowtide::mongodb

@@ -1,143 +1,121 @@
 #include "connectors/mongodb/source/source.h"
 
-#include <algorithm>
-#include <utility>
+#include <fmt/core.h>
 
-#include "clients/bson/extended_json.h"
-#include "clients/bson/whole_documents.h"
-#include "connectors/mongodb/database_identity.h"
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/catalog.h"
-#include "connectors/mongodb/source/checks.h"
-#include "connectors/mongodb/source/redo.h"
+#include "connectors/mongodb/source/deployment.h"
+#include "connectors/mongodb/source/document_source.h"
 #include "connectors/mongodb/source/snapshot.h"
-#include "connectors/mongodb/source/splitter.h"
 #include "connectors/mongodb/source/stream.h"
 #include "connectors/mongodb/source/watch.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 namespace {
 
-class DocumentSource final : public Source {
- public:
-  explicit DocumentSource(const Endpoint& endpoint) : deployment_(endpoint) {}
+std::optional<Problem> secondary_problem(const Server& server) {
+  if (server.is_writable) return std::nullopt;
+  return Problem{.code = "mongodb.not_primary",
+                 .summary = "This MongoDB server is not its replica set's primary.",
+                 .fix = "Turn off `direct_connection`, or name the primary in the URL.",
+                 .retry = Retry::with_backoff};
+}
 
-  void use_for(const StreamUse& use) override { use_ = use; }
+std::optional<Problem> standalone_problem(const Server& server) {
+  if (!server.is_standalone) return std::nullopt;
+  return Problem{.code = "mongodb.standalone",
+                 .summary = "This MongoDB server is a standalone one, which has no change streams.",
+                 .fix =
+                     "Make it a replica set, for which one member is enough: restart mongod "
+                     "with `--replSet rs0`, and run rs.initiate() once."};
+}
+
+std::optional<Problem> source_kind_problem(const TableName& table, const std::string& kind) {
+  if (kind != "view" && kind != "timeseries") return std::nullopt;
+  return Problem{.code = "mongodb.unsuitable_collection",
+                 .summary = fmt::format("{} is a {}, which has no change stream and no key.",
+                                        to_string(table), kind == "view" ? "view" : "time series"),
+                 .fix = "Name a plain collection."};
+}
+
+std::optional<Problem> watch_problem(Deployment& deployment, const std::vector<TableName>& tables,
+                                     Stop stop) {
+  try {
+    Watch watch(deployment.endpoint(), tables);
+    watch.open({.time = deployment.now(stop)}, Watch::Detail::logged, stop);
+    watch.close(stop);
+    return std::nullopt;
+  } catch (const Refusal& refusal) {
+    Problem problem = refusal.problem();
+    if (refusal.code() == unauthorized) {
+      problem.fix =
+          "Give the user the role `read` on the collections' database, or `readAnyDatabase` if "
+          "they are in several.";
+    }
+    return problem;
+  }
+}
+
+class MongoSource final : public Source {
+ public:
+  explicit MongoSource(const SourceOptions& options)
+      : deployment_(options.endpoint), log_(make_change_log(deployment_, options)) {}
+
+  SourceTraits traits() const override {
+    return {.default_schema = deployment_.endpoint().database};
+  }
 
   std::vector<Check> check_connection(Stop stop) override {
-    return check_source_connection(deployment_, stop);
+    return {check_finding("connects to a primary",
+                          [&] { return secondary_problem(deployment_.database().server(stop)); })};
   }
 
-  DatabaseIdentity identify(Stop stop) override {
-    Database& database = deployment_.database();
-    return identify_database(database, *database.lease(stop), stop);
-  }
+  DatabaseIdentity identify(Stop stop) override { return deployment_.database().identify(stop); }
 
   std::vector<Check> check(const SourceNeeds& needs, Stop stop) override {
-    return check_source(deployment_, catalog_, needs, stop);
-  }
-
-  std::vector<std::string> plan(const SourceNeeds& /*needs*/, Stop /*stop*/) override { return {}; }
-
-  std::string default_schema() const override { return deployment_.endpoint().database; }
-
-  std::vector<TableName> list_tables(Stop stop) override { return catalog_.list_tables(stop); }
-
-  std::vector<ListedTable> browse(Stop stop) override {
-    std::vector<ListedTable> tables = Source::browse(stop);
-    for (ListedTable& table : tables) table.rows = catalog_.count(table.name, stop);
-    return tables;
-  }
-
-  std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) override {
-    return catalog_.describe(tables, stop);
-  }
-
-  std::vector<TableOutline> outline(std::span<const TableName> tables,
-                                    TableOutline::Detail /*detail*/, Stop stop) override {
-    return catalog_.outline(tables, stop);
-  }
-
-  // The oplog carries every collection, and waits for no reader.
-  bool publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override { return true; }
-
-  LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
-    return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};
-  }
-
-  // Asking shows that the server answers.
-  std::optional<std::uint64_t> held_log(Stop stop) override {
-    deployment_.now(stop);
-    return std::nullopt;
-  }
-
-  std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
-                                            Stop stop) override {
-    return open_change_stream(deployment_, watermarks_, use_, std::move(tables), from, stop);
-  }
-
-  void emit_watermark(const TableName& table, const std::string& token, Stop stop) override {
-    watermarks_.add({token, deployment_.hear_of_writes_to(table, stop)});
-  }
-
-  // A transaction's events come when it commits, so those of an open one will be after the pin.
-  void wait_for_open_transactions(const WaitReporter& /*waiting*/, Stop /*stop*/) override {}
-
-  // The server keeps a snapshot for five minutes, which is too short to share one.
-  std::unique_ptr<Snapshot> open_snapshot(Consistency /*consistency*/, Stop /*stop*/) override {
-    return make_snapshot(deployment_, catalog_);
-  }
-
-  void lookup(const Selection& selection, const Rows& keys,
-              std::span<const std::uint64_t> transactions, BatchLimit limit, const RowSink& sink,
-              Stop stop) override {
-    if (!transactions.empty()) deployment_.hear_of(std::ranges::max(transactions));
-    look_up_documents(deployment_, catalog_, selection, keys, limit, sink, stop);
-  }
-
-  std::vector<Column> infer_columns(const TableSchema& table, std::span<const Column> known,
-                                    std::span<const std::string> wanted, Stop stop) override {
-    return catalog_.infer_columns(table, known, wanted, stop);
-  }
-
-  Rows split_documents(const Selection& selection, const Rows& logged) override {
-    Splitter splitter(selection, deployment_.met_fields());
-    Rows rows(selection.columns.size());
-    rows.reserve(logged.size());
-    for (const Row row : logged) {
-      if (row[document_column].has_value()) {
-        splitter.add_document(document_in(row), rows);
-      } else {
-        splitter.add_key(read_json(row[id_column].value()).view(), rows);
-      }
+    std::set<TableName> tables;
+    for (const Selection& selection : needs.selections) tables.insert(selection.table);
+    std::vector<Check> checks;
+    for (const TableName& table : tables) {
+      checks.push_back(check_finding(to_string(table) + " is a plain collection", [&] {
+        return source_kind_problem(table, catalog_.kind_of(table, stop));
+      }));
     }
-    splitter.require_no_new_fields();
-    return rows;
+    if (!needs.follows_changes) return checks;
+    checks.push_back(check_finding("it is a replica set or a sharded cluster", [&] {
+      return standalone_problem(deployment_.database().server(stop));
+    }));
+    if (checks.back().outcome == Check::Outcome::passed) {
+      checks.push_back(check_finding("may watch for changes", [&] {
+        return watch_problem(deployment_, {tables.begin(), tables.end()}, stop);
+      }));
+    }
+    return checks;
   }
 
-  std::optional<std::string> cut_fields(
-      std::string_view document, std::span<const Column> fields,
-      std::span<std::optional<std::string>> values) const override {
-    return without_fields({BsonType::document, document}, fields, values);
-  }
-
-  std::string redo_update(std::string_view whole, std::string_view place) const override {
-    const BsonView event{BsonType::document, place};
-    const Bson redone =
-        mongodb::redo_update({BsonType::document, whole}, event["updateDescription"]);
-    return std::string(redone.view().bytes);
-  }
+  SourceCatalog& catalog() override { return catalog_; }
+  ChangeLog& log() override { return *log_; }
+  TableReader& reader() override { return *reader_; }
+  DocumentSource* documents() override { return documents_.get(); }
 
  private:
   Deployment deployment_;
   Catalog catalog_{deployment_};
-  Watermarks watermarks_;
-  StreamUse use_;
+  const std::unique_ptr<ChangeLog> log_;
+  const std::unique_ptr<TableReader> reader_ = make_table_reader(deployment_, catalog_);
+  const std::unique_ptr<DocumentSource> documents_ = make_document_source(deployment_);
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make_source(const Endpoint& endpoint, const std::string& /*pipeline*/) {
-  return std::make_unique<DocumentSource>(endpoint);
+std::unique_ptr<Source> make_source(const SourceOptions& options) {
+  return std::make_unique<MongoSource>(options);
 }
 
 }  // namespace rowtide::mongodb

@@ -1,18 +1,15 @@
 #include "connectors/mongodb/source/splitter.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
 #include "clients/bson/extended_json.h"
 #include "clients/bson/whole_documents.h"
-#include "model/type_mismatch.h"
-#include "sdk/reopen.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 
-Splitter::Splitter(const Selection& selection, MetFields& met)
-    : selection_(selection), met_(met), cells_(selection.columns.size()) {
+Splitter::Splitter(const Selection& selection, DiscoveredFields& discovered)
+    : selection_(selection), discovered_(discovered), cells_(selection.columns.size()) {
   for (const Column& column : selection.columns) {
     const std::optional<Form> form = form_of(column);
     if (!form) return;
@@ -68,36 +65,8 @@ void Splitter::take(std::string_view name, BsonView value, Arena& arena) {
 
 void Splitter::require_no_new_fields() {
   if (!new_fields_) return;
-  met_.add(selection_.table, *new_fields_);
+  discovered_.add(selection_.table, *new_fields_);
   throw NewColumns{};
-}
-
-std::optional<std::string> without_fields(BsonView whole, std::span<const Column> fields,
-                                          std::span<std::optional<std::string>> values) {
-  std::string rest;
-  rest.reserve(whole.bytes.size());
-  const std::size_t start = begin_document(rest);
-  bool has_other_spelling = false;
-  whole.for_each_field([&](std::string_view name, BsonView value) {
-    bool is_cut = false;
-    for (std::size_t index = 0; index < fields.size(); ++index) {
-      if (fields[index].name != name) continue;
-      is_cut = true;
-      if (value.type == BsonType::null) continue;
-      std::string& text = values[index].emplace();
-      const std::optional<Form> form = form_of(fields[index]);
-      if (form) write_cell(text, *form, value);
-      if (!form) text = type_mismatch_mark;
-    }
-    if (is_cut) return;
-    has_other_spelling |= std::ranges::any_of(fields, [&](const Column& field) {
-      return absl::EqualsIgnoreCase(field.name, {name.data(), name.size()});
-    });
-    append_field(rest, name, value);
-  });
-  if (has_other_spelling) return std::nullopt;
-  end_document(rest, start);
-  return rest;
 }
 
 }  // namespace rowtide::mongodb

@@ -4,11 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "base/mutex.h"
 #include "clients/bson/extended_json.h"
 #include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/source/deployment.h"
 #include "connectors/mongodb/source/watch.h"
 
 namespace rowtide::mongodb {
@@ -16,6 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// The fields of a change event, found in one pass. Borrows the event.
 struct ChangeEvent {
   explicit ChangeEvent(BsonView event) {
     event.for_each_field([this](std::string_view name, BsonView value) {
@@ -33,7 +39,7 @@ struct ChangeEvent {
     });
   }
 
-  // Before 6.0 there is only the whole second.
+  // Before MongoDB 6.0 an event has no wall time, so the commit time is in whole seconds.
   Transaction transaction() const {
     const std::chrono::milliseconds since_1970 =
         wall_time.exists() ? std::chrono::milliseconds(number_in<std::int64_t>(wall_time.bytes))
@@ -42,7 +48,7 @@ struct ChangeEvent {
             .committed_at = std::chrono::sys_time<std::chrono::milliseconds>(since_1970)};
   }
 
-  Bson particulars() const {
+  Bson metadata() const {
     return document({{"wallTime", wall_time},
                      {"lsid", session},
                      {"txnNumber", transaction_number},
@@ -69,13 +75,51 @@ std::shared_ptr<const Layout> whole_layout() {
   return std::make_shared<const Layout>(std::move(layout));
 }
 
+// The watermarks that have been emitted and are not yet in the journal. The source writes nothing
+// to the server, so a watermark is a cluster time for the stream to reach. They are kept apart from
+// the stream so that they survive its reopening. Safe to call from several threads.
+class Watermarks {
+ public:
+  struct Watermark {
+    std::string token;
+    ClusterTime time = 0;  // A majority of members has all writes up to this time.
+  };
+
+  void add(Watermark watermark) {
+    const Lock lock(mutex_);
+    waiting_.push_back(std::move(watermark));
+  }
+
+  std::vector<Watermark> all_but(std::span<const std::string> tokens) const {
+    const Lock lock(mutex_);
+    std::vector<Watermark> others = waiting_;
+    erase(others, tokens);
+    return others;
+  }
+
+  void forget(std::span<const std::string> tokens) {
+    const Lock lock(mutex_);
+    erase(waiting_, tokens);
+  }
+
+ private:
+  static void erase(std::vector<Watermark>& watermarks, std::span<const std::string> tokens) {
+    std::erase_if(watermarks, [&](const Watermark& watermark) {
+      return std::ranges::find(tokens, watermark.token) != tokens.end();
+    });
+  }
+
+  mutable Mutex mutex_;
+  std::vector<Watermark> waiting_ GUARDED_BY(mutex_);
+};
+
 class EventStream final : public ChangeStream {
  public:
-  EventStream(Deployment& deployment, Watermarks& watermarks, StreamUse use,
+  EventStream(Deployment& deployment, Watermarks& watermarks, const SourceOptions& options,
               std::vector<TableName> tables, const Position& from, Stop stop)
       : deployment_(deployment),
         watermarks_(watermarks),
-        use_(use),
+        options_(options),
         tables_(std::move(tables)),
         watch_(deployment.endpoint(), tables_),
         point_(ResumePoint::decode(from)) {
@@ -102,7 +146,8 @@ class EventStream final : public ChangeStream {
 
   Position position() const override { return point_.encode(); }
 
-  // The oplog waits for no reader.
+  // The server needs no confirmation. But the delivered watermarks are in the journal by now, so no
+  // later stream has to deliver them.
   void confirm(const Position& /*position*/, Stop /*stop*/) override {
     watermarks_.forget(std::exchange(delivered_watermarks_, {}));
   }
@@ -111,15 +156,16 @@ class EventStream final : public ChangeStream {
   using Clock = std::chrono::steady_clock;
 
   static constexpr std::int64_t batch_size = 4000;
-  // No watermark is noticed during a wait.
+  // Kept short, because a watermark that is emitted during a wait is noticed only afterwards.
   static constexpr auto longest_wait = 100ms;
-  // A primary writes to its oplog every 10 s at the least.
+  // Even an idle primary writes to its oplog every 10 s, so a healthy stream always advances.
   static constexpr auto longest_standstill = 30s;
 
-  // A lane looks up many documents at once, and only the last version of each. That costs the
-  // server a small part of what it takes to look one up for each event.
+  // Only events need the server to look up the document of each update. For tables the lane does
+  // that itself, for many documents at once and only in their last version, which costs the server
+  // far less.
   Watch::Detail usual_detail() const {
-    return use_.feeds_events ? Watch::Detail::looked_up : Watch::Detail::logged;
+    return options_.feeds_events ? Watch::Detail::looked_up : Watch::Detail::logged;
   }
 
   void fetch(std::chrono::milliseconds wait, Stop stop) {
@@ -136,8 +182,9 @@ class EventStream final : public ChangeStream {
     if (single_steps_ > 0 && !events_.empty()) --single_steps_;
   }
 
-  // An event of more than 16 MB fails its whole batch. So the stream goes on by single events until
-  // it fails again, and takes that one without its documents, which leaves them to a lookup.
+  // An event of more than 16 MB fails its whole batch. The stream then asks for one event at a time
+  // until it fails again, which finds the large one. It reads that event without its documents, and
+  // leaves them to a look-up.
   Bson next_reply(std::int64_t most, std::chrono::milliseconds wait, Stop stop) {
     try {
       return watch_.next(most, wait, stop);
@@ -147,7 +194,7 @@ class EventStream final : public ChangeStream {
     if (std::exchange(single_steps_, single_steps_ > 0 ? 0 : batch_size) == 0) return {};
     watch_.open(point_, Watch::Detail::keys, stop);
     Bson reply;
-    // It may have to pass events that came before, or that are of other collections.
+    // The reopened cursor may first give events that were already delivered, or empty replies.
     for (BsonView event; watch_.is_open() && !ResumePoint(point_).advance(event["_id"]);) {
       reply = watch_.next(1, longest_wait, stop);
       event = reply["cursor"]["nextBatch"]["0"];
@@ -156,7 +203,7 @@ class EventStream final : public ChangeStream {
     return reply;
   }
 
-  // A member that is cut off from the others keeps answering, with nothing new.
+  // A member that is cut off from the others keeps answering, but never has new events.
   static Problem standing_still() {
     return {.code = "mongodb.unavailable",
             .summary = "MongoDB's change stream has stood still for 30 s.",
@@ -178,10 +225,10 @@ class EventStream final : public ChangeStream {
   }
 
   void deliver(const ChangeEvent& event, ChangeSink& sink) {
-    deployment_.hear_of(event.time);
+    deployment_.advance_read_time(event.time);
     const std::optional<std::size_t> table = table_named(event.collection);
     Transaction transaction = event.transaction();
-    transaction.is_marked = use_.flags_marked_writes && is_marked_session(event.session);
+    transaction.is_marked = options_.flags_marked_writes && is_marked_session(event.session);
     sink.begin(transaction);
     if (event.operation == "drop" && table) {
       sink.invalidate(*table, "the collection was dropped");
@@ -203,19 +250,20 @@ class EventStream final : public ChangeStream {
     const bool has_document = !is_marked && event.whole.type == BsonType::document;
     const std::array row{Cell(id_text_),
                          has_document ? Cell(event.whole.bytes) : Cell::unchanged()};
-    // An update that wins a conflict is made again, and by then its document is overwritten.
-    const bool may_be_redone = use_.flags_marked_writes && !is_marked && event.update.exists();
-    const Bson particulars = use_.feeds_events || may_be_redone ? event.particulars() : Bson();
+    // In two-way sync, an update that wins a conflict is redone after the other side has
+    // overwritten its document. That needs the update's description.
+    const bool may_be_redone = options_.flags_marked_writes && !is_marked && event.update.exists();
+    const Bson metadata = options_.feeds_events || may_be_redone ? event.metadata() : Bson();
     Change change{.operation = event.operation == "insert"   ? Operation::insert
                                : event.operation == "delete" ? Operation::remove
                                                              : Operation::update,
-                  .place = particulars.view().bytes};
+                  .place = metadata.view().bytes};
     (change.operation == Operation::remove ? change.before : change.after) = row;
     sink.change(table, layout_, change);
   }
 
-  // Several events can have one time. Only a reply with none, to a request that was sent after the
-  // watermark, shows that all of those have come.
+  // Several events can share a cluster time. So a watermark at the stream's present time is
+  // delivered only after an empty reply to a request that was sent after the watermark.
   void deliver_watermarks(ChangeSink& sink) {
     const bool is_at_end = events_.empty() && watch_.is_open();
     std::erase_if(awaited_, [&](const Watermarks::Watermark& watermark) {
@@ -228,7 +276,7 @@ class EventStream final : public ChangeStream {
 
   Deployment& deployment_;
   Watermarks& watermarks_;
-  const StreamUse use_;
+  const SourceOptions& options_;
   const std::vector<TableName> tables_;
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, std::size_t> indexes_;
   const std::shared_ptr<const Layout> layout_ = whole_layout();
@@ -237,22 +285,56 @@ class EventStream final : public ChangeStream {
   Clock::time_point moved_at_ = Clock::now();
 
   Bson reply_;
-  std::vector<BsonView> events_;  // Of that reply.
+  std::vector<BsonView> events_;  // Borrowed from `reply_`.
   std::size_t next_ = 0;
   bool is_drained_ = false;
+  // How many more events to ask for one at a time. See next_reply().
   std::int64_t single_steps_ = 0;
   std::string id_text_;
 
-  std::vector<Watermarks::Watermark> awaited_;  // As of the last request.
+  // The watermarks that were pending when the last request was sent.
+  std::vector<Watermarks::Watermark> awaited_;
   std::vector<std::string> delivered_watermarks_;
+};
+
+class Oplog final : public ChangeLog {
+ public:
+  Oplog(Deployment& deployment, SourceOptions options)
+      : deployment_(deployment), options_(std::move(options)) {}
+
+  // The oplog always carries every collection.
+  bool publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override { return true; }
+
+  LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
+    return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};
+  }
+
+  // The oplog keeps nothing for a reader. The command only lets the caller notice a dead server.
+  std::optional<std::uint64_t> held_bytes(Stop stop) override {
+    deployment_.now(stop);
+    return std::nullopt;
+  }
+
+  std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
+                                            Stop stop) override {
+    return std::make_unique<EventStream>(deployment_, watermarks_, options_, std::move(tables),
+                                         from, stop);
+  }
+
+  void emit_watermark(const TableName& table, const std::string& token, Stop stop) override {
+    watermarks_.add({token, deployment_.await_writes_to(table, stop)});
+  }
+
+ private:
+  Deployment& deployment_;
+  const SourceOptions options_;
+  Watermarks watermarks_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeStream> open_change_stream(Deployment& deployment, Watermarks& watermarks,
-                                                 StreamUse use, std::vector<TableName> tables,
-                                                 const Position& from, Stop stop) {
-  return std::make_unique<EventStream>(deployment, watermarks, use, std::move(tables), from, stop);
+std::unique_ptr<ChangeLog> make_change_log(Deployment& deployment, const SourceOptions& options) {
+  return std::make_unique<Oplog>(deployment, options);
 }
 
 }  // namespace rowtide::mongodb

@@ -16,7 +16,7 @@
 namespace rowtide::mongodb {
 namespace {
 
-// The history is lost, or the token is not in it. The long codes are those of older servers.
+// The server's codes for a resume point that is not in the oplog. Older servers use the long ones.
 constexpr auto gap_codes = std::to_array<std::int64_t>({280, 286, 40576, 40585, 40615});
 
 // Tokens sort as their `_data` does, which is in hex: one byte, then the time, then the rest.
@@ -85,7 +85,8 @@ Watch::Watch(const Endpoint& endpoint, std::span<const TableName> collections)
 
 void Watch::open(const ResumePoint& from, Detail detail, Stop stop) {
   close(stop);
-  // The server looks for a token's own event, which a stream of other collections may not have.
+  // The server insists on finding the token's own event, which a stream of other collections may
+  // filter out. Such a stream resumes by time.
   const bool by_token = from.token.view().exists() && from.scope == scope_;
   const Bson options =
       document({{"allChangesForCluster", database_ == "admin" ? Bson(true) : Bson()},
@@ -111,7 +112,7 @@ void Watch::close(Stop stop) {
 }
 
 Bson Watch::next(std::int64_t most, std::chrono::milliseconds wait, Stop stop) {
-  // To the server, no time at all would mean its default.
+  // The server would take a limit of zero to mean its default.
   return run(document({{"getMore", cursor_},
                        {"collection", cursor_collection_},
                        {"batchSize", most},

@@ -10,42 +10,44 @@
 #include "connectors/mongodb/source/deployment.h"
 #include "model/change.h"
 #include "model/table_name.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::mongodb {
 
-// Where a change stream goes on. Its stored form is in docs/formats.md.
+// The place from which a change stream resumes. Its stored form is in docs/formats.md.
 struct ResumePoint {
   static ResumePoint decode(const Position& position);
   Position encode() const;
 
-  // Moves on to a resume token, unless it is past that already. Returns whether it moved.
+  // Moves to a resume token, unless the point is already at or past it. Returns whether it moved.
   bool advance(BsonView next_token);
 
   ClusterTime time = 0;
-  Bson token;         // Missing at first: the stream then starts with `time`.
+  Bson token;         // Missing until a stream has given one. A stream then starts at `time`.
   std::string scope;  // Watch::scope() of the stream that gave the token.
 };
 
-// The server's cursor on the changes of some collections, with a connection of its own.
+// The server's cursor on the changes of some collections, with a connection of its own. Its calls
+// throw Gap if the oplog no longer reaches back to the resume point.
 class Watch {
  public:
   enum class Detail : std::uint8_t {
     keys,       // No event has a document.
-    logged,     // Inserts and replacements have theirs.
-    looked_up,  // So have updates, as it is when the event is read.
+    logged,     // Inserts and replacements have their documents.
+    looked_up,  // Updates too have theirs, in the version at the time of reading.
   };
 
-  // Each call throws Gap if the oplog no longer continues from where it is to.
   Watch(const Endpoint& endpoint, std::span<const TableName> collections);
 
-  // Differs for other collections.
+  // A hash of the set of collections that it watches.
   const std::string& scope() const { return scope_; }
   bool is_open() const { return cursor_ != 0; }
 
   // Closes any earlier cursor. The new one may repeat events that have the point's time.
   void open(const ResumePoint& from, Detail detail, Stop stop);
   void close(Stop stop);
-  // Gives the server's reply. After a failure, or the last event of a database, it is closed.
+  // Returns the server's reply. The cursor is closed after a failure, and after the event that
+  // invalidates it, such as the drop of its database.
   Bson next(std::int64_t most, std::chrono::milliseconds wait, Stop stop);
 
  private:

@@ -1,9 +1,35 @@
 #include "connectors/mongodb/target/alterations.h"
 
+#include <fmt/core.h>
+
 #include "connectors/mongodb/target/documents.h"
+#include "connectors/mongodb/target/plan.h"
+#include "connectors/mongodb/target/reader.h"
 
 namespace rowtide::mongodb {
 namespace {
+
+// The updateMany that brings old documents into line with an alteration. Safe to repeat.
+struct DocumentUpdate {
+  Bson update;  // Missing if the documents need no change.
+  // The update applies only where `field` meets `condition`. Both are empty for a pipeline.
+  std::string field;
+  Bson condition;
+
+  // A pipeline can reach a field of any name, but needs Server::has_free_field_names.
+  bool is_pipeline() const { return update.view().type == BsonType::array; }
+  Bson filter(BsonView other_conditions) const {
+    return DocumentBuilder().add({{field, condition}}).add_fields_of(other_conditions).finish();
+  }
+};
+
+// Encodes a canonical value as a field of that type holds it. Missing if the type refuses it.
+Bson stored_value(const TargetType& type, std::string_view value) {
+  std::string bytes;
+  const auto stored =
+      ValueEncoder(/*dollar_names=*/false).append(bytes, field_type(type), Cell(value));
+  return stored ? Bson(*stored, std::move(bytes)) : Bson();
+}
 
 Bson call(std::string_view name, const Bson& argument) { return document({{name, argument}}); }
 
@@ -18,7 +44,7 @@ Bson value_of_new_field(const Alteration& alteration) {
   return alteration.fill ? stored_value(alteration.type, *alteration.fill) : nullptr;
 }
 
-// What the document becomes.
+// The aggregation expression for the altered document.
 Bson altered_document(const Alteration& alteration) {
   const Bson value = get_field(alteration.column);
   if (alteration.action == Alteration::Action::add) {
@@ -31,19 +57,6 @@ Bson altered_document(const Alteration& alteration) {
   const Bson is_missing = call("$eq", array({call("$type", value), "missing"}));
   return call("$cond",
               array({is_missing, "$$ROOT", set_field(without, alteration.new_name, value)}));
-}
-
-}  // namespace
-
-Bson DocumentUpdate::filter(BsonView others) const {
-  return DocumentBuilder().add({{field, condition}}).add_fields_of(others).finish();
-}
-
-Bson stored_value(const TargetType& type, std::string_view value) {
-  std::string bytes;
-  const auto stored =
-      ValueEncoder(/*dollar_names=*/false).append(bytes, field_type(type), Cell(value));
-  return stored ? Bson(*stored, std::move(bytes)) : Bson();
 }
 
 DocumentUpdate update_for(const Alteration& alteration) {
@@ -62,6 +75,63 @@ DocumentUpdate update_for(const Alteration& alteration) {
     return {call("$rename", document({{name, alteration.new_name}})), name, call("$exists", true)};
   }
   return {call("$unset", document({{name, ""}})), name, call("$exists", true)};
+}
+
+class DocumentEditor final : public SchemaEditor {
+ public:
+  DocumentEditor(Database& database, Fence& fence, bool marks_writes)
+      : database_(database), fence_(fence), marks_writes_(marks_writes) {}
+
+  std::string render(const TableMapping& mapping, const Alteration& alteration) const override {
+    const DocumentUpdate step = update_for(alteration);
+    if (!step.update.view().exists()) return "";
+    const Bson scope = scope_of(mapping);
+    return fmt::format("{}.getCollection({}).updateMany({}, {})",
+                       database_in_shell(database_.name()),
+                       to_json(Bson(mapping.table.name).view()),
+                       to_json(step.filter(scope.view()).view()), to_json(step.update.view()));
+  }
+
+  // Whether JSON with a $ in a name is stored as a document or as text depends on the server's
+  // version, which is not known here.
+  bool can_fill(const MappedColumn& column, std::string_view value) const override {
+    const bool has_dollar_name = column.value_type.kind == Kind::json && value.contains('$');
+    return !has_dollar_name && stored_value(column.type, value).view().exists();
+  }
+
+  void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
+    const DocumentUpdate step = update_for(alteration);
+    if (!step.update.view().exists()) return;
+    const Server server = database_.server(stop);
+    if (step.is_pipeline() && !server.has_free_field_names) {
+      throw Error({.code = "mongodb.bad_field_name",
+                   .summary = fmt::format("The field \"{}\" cannot be altered.", alteration.column),
+                   .cause = "Before MongoDB 5.0, updates cannot reach a name with a dot or a $.",
+                   .fix = "Give the column a plain name with the entity's `columns`."});
+    }
+    Collection collection(database_, fence_, mapping, marks_writes_);
+    const auto statement_for = [&](const Bson& ids) {
+      return document({{"q", step.filter(document({{"_id", ids}}).view())},
+                       {"u", step.update},
+                       {"multi", true}});
+    };
+    const auto update = [&](const Rows& addresses) {
+      collection.write_each(Collection::Verb::update, addresses, statement_for, stop);
+    };
+    scan_addresses(*make_reader(collection, mapping, server), update, stop);
+  }
+
+ private:
+  Database& database_;
+  Fence& fence_;
+  const bool marks_writes_;
+};
+
+}  // namespace
+
+std::unique_ptr<SchemaEditor> make_schema_editor(Database& database, Fence& fence,
+                                                 bool marks_writes) {
+  return std::make_unique<DocumentEditor>(database, fence, marks_writes);
 }
 
 }  // namespace rowtide::mongodb

@@ -6,15 +6,19 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
+#include <vector>
 
+#include "base/stop.h"
+#include "connectors/mongodb/database.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/id_page.h"
 
 namespace rowtide::mongodb {
 namespace {
 
-// Enough to make a round trip and a journal flush cheap, and far within the time limit.
+// Large enough to spread the cost of a round trip and a journal flush, yet far within the time
+// limit.
 constexpr std::size_t most_per_command = 10'000;
 constexpr std::size_t bytes_per_command = std::size_t{2} << 20;
 
@@ -71,14 +75,13 @@ Bson write_concern_of(const Settings& settings) {
                    {"wtimeout", std::int64_t{settings.duration("timeout").count()}}});
 }
 
-Collection::Collection(Database& database, Fence& fence, std::string name)
+Collection::Collection(Database& database, Fence& fence, const TableMapping& mapping,
+                       bool is_marked)
     : database_(database),
       fence_(fence),
-      name_(std::move(name)),
-      write_concern_(write_concern_of(database.endpoint().settings)) {}
-
-void Collection::mark_writes(std::string_view owner) {
-  marked_ = std::make_shared<MarkedWrites>(database_, owner, write_concern_);
+      name_(mapping.table.name),
+      write_concern_(write_concern_of(database.endpoint().settings)) {
+  if (is_marked) marked_ = std::make_shared<MarkedWrites>(database_, mapping.owner, write_concern_);
 }
 
 Collection::Conflicts Collection::write(Verb verb, std::size_t count,
@@ -148,13 +151,8 @@ Bson Collection::scan_page(const Bson& after, std::size_t most, const Bson& proj
                     .size = std::min(most, most_per_command),
                     .projection = projection,
                     .skips_from = after.view().exists()};
-  const Bson cursor = page.read([&](auto fields) -> Bson {
-    const Bson command = DocumentBuilder()
-                             .add({{"find", name_}})
-                             .add(fields)
-                             .add({{"maxTimeMS", std::int64_t{database_.time_limit().count()}}})
-                             .finish();
-    return database_.lease(stop)->run(database_.name(), command.view(), stop)["cursor"];
+  const Bson cursor = page.read([&](auto fields) {
+    return database_.find({database_.name(), name_}, fields, {}, stop);
   });
   BsonView last;
   cursor["firstBatch"].for_each([&](BsonView found) {
@@ -192,6 +190,83 @@ void Collection::send(Verb verb, BsonView statements, const MarkedWrites::Reject
   }
   reply["writeErrors"].for_each(
       [&](BsonView error) { reject(static_cast<std::size_t>(error["index"].integer()), error); });
+}
+
+MarkedWrites::MarkedWrites(Database& database, std::string_view owner, Bson write_concern)
+    : database_(database),
+      session_(SessionId::marked(owner)),
+      write_concern_(std::move(write_concern)) {}
+
+void MarkedWrites::run(const Command& command, BsonView statements, const Rejection& reject,
+                       Stop stop) {
+  constexpr std::size_t most_per_transaction = 1000;
+  constexpr int most_clashes_in_a_row = 100;
+  const std::vector<Bson> all = elements_of(statements);
+
+  // The transaction shrinks until a failing statement is its first, and grows again past that one.
+  std::size_t size = most_per_transaction;
+  int clashes = 0;
+  for (std::size_t next = 0; next < all.size();) {
+    size = std::min({size, most_per_transaction, all.size() - next});
+    try {
+      const Bson reply = transact(command, std::span(all).subspan(next, size), stop);
+      const BsonView error = reply["writeErrors"]["0"];
+      if (const auto before = error["index"].integer(); before > 0) {
+        size = std::min(static_cast<std::size_t>(before), size - 1);
+      } else if (error.exists()) {
+        reject(next++, error);
+      } else {
+        next += std::exchange(size, 2 * size);
+      }
+      clashes = 0;
+    } catch (const Refusal& refusal) {
+      // The application was writing one of the documents just then.
+      if (refusal.code() != write_conflict || ++clashes == most_clashes_in_a_row) throw;
+      if (size == 1) sleep_for(std::chrono::milliseconds(clashes), stop);
+      size = (size + 1) / 2;
+    }
+  }
+}
+
+Bson MarkedWrites::transact(const Command& command, std::span<const Bson> statements, Stop stop) {
+  const auto connection = database_.lease(stop);
+  throw_if_stopped(stop);
+  // A transaction that is left open locks its documents for a minute, so a stop lets it finish.
+  const Grace grace(stop, std::chrono::seconds(3));
+  const Bson in_transaction =
+      document({{"txnNumber", ++transaction_number_},
+                {"autocommit", false},
+                {"maxTimeMS", std::int64_t{database_.time_limit().count()}}});
+  const Bson write = DocumentBuilder()
+                         .add_fields_of(command(array_of(statements).view()).view())
+                         .add({{"startTransaction", true}})
+                         .add_fields_of(in_transaction.view())
+                         .finish();
+  Bson reply = connection->run_in(session_, database_.name(), write.view(), grace.token());
+  if (reply["writeErrors"].exists()) return reply;
+
+  const Bson commit = DocumentBuilder()
+                          .add({{"commitTransaction", 1}, {"writeConcern", write_concern_}})
+                          .add_fields_of(in_transaction.view())
+                          .finish();
+  const Bson outcome = connection->run_in(session_, "admin", commit.view(), grace.token());
+  if (const BsonView error = outcome["writeConcernError"]; error.exists()) {
+    throw Error(write_concern_problem(error));
+  }
+  return reply;
+}
+
+void end_marked_transactions(Database& database, std::string_view owner, Stop stop) {
+  const Bson pipeline =
+      array({document({{"$currentOp", document({{"allUsers", false}, {"idleSessions", true}})}}),
+             document({{"$match", document({{"lsid.id", SessionId::all_marked_by(owner)}})}}),
+             document({{"$project", document({{"id", "$lsid.id"}})}})});
+  const Bson reply = database.run_as_admin(
+      {{"aggregate", 1}, {"pipeline", pipeline}, {"cursor", document({})}}, stop);
+  // An empty list would end all of the user's sessions.
+  if (const BsonView sessions = reply["cursor"]["firstBatch"]; sessions["0"].exists()) {
+    database.run_as_admin({{"killSessions", sessions}}, stop);
+  }
 }
 
 }  // namespace rowtide::mongodb

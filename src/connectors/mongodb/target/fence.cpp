@@ -29,8 +29,8 @@ void Fence::wait(const std::string& collection, Stop stop) {
     }
     sleep_for(50ms, stop);
   }
-  sleep_for(std::chrono::ceil<std::chrono::microseconds>(last_doubt_.load() + longest_write -
-                                                         Clock::now()),
+  sleep_for(std::chrono::ceil<std::chrono::microseconds>(last_unknown_outcome_.load() +
+                                                         longest_write - Clock::now()),
             stop);
 }
 

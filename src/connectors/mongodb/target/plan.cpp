@@ -7,22 +7,17 @@
 #include <optional>
 
 #include "clients/bson/whole_documents.h"
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
+#include "sdk/checks.h"
 
 namespace rowtide::mongodb {
 namespace {
 
 using namespace std::string_view_literals;
 
-std::vector<std::string> needed_actions() { return {"find", "insert", "update", "remove"}; }
-
 std::string in_quotes(const std::string& text) { return to_json(Bson(text).view()); }
-
-Check check_of(std::string name, std::optional<Problem> problem) {
-  return problem ? Check::failed(std::move(name), *std::move(problem))
-                 : Check::passed(std::move(name));
-}
 
 std::optional<Problem> database_name_problem(const std::string& name) {
   constexpr std::size_t longest = 63;
@@ -131,7 +126,7 @@ std::vector<std::string> grants_for(const Endpoint& endpoint, const std::string&
 std::optional<Problem> privilege_problem(Database& database, const std::string& collection,
                                          Stop stop) {
   const std::vector<std::string> denied =
-      database.denied(database.name(), collection, needed_actions(), stop);
+      database.denied(collection, {"find", "insert", "update", "remove"}, stop);
   if (denied.empty()) return std::nullopt;
   const std::vector<std::string> grants = grants_for(database.endpoint(), collection);
   return Problem{
@@ -169,8 +164,7 @@ void plan_documents(TargetPlan& plan, const TableMapping& mapping, const Server&
     plan.checks.push_back(Check::passed("field names are valid"));
   }
 
-  std::optional<Problem> key_problem;
-  try {
+  plan.checks.push_back(check_finding("document key is one-to-one", [&] {
     const DocumentShape shape(mapping, server);
     plan.notes.push_back({"document_key", shape.key.preview(mapping)});
     plan.fingerprint = shape.key.fingerprint();
@@ -178,22 +172,16 @@ void plan_documents(TargetPlan& plan, const TableMapping& mapping, const Server&
       return field.type.stored == BsonType::document;
     });
     if (has_json && !shape.dollar_names) plan.fingerprint += " $-names-as-text";
-  } catch (const Error& error) {
-    key_problem = error.problem();
-  }
-  plan.checks.push_back(check_of("document key is one-to-one", std::move(key_problem)));
+    return std::nullopt;
+  }));
 }
 
 }  // namespace
 
 std::vector<Check> check_database(Database& database, Fence& fence, bool marks_writes, Stop stop) {
   std::vector<Check> checks;
-  const auto passes = [&](std::string name, const auto& find_problem) {
-    try {
-      checks.push_back(check_of(name, find_problem()));
-    } catch (const Error& error) {
-      checks.push_back(Check::failed(std::move(name), error.problem()));
-    }
+  const auto passes = [&](const std::string& name, const auto& find_problem) {
+    checks.push_back(check_finding(name, find_problem));
     return checks.back().outcome == Check::Outcome::passed;
   };
   const auto check_settings = [&] {
@@ -230,13 +218,13 @@ TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop
   const std::string& name = mapping.table.name;
   const Server server = database.server(stop);
   const Bson listed = database.collection(name, stop);
-  TargetPlan plan{
-      .checks = {check_of("collection name is valid",
-                          collection_name_problem(database.name(), name, server)),
-                 check_of("collection is a plain one",
-                          collection_kind_problem(name, listed.view())),
-                 check_of("may write to the collection", privilege_problem(database, name, stop))},
-      .grants = grants_for(database.endpoint(), name)};
+  TargetPlan plan{.checks = {check_that("collection name is valid",
+                                        collection_name_problem(database.name(), name, server)),
+                             check_that("collection is a plain one",
+                                        collection_kind_problem(name, listed.view())),
+                             check_that("may write to the collection",
+                                        privilege_problem(database, name, stop))},
+                  .grants = grants_for(database.endpoint(), name)};
   if (!listed.view().exists()) {
     plan.ddl.push_back(fmt::format("{}.createCollection({})", database_in_shell(database.name()),
                                    in_quotes(name)));

@@ -5,14 +5,14 @@
 
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/target/fence.h"
-#include "sdk/target.h"
+#include "sdk/target_catalog.h"
 
 namespace rowtide::mongodb {
 
 // See Target::check_connection().
 std::vector<Check> check_database(Database& database, Fence& fence, bool marks_writes, Stop stop);
 
-// See Target::plan().
+// See TargetCatalog::plan().
 TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop stop);
 
 // A database as the mongo shell names it.

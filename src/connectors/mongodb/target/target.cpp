@@ -1,35 +1,24 @@
 #include "connectors/mongodb/target/target.h"
 
-#include <fmt/core.h>
+#include <map>
+#include <utility>
 
 #include "clients/bson/whole_documents.h"
-#include "connectors/mongodb/database_identity.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/alterations.h"
 #include "connectors/mongodb/target/plan.h"
 #include "connectors/mongodb/target/reader.h"
+#include "connectors/mongodb/target/types.h"
 #include "connectors/mongodb/target/writer.h"
 #include "model/canonical.h"
-#include "sdk/signature.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mongodb {
 namespace {
 
-class DocumentTarget final : public Target {
+class CollectionCatalog final : public TargetCatalog {
  public:
-  explicit DocumentTarget(const Endpoint& endpoint) : database_(endpoint), fence_(database_) {}
-
-  void mark_writes(const std::string& /*pipeline*/) override { marks_writes_ = true; }
-
-  bool takes_documents_of(std::string_view system) const override { return system == system_name; }
-
-  std::vector<Check> check_connection(Stop stop) override {
-    return check_database(database_, fence_, marks_writes_, stop);
-  }
-
-  DatabaseIdentity identify(Stop stop) override {
-    return identify_database(database_, *database_.lease(stop), stop);
-  }
+  explicit CollectionCatalog(Database& database) : database_(database) {}
 
   TableName place(const TableName& source, const TableName& to) const override {
     const std::string& name = to.name.empty() ? source.name : to.name;
@@ -51,11 +40,16 @@ class DocumentTarget final : public Target {
     return tables;
   }
 
-  std::optional<TargetTable> describe(const TableName& table, Stop stop) override {
-    const Bson listed = database_.collection(table.name, stop);
-    if (!listed.view().exists()) return std::nullopt;
-    TargetTable found{.signature = signature_in(listed["options"]["validator"]["$comment"].text())};
-    canonical::write_bytes(found.identity, listed["info"]["uuid"].bytes);
+  std::map<TableName, TargetTable> describe(std::span<const TableName> tables, Stop stop) override {
+    std::map<TableName, TargetTable> found;
+    for (const TableName& table : tables) {
+      const Bson listed = database_.collection(table.name, stop);
+      if (!listed.view().exists()) continue;
+      TargetTable described{.signature =
+                                signature_in(listed["options"]["validator"]["$comment"].text())};
+      canonical::write_bytes(described.identity, listed["info"]["uuid"].bytes);
+      found.emplace(table, std::move(described));
+    }
     return found;
   }
 
@@ -72,7 +66,7 @@ class DocumentTarget final : public Target {
   }
 
   void create(const TableMapping& mapping, Stop stop) override {
-    if (describe(mapping.table, stop)) return;
+    if (describe_one(*this, mapping.table, stop)) return;
     // A collection has no comment of its own, and a validator that is only a comment passes all.
     const Bson validator = mapping.signature.empty()
                                ? Bson()
@@ -87,44 +81,28 @@ class DocumentTarget final : public Target {
     }
   }
 
-  std::string render(const TableMapping& mapping, const Alteration& alteration) const override {
-    const DocumentUpdate step = update_for(alteration);
-    if (!step.update.view().exists()) return "";
-    const Bson scope = scope_of(mapping);
-    return fmt::format("{}.getCollection({}).updateMany({}, {})",
-                       database_in_shell(database_.name()),
-                       to_json(Bson(mapping.table.name).view()),
-                       to_json(step.filter(scope.view()).view()), to_json(step.update.view()));
+ private:
+  Database& database_;
+};
+
+class MongoTarget final : public Target, public TableTarget {
+ public:
+  explicit MongoTarget(const TargetOptions& options)
+      : database_(options.endpoint),
+        marks_writes_(options.marks_writes),
+        traits_{.takes_whole_documents =
+                    options.source != nullptr && options.source->name == system_name} {}
+
+  TargetTraits traits() const override { return traits_; }
+
+  std::vector<Check> check_connection(Stop stop) override {
+    return check_database(database_, fence_, marks_writes_, stop);
   }
 
-  // How JSON is stored depends on the server's version.
-  bool can_fill(const MappedColumn& column, std::string_view value) const override {
-    const bool has_dollar_name = column.value_type.kind == Kind::json && value.contains('$');
-    return !has_dollar_name && stored_value(column.type, value).view().exists();
-  }
-
-  void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
-    const DocumentUpdate step = update_for(alteration);
-    if (!step.update.view().exists()) return;
-    const Server server = database_.server(stop);
-    if (step.is_pipeline() && !server.has_free_field_names) {
-      throw Error({.code = "mongodb.bad_field_name",
-                   .summary = fmt::format("The field \"{}\" cannot be altered.", alteration.column),
-                   .cause = "Before MongoDB 5.0, updates cannot reach a name with a dot or a $.",
-                   .fix = "Give the column a plain name with the entity's `columns`."});
-    }
-    Collection collection = collection_of(mapping);
-    const auto statement_for = [&](const Bson& ids) {
-      return document({{"q", step.filter(document({{"_id", ids}}).view())},
-                       {"u", step.update},
-                       {"multi", true}});
-    };
-    const auto update = [&](const Rows& addresses) {
-      collection.write_each(Collection::Verb::update, addresses, statement_for, stop);
-    };
-    CollectionReader reader(collection, mapping, server);
-    scan_addresses(reader, update, stop);
-  }
+  DatabaseIdentity identify(Stop stop) override { return database_.identify(stop); }
+  TargetCatalog& catalog() override { return catalog_; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *editor_; }
 
   void fence(const TableMapping& mapping, Stop stop) override {
     if (marks_writes_ && fence_.can_see_writes(stop)) {
@@ -133,37 +111,29 @@ class DocumentTarget final : public Target {
     fence_.wait(mapping.table.name, stop);
   }
 
-  std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) override {
-    return std::make_unique<CollectionWriter>(collection_of(mapping), mapping,
-                                              database_.server(stop));
-  }
-
-  std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) override {
-    return std::make_unique<CollectionWriter>(Collection(database_, fence_, mapping.table.name),
-                                              mapping, database_.server(stop));
+  std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
+    return make_session(database_, fence_, options.is_marked);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
-    return std::make_unique<CollectionReader>(collection_of(mapping), mapping,
-                                              database_.server(stop));
+    return make_reader(Collection(database_, fence_, mapping, /*is_marked=*/false), mapping,
+                       database_.server(stop));
   }
 
  private:
-  Collection collection_of(const TableMapping& mapping) {
-    Collection collection(database_, fence_, mapping.table.name);
-    if (marks_writes_) collection.mark_writes(mapping.owner);
-    return collection;
-  }
-
   Database database_;
-  Fence fence_;
-  bool marks_writes_ = false;
+  const bool marks_writes_;
+  const TargetTraits traits_;
+  Fence fence_{database_};
+  CollectionCatalog catalog_{database_};
+  const std::unique_ptr<SchemaEditor> editor_ =
+      make_schema_editor(database_, fence_, marks_writes_);
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint) {
-  return std::make_unique<DocumentTarget>(endpoint);
+std::unique_ptr<Target> make_target(const TargetOptions& options) {
+  return std::make_unique<MongoTarget>(options);
 }
 
 }  // namespace rowtide::mongodb

@@ -2,12 +2,11 @@
 
 #include <memory>
 
-#include "sdk/connector.h"
 #include "sdk/target.h"
 
 namespace rowtide::mongodb {
 
 // Stores each row as one document.
-std::unique_ptr<Target> make_target(const Endpoint& endpoint);
+std::unique_ptr<Target> make_target(const TargetOptions& options);
 
 }  // namespace rowtide::mongodb

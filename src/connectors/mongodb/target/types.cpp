@@ -12,26 +12,26 @@
 namespace rowtide::mongodb {
 namespace {
 
-constexpr std::string_view fallback_code = "mongodb.stored_as_text";
 constexpr int decimal128_digits = 34;
 constexpr int date_scale = 3;
 
 struct TypeName {
   const char* name;
   BsonType type;
+  Kind holds = Kind::text;
 };
 
-// The first name of each is the server's own.
+// The first name listed for a type is the server's own, and the later ones are aliases.
 constexpr auto type_names = std::to_array<TypeName>({
-    {"int", BsonType::int32},
-    {"long", BsonType::int64},
-    {"double", BsonType::float64},
-    {"decimal", BsonType::decimal128},
-    {"bool", BsonType::boolean},
-    {"binData", BsonType::binary},
+    {"int", BsonType::int32, Kind::int32},
+    {"long", BsonType::int64, Kind::int64},
+    {"double", BsonType::float64, Kind::float64},
+    {"decimal", BsonType::decimal128, Kind::decimal},
+    {"bool", BsonType::boolean, Kind::boolean},
+    {"binData", BsonType::binary, Kind::bytes},
     {"date", BsonType::date},
     {"string", BsonType::string},
-    {"object", BsonType::document},
+    {"object", BsonType::document, Kind::json},
     {"array", BsonType::array},
     {"int32", BsonType::int32},
     {"int64", BsonType::int64},
@@ -80,29 +80,11 @@ BsonType natural_type(Kind kind) {
 }
 
 Type values_of(BsonType type, Kind source) {
-  switch (type) {
-    case BsonType::boolean:
-      return {.kind = Kind::boolean};
-    case BsonType::int32:
-      return {.kind = Kind::int32};
-    case BsonType::int64:
-      return {.kind = Kind::int64};
-    case BsonType::float64:
-      return {.kind = Kind::float64};
-    case BsonType::decimal128:
-      return {.kind = Kind::decimal};
-    case BsonType::binary:
-      return {.kind = Kind::bytes};
-    case BsonType::document:
-      return {.kind = Kind::json};
-    case BsonType::date: {
-      if (source == Kind::date) return {.kind = source};
-      const bool has_no_zone = source == Kind::time || source == Kind::timestamp;
-      return {.kind = has_no_zone ? source : Kind::timestamptz, .scale = date_scale};
-    }
-    default:
-      return {.kind = Kind::text};
-  }
+  if (type != BsonType::date)
+    return {.kind = std::ranges::find(type_names, type, &TypeName::type)->holds};
+  if (source == Kind::date) return {.kind = source};
+  const bool has_no_zone = source == Kind::time || source == Kind::timestamp;
+  return {.kind = has_no_zone ? source : Kind::timestamptz, .scale = date_scale};
 }
 
 TargetType scalar_type(BsonType type, Kind source) {
@@ -117,20 +99,20 @@ TargetType array_type(Kind source) {
   return type;
 }
 
-// The values of `source` that its natural type cannot hold.
-std::vector<std::string> misfits_of(const Type& source) {
-  std::vector<std::string> misfits;
+// Describes the values of `source` that its natural BSON type cannot hold.
+std::vector<std::string> inexact_values_of(const Type& source) {
+  std::vector<std::string> inexact;
   const BsonType type = natural_type(source.kind);
   if (type == BsonType::decimal128 &&
       source.precision.value_or(decimal128_digits + 1) > decimal128_digits) {
-    misfits.emplace_back("numbers of more than 34 digits");
+    inexact.emplace_back("numbers of more than 34 digits");
   }
-  if (type == BsonType::date) misfits.emplace_back("dates outside the years 1 to 9999");
+  if (type == BsonType::date) inexact.emplace_back("dates outside the years 1 to 9999");
   if (type == BsonType::document) {
-    misfits.emplace_back("JSON that is a bare string or null, or that BSON cannot hold exactly");
+    inexact.emplace_back("JSON that is a bare string or null, or that BSON cannot hold exactly");
   }
-  if (source.array) misfits.emplace_back("arrays that are not numbered from 1");
-  return misfits;
+  if (source.array) inexact.emplace_back("arrays that are not numbered from 1");
+  return inexact;
 }
 
 }  // namespace
@@ -138,11 +120,11 @@ std::vector<std::string> misfits_of(const Type& source) {
 TargetType proposed_type(const Type& source) {
   TargetType type =
       source.array ? array_type(source.kind) : scalar_type(natural_type(source.kind), source.kind);
-  const std::vector<std::string> misfits = misfits_of(source);
-  if (misfits.empty()) return type;
+  const std::vector<std::string> inexact = inexact_values_of(source);
+  if (inexact.empty()) return type;
   type.caveat = Problem{
-      .code = std::string(fallback_code),
-      .summary = fmt::format("Stored as their text: {}.", absl::StrJoin(misfits, "; ")),
+      .code = "mongodb.stored_as_text",
+      .summary = fmt::format("Stored as their text: {}.", absl::StrJoin(inexact, "; ")),
       .cause = fmt::format("MongoDB's {} has no exact form for them.", type.name),
       .fix = fmt::format("Nothing is lost. To have one type in the field, set `type: string`, or "
                          "set `type: {}` to refuse such rows.",
@@ -161,10 +143,11 @@ TargetType named_type(const std::string& name, const Type& source) {
                       "array."});
 }
 
+// Only proposed_type() adds a caveat, and only to a type that falls back to text.
 FieldType field_type(const TargetType& type) {
   return {.stored = type.holds.array ? natural_type(type.holds.kind) : type_called(type.name),
           .is_array = type.holds.array,
-          .falls_back_to_text = type.caveat && type.caveat->code == fallback_code};
+          .falls_back_to_text = type.caveat.has_value()};
 }
 
 }  // namespace rowtide::mongodb

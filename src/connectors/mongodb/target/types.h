@@ -12,7 +12,8 @@ struct FieldType {
   // Of the value, or of an array's elements. `document` stands for whatever a JSON value is.
   BsonType stored = BsonType::string;
   bool is_array = false;
-  // A value that has no exact form in BSON is stored as its text. Otherwise it refuses its row.
+  // If set, a value that has no exact form in BSON is stored as its text. If not, its row is
+  // refused.
   bool falls_back_to_text = false;
 };
 
@@ -20,7 +21,7 @@ TargetType proposed_type(const Type& source);
 // Throws Error if `name` is no type.
 TargetType named_type(const std::string& name, const Type& source);
 
-// For a type that one of those two gave.
+// `type` must come from proposed_type() or named_type().
 FieldType field_type(const TargetType& type);
 
 }  // namespace rowtide::mongodb

@@ -2,14 +2,20 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/random_id.h"
+#include "connectors/mongodb/target/collection.h"
+#include "connectors/mongodb/target/documents.h"
+#include "connectors/mongodb/target/reader.h"
 
 namespace rowtide::mongodb {
 namespace {
 
-// `whole`, and then the fields that only `old` has.
+// Returns the fields of `whole`, followed by those that only `old` has.
 Bson with_other_fields(BsonView whole, BsonView old) {
   DocumentBuilder merged;
   merged.add_fields_of(whole);
@@ -19,136 +25,174 @@ Bson with_other_fields(BsonView whole, BsonView old) {
   return merged.finish();
 }
 
-}  // namespace
+class CollectionWriter final : public TableWriter {
+ public:
+  CollectionWriter(const Collection& collection, const TableMapping& mapping, const Server& server)
+      : collection_(collection),
+        shape_(mapping, server),
+        reader_(make_reader(collection, mapping, server)) {}
 
-CollectionWriter::CollectionWriter(const Collection& collection, const TableMapping& mapping,
-                                   const Server& server)
-    : collection_(collection), shape_(mapping, server), reader_(collection, mapping, server) {}
+  void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
+    erase(reader_->addresses(batch.deletes, stop), stop);
 
-void CollectionWriter::write(const WriteBatch& batch, WriteMethod method, Stop stop) {
-  erase(reader_.addresses(batch.deletes, stop), stop);
+    DocumentEncoder encoder(shape_);
+    std::vector<Row> rows;
+    rows.reserve(batch.upserts.size());
+    for (const Row row : batch.upserts) rows.push_back(row);
+    // Marked writes use only upserts, because an insert of an existing id would abort the
+    // transaction.
+    if (method == WriteMethod::standard || collection_.marks_writes()) {
+      for (const Row row : batch.inserts) rows.push_back(row);
+    } else {
+      // An insert costs the server less than half of what an upsert does.
+      const auto append_document = [&](std::string& out, std::size_t index) {
+        out += encoder.document_of(batch.inserts[index]).bytes;
+      };
+      const Collection::Conflicts conflicts =
+          collection_.write(Collection::Verb::insert, batch.inserts.size(), append_document, stop);
+      for (const std::size_t index : conflicts.statements) rows.push_back(batch.inserts[index]);
+    }
 
-  DocumentEncoder encoder(shape_);
-  std::vector<Row> rows;
-  rows.reserve(batch.upserts.size());
-  for (const Row row : batch.upserts) rows.push_back(row);
-  // Each insert that meets a document would cost a marked write its transaction.
-  if (method == WriteMethod::standard || collection_.marks_writes()) {
-    for (const Row row : batch.inserts) rows.push_back(row);
-  } else {
-    // An insert costs the server less than half of what an upsert does.
-    const auto append_document = [&](std::string& out, std::size_t index) {
-      out += encoder.document_of(batch.inserts[index]).bytes;
+    upsert(rows, encoder, stop);
+    // Try the refused rows again. A later row of the batch, or another writer of the same key, may
+    // have been in their way.
+    const Problem problem = upsert(rows, encoder, stop);
+    if (rows.size() == 1) throw Error(problem);
+    if (rows.size() > 1) exchange_unique_values(rows, encoder, stop);
+  }
+
+  void erase(const Rows& addresses, Stop stop) override { collection_.remove(addresses, stop); }
+
+  void truncate(Stop stop) override {
+    scan_addresses(
+        *reader_, [&](const Rows& addresses) { erase(addresses, stop); }, stop);
+  }
+
+ private:
+  // Removes from `rows` all that were written, and returns the problem of the first that remains.
+  Problem upsert(std::vector<Row>& rows, DocumentEncoder& encoder, Stop stop) {
+    const auto append_statement = [&](std::string& out, std::size_t index) {
+      append_upsert(out, encoder.document_of(rows[index]), shape_.update);
     };
     const Collection::Conflicts conflicts =
-        collection_.write(Collection::Verb::insert, batch.inserts.size(), append_document, stop);
-    for (const std::size_t index : conflicts.statements) rows.push_back(batch.inserts[index]);
+        collection_.write(Collection::Verb::update, rows.size(), append_statement, stop);
+    std::vector<Row> remaining;
+    remaining.reserve(conflicts.statements.size());
+    for (const std::size_t index : conflicts.statements) remaining.push_back(rows[index]);
+    rows = std::move(remaining);
+    return conflicts.first;
   }
 
-  upsert(rows, encoder, stop);
-  // A later row, or another writer of the same key, may have been in the way.
-  const Problem problem = upsert(rows, encoder, stop);
-  if (rows.size() == 1) throw Error(problem);
-  if (rows.size() > 1) exchange_unique_values(rows, encoder, stop);
-}
+  // Writes rows that a unique index refused, each of which may need a value that another of them
+  // still holds, as when two rows swap values. It frees the old values first, and then writes the
+  // rows.
+  void exchange_unique_values(std::span<const Row> rows, DocumentEncoder& encoder, Stop stop) {
+    Rows addresses(1);
+    for (const Row row : rows) addresses.push_copy(Cell(encoder.address_of_row(row)));
+    absl::flat_hash_map<std::string, Bson> old;
+    const auto remember = [&](BsonView found) {
+      std::string address;
+      found["_id"].append_tagged(address);
+      old.emplace(std::move(address), found);
+    };
+    collection_.fetch(addresses, {}, remember, stop);
+    const auto old_document = [&](std::size_t index) {
+      const auto found = old.find(std::string(addresses[index][0].value()));
+      return found == old.end() ? BsonView() : found->second.view();
+    };
 
-void CollectionWriter::erase(const Rows& addresses, Stop stop) {
-  collection_.remove(addresses, stop);
-}
+    std::vector<std::pair<BsonView, Bson>> changes;
+    bool has_other_fields = false;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const BsonView whole = encoder.document_of(rows[index]);
+      const BsonView kept = shape_.keeps_other_fields() ? old_document(index) : BsonView();
+      changes.emplace_back(old_document(index), with_other_fields(whole, kept));
+      has_other_fields |= changes.back().second.view().bytes.size() > whole.bytes.size();
+    }
 
-void CollectionWriter::empty(Stop stop) {
-  scan_addresses(
-      reader_, [&](const Rows& addresses) { erase(addresses, stop); }, stop);
-}
+    // If the documents are deleted below, fields that others added exist only in this process until
+    // they are written back. So a stop is ignored from here on.
+    const std::stop_token to_the_end = has_other_fields ? std::stop_token() : stop;
+    const bool are_set_aside = has_other_fields && set_aside(changes, to_the_end);
+    if (!are_set_aside) collection_.remove(addresses, to_the_end);
+    const auto append_new = [&](std::string& out, std::size_t index) {
+      if (are_set_aside) return append_upsert(out, encoder.document_of(rows[index]), shape_.update);
+      append_upsert(out, changes[index].second.view(), shape_.update);
+    };
+    const Collection::Conflicts refused =
+        collection_.write(Collection::Verb::update, rows.size(), append_new, to_the_end);
+    if (refused.statements.empty()) return;
 
-Problem CollectionWriter::upsert(std::vector<Row>& rows, DocumentEncoder& encoder, Stop stop) {
-  const auto append_statement = [&](std::string& out, std::size_t index) {
-    append_upsert(out, encoder.document_of(rows[index]), shape_.update);
-  };
-  const Collection::Conflicts conflicts =
-      collection_.write(Collection::Verb::update, rows.size(), append_statement, stop);
-  std::vector<Row> remaining;
-  remaining.reserve(conflicts.statements.size());
-  for (const std::size_t index : conflicts.statements) remaining.push_back(rows[index]);
-  rows = std::move(remaining);
-  return conflicts.first;
-}
-
-void CollectionWriter::exchange_unique_values(std::span<const Row> rows, DocumentEncoder& encoder,
-                                              Stop stop) {
-  Rows addresses(1);
-  for (const Row row : rows) addresses.push_copy(Cell(encoder.address_of_row(row)));
-  absl::flat_hash_map<std::string, Bson> old;
-  const auto remember = [&](BsonView found) {
-    std::string address;
-    found["_id"].append_tagged(address);
-    old.emplace(std::move(address), found);
-  };
-  collection_.fetch(addresses, {}, remember, stop);
-  const auto old_document = [&](std::size_t index) {
-    const auto found = old.find(std::string(addresses[index][0].value()));
-    return found == old.end() ? BsonView() : found->second.view();
-  };
-
-  std::vector<std::pair<BsonView, Bson>> changes;
-  bool has_other_fields = false;
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    const BsonView whole = encoder.document_of(rows[index]);
-    const BsonView kept = shape_.keeps_other_fields() ? old_document(index) : BsonView();
-    changes.emplace_back(old_document(index), with_other_fields(whole, kept));
-    has_other_fields |= changes.back().second.view().bytes.size() > whole.bytes.size();
+    // A row that is refused keeps its old document, unless another row has taken its old value.
+    std::vector<BsonView> restored;
+    for (const std::size_t index : refused.statements) {
+      if (old_document(index).exists()) restored.push_back(old_document(index));
+    }
+    const auto append_old = [&](std::string& out, std::size_t index) {
+      append_upsert(out, restored[index], shape_.update);
+    };
+    collection_.write(Collection::Verb::update, restored.size(), append_old, to_the_end);
+    throw Error(refused.first);
   }
 
-  // Fields that others added may now be only in this process, so it does not stop halfway.
-  const std::stop_token to_the_end = has_other_fields ? std::stop_token() : stop;
-  const bool are_set_aside = has_other_fields && set_aside(changes, to_the_end);
-  if (!are_set_aside) collection_.remove(addresses, to_the_end);
-  const auto append_new = [&](std::string& out, std::size_t index) {
-    if (are_set_aside) return append_upsert(out, encoder.document_of(rows[index]), shape_.update);
-    append_upsert(out, changes[index].second.view(), shape_.update);
-  };
-  const Collection::Conflicts refused =
-      collection_.write(Collection::Verb::update, rows.size(), append_new, to_the_end);
-  if (refused.statements.empty()) return;
+  // Frees unique values by overwriting the fields that will change with placeholders. Each of
+  // `changes` is a document and its next version. Returns false if the collection refuses the
+  // placeholders. No document is deleted, so a crash loses no field, and the replayed batch
+  // overwrites the placeholders.
+  bool set_aside(std::span<const std::pair<BsonView, Bson>> changes, Stop stop) {
+    std::vector<Bson> placeholders;
+    for (const auto& change : changes) {
+      const BsonView old = change.first;
+      if (!old.exists()) continue;
+      const std::string placeholder = "rowtide:" + random_id();
+      DocumentBuilder changed;
+      changed.add({{"_id", old["_id"]}});
+      change.second.view().for_each_field([&](std::string_view name, BsonView value) {
+        if (value != old[name]) changed.add({{name, placeholder}});
+      });
+      placeholders.push_back(changed.finish());
+    }
+    const auto append_placeholder = [&](std::string& out, std::size_t index) {
+      append_upsert(out, placeholders[index].view(), shape_.update);
+    };
+    try {
+      return collection_
+          .write(Collection::Verb::update, placeholders.size(), append_placeholder, stop)
+          .statements.empty();
+    } catch (const Error& error) {
+      if (error.problem().retry != Retry::without_row) throw;
+      return false;
+    }
+  }
 
-  // A row that is refused keeps its old document, unless another row has taken its old value.
-  std::vector<BsonView> restored;
-  for (const std::size_t index : refused.statements) {
-    if (old_document(index).exists()) restored.push_back(old_document(index));
-  }
-  const auto append_old = [&](std::string& out, std::size_t index) {
-    append_upsert(out, restored[index], shape_.update);
-  };
-  collection_.write(Collection::Verb::update, restored.size(), append_old, to_the_end);
-  throw Error(refused.first);
-}
+  Collection collection_;
+  DocumentShape shape_;
+  std::unique_ptr<Reader> reader_;
+};
 
-// The documents stay, so a crash costs them no field. The batch then comes again, and overwrites
-// the placeholders.
-bool CollectionWriter::set_aside(std::span<const std::pair<BsonView, Bson>> changes, Stop stop) {
-  std::vector<Bson> placeholders;
-  for (const auto& change : changes) {
-    const BsonView old = change.first;
-    if (!old.exists()) continue;
-    const std::string placeholder = "rowtide:" + random_id();
-    DocumentBuilder changed;
-    changed.add({{"_id", old["_id"]}});
-    change.second.view().for_each_field([&](std::string_view name, BsonView value) {
-      if (value != old[name]) changed.add({{name, placeholder}});
-    });
-    placeholders.push_back(changed.finish());
+// Each write is durable when it returns, so a commit has nothing to wait for.
+class MongoSession final : public TableSession {
+ public:
+  MongoSession(Database& database, Fence& fence, bool is_marked)
+      : database_(database), fence_(fence), is_marked_(is_marked) {}
+
+  std::unique_ptr<TableWriter> open_writer(const TableMapping& mapping, Stop stop) override {
+    return std::make_unique<CollectionWriter>(Collection(database_, fence_, mapping, is_marked_),
+                                              mapping, database_.server(stop));
   }
-  const auto append_placeholder = [&](std::string& out, std::size_t index) {
-    append_upsert(out, placeholders[index].view(), shape_.update);
-  };
-  try {
-    return collection_
-        .write(Collection::Verb::update, placeholders.size(), append_placeholder, stop)
-        .statements.empty();
-  } catch (const Error& error) {
-    if (error.problem().retry != Retry::without_row) throw;
-    return false;
-  }
+
+  std::vector<Problem> commit(Stop /*stop*/) override { return {}; }
+
+ private:
+  Database& database_;
+  Fence& fence_;
+  const bool is_marked_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableSession> make_session(Database& database, Fence& fence, bool is_marked) {
+  return std::make_unique<MongoSession>(database, fence, is_marked);
 }
 
 }  // namespace rowtide::mongodb

@@ -4,14 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "clients/pg/database_identity.h"
 #include "connectors/postgres/catalog.h"
-#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/source/brief_reads.h"
 #include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
@@ -38,14 +38,15 @@ constexpr const char* access_query = R"(
 struct Access {
   std::string relation;
   std::string condition;
-  std::string guard;  // Holds while `relation` is the same table, and the leaf has the same file.
+  // SQL that is true while `relation` is the same table and the leaf has the same file.
+  std::string guard;
 
   bool operator==(const Access&) const = default;
 };
 
-// It asks for a number of rows, each with its ctid, until it knows how many pages hold those. From
-// then on it asks for pages, which spares the server a tenth of its work. If they hold more than a
-// batch, there is no ctid to go on from, so it drops them and asks for rows again.
+// Reads one chunk in batches. It first asks for a number of rows, each with its ctid, to learn how
+// many pages hold a batch. Then it asks for ranges of pages, which spares the server a tenth of its
+// work. A range that overfills the batch leaves no ctid to go on from, so it is read again by rows.
 class ChunkReader {
  public:
   ChunkReader(const ReadContext& context, const std::string& snapshot, const Selection& selection,
@@ -67,14 +68,14 @@ class ChunkReader {
         is_done_ = !access_;
         if (access_) read_batch(connection, *access_, batch, stop);
       };
-      read_briefly(context_.endpoint, context_.pool, read, stop);
+      retry_on_lock_timeout(context_, read, stop);
       if (!batch.empty()) sink(std::move(batch));
     }
     return stride_;
   }
 
  private:
-  // Nothing if the leaf has left its table, which the lane mends by itself.
+  // Returns nothing if the leaf has left its table. The lane notices that and repairs the target.
   std::optional<Access> find_access(Connection& connection, Stop stop) const {
     const std::string table = quote(selection_.table);
     const Result result =
@@ -97,7 +98,7 @@ class ChunkReader {
     // the server a visit to its siblings.
     const Result bounds = connection.run(
         fmt::format("{}; SELECT coalesce(pg_get_partition_constraintdef({}), 'true')",
-                    brief_read_settings, chunk_.leaf),
+                    bounded_read_settings, chunk_.leaf),
         stop);
     return Access{table, fmt::format("tableoid = {} AND {}", chunk_.leaf, bounds.front().text(0)),
                   guard(table, root)};
@@ -108,13 +109,14 @@ class ChunkReader {
         std::string_view(last_row_).substr(1, last_row_.find(',') - 1));
   }
 
-  // The guard keeps wrong rows out, and its second test tells their absence from an empty range.
+  // The guard in the WHERE clause keeps out the rows of a replaced or rewritten table. It is
+  // selected again afterwards, to tell that case from an empty range.
   std::string statements(const Connection& connection, const Access& access, bool by_pages,
                          std::uint64_t end_page) const {
     return fmt::format(
         "{0}; {1}; {2}; COPY (SELECT {3}{4} FROM {5} WHERE {6} AND {7} AND ctid > {8}{9}{10}) "
         "TO STDOUT (ENCODING {11}); SELECT {7}",
-        transaction_in(snapshot_), brief_read_settings, scan_in_page_order,
+        transaction_in(snapshot_), bounded_read_settings, scan_in_page_order,
         sql::column_names(dialect(), selected_table(selection_)), by_pages ? "" : ", ctid",
         access.relation, access.condition, access.guard, literal(last_row_),
         end_page == 0 ? "" : fmt::format(" AND ctid < '({},0)'", end_page),
@@ -185,8 +187,9 @@ class ChunkReader {
   const Chunk& chunk_;
   const BatchLimit limit_;
   Stride stride_;
-  std::string last_row_;        // A ctid. All rows up to there have been read.
-  bool may_be_at_end_ = false;  // Only asking for rows shows that there are no more.
+  std::string last_row_;  // The ctid up to which all rows have been read.
+  // The next batch asks for rows, which alone can show that there are no more.
+  bool may_be_at_end_ = false;
   std::optional<Access> access_;
   bool is_done_ = false;
 };

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
-#include "connectors/postgres/source/lookup.h"
-#include "sdk/source.h"
+#include "connectors/postgres/source/bounded_reads.h"
+#include "sdk/table_reader.h"
 
 namespace rowtide::postgres {
 
-// A range of one leaf's pages. It holds only while the leaf keeps the same file.
+// A range of one leaf's pages. It is valid only while the leaf keeps the same file.
 struct Chunk {
   static Chunk parse(const std::string& text);
   std::string text() const;
@@ -17,26 +18,27 @@ struct Chunk {
   Oid file = 0;
   std::uint64_t first_page = 0;
   std::uint64_t end_page = 0;  // 0: there is no end.
-  Oid table = 0;               // That the leaf was a part of. 0 in store format 2.
+  Oid table = 0;               // The table that the leaf was a part of. 0 in store format 2.
 };
 
 Problem rewritten(const TableName& table, std::string fix);
 
-// What has been found to make one batch of a table.
+// How many rows or pages make one batch of a table, as learned from earlier batches.
 struct Stride {
   // At first, few enough that wide rows seldom overfill the batch.
   std::size_t rows = 2000;
-  std::uint64_t pages = 0;  // 0 if that is not known, or if they would be too few to count on.
+  std::uint64_t pages = 0;  // 0 if unknown, or if so few pages would give batches of uneven size.
 };
 
-// See Snapshot::read(). Each batch is a statement of its own, which goes on where the one before
-// ended (see brief_reads.h). `snapshot` is an exported one to read in, or empty. It begins with
-// `stride`, and returns the one that it has come to.
+// Implements Snapshot::read(). Each batch is a statement of its own, which goes on where the one
+// before ended (see bounded_reads.h). `snapshot` names an exported snapshot to read in, or is
+// empty. Returns `stride` as adjusted to the batches that were read.
 Stride read_chunk(const ReadContext& context, const std::string& snapshot,
                   const Selection& selection, const Chunk& chunk, BatchLimit limit, Stride stride,
                   const RowSink& sink, Stop stop);
 
-// Begins a transaction that sees that snapshot, if there is one, within the same message.
+// Statements that make a new transaction read-only, and have it see `snapshot` if that is not
+// empty.
 std::string transaction_in(const std::string& snapshot);
 
 }  // namespace rowtide::postgres

@@ -3,17 +3,19 @@
 #include <fmt/core.h>
 
 #include <ranges>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "connectors/postgres/source/identity.h"
-#include "connectors/postgres/source/partition_bounds.h"
-#include "connectors/postgres/text_array.h"
+#include "clients/pg/text_array.h"
+#include "connectors/postgres/source/eligibility.h"
+#include "sdk/sql/bounds.h"
 
 namespace rowtide::postgres {
 namespace {
 
-// ATTACH PARTITION rewrites the catalog row of each column. So a column whose row is from the very
-// command that made the table's system columns shows that the table was made as a partition.
+// ATTACH PARTITION rewrites the catalog row of each column. So if a column's row was written by the
+// same command as the table's system columns, the table was created as a partition.
 constexpr const char* nodes_query = R"(
   WITH RECURSIVE family(oid) AS (
     SELECT unnest($1::text[]::oid[])
@@ -36,8 +38,9 @@ constexpr const char* nodes_query = R"(
   FROM family f JOIN pg_class c ON c.oid = f.oid
     LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition AND NOT i.inhdetachpending)";
 
-// SET UNLOGGED and back looks much like VACUUM FULL. But the server refuses it for a table that a
-// publication lists, and it makes a new TOAST table where VACUUM FULL keeps the old one.
+// Gives Part::rebuild. SET UNLOGGED and back loses changes, and looks much like VACUUM FULL, which
+// does not. But the server refuses SET UNLOGGED for a table that a publication lists, and it makes
+// a new TOAST table where VACUUM FULL keeps the old one.
 std::string rebuild_of(const Leaf& leaf, const Publication& publication) {
   const auto member = publication.members().find(leaf.oid);
   if (member != publication.members().end()) return std::to_string(member->second.entry);
@@ -45,10 +48,47 @@ std::string rebuild_of(const Leaf& leaf, const Publication& publication) {
   return std::to_string(leaf.toast != 0 ? leaf.toast : leaf.file);
 }
 
-// A table's first file is numbered as the table is. A rewrite, which logs no row, gives it another.
+// A table's first file has the table's OID as its number. A rewrite, which logs no rows, gives it
+// another file.
 bool has_only_logged_rows(const Leaf& leaf) {
   return leaf.file == leaf.oid || leaf.has_truncated_file;
 }
+
+// Absent for MINVALUE, MAXVALUE and NULL.
+using BoundValue = std::optional<std::string>;
+
+bool skip(std::string_view& text, std::string_view word) {
+  if (!text.starts_with(word)) return false;
+  text.remove_prefix(word.size());
+  return true;
+}
+
+// The server prints a number or a boolean bare, and any other constant in quotes.
+BoundValue take_value(std::string_view& text) {
+  if (skip(text, "'")) {
+    std::string value;
+    while (!text.empty() && (!skip(text, "'") || text.starts_with('\''))) {
+      value += text.front();
+      text.remove_prefix(1);
+    }
+    return value;
+  }
+  const std::string_view word = text.substr(0, text.find_first_of(",)"));
+  text.remove_prefix(word.size());
+  if (word == "true" || word == "false") return std::string(word.substr(0, 1));
+  if (word.empty() || word.find_first_not_of("0123456789.") != std::string_view::npos) return {};
+  return std::string(word);
+}
+
+// Empty if `text` does not go on with a list in brackets.
+std::vector<BoundValue> take_list(std::string_view& text) {
+  if (!skip(text, "(")) return {};
+  std::vector<BoundValue> values{take_value(text)};
+  while (skip(text, ", ")) values.push_back(take_value(text));
+  return skip(text, ")") ? values : std::vector<BoundValue>();
+}
+
+bool has_one_order(Kind kind) { return sql::is_number_or_date(kind) || kind == Kind::uuid; }
 
 }  // namespace
 
@@ -62,7 +102,7 @@ Hierarchy::Hierarchy(Connection& connection, std::span<const Relation> tables, S
     nodes_[row.oid(0)] = {.parent = row.oid(1),
                           .attachment = row.text(2),
                           .schema = row.oid(3),
-                          .tenure = row.text(4),
+                          .schema_version = row.text(4),
                           .was_made_attached = row.flag(5),
                           .bound = row.text(6),
                           .bound_column = row.text(7)};
@@ -74,7 +114,8 @@ std::vector<Oid> Hierarchy::tables() const {
   return {oids.begin(), oids.end()};
 }
 
-// A mark for each way in which the publication carries the table, with the path that it takes.
+// Gives Part::logged_by: a mark for each way in which the publication carries the table. A mark
+// includes the attachments between the table and the ancestor that is published.
 std::vector<std::string> Hierarchy::marks_of(Oid table, const Publication& publication) const {
   if (!publication.exists() || !publication.has_all_operations()) return {};
   const auto& members = publication.members();
@@ -86,14 +127,15 @@ std::vector<std::string> Hierarchy::marks_of(Oid table, const Publication& publi
   for (Oid above = table; above != 0; above = nodes_.at(above).parent) {
     const Node& node = nodes_.at(above);
     const std::size_t known = marks.size();
-    const auto mark = [&](Oid entry, std::string_view tenure = "") {
-      marks.push_back(fmt::format("{}.{}.{}{}", entry, publication.version(), tenure, path));
+    const auto mark = [&](Oid entry, std::string_view schema_version = "") {
+      marks.push_back(
+          fmt::format("{}.{}.{}{}", entry, publication.version(), schema_version, path));
     };
     if (const auto member = members.find(above); member != members.end())
       mark(member->second.entry);
     if (const auto schema = publication.schemas().find(node.schema);
         schema != publication.schemas().end()) {
-      mark(schema->second, node.tenure);
+      mark(schema->second, node.schema_version);
     }
     const auto& handovers = publication.note().handovers;
     if (const auto handover = handovers.find(above);
@@ -140,6 +182,35 @@ std::vector<Part> Hierarchy::parts_of(const Relation& table, const TableSchema& 
     (leaf.oid == table.oid ? parts.front() : parts.emplace_back()) = std::move(part);
   }
   return parts;
+}
+
+std::optional<ColumnBounds> parse_partition_bound(std::string_view bound, const Column& column) {
+  const Type& type = column.type;
+  if (type.array) return std::nullopt;
+  ColumnBounds bounds{.column = column.id};
+  if (skip(bound, "FOR VALUES IN ")) {
+    // An extension's text type, such as citext, may treat different strings as equal.
+    const bool is_plain_text =
+        type.kind == Kind::text && !type.padded &&
+        (type.user_types.empty() || type.user_types.front().form != UserType::Form::extension);
+    if (!has_one_order(type.kind) && type.kind != Kind::boolean && !is_plain_text)
+      return std::nullopt;
+    for (BoundValue& value : take_list(bound)) {
+      if (!value) return std::nullopt;
+      bounds.values.push_back(std::move(*value));
+    }
+    return bounds.values.empty() ? std::nullopt : std::optional(bounds);
+  }
+  if (!has_one_order(type.kind) || !skip(bound, "FOR VALUES FROM ")) return std::nullopt;
+  const std::vector<BoundValue> from = take_list(bound);
+  const std::vector<BoundValue> to =
+      skip(bound, " TO ") ? take_list(bound) : std::vector<BoundValue>();
+  if (from.empty() || to.empty() || (!from.front() && !to.front())) return std::nullopt;
+  bounds.least = from.front();
+  bounds.end = to.front();
+  // With several key columns, the first can equal the upper bound.
+  bounds.includes_end = to.size() > 1;
+  return bounds;
 }
 
 }  // namespace rowtide::postgres

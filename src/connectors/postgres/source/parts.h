@@ -1,24 +1,28 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/source/publication.h"
+#include "model/part.h"
+#include "model/schema.h"
 
 namespace rowtide::postgres {
 
-// Where some tables and their leaves stand among partitions and schemas, which is what decides
-// whether a publication carries them. Every mark is made of OIDs and of catalog rows' xmin, which
-// never come back once they have changed.
+// The ancestors and schemas of some tables and their leaves, which decide whether a publication
+// carries them. It builds the marks of Part::logged_by from OIDs and from catalog rows' xmin, since
+// those never return to an earlier value.
 class Hierarchy {
  public:
   // One query, which locks no table.
   Hierarchy(Connection& connection, std::span<const Relation> tables, Stop stop);
 
-  // Those tables and leaves, and all that they are partitions of.
+  // The tables, their leaves, and all of their partitioned ancestors.
   std::vector<Oid> tables() const;
 
   // `schema` has the table's columns.
@@ -28,18 +32,24 @@ class Hierarchy {
  private:
   struct Node {
     Oid parent = 0;          // If it is a partition.
-    std::string attachment;  // To that parent.
+    std::string attachment;  // Differs once it has been detached and attached again.
     Oid schema = 0;
-    std::string tenure;  // Differs once it has left its schema and come back.
+    std::string schema_version;  // Differs once it has left its schema and come back.
     bool was_made_attached = false;
     std::string bound;
-    std::string
-        bound_column;  // Empty unless the parent's key begins with a column in its own order.
+    // The first column of the parent's partition key. Empty if that is an expression, or is
+    // compared by another operator class or a nondeterministic collation.
+    std::string bound_column;
   };
 
   std::vector<std::string> marks_of(Oid table, const Publication& publication) const;
 
   std::map<Oid, Node> nodes_;
 };
+
+// Parses a partition's bound, as pg_get_expr() prints it, into the values that the first column of
+// the partition key can have. Returns nothing if the bound gives no limit that holds under every
+// collation: a hash or default partition, a range of text, or a list with NULL.
+std::optional<ColumnBounds> parse_partition_bound(std::string_view bound, const Column& column);
 
 }  // namespace rowtide::postgres

@@ -34,7 +34,7 @@ Row read_tuple(MessageReader& reader, const Layout& layout, std::vector<Cell>& c
   return cells;
 }
 
-// The change with only these columns, whose cells are kept in `cells`.
+// Returns the change with only `columns`. Its rows point into `cells`.
 Change pick(Change change, std::span<const std::size_t> columns, std::vector<Cell>& cells) {
   cells.resize(2 * columns.size());
   std::span<Cell> free = cells;
@@ -50,8 +50,12 @@ Change pick(Change change, std::span<const std::size_t> columns, std::vector<Cel
 
 }  // namespace
 
-PgoutputDecoder::PgoutputDecoder(Router& router, std::string watermark_prefix)
-    : router_(router), watermark_prefix_(std::move(watermark_prefix)) {}
+PgoutputDecoder::PgoutputDecoder(Router& router, std::string watermark_prefix,
+                                 bool flags_marked_writes, Transcode transcode)
+    : router_(router),
+      watermark_prefix_(std::move(watermark_prefix)),
+      flags_marked_writes_(flags_marked_writes),
+      transcode_(std::move(transcode)) {}
 
 void PgoutputDecoder::decode(std::string_view message, std::string_view lsn, ChangeSink& sink,
                              Stop stop) {
@@ -94,7 +98,7 @@ void PgoutputDecoder::begin(MessageReader& reader, ChangeSink& sink) {
   const auto xid = reader.integer<std::uint32_t>();
   if (std::exchange(in_transaction_, true)) throw_malformed("A transaction began inside another.");
   transaction_ = {.id = xid, .committed_at = postgres_epoch + time};
-  // Events tell where the transaction before theirs ended.
+  // Debezium's events include the position at which the previous transaction ended.
   if (committed_ != 0) append_integer(transaction_.detail, committed_);
   awaits_origin_ = flags_marked_writes_;
   if (!awaits_origin_) sink.begin(transaction_);
@@ -145,9 +149,9 @@ std::shared_ptr<const Layout> PgoutputDecoder::shared(Layout layout) {
   return layouts_.emplace_back(std::make_shared<const Layout>(std::move(layout)));
 }
 
-// The server describes a relation again when it changes, but not when a table above it does. A lane
-// that finds a new part passes a watermark before it reads it, so each watermark makes the routes
-// stale.
+// The server describes a relation again when it changes, but not when one of its ancestors does. A
+// lane that finds a new part waits for a watermark before it copies the part, so each relation is
+// routed again after each watermark.
 const PgoutputDecoder::LoggedRelation& PgoutputDecoder::routed(std::uint32_t oid, ChangeSink& sink,
                                                                Stop stop) {
   const auto found = relations_.find(oid);
@@ -245,7 +249,7 @@ void PgoutputDecoder::truncate(MessageReader& reader, ChangeSink& sink, Stop sto
   }
   for (const auto& [key, emptied] : by_table) {
     const auto& [placement, relations] = emptied;
-    const bool is_whole = router_.make_up(placement.root, relations, stop);
+    const bool is_whole = router_.covers_table(placement.root, relations, stop);
     if (!is_whole && transaction_.is_marked) continue;
     for (const std::uint32_t oid : std::span(relations).first(is_whole ? 1 : relations.size())) {
       // The server describes a relation before each truncation of it.

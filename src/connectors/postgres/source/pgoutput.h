@@ -5,29 +5,30 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
-#include "connectors/postgres/bytes.h"
+#include "clients/pg/bytes.h"
 #include "connectors/postgres/source/position.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::postgres {
 
 // The protocol's times count microseconds from here.
 inline constexpr std::chrono::sys_days postgres_epoch{std::chrono::year(2000) / 1 / 1};
 
-// The log names the tables that hold rows. This tells which of the stream's tables they belong to.
+// The log names the relations that store rows, such as partitions. A router tells which of the
+// stream's tables each of those belongs to.
 class Router {
  public:
   struct Placement {
     std::size_t table = 0;   // Indexes the stream's tables.
-    std::uint32_t root = 0;  // The relation that is that table itself.
+    std::uint32_t root = 0;  // The OID of that table itself.
     bool had_name = true;    // See Provenance.
-    // For a child, which may have more: the names of the table's own columns.
+    // For an inheriting child, which may have more columns: the names of the table's own.
     std::vector<std::string> columns;
   };
 
@@ -38,29 +39,28 @@ class Router {
 
   virtual ~Router() = default;
 
-  // For a relation as the log has just described it, in that transaction.
+  // Routes a relation that the log has just described, within `transaction`.
   virtual Route route(std::uint32_t relation, const TableName& logged_name, const Layout& layout,
                       std::uint32_t transaction, Stop stop) = 0;
-  // Whether these relations hold all the rows of the table that `root` is.
-  virtual bool make_up(std::uint32_t root, std::span<const std::uint32_t> relations, Stop stop) = 0;
+  // Whether `relations` together hold all the rows of the table `root`.
+  virtual bool covers_table(std::uint32_t root, std::span<const std::uint32_t> relations,
+                            Stop stop) = 0;
 };
 
 // Turns the messages of pgoutput, protocol version 1, into calls on a sink.
 class PgoutputDecoder {
  public:
-  // Logical messages with the prefix `watermark_prefix` are watermarks. Borrows `router`.
-  PgoutputDecoder(Router& router, std::string watermark_prefix);
-
-  // `lsn` is where the message is in the log, as its frame has it.
-  void decode(std::string_view message, std::string_view lsn, ChangeSink& sink, Stop stop);
-
-  // From now on it flags the transactions under Rowtide's replication origins.
-  void flag_marked_writes() { flags_marked_writes_ = true; }
-
-  // Returns the UTF-8 form of the server's bytes, which may lie in the buffer.
+  // Returns the UTF-8 form of the server's bytes. The result may point into `buffer`.
   using Transcode = std::function<std::string_view(std::string_view, std::string& buffer, Stop)>;
-  // For a stream in another encoding.
-  void transcode_with(Transcode transcode) { transcode_ = std::move(transcode); }
+
+  // Borrows `router`. Logical messages with the prefix `watermark_prefix` are watermarks. With
+  // `flags_marked_writes`, a transaction under one of Rowtide's replication origins gets
+  // Transaction::is_marked. `transcode` is empty for a stream in UTF-8.
+  PgoutputDecoder(Router& router, std::string watermark_prefix, bool flags_marked_writes = false,
+                  Transcode transcode = {});
+
+  // `lsn` is the message's position in the log, as the bytes of its frame.
+  void decode(std::string_view message, std::string_view lsn, ChangeSink& sink, Stop stop);
 
   bool in_transaction() const { return in_transaction_; }
   std::uint64_t watermarks() const { return watermarks_; }  // How many it has delivered.
@@ -71,7 +71,8 @@ class PgoutputDecoder {
   struct Destination {
     Router::Placement placement;
     std::shared_ptr<const Layout> layout;
-    std::vector<std::size_t> columns;  // Of the logged row, if it does not take them all.
+    // Indexes into the logged row. Empty if the table takes all of it.
+    std::vector<std::size_t> columns;
   };
 
   struct LoggedRelation {
@@ -79,7 +80,7 @@ class PgoutputDecoder {
     std::shared_ptr<const Layout> layout;
     std::vector<Destination> destinations;
     bool is_routed = false;
-    std::uint64_t routed_after = 0;  // A value of `watermarks_`.
+    std::uint64_t routed_after = 0;  // What `watermarks_` was when it was last routed.
   };
 
   void begin(MessageReader& reader, ChangeSink& sink);
@@ -99,20 +100,21 @@ class PgoutputDecoder {
 
   Router& router_;
   std::string watermark_prefix_;
+  bool flags_marked_writes_;
+  Transcode transcode_;
   std::unordered_map<std::uint32_t, LoggedRelation> relations_;
   std::vector<std::shared_ptr<const Layout>> layouts_;
   std::vector<Cell> before_;
   std::vector<Cell> after_;
   std::vector<Cell> picked_;
-  Transcode transcode_;
   std::vector<std::string> before_buffers_;
   std::vector<std::string> after_buffers_;
-  std::vector<std::uint32_t> announced_;  // By table: the relation that its sink last heard of.
+  // By table: the relation in the last Provenance that the sink got.
+  std::vector<std::uint32_t> announced_;
   std::uint64_t watermarks_ = 0;
   bool in_transaction_ = false;
-  bool flags_marked_writes_ = false;
   Transaction transaction_;
-  bool awaits_origin_ = false;  // The sink has yet to hear of `transaction_`.
+  bool awaits_origin_ = false;  // ChangeSink::begin() is held back until the origin is known.
   Lsn committed_ = 0;
 };
 

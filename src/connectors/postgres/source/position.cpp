@@ -6,8 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "clients/pg/errors.h"
 #include "clients/pg/result.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::postgres {
 
@@ -15,7 +16,7 @@ std::string lsn_text(Lsn lsn) { return fmt::format("{:X}/{:X}", lsn >> 32, lsn &
 
 Lsn parse_lsn(std::string_view text) {
   const std::size_t slash = text.find('/');
-  if (slash == std::string_view::npos) throw_malformed("A log position was expected.");
+  if (slash == std::string_view::npos) pg::throw_malformed("A log position was expected.");
   return Lsn{pg::parse_number<std::uint32_t>(text.substr(0, slash), 16)} << 32 |
          pg::parse_number<std::uint32_t>(text.substr(slash + 1), 16);
 }

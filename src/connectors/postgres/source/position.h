@@ -15,7 +15,8 @@ using Lsn = std::uint64_t;
 std::string lsn_text(Lsn lsn);
 Lsn parse_lsn(std::string_view text);
 
-// Transactions whose commit record starts at or after `lsn` are still to come.
+// A position in one database's log. Transactions whose commit record starts at or after `lsn` are
+// still to come.
 struct LogPosition {
   std::uint64_t system_id = 0;
   std::uint32_t timeline = 0;

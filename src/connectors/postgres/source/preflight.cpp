@@ -7,16 +7,16 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <utility>
 
-#include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"
-#include "connectors/postgres/source/extensions.h"
-#include "connectors/postgres/source/identity.h"
+#include "connectors/postgres/source/eligibility.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
 #include "connectors/postgres/source/slot_ownership.h"
+#include "sdk/checks.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -89,7 +89,8 @@ std::optional<Problem> slot_problem(const SourceNames& names, const std::optiona
       .fix = "Drop an unused slot, or " + server.provider.raise_limit("max_replication_slots")};
 }
 
-// Providers grant the right in their own ways, so only trying tells.
+// Each cloud provider grants the REPLICATION right in its own way, so the only sure test is to
+// connect.
 std::optional<Problem> replication_problem(const Endpoint& endpoint, const std::string& user,
                                            const Provider& provider, Stop stop) {
   try {
@@ -123,7 +124,7 @@ void check_server(Connection& connection, const Endpoint& endpoint, const Source
   checks.push_back(check_that(fmt::format("the replication slot {} is available", names.slot),
                               start.empty() ? slot_problem(names, slot, server, has_run, owns_slot)
                                             : takeover_problem(names.slot, slot, start)));
-  // A pipeline that is streaming has shown that it can, and may hold the last sender.
+  // A pipeline that is streaming has shown that it can connect, and may hold the last WAL sender.
   const bool streaming = owns_slot && slot && slot->active;
   checks.push_back(check_that(
       "a replication connection opens",
@@ -190,8 +191,10 @@ void check_tables(Connection& connection, std::span<const Relation> relations,
                         exists ? problem_of(*table) : missing_table(selection.table)));
     if (!exists || !needs.follows_changes || (selection.key.empty() && selection.needs_key))
       continue;
+    std::vector<std::string> key;
+    for (const std::size_t column : selection.key) key.push_back(selection.columns[column].name);
     add_once(check_that("the log identifies the rows of " + name,
-                        logging_problem(*table, key_names(selection), connection.major_version())));
+                        logging_problem(*table, key, connection.major_version())));
   }
 }
 
@@ -220,7 +223,7 @@ std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint
   }
   std::vector<TableName> selected;
   std::ranges::transform(needs.selections, std::back_inserter(selected), &Selection::table);
-  std::vector<Relation> relations = read_relations(connection, selected, stop);
+  const std::vector<Relation> relations = read_relations(connection, selected, stop);
   check_tables(connection, relations, needs, checks, stop);
   if (!needs.follows_changes) return checks;
 
@@ -228,8 +231,11 @@ std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint
       fmt::format("the publication {} can carry the tables", names.publication);
   const std::vector<TableName> followed = keyed_tables(needs);
   const std::set keyed(followed.begin(), followed.end());
-  std::erase_if(relations, [&](const Relation& table) { return !keyed.contains(table.name); });
-  const auto tables = publishable(relations, connection.major_version());
+  std::vector<const Relation*> tables;  // Those that the publication should carry.
+  for (const Relation& table : relations) {
+    if (keyed.contains(table.name) && !logging_problem(table, {}, connection.major_version()))
+      tables.push_back(&table);
+  }
   const Publication publication(connection, names, stop);
   const auto problems = publication.problems(connection, tables, stop);
   if (auto warning = publication.warning(tables)) {

@@ -3,16 +3,16 @@
 #include <optional>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/source/names.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::postgres {
 
-// For a release whose decoding can miss changes. `version` is as server_version_num gives it.
+// A warning if this release's decoding can miss changes. `version` is as in server_version_num.
 std::optional<Problem> release_warning(int version);
 
-// See Source::check().
+// Implements Source::check().
 std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint,
                                 const SourceNames& names, const SourceNeeds& needs, Stop stop);
 

@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/source/identity.h"
-#include "connectors/postgres/text_array.h"
+#include "connectors/postgres/source/eligibility.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
@@ -185,7 +185,7 @@ std::optional<Problem> Publication::rights_problem(Connection& connection,
   }
   const char* const may_create = "SELECT has_database_privilege(current_database(), 'CREATE')";
   if (exists() || connection.run(may_create, stop).front().flag(0)) return std::nullopt;
-  // A connection is tested before its pipeline has a name, or tables to publish.
+  // When a connection is tested alone, there are no tables to publish, so the fix is the grant.
   const std::string grant = fmt::format("GRANT CREATE ON DATABASE {} TO {}",
                                         quote(connection.database()), quote(connection.user()));
   return lacking("lacks CREATE on the database", tables.empty() ? grant : create(missing));
@@ -232,7 +232,7 @@ std::optional<Problem> Publication::filter_problem(const Relation& table) const 
   return std::nullopt;
 }
 
-// The server knows what a publication carries by way of schemas and parents.
+// Asks the server, because a publication also carries tables by way of their schemas and parents.
 std::optional<Problem> Publication::coverage_problem(Connection& connection,
                                                      std::span<const Relation* const> tables,
                                                      Stop stop) const {
@@ -262,14 +262,6 @@ std::vector<TableName> keyed_tables(const SourceNeeds& needs) {
     if (!selection.key.empty() || !selection.needs_key) names.push_back(selection.table);
   }
   return names;
-}
-
-std::vector<const Relation*> publishable(std::span<const Relation> relations, int server_version) {
-  std::vector<const Relation*> tables;
-  for (const Relation& relation : relations) {
-    if (!logging_problem(relation, {}, server_version)) tables.push_back(&relation);
-  }
-  return tables;
 }
 
 }  // namespace rowtide::postgres

@@ -8,8 +8,7 @@
 
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/source/names.h"
-#include "connectors/postgres/source/publication_name.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::postgres {
 
@@ -17,20 +16,22 @@ namespace rowtide::postgres {
 // unless the user named it or another role owns it.
 class Publication {
  public:
+  // A table that the publication lists.
   struct Member {
-    Oid entry = 0;  // In pg_publication_rel.
+    Oid entry = 0;  // The OID of its row in pg_publication_rel.
     TableName name;
     bool filtered = false;  // By rows or by columns.
   };
 
-  // A table to name in it, so that it carries a part or the whole of one of the pipeline's.
+  // A table that the publication should list: one of the pipeline's, or a part of one.
   struct Entry {
     Oid table = 0;
     TableName name;
     bool owned = false;
   };
 
-  // With `only`, it can tell of no other tables, and is quick however many there are.
+  // With `only`, members() has just those tables, which is quick however many the publication
+  // lists.
   Publication(Connection& connection, const SourceNames& names, Stop stop,
               std::optional<std::span<const Oid>> only = std::nullopt);
 
@@ -41,26 +42,27 @@ class Publication {
   bool may_add_tables() const;
   bool has_usual_options() const { return all_operations_ && !via_root_ && !omits_stored_columns_; }
 
-  // Differs once its options have been set, even if they have been set back.
+  // Differs once the publication's options have been set, even if they have been set back.
   const std::string& version() const { return version_; }
   bool has_all_tables() const { return all_tables_; }
   bool has_all_operations() const { return all_operations_; }
   bool names_changes_by_root() const { return via_root_; }
   const std::map<Oid, Member>& members() const { return members_; }  // By table.
-  const std::map<Oid, Oid>& schemas() const { return schemas_; }     // The entry of each.
+  const std::map<Oid, Oid>& schemas() const { return schemas_; }     // Entries, by schema.
   const PublicationNote& note() const { return note_; }
 
-  // Those that it lacks of the entries that carry all of these tables that is safe to publish.
+  // The entries to add, so that it carries every part of `tables` that is safe to publish.
   std::vector<Entry> missing_entries(std::span<const Relation* const> tables) const;
 
+  // These three return a statement, and do not run it.
   std::string create(std::span<const Entry> entries) const;
   std::string add(std::span<const Entry> entries) const;
   std::string set_usual_options() const;
 
-  // Why it does not carry all the changes of these tables, and publish() cannot make it.
+  // The reasons why it misses changes of `tables`, apart from those that publish() would remove.
   std::vector<Problem> problems(Connection& connection, std::span<const Relation* const> tables,
                                 Stop stop) const;
-  // If it would take in a new partition that the application could then not update.
+  // A warning if it would include a new partition that the application could then not update.
   std::optional<Problem> warning(std::span<const Relation* const> tables) const;
 
  private:
@@ -82,7 +84,7 @@ class Publication {
   bool all_tables_ = false;
   bool all_operations_ = true;
   bool via_root_ = false;
-  bool omits_stored_columns_ = false;  // Though this server could send them.
+  bool omits_stored_columns_ = false;  // Stored generated ones, on a server that could send them.
   std::map<Oid, Member> members_;
   std::map<Oid, Oid> schemas_;
   PublicationNote note_;
@@ -90,8 +92,5 @@ class Publication {
 
 // The tables that the pipeline can follow: those that have a key or need none.
 std::vector<TableName> keyed_tables(const SourceNeeds& needs);
-
-// Those of `relations` that can be published with no harm to the application.
-std::vector<const Relation*> publishable(std::span<const Relation> relations, int server_version);
 
 }  // namespace rowtide::postgres

@@ -14,13 +14,13 @@ using namespace std::chrono_literals;
 
 constexpr int narrow_window = 64 * 1024;
 constexpr std::size_t trickle_bytes = 4096;
-// So much in so little time is a flood. A load that is any lighter never waits for a long pause.
+// At least `flood_bytes` within `flood_time` is a flood. A lighter load never gets a long pause.
 constexpr std::size_t flood_bytes = std::size_t{512} * 1024;
 constexpr auto flood_time = 60ms;
 // Larger messages gain little from being joined, and would fill the server's buffer in a pause.
 constexpr std::size_t small_message_bytes = 256;
 
-// Empty unless that end of the socket has an IP address.
+// `of_end` is getsockname or getpeername. Empty unless that end has an IP address.
 std::string ip_address(int socket, decltype(getsockname) of_end) {
   sockaddr_storage storage{};
   auto* const address = reinterpret_cast<sockaddr*>(&storage);

@@ -5,12 +5,12 @@
 
 namespace rowtide::postgres {
 
-// The server sends each message of its log by itself. A reader that is woken for each one slows
-// both sides severalfold, so it pauses to let them gather.
+// Paces the reads of a replication socket. The server sends each message of its log separately, and
+// a reader that wakes for each one slows both sides severalfold. Short pauses let messages gather.
 //
-// A server on this machine also pays for delivering each one as a packet, which is a third of its
-// work. But while the reader's window is full, the kernel joins them. So such a connection gets a
-// small window, and a flood of small messages gets pauses that fill it many times over.
+// A server on this machine also spends a third of its work on delivering each message as a packet.
+// While the reader's TCP window is full, the kernel joins them. So a local connection gets a small
+// window, and a flood of small messages gets pauses that are long enough to fill it.
 class ReadPacer {
  public:
   explicit ReadPacer(int socket);

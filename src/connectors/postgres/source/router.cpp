@@ -10,8 +10,9 @@
 namespace rowtide::postgres {
 namespace {
 
-// At least one row: the snapshot, and then the relation or a table above it. The last field says
-// whether the transaction is older than the relation's columns, which a detach rewrites.
+// Gives a row for the relation and one for each of its ancestors, all with the current snapshot. A
+// dropped relation gives one row with NULLs. The last field says whether the transaction is older
+// than the relation's column entries, which a detach rewrites.
 constexpr const char* ancestry_query = R"(
   WITH RECURSIVE above(oid) AS (
     SELECT $1::text::oid UNION SELECT inhparent FROM above JOIN pg_inherits ON inhrelid = above.oid)
@@ -31,14 +32,15 @@ constexpr std::chrono::seconds longest_wait{30};
 
 void KnownParts::learn(const TableSchema& table) {
   const std::vector<Part>& parts = table.revision.parts;
-  // A shape in store format 2 lists no parts, and one from another system has no OIDs.
+  // A schema that was saved in store format 2 lists no parts, and one from another system has no
+  // OIDs.
   Oid root = 0;
   const std::string& identity = table.revision.identity;
   if (!absl::SimpleAtoi(identity.substr(identity.rfind('/') + 1), &root)) return;
   learn(root, {table.name, root});
   for (const Part& part : parts) learn(parse_number<Oid>(part.id), {table.name, root});
   if (parts.empty() || parts.front().holds_rows()) return;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::set<std::string>& columns = columns_of_partitioned_[table.name] = {};
   for (const Column& column : table.columns) {
     if (!column.generated) columns.insert(column.name);
@@ -46,12 +48,12 @@ void KnownParts::learn(const TableSchema& table) {
 }
 
 void KnownParts::learn(Oid part, const Owner& owner) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   owners_[part].insert(owner);
 }
 
 std::set<KnownParts::Owner> KnownParts::owners_of(Oid part) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = owners_.find(part);
   return found == owners_.end() ? std::set<Owner>() : found->second;
 }
@@ -59,7 +61,7 @@ std::set<KnownParts::Owner> KnownParts::owners_of(Oid part) const {
 std::vector<TableName> KnownParts::tables_like(const Layout& layout) const {
   std::set<std::string> logged;
   for (const LayoutColumn& column : layout) logged.insert(column.name);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<TableName> tables;
   for (const auto& [table, columns] : columns_of_partitioned_) {
     if (columns == logged) tables.push_back(table);
@@ -73,8 +75,8 @@ CatalogRouter::CatalogRouter(ConnectionPool& catalog, KnownParts& known,
   for (std::size_t index = 0; index < tables.size(); ++index) tables_[tables[index]] = index;
 }
 
-// A commit is in the log before the catalog shows it, and for long if it waits for a standby. That
-// matters only if the transaction has altered a table.
+// A commit is in the log before the catalog shows it, and long before if it waits for a standby. So
+// if the transaction has altered a table, this waits until it is visible.
 Result CatalogRouter::read_ancestry(std::uint32_t relation, std::uint32_t transaction, Stop stop) {
   const std::string id = std::to_string(transaction);
   const auto ask = [&] {
@@ -83,11 +85,8 @@ Result CatalogRouter::read_ancestry(std::uint32_t relation, std::uint32_t transa
   Result ancestry = ask();
   if (visibility_in(ancestry.front().text(0))({.id = transaction})) return ancestry;
   if (!catalog_.lease(stop)->query(altering_query, {id}, stop).empty()) {
-    const Clock::time_point deadline = Clock::now() + longest_wait;
-    const auto give_up_late = [&](const Problem& problem) {
-      if (Clock::now() >= deadline) throw Error(problem);
-    };
-    await_transactions(catalog_, std::vector<std::uint64_t>{transaction}, give_up_late, stop);
+    await_transactions(catalog_, std::vector<std::uint64_t>{transaction}, fail_after(longest_wait),
+                       stop);
   }
   return ask();
 }
@@ -107,7 +106,8 @@ std::vector<std::string> CatalogRouter::columns_for_child(Oid root, Stop stop) {
 Router::Route CatalogRouter::route(std::uint32_t relation, const TableName& logged_name,
                                    const Layout& layout, std::uint32_t transaction, Stop stop) {
   Route route;
-  // Only the relation's own name is in the log. For a table above it, the present one must do.
+  // The log gives the name that the relation had at the time. For its ancestors, only the present
+  // names are known.
   const auto place = [&](const TableName& name, Oid root, bool has_name) {
     const auto table = tables_.find(name);
     if (table == tables_.end() ||
@@ -143,8 +143,8 @@ Router::Route CatalogRouter::route(std::uint32_t relation, const TableName& logg
   return route;
 }
 
-bool CatalogRouter::make_up(std::uint32_t root, std::span<const std::uint32_t> relations,
-                            Stop stop) {
+bool CatalogRouter::covers_table(std::uint32_t root, std::span<const std::uint32_t> relations,
+                                 Stop stop) {
   const Result leaves = catalog_.lease(stop)->query(
       R"(WITH RECURSIVE below(oid) AS (
            SELECT $1::text::oid UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)

@@ -1,39 +1,41 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "base/mutex.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/source/pgoutput.h"
 
 namespace rowtide::postgres {
 
-// The relations that have been seen to be parts of each followed table. The catalog tells only what
-// holds now, and a change may be from before a rename, a detach or a drop. Safe for several
-// threads.
+// Remembers which relations have been parts of each followed table. The catalog tells only what is
+// true at present, and a logged change may be from before a rename, a detach or a drop. Safe to
+// call from several threads.
 class KnownParts {
  public:
-  // A table's name, and the relation that had it.
+  // A table's name, and the OID of the relation that had that name.
   using Owner = std::pair<TableName, Oid>;
 
   void learn(const TableSchema& table);
   void learn(Oid part, const Owner& owner);
 
   std::set<Owner> owners_of(Oid part) const;
-  // The partitioned tables that have just these columns.
+  // The partitioned tables that have exactly the columns of `layout`.
   std::vector<TableName> tables_like(const Layout& layout) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::map<Oid, std::set<Owner>> owners_;
-  std::map<TableName, std::set<std::string>> columns_of_partitioned_;
+  mutable Mutex mutex_;
+  std::map<Oid, std::set<Owner>> owners_ GUARDED_BY(mutex_);
+  std::map<TableName, std::set<std::string>> columns_of_partitioned_ GUARDED_BY(mutex_);
 };
 
-// Gives a change to every table that it may belong to. Its provenance lets the lane decide.
+// Routes a change to every table that it may belong to, by the catalog and by KnownParts. The lane
+// decides from the change's Provenance whether to apply it.
 class CatalogRouter final : public Router {
  public:
   // Borrows `catalog` and `known`.
@@ -41,7 +43,8 @@ class CatalogRouter final : public Router {
 
   Route route(std::uint32_t relation, const TableName& logged_name, const Layout& layout,
               std::uint32_t transaction, Stop stop) override;
-  bool make_up(std::uint32_t root, std::span<const std::uint32_t> relations, Stop stop) override;
+  bool covers_table(std::uint32_t root, std::span<const std::uint32_t> relations,
+                    Stop stop) override;
 
  private:
   Result read_ancestry(std::uint32_t relation, std::uint32_t transaction, Stop stop);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <utility>
 
 #include "base/pattern.h"
@@ -48,7 +49,8 @@ Problem cannot_take_over(const std::string& name, std::string cause, std::string
 
 }  // namespace
 
-// A replication connection takes no parameters. The later columns come with versions 16 and 17.
+// The name is a literal, because a replication connection takes no parameters. to_jsonb() reads the
+// columns that only versions 16 and 17 have.
 std::optional<Slot> read_slot(Connection& connection, const std::string& name, Stop stop) {
   const Result result = connection.run(
       fmt::format(R"(SELECT database = current_database() AND plugin = 'pgoutput', active,

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/source/names.h"
 #include "connectors/postgres/source/position.h"
 
@@ -12,6 +12,7 @@
 
 namespace rowtide::postgres {
 
+// A row of pg_replication_slots.
 struct Slot {
   bool usable_here = false;  // A pgoutput slot of this database. Slot names are server-wide.
   bool active = false;
@@ -23,29 +24,30 @@ struct Slot {
 
 std::optional<Slot> read_slot(Connection& connection, const std::string& name, Stop stop);
 
-// For when the slot that `names` has exists, but is not this pipeline's.
+// The problem to report when `names.slot` exists but is not this pipeline's.
 Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run);
 
 // Why a reader cannot take the slot over at `start` with no gap, if it cannot.
 std::optional<Problem> takeover_problem(const std::string& name, const std::optional<Slot>& slot,
                                         const std::string& start);
 
-// Waits a few seconds for the slot, because the session of a reader that was killed lingers.
+// Runs `sql`, and retries for a few seconds while the slot is in use, because the session of a
+// reader that was killed lingers.
 void run_once_slot_is_free(Connection& connection, const std::string& name, const std::string& sql,
                            Stop stop);
 
 std::string drop_slot_statement(const std::string& name);
-// Whether there was one to drop. Leaves alone a slot that is not usable here.
+// Returns whether it dropped a slot. Leaves alone one that is not `usable_here`.
 bool drop_slot(Connection& connection, const std::string& name, Stop stop);
 
-// Throws Gap if the slot has moved past `saved`, since the server would silently begin there. Only
-// the reader that holds the slot can rely on the answer.
+// Throws Gap if the slot has moved past `saved`, since the server would silently begin there. Call
+// it while holding the slot, or another reader could move it afterwards.
 void require_not_ahead(Connection& connection, const std::string& name, Lsn saved, Stop stop);
 
 // The rest need a replication connection.
 
 std::string create_slot_command(const std::string& name);
-// Calls `waiting` every second while open transactions hold it up.
+// Calls `waiting` every second while the server waits for open transactions to end.
 LogPosition create_slot(Connection& replication, const std::string& name,
                         const std::function<void()>& waiting, Stop stop);
 

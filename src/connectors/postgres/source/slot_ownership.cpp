@@ -7,11 +7,10 @@
 #include <tuple>
 #include <utility>
 
+#include "clients/pg/server_error.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/errors.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
-#include "sdk/source.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -41,10 +40,10 @@ SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, c
         absl::StrSplit(*hold.name, absl::MaxSplits(' ', 1));
     std::tie(recorded_, recorded_place_) = parts;
   }
-  // With no record, the usual name is how a slot is known again after the state is lost.
+  // After the state is lost, the pipeline's slot is recognised by its default name.
   if (recorded_ == names.usual || (recorded_.empty() && names.slot == names.usual)) {
     if (has_slot(names.usual, stop)) own_ = names.usual;
-  } else if (has_run_ && recorded_place_ == here && is_within_reach(recorded_, hold, stop)) {
+  } else if (has_run_ && recorded_place_ == here && is_at_or_behind(recorded_, hold, stop)) {
     own_ = recorded_;
   }
   if (has_run_ && recorded_place_ != here && recorded_ == names.usual) {
@@ -53,18 +52,21 @@ SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, c
   }
 }
 
-// A state that kept no name goes by the settings, unless `slot` was added to them after it last
-// ran. The slot of the usual name is then the one that is nearer to the journal's end.
+// For a state from before slot names were recorded. The slot is the one in the settings, unless
+// `slot` was set after the last run. That shows as a slot of the default name that is nearer to the
+// journal's end.
 std::string SlotOwnership::likeliest_slot(const LogHold& hold, Stop stop) const {
-  if (!hold.reached || !is_within_reach(names_.usual, hold, stop)) return names_.slot;
-  if (!is_within_reach(names_.slot, hold, stop)) return names_.usual;
+  if (!hold.reached || !is_at_or_behind(names_.usual, hold, stop)) return names_.slot;
+  if (!is_at_or_behind(names_.slot, hold, stop)) return names_.usual;
   const auto confirmed = [&](const std::string& name) {
     return read_slot(connection_, name, stop).value_or(Slot()).confirmed;
   };
   return confirmed(names_.usual) > confirmed(names_.slot) ? names_.usual : names_.slot;
 }
 
-bool SlotOwnership::is_within_reach(const std::string& slot, const LogHold& hold, Stop stop) const {
+// Whether the slot exists here and has not moved past the journal's end, as it would if someone
+// else had read it.
+bool SlotOwnership::is_at_or_behind(const std::string& slot, const LogHold& hold, Stop stop) const {
   const std::optional<Slot> found = read_slot(connection_, slot, stop);
   if (!found || !found->usable_here) return false;
   if (!hold.reached) return true;
@@ -88,7 +90,7 @@ std::string SlotOwnership::hold_name() const {
 
 bool SlotOwnership::claim(Stop stop) const {
   if (owns_named_slot()) return true;
-  // A slot's name is taken for the whole server, so that one must make way for the new one.
+  // Slot names are server-wide, so attach() drops the pipeline's slot in the other database first.
   if (owns_slot_elsewhere_ && recorded_ == names_.slot) return false;
   const std::optional<Slot> slot = read_slot(connection_, names_.slot, stop);
   if (slot) throw Error(slot_taken(names_, *slot, has_run_));

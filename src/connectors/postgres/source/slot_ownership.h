@@ -3,14 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 #include "connectors/postgres/source/names.h"
-#include "sdk/log_hold.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::postgres {
 
-// Tells a pipeline's own slot from other readers'. A slot is its own if the pipeline made it or
-// took it over and nobody else has read it since, or if it has the name that Rowtide gives.
+// Tells a pipeline's own slot from other readers'. A slot is the pipeline's if the pipeline made it
+// or took it over and nobody else has read it since, or if it has the pipeline's default name.
 class SlotOwnership {
  public:
   // Borrows `connection` and `names`.
@@ -21,21 +21,21 @@ class SlotOwnership {
 
   // Whether the slot that the settings name exists, and is the pipeline's.
   bool owns_named_slot() const { return own_ == names_.slot; }
-  // The slot that the state records, if the settings name another now.
+  // The slot that the state records, if the settings name a different one.
   std::optional<std::string> earlier_slot() const {
     return has_run_ && recorded_ != names_.slot ? std::optional(recorded_) : std::nullopt;
   }
-  // Whether it exists. Throws Error "postgres.slot_exists" if it is another reader's.
+  // Returns owns_named_slot(). Throws Error "postgres.slot_exists" if the slot is another reader's.
   bool claim(Stop stop) const;
 
-  // The pipeline's slot, whatever the settings name now. Returns its name, if there was one.
+  // Drops the pipeline's slot, whatever the settings name. Returns its name, if there was one.
   std::optional<std::string> drop_own_slot(Stop stop) const;
   // Drops that slot and the publication that Rowtide manages, and names what it leaves.
   Released release(Stop stop) const;
 
  private:
   std::string likeliest_slot(const LogHold& hold, Stop stop) const;
-  bool is_within_reach(const std::string& slot, const LogHold& hold, Stop stop) const;
+  bool is_at_or_behind(const std::string& slot, const LogHold& hold, Stop stop) const;
   bool has_slot(const std::string& name, Stop stop) const;
   bool may_have_other_reader(const std::string& slot, Stop stop) const;
   void release_publications(Released& released, Stop stop) const;
@@ -44,10 +44,10 @@ class SlotOwnership {
   const SourceNames& names_;
   const std::string system_id_;
   const bool has_run_;
-  std::string recorded_;  // The slot that the state names, and the server and database of that.
-  std::string recorded_place_;
+  std::string recorded_;        // The slot that the state records.
+  std::string recorded_place_;  // The database and the server of that slot.
   std::optional<std::string> own_;
-  bool owns_slot_elsewhere_ = false;  // The recorded one, in another database of this server.
+  bool owns_slot_elsewhere_ = false;  // The recorded slot is in another database of this server.
 };
 
 }  // namespace rowtide::postgres

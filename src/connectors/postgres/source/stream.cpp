@@ -1,18 +1,21 @@
-#include "connectors/postgres/source/stream.h"
+// Reads a replication slot, and reports back how much of its log may be discarded.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
-#include "connectors/postgres/database_identity.h"
+#include "clients/pg/database_identity.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/source/confirmation.h"
+#include "connectors/postgres/source/context.h"
 #include "connectors/postgres/source/pgoutput.h"
-#include "connectors/postgres/source/publication_name.h"
 #include "connectors/postgres/source/read_pacer.h"
 #include "connectors/postgres/source/slot.h"
+#include "connectors/postgres/source/transactions.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
@@ -20,8 +23,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The slot was invalidated, the log holds changes from a time with no publication, or it holds one
-// that is over the gigabyte that the server can send. None of these heals.
+// Throws Gap for the errors that no retry can get past: the slot was invalidated, the log holds
+// changes from a time with no publication, or a change is over the gigabyte that the server can
+// send.
 [[noreturn]] void rethrow_stream_error(const ServerError& error) {
   const std::string& cause = error.problem().cause;
   if (error.is(sqlstate::not_in_prerequisite_state) || error.is(sqlstate::undefined_object)) {
@@ -34,44 +38,110 @@ using namespace std::chrono_literals;
   throw error;
 }
 
-// Under `on_stale_offset: stop`, a gap is for a person to decide on.
-auto minding_gaps(bool stops, const auto& work) {
+// Runs `work`. Under `on_stale_offset: stop`, turns its Gap into StaleOffset, for a person to
+// decide on.
+auto with_gap_policy(const Endpoint& endpoint, const auto& work) {
   try {
     return work();
   } catch (const Gap& gap) {
-    if (!stops) throw;
-    throw Error({.code = "postgres.stale_offset",
-                 .summary = gap.problem().summary,
-                 .cause = gap.problem().cause,
-                 .fix = "To copy the tables again, set `on_stale_offset: resync` on the source, or "
-                        "snapshot.mode=when_needed in a connector file."});
+    if (endpoint.settings.text("on_stale_offset") != "stop") throw;
+    throw StaleOffset(
+        {.code = "postgres.stale_offset",
+         .summary = gap.problem().summary,
+         .cause = gap.problem().cause,
+         .fix = "To copy the tables again, set `on_stale_offset: resync` on the source, or "
+                "snapshot.mode=when_needed in a connector file."});
   }
 }
 
-bool stops_at_gap(const Endpoint& endpoint) {
-  return endpoint.settings.text("on_stale_offset") == "stop";
+// Decides how much of the log may be reported to the server as flushed.
+//
+// A `*` in synchronous_standby_names matches every reader of the log, and the server would release
+// waiting commits on Rowtide's report as if it were a standby's. So while the setting matches
+// Rowtide, only a position that no commit can still be waiting for is confirmed.
+class FlushConfirmer {
+ public:
+  // Borrows `catalog`.
+  explicit FlushConfirmer(ConnectionPool& catalog) : catalog_(catalog) {}
+
+  void note_durable(Lsn position) { durable_ = std::max(durable_, position); }
+  // The position to confirm, if it has advanced. Cheap to call often, because it limits how often
+  // it queries the server, unless `hurry` is set.
+  std::optional<Lsn> take(bool hurry, Stop stop) {
+    const Clock::time_point start = Clock::now();
+    if (confirmed_ == durable_ || (start < asks_again_at_ && !hurry)) return std::nullopt;
+    Lsn safe = confirmed_;
+    try {
+      safe = safe_position(*catalog_.lease(stop), stop);
+    } catch (const Error& error) {
+      // A late confirmation only makes the slot keep its log for longer, so a passing failure, such
+      // as a lack of connections, does not stop the stream.
+      if (error.problem().retry != Retry::with_backoff) throw;
+    }
+    // These queries take a twentieth of the stream's time at most.
+    const Clock::time_point now = Clock::now();
+    asks_again_at_ =
+        now + (safe == durable_ ? std::min<Clock::duration>(20 * (now - start), 1s) : 250ms);
+    if (safe == confirmed_) return std::nullopt;
+    return confirmed_ = safe;
+  }
+
+ private:
+  Lsn safe_position(Connection& connection, Stop stop) {
+    const Result may_match = connection.query(
+        R"(SELECT strpos(names, '*') > 0 OR strpos(lower(names), lower($1::text)) > 0
+         FROM current_setting('synchronous_standby_names') names)",
+        {connection.reported("application_name")}, stop);
+    if (!may_match.front().flag(0)) return durable_;
+
+    // A commit that waits for a standby is still open.
+    std::vector<std::uint64_t> open;
+    for (const OpenTransaction& transaction : open_transactions(connection, stop)) {
+      open.push_back(transaction.id);
+    }
+    if (open.empty()) return durable_;
+    if (std::ranges::find_first_of(open_, open) != open_.end()) return confirmed_;
+    const Lsn safe = std::max(confirmed_, awaited_);
+    awaited_ = durable_;
+    open_ = std::move(open);
+    return safe;
+  }
+
+  ConnectionPool& catalog_;
+  Lsn durable_ = 0;
+  Lsn confirmed_ = 0;
+  // `awaited_` becomes safe once the transactions that were open when it was noted have all ended.
+  Lsn awaited_ = 0;
+  std::vector<std::uint64_t> open_;
+  Clock::time_point asks_again_at_;
+};
+
+// Empty if the stream is in UTF-8 already.
+PgoutputDecoder::Transcode transcode_for(const Connection& connection, Transcoder& transcoder) {
+  if (!needs_transcoding(connection)) return {};
+  return std::bind_front(&Transcoder::to_utf8, &transcoder, connection.reported("server_encoding"));
 }
 
+// Speaks the streaming replication protocol: frames in, keep-alives and confirmations out.
 class ReplicationStream final : public ChangeStream {
  public:
-  ReplicationStream(const StreamContext& context, std::span<const TableName> tables,
+  ReplicationStream(SourceContext& source, std::span<const TableName> tables,
                     const LogPosition& from, Stop stop)
-      : connection_(context.endpoint, Connection::Mode::replication, stop),
+      : endpoint_(source.endpoint),
+        connection_(source.endpoint, Connection::Mode::replication, stop),
         pacer_(connection_.socket()),
-        stops_at_gap_(stops_at_gap(context.endpoint)),
-        router_(context.catalog, context.known_parts, tables),
-        decoder_(router_, context.names.watermark_prefix),
-        confirmation_(context.catalog) {
-    admit_replication(connection_, context.address, context.catalog, stop);
-    position_ = resume_at(connection_, context.names.slot, from, stop);
-    const SourceNames names =
-        with_own_publication(*context.catalog.lease(stop), context.names, stop);
-    if (context.use.flags_marked_writes) decoder_.flag_marked_writes();
-    if (context.endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
+        router_(source.catalog, source.known_parts, tables),
+        decoder_(router_, source.names.watermark_prefix, source.flags_marked_writes,
+                 transcode_for(connection_, source.transcoder)),
+        confirmer_(source.catalog) {
+    admit_replication(connection_, source.address, source.catalog, stop);
+    position_ = resume_at(connection_, source.names.slot, from, stop);
+    const SourceNames names = with_own_publication(*source.catalog.lease(stop), source.names, stop);
+    if (source.endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
     connection_.run("SET wal_sender_timeout = '60s'", stop);
-    const std::string publication =
-        needs_transcoding(connection_) ? read_own_bytes(context.transcoder, names.publication, stop)
-                                       : names.publication;
+    const std::string publication = needs_transcoding(connection_)
+                                        ? switch_to_raw_bytes(names.publication, stop)
+                                        : names.publication;
     const std::string start = fmt::format(
         "START_REPLICATION SLOT {} LOGICAL {} "
         "(proto_version '1', publication_names {}, messages 'true')",
@@ -81,7 +151,7 @@ class ReplicationStream final : public ChangeStream {
     } catch (const ServerError& error) {
       rethrow_stream_error(error);
     }
-    require_not_ahead(*context.catalog.lease(stop), names.slot, from.lsn, stop);
+    require_not_ahead(*source.catalog.lease(stop), names.slot, from.lsn, stop);
   }
 
   bool read(ChangeSink& sink, std::chrono::milliseconds wait, Stop stop) override {
@@ -93,30 +163,25 @@ class ReplicationStream final : public ChangeStream {
       send_confirmation(stop);
       return more;
     } catch (const ServerError& error) {
-      return minding_gaps(stops_at_gap_, [&]() -> bool { rethrow_stream_error(error); });
+      return with_gap_policy(endpoint_, [&]() -> bool { rethrow_stream_error(error); });
     }
   }
 
   Position position() const override { return encode(position_); }
 
   void confirm(const Position& position, Stop stop) override {
-    confirmation_.note_durable(decode(position).lsn);
-    // Whoever waited for a watermark may be about to end the run.
-    send_confirmation(
-        stop,
-        /*hurry=*/std::exchange(watermarks_, decoder_.watermarks()) != decoder_.watermarks());
+    confirmer_.note_durable(decode(position).lsn);
+    // After a watermark the run may be about to end, so the confirmation must not be put off.
+    const std::uint64_t earlier = std::exchange(watermarks_, decoder_.watermarks());
+    send_confirmation(stop, /*hurry=*/earlier != watermarks_);
   }
 
  private:
   static constexpr std::size_t read_bytes = std::size_t{256} * 1024;
   static constexpr auto ping_interval = 5s;
 
-  // Has the server send its own bytes from now on, and returns `name` in those.
-  std::string read_own_bytes(Transcoder& transcoder, const std::string& name, Stop stop) {
-    decoder_.transcode_with([&transcoder, encoding = connection_.reported("server_encoding")](
-                                std::string_view bytes, std::string& buffer, Stop its_stop) {
-      return transcoder.to_utf8(encoding, bytes, buffer, its_stop);
-    });
+  // Has the server stop converting text to UTF-8, and returns `name` in the server's encoding.
+  std::string switch_to_raw_bytes(const std::string& name, Stop stop) {
     return connection_
         .run(fmt::format("SELECT {}, set_config('client_encoding', getdatabaseencoding(), false)",
                          literal(name)),
@@ -125,26 +190,26 @@ class ReplicationStream final : public ChangeStream {
         .text(0);
   }
 
-  // Returns the size of what it delivered. Nothing is taken from the socket while messages wait in
-  // libpq's buffer, which would otherwise grow behind a slow sink.
+  // Waits for the first messages, and returns the bytes that it delivered. It does not read the
+  // socket while messages wait in libpq's buffer, which would otherwise grow behind a slow sink.
   std::size_t await_first(ChangeSink& sink, Clock::time_point deadline, Stop stop) {
-    std::size_t bytes = deliver_received(sink, read_bytes, stop);
+    std::size_t bytes = deliver_received(sink, stop);
     while (bytes == 0) {
       connection_.receive(std::min(deadline, pinged_ + ping_interval), stop);
-      bytes = deliver_received(sink, read_bytes, stop);
+      bytes = deliver_received(sink, stop);
       keep_alive(stop);
       if (Clock::now() >= deadline) break;
     }
     return bytes;
   }
 
-  // Returns whether more may be coming.
+  // Delivers what follows the first `total` bytes. Returns whether more may be coming.
   bool read_on(ChangeSink& sink, std::size_t total, Stop stop) {
     const Clock::time_point enough = Clock::now() + 20ms;
     int empty_reads = 0;
     while (total < read_bytes && Clock::now() < enough) {
       connection_.receive(/*deadline=*/{}, stop);
-      const std::size_t bytes = deliver_received(sink, read_bytes, stop);
+      const std::size_t bytes = deliver_received(sink, stop);
       total += bytes;
       empty_reads = bytes == 0 ? empty_reads + 1 : 0;
       if (empty_reads == 3) return false;
@@ -153,9 +218,9 @@ class ReplicationStream final : public ChangeStream {
     return true;
   }
 
-  std::size_t deliver_received(ChangeSink& sink, std::size_t enough, Stop stop) {
+  std::size_t deliver_received(ChangeSink& sink, Stop stop) {
     std::size_t bytes = 0;
-    while (bytes < enough) {
+    while (bytes < read_bytes) {
       const CopyMessage message = connection_.next_message(stop);
       if (!message) break;
       unanswered_since_.reset();
@@ -202,38 +267,38 @@ class ReplicationStream final : public ChangeStream {
     return message;
   }
 
-  // The server never chooses a reader that has flushed nothing as a synchronous standby.
+  // Reports nothing as flushed, because the server never chooses such a reader as a synchronous
+  // standby.
   void send_status(bool ask_reply, Stop stop) {
     connection_.send_message(status(position_.lsn, /*flushed=*/0, ask_reply), stop);
   }
 
-  // Only a flushed position moves the slot, so one is given and taken back in the same packet.
+  // Only a flushed position moves the slot. So one is reported, and withdrawn in the same packet.
   void send_confirmation(Stop stop, bool hurry = false) {
-    const std::optional<Lsn> safe = confirmation_.take(hurry, stop);
+    const std::optional<Lsn> safe = confirmer_.take(hurry, stop);
     if (!safe) return;
     connection_.queue_message(status(*safe, *safe, /*ask_reply=*/false));
     send_status(/*ask_reply=*/false, stop);
   }
 
+  const Endpoint& endpoint_;
   Connection connection_;
   ReadPacer pacer_;
-  bool stops_at_gap_;
   CatalogRouter router_;
   PgoutputDecoder decoder_;
-  Confirmation confirmation_;
+  FlushConfirmer confirmer_;
   LogPosition position_;
-  std::uint64_t watermarks_ = 0;  // That the decoder had delivered at the last confirm().
+  std::uint64_t watermarks_ = 0;  // How many the decoder had delivered at the last confirm().
   Clock::time_point pinged_ = Clock::now();
   std::optional<Clock::time_point> unanswered_since_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeStream> start_stream(const StreamContext& context,
-                                           std::span<const TableName> tables, const Position& from,
-                                           Stop stop) {
-  return minding_gaps(stops_at_gap(context.endpoint), [&] {
-    return std::make_unique<ReplicationStream>(context, tables, decode(from), stop);
+std::unique_ptr<ChangeStream> start_stream(SourceContext& source, std::span<const TableName> tables,
+                                           const Position& from, Stop stop) {
+  return with_gap_policy(source.endpoint, [&] {
+    return std::make_unique<ReplicationStream>(source, tables, decode(from), stop);
   });
 }
 

@@ -4,13 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 
-// A transaction holds the lock on its own id until it is visible. Only a role with
-// pg_read_all_stats is told when another role's began.
+// A transaction holds the lock on its own id until it is visible. The server shows the start time
+// of another role's transaction only to a role with pg_read_all_stats.
 std::vector<OpenTransaction> open_transactions(Connection& connection, Stop stop) {
   constexpr const char* query = R"(
     SELECT l.transactionid,
@@ -58,6 +59,12 @@ void await_transactions(ConnectionPool& pool, std::span<const std::uint64_t> ids
     }
     sleep_for(pause, stop);
   }
+}
+
+WaitReporter fail_after(Clock::duration timeout) {
+  return [deadline = Clock::now() + timeout](const Problem& problem) {
+    if (Clock::now() >= deadline) throw Error(problem);
+  };
 }
 
 // The text is xmin:xmax:open,open,... The log has only the low 32 bits of each, which wrap around.

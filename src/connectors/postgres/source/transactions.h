@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
-#include "sdk/source.h"
+#include "clients/pg/connection.h"
+#include "sdk/table_reader.h"
 
 namespace rowtide::postgres {
 
@@ -15,19 +16,24 @@ namespace rowtide::postgres {
 struct OpenTransaction {
   std::uint64_t id = 0;
   bool in_this_database = true;
-  std::string description;  // Who and since when, never its statements.
+  // Its session, user and age. Never its statements, which may hold secrets.
+  std::string description;
 };
 
 std::vector<OpenTransaction> open_transactions(Connection& connection, Stop stop);
 
 Problem waiting_for(std::span<const OpenTransaction> transactions);
 
-// Returns once none of `ids` is open. Calls `waiting` every second, and holds no connection
-// between looks.
+// Returns once none of `ids` is open. Calls `waiting` every second, and holds no connection between
+// polls.
 void await_transactions(ConnectionPool& pool, std::span<const std::uint64_t> ids,
                         const WaitReporter& waiting, Stop stop);
 
-// `snapshot` is the text of a pg_snapshot. Right for transactions within 2^31 of it.
+// A reporter that ends the wait, by throwing its problem, once `timeout` has passed.
+WaitReporter fail_after(Clock::duration timeout);
+
+// Tells whether a pg_snapshot, given as text, sees a transaction. The answer is right for ids
+// within 2^31 of the snapshot's.
 std::function<bool(const Transaction&)> visibility_in(const std::string& snapshot);
 
 }  // namespace rowtide::postgres

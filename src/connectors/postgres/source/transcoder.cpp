@@ -26,7 +26,7 @@ std::string_view Transcoder::to_utf8(const std::string& encoding, std::string_vi
   if (encoding == "SQL_ASCII") return is_utf8(bytes) ? bytes : as_mismatch(bytes, buffer);
 
   const int encoding_id = pg_char_to_encoding(encoding.c_str());
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   buffer.clear();
   for (std::string_view rest = bytes; !rest.empty();) {
     // In every encoding that a server can have, the first byte tells a character's length.
@@ -78,14 +78,14 @@ bool needs_transcoding(const Connection& connection) {
   return connection.reported("server_encoding") != "UTF8";
 }
 
-std::string sending_own_bytes(const Connection& connection) {
+std::string sending_raw_bytes(const Connection& connection) {
   if (!needs_transcoding(connection)) return "true";
   return "(SELECT set_config('client_encoding', getdatabaseencoding(), true)) IS NOT NULL";
 }
 
 std::string value_literal(Cell value) {
   if (!is_type_mismatch(value)) return literal(value.value());
-  // Escaping it afresh keeps it a literal, whatever was stored.
+  // The bytes are escaped again, so that no stored text can break out of the literal.
   std::string bytes;
   if (!absl::CUnescape(std::string(value.value().substr(1)), &bytes)) return "NULL";
   return "E'" + absl::CHexEscape(bytes) + '\'';

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/target/schema_objects.h"
-#include "sdk/signature.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::postgres {
 namespace {
@@ -16,7 +19,7 @@ constexpr int longest_varchar = 10'485'760;
 constexpr int most_digits = 1000;
 constexpr int finest_time = 6;
 
-// Each of these keeps in `holds` only the limits that the type it names has.
+// Each of these functions names a type, and records that type's limits in `holds`.
 
 std::string text_type(const Type& source, Type& holds) {
   if (!source.length || *source.length < 1 || *source.length > longest_varchar) return "text";
@@ -83,6 +86,19 @@ TargetType exactly(Type type) {
   return {.name = std::move(name), .holds = std::move(type)};
 }
 
+std::vector<TargetTable::Column> columns_of(const Relation& relation, const TypeCatalog& types) {
+  std::vector<TargetTable::Column> columns;
+  columns.reserve(relation.attributes.size());
+  for (const Attribute& attribute : relation.attributes) {
+    columns.push_back({.name = attribute.name,
+                       .type = exactly(types.describe(attribute.type)),
+                       .nullable = !attribute.not_null,
+                       .has_default = attribute.has_default || attribute.identity != '\0',
+                       .computed = attribute.generated != '\0'});
+  }
+  return columns;
+}
+
 Error unknown_type(const std::string& name, std::string cause) {
   return Error({.code = "postgres.unknown_type",
                 .summary = fmt::format("{} is not a column type on the target.", name),
@@ -90,7 +106,7 @@ Error unknown_type(const std::string& name, std::string cause) {
                 .fix = "Name a PostgreSQL type, such as text, bigint or numeric(12,2)."});
 }
 
-// Once to_regtype() has accepted the name it is a type and nothing more, so a query can hold it.
+// A name that to_regtype() has accepted is only a type, so it is safe to put in a query.
 std::optional<TypeRef> find_type(Connection& connection, const std::string& name, Stop stop) {
   connection.run("BEGIN READ ONLY; SET LOCAL search_path = pg_catalog, public", stop);
   const Result found = connection.query(
@@ -154,33 +170,35 @@ TargetType resolve_column_type(Connection& connection, const std::string& name, 
   return resolved;
 }
 
-std::optional<TargetTable> describe_target_table(Connection& connection, const TableName& table,
-                                                 Stop stop) {
-  const std::optional<Relation> relation = read_relation(connection, table, stop);
-  if (!relation) return std::nullopt;
-  const TypeCatalog types = read_types(connection, {&*relation, 1}, stop);
-  std::vector<TargetTable::Column> columns;
-  for (const Attribute& attribute : relation->attributes) {
-    columns.push_back({.name = attribute.name,
-                       .type = exactly(types.describe(attribute.type)),
-                       .nullable = !attribute.not_null,
-                       .has_default = attribute.has_default || attribute.identity != '\0',
-                       .computed = attribute.generated != '\0'});
-  }
-  // A copy of a server has its tables' identities, and another start time. But if the two URLs are
-  // swapped, the real source is the one that has a slot, and nothing must tell it apart then.
+std::map<TableName, TargetTable> describe_target_tables(Connection& connection,
+                                                        std::span<const TableName> tables,
+                                                        Stop stop) {
+  const std::vector<Relation> relations = read_relations(connection, tables, stop);
+  if (relations.empty()) return {};
+  const TypeCatalog types = read_types(connection, relations, stop);
+  // A copy of a server has the same table identities but another start time, which tells the two
+  // apart. A database with a replication slot gives no start time: it may be the real source, with
+  // the two URLs swapped, and must then still be recognised as the source.
   const Result more = connection.query(
-      R"(SELECT obj_description($1::text::oid, 'pg_class'),
+      R"(SELECT obj_description(t.oid, 'pg_class'),
            (SELECT pg_postmaster_start_time() WHERE NOT EXISTS (
-              SELECT FROM pg_replication_slots WHERE database = current_database())))",
-      {std::to_string(relation->oid)}, stop);
-  TargetTable described{.identity = relation->identity,
-                        .columns = std::move(columns),
-                        .signature = signature_in(more.front().text(0)),
-                        .server = more.front().text(1)};
-  for (const Leaf& leaf : relation->leaves) {
-    if (relation->has_children() && leaf.oid != relation->oid)
-      described.children.push_back(leaf.name);
+              SELECT FROM pg_replication_slots WHERE database = current_database()))
+         FROM unnest($1::text[]::oid[]) WITH ORDINALITY AS t(oid, place) ORDER BY t.place)",
+      {TextArray::of(relations, [](const Relation& one) { return std::to_string(one.oid); })},
+      stop);
+
+  std::map<TableName, TargetTable> described;
+  auto relation = relations.begin();
+  for (const Record row : more) {
+    TargetTable& table = described[relation->name] = {.identity = relation->identity,
+                                                      .columns = columns_of(*relation, types),
+                                                      .signature = signature_in(row.text(0)),
+                                                      .server = row.text(1)};
+    for (const Leaf& leaf : relation->leaves) {
+      if (relation->has_children() && leaf.oid != relation->oid)
+        table.children.push_back(leaf.name);
+    }
+    ++relation;
   }
   return described;
 }

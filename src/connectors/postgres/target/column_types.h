@@ -1,10 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <map>
+#include <span>
 #include <string>
 
-#include "connectors/postgres/connection.h"
-#include "sdk/target.h"
+#include "clients/pg/connection.h"
+#include "sdk/target_catalog.h"
 
 // Which type a target column gets. Names are spelled as the server prints them.
 
@@ -13,11 +14,12 @@ namespace rowtide::postgres {
 // For a value of any system, by its Kind alone.
 TargetType type_by_kind(const Type& source);
 
-// See Target::propose_type(), resolve_type() and describe().
+// See TargetCatalog::propose_type(), resolve_type() and describe().
 TargetType propose_column_type(ConnectionPool& pool, const Type& source, Stop stop);
 TargetType resolve_column_type(Connection& connection, const std::string& name, const Type& source,
                                Stop stop);
-std::optional<TargetTable> describe_target_table(Connection& connection, const TableName& table,
-                                                 Stop stop);
+std::map<TableName, TargetTable> describe_target_tables(Connection& connection,
+                                                        std::span<const TableName> tables,
+                                                        Stop stop);
 
 }  // namespace rowtide::postgres

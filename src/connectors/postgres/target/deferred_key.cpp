@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/target/destination.h"
-#include "connectors/postgres/target/fence.h"
-#include "sdk/sql/text.h"
+#include "connectors/postgres/target/session.h"
+#include "sdk/sql/statements.h"
 
 namespace rowtide::postgres {
 namespace {
 
-// Later releases must keep this, to finish the tables of earlier ones.
+// Later releases must keep this name, to finish the tables that earlier ones began.
 constexpr std::string_view deferral_mark = "rowtide_key_pending";
 
-// A key of varying length may be too long for the index, which must refuse that one row and not
-// all. And a table that is published takes no delete while it has no key.
+// A key of varying length is not deferred: one value may be too long for the index, which would
+// fail the whole build and not just that row. Nor is a published table's key, because such a table
+// takes no delete without one.
 constexpr const char* deferrable_key_query = R"(
   SELECT k.conname FROM pg_constraint k
   WHERE k.conrelid = $1::text::regclass AND k.contype = 'p'
@@ -23,7 +23,7 @@ constexpr const char* deferrable_key_query = R"(
     AND NOT EXISTS (SELECT FROM pg_publication_tables p
                     WHERE p.schemaname = $2::text AND p.tablename = $3::text))";
 
-// With the entity's own lock, so that fencing ends a build that a dead process has left running.
+// Takes the entity's lock too, so that fencing ends a build that a dead process has left running.
 void begin_alone(Connection& connection, const TableMapping& mapping, Stop stop) {
   connection.run(
       fmt::format("BEGIN; {}; LOCK TABLE {}", lock_statement(mapping.owner, /*exclusive=*/true),
@@ -57,8 +57,7 @@ bool is_key_deferred(Connection& connection, const TableName& table, Stop stop) 
 void build_deferred_key(Connection& connection, const TableMapping& mapping, Stop stop) {
   if (!is_key_deferred(connection, mapping.table, stop)) return;
   const std::string table = quote(mapping.table);
-  const std::string key =
-      sql::list(key_names(mapping), [](const std::string& column) { return quote(column); });
+  const std::string key = sql::quoted_key(dialect(), mapping);
   const std::string add_key = fmt::format("ALTER TABLE {} DROP CONSTRAINT {}, ADD PRIMARY KEY ({})",
                                           table, deferral_mark, key);
   const auto run_for_long = [&](const std::string& statements) {

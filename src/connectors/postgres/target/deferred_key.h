@@ -3,9 +3,8 @@
 #include "connectors/postgres/catalog.h"
 #include "sdk/table_mapping.h"
 
-// A new table's primary key is quicker to build after its rows than with them. Meanwhile a
-// constraint that checks nothing marks the table, so that whoever opens it next knows what it
-// lacks.
+// A new table's primary key is quicker to build after its rows are loaded. Until then a constraint
+// that checks nothing marks the table, so that the next process to open it knows to build the key.
 
 namespace rowtide::postgres {
 

@@ -5,23 +5,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/deferred_key.h"
-#include "connectors/postgres/text_array.h"
 
 namespace rowtide::postgres {
-
-std::vector<std::string> key_names(const TableMapping& mapping) {
-  std::vector<std::string> names;
-  names.reserve(mapping.key.size());
-  for (const std::size_t column : mapping.key) names.push_back(mapping.columns[column].name);
-  return names;
-}
 
 Strategy strategy_for(Connection& connection, const Relation& relation, const TableMapping& mapping,
                       Stop stop) {
   if (relation.has_children() && !mapping.omits_children) return Strategy::merge;
-  const std::vector<std::string> key = key_names(mapping);
+  const std::vector<std::string> key = mapping.key_names();
   const auto is_on_key = [&](const UniqueIndex& index) {
     return index.plain && index.immediate && is_subset(key, index.columns) &&
            is_subset(index.columns, key);

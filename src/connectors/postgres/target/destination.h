@@ -12,7 +12,7 @@ namespace rowtide::postgres {
 
 // How a put replaces the row that has its key.
 enum class Strategy : std::uint8_t {
-  // Rows that exchange unique values are replaced instead.
+  // INSERT ... ON CONFLICT. Rows that exchange unique values are deleted and inserted instead.
   upsert,
   // Delete, then insert with the columns that are not mapped. An upsert cannot change a column that
   // is GENERATED ALWAYS AS IDENTITY.
@@ -20,16 +20,14 @@ enum class Strategy : std::uint8_t {
   // The same, one writer at a time, because no index stops two from inserting one key.
   replace_alone,
   // Update, then insert the rest, one writer at a time. No index spans a table's children, and a
-  // row
-  // that is in one should stay there.
+  // row that is in a child should stay there.
   merge,
-  // It does not yet: the key is deferred, and building it removes the rows that repeat.
+  // Insert only. The key is deferred, and building it later removes the rows that repeat.
   append,
 };
 
 Strategy strategy_for(Connection& connection, const Relation& relation, const TableMapping& mapping,
                       Stop stop);
-std::vector<std::string> key_names(const TableMapping& mapping);
 
 struct ForeignKeys {
   bool any = false;  // From the table or to it.
@@ -38,7 +36,7 @@ struct ForeignKeys {
 
 ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, Stop stop);
 
-// Whether writing to it calls functions of the user's, as in a trigger or a constraint.
+// Whether writing to the table calls a user's functions, as in a trigger or a constraint.
 bool calls_user_functions(Connection& connection, const Relation& relation, Stop stop);
 
 // The triggers that can change a row on its way in.

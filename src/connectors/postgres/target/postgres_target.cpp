@@ -2,21 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <utility>
+#include <map>
+#include <optional>
+#include <span>
 
+#include "clients/pg/database_identity.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/checks.h"
-#include "connectors/postgres/database_identity.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
-#include "connectors/postgres/target/alterations.h"
 #include "connectors/postgres/target/column_types.h"
 #include "connectors/postgres/target/deferred_key.h"
-#include "connectors/postgres/target/fence.h"
 #include "connectors/postgres/target/reader.h"
 #include "connectors/postgres/target/schema_objects.h"
+#include "connectors/postgres/target/session.h"
 #include "connectors/postgres/target/table_plan.h"
-#include "connectors/postgres/target/writer.h"
 #include "connectors/postgres/types.h"
 
 namespace rowtide::postgres {
@@ -43,13 +43,16 @@ void check_target_session(const Connection& connection, std::vector<Check>& chec
        .fix = "Use a database whose encoding is UTF8."}));
 }
 
-class PostgresTarget final : public Target {
+class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
-  explicit PostgresTarget(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
-
-  void mark_writes(const std::string& pipeline) override {
-    origins_.emplace(endpoint_, address_, pipeline);
+  explicit PostgresTarget(const TargetOptions& options) : endpoint_(options.endpoint) {
+    if (options.marks_writes) origins_.emplace(endpoint_, address_, options.pipeline);
   }
+
+  TargetTraits traits() const override { return {.has_bulk_writes = true}; }
+  TargetCatalog& catalog() override { return *this; }
+  TableTarget* tables() override { return this; }
+  SchemaEditor& schema() override { return *this; }
 
   std::vector<Check> check_connection(Stop stop) override {
     return check_connecting(endpoint_, check_target_session, stop);
@@ -68,8 +71,8 @@ class PostgresTarget final : public Target {
     return read_table_list(*work_.lease(stop), Partitions::as_one, stop);
   }
 
-  std::optional<TargetTable> describe(const TableName& table, Stop stop) override {
-    return describe_target_table(*work_.lease(stop), table, stop);
+  std::map<TableName, TargetTable> describe(std::span<const TableName> tables, Stop stop) override {
+    return describe_target_tables(*work_.lease(stop), tables, stop);
   }
 
   TargetType propose_type(const Type& source, Stop stop) override {
@@ -117,14 +120,9 @@ class PostgresTarget final : public Target {
     fence_writers(*work_.lease(stop), mapping.owner, stop);
   }
 
-  bool has_bulk_writes() const override { return true; }
-
-  std::unique_ptr<Writer> open_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(origins_ ? origins_->pool() : work_, mapping, origins_.has_value(), stop);
-  }
-
-  std::unique_ptr<Writer> open_unmarked_writer(const TableMapping& mapping, Stop stop) override {
-    return make_writer(work_, mapping, origins_.has_value(), stop);
+  std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
+    Pool<Connection>& pool = options.is_marked && origins_ ? origins_->pool() : work_;
+    return std::make_unique<WriteSession>(pool, /*gives_way=*/origins_.has_value());
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
@@ -140,13 +138,13 @@ class PostgresTarget final : public Target {
   AddressWatch address_;
   ConnectionPool work_{endpoint_, address_, 6};
   ConnectionPool scans_{endpoint_, address_, 2};
-  std::optional<Origins> origins_;
+  std::optional<Origins> origins_;  // Present if the target marks its writes.
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const Endpoint& endpoint) {
-  return std::make_unique<PostgresTarget>(endpoint);
+std::unique_ptr<Target> make_target(const TargetOptions& options) {
+  return std::make_unique<PostgresTarget>(options);
 }
 
 }  // namespace rowtide::postgres

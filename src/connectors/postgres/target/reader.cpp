@@ -3,23 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/target/destination.h"
-#include "connectors/postgres/text_array.h"
 #include "sdk/batcher.h"
 #include "sdk/sql/address.h"
 #include "sdk/sql/bounds.h"
 #include "sdk/sql/statements.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {
 
-// Appends to `printed` what the server makes of each of `values`, which has one column.
+// Appends to `printed` each of `values`, which has one column, as the server prints it in `type`. A
+// value that the server refuses is found by halving, and gives sql::unstorable.
 void print_as(Connection& connection, const std::string& type, const Rows& values, Rows& printed,
               Stop stop) {
   const std::size_t done = printed.size();
@@ -41,10 +43,10 @@ void print_as(Connection& connection, const std::string& type, const Rows& value
   }
 }
 
-class TableReader final : public Reader {
+class TargetReader final : public Reader {
  public:
-  TableReader(ConnectionPool& work, ConnectionPool& scans, const TableMapping& mapping,
-              const Destination& destination)
+  TargetReader(ConnectionPool& work, ConnectionPool& scans, const TableMapping& mapping,
+               const Destination& destination)
       : work_(work),
         scans_(scans),
         table_(destination.table),
@@ -64,9 +66,7 @@ class TableReader final : public Reader {
   }
 
   Rows stored_form(const Rows& rows, Stop stop) override {
-    std::vector<std::size_t> columns(table_.columns.size());
-    std::iota(columns.begin(), columns.end(), 0);
-    return in_stored_form(rows, columns, Detail::rows, stop);
+    return in_stored_form(rows, sql::first_indexes(table_.columns.size()), Detail::rows, stop);
   }
 
   Rows addresses(const Rows& keys, Stop stop) override {
@@ -83,8 +83,8 @@ class TableReader final : public Reader {
 
   void scan(Detail detail, BatchLimit limit, const RowSink& sink, Stop stop) override {
     const std::string query =
-        fmt::format("COPY (SELECT {} {}{}) TO STDOUT", sql::column_names(dialect(), shape(detail)),
-                    from_, narrowing_);
+        fmt::format("COPY (SELECT {} {}{}) TO STDOUT",
+                    sql::column_names(dialect(), columns_for(detail)), from_, narrowing_);
     deliver(detail, limit, sink,
             [&](const RowVisitor& visit) { scans_.lease(stop)->copy_out(query, visit, stop); });
   }
@@ -107,7 +107,7 @@ class TableReader final : public Reader {
 
   void fetch(const Rows& addresses, Detail detail, BatchLimit limit, const RowSink& sink,
              Stop stop) override {
-    const std::string query = sql::select_by_key(dialect(), shape(detail));
+    const std::string query = sql::select_by_key(dialect(), columns_for(detail));
     deliver(detail, limit, sink, [&](const RowVisitor& visit) {
       stage(sql::keys_at(addresses, keys_.columns.size()),
             [&](Row parameters) { work_.lease(stop)->visit_rows(query, parameters, visit, stop); });
@@ -116,7 +116,9 @@ class TableReader final : public Reader {
 
  private:
   // The columns that must be read for this much detail.
-  const sql::Table& shape(Detail detail) const { return detail == Detail::rows ? table_ : keys_; }
+  const sql::Table& columns_for(Detail detail) const {
+    return detail == Detail::rows ? table_ : keys_;
+  }
   std::size_t width(Detail detail) const {
     return detail == Detail::rows ? 1 + table_.columns.size() : 1;
   }
@@ -124,7 +126,7 @@ class TableReader final : public Reader {
   void deliver(Detail detail, BatchLimit limit, const RowSink& sink,
                const std::function<void(const RowVisitor&)>& read) const {
     Batcher batcher(width(detail), limit, sink);
-    sql::Addresser addressed(shape(detail).key, detail == Detail::rows);
+    sql::Addresser addressed(columns_for(detail).key, detail == Detail::rows);
     read([&](Row row) { batcher.add(addressed(row)); });
     batcher.flush();
   }
@@ -141,7 +143,7 @@ class TableReader final : public Reader {
 
     Rows stored(width(detail));
     stored.reserve(rows.size());
-    sql::Addresser addressed(shape(detail).key, /*keeps_cells=*/false);
+    sql::Addresser addressed(columns_for(detail).key, /*keeps_cells=*/false);
     std::vector<Cell> cells(columns.size());
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -163,7 +165,8 @@ class TableReader final : public Reader {
   bool has_scope_;
   std::string narrowing_;  // Follows `from_` in a scan.
   std::vector<bool> compares_exactly_;
-  // For each column, the type whose printing only the server knows. Empty: it prints what it gets.
+  // For each column, the type that the server must convert a value to, to learn its stored form.
+  // Empty where the value is stored as it is given.
   std::vector<std::string> conversions_;
 };
 
@@ -171,8 +174,8 @@ class TableReader final : public Reader {
 
 std::unique_ptr<Reader> make_reader(ConnectionPool& work, ConnectionPool& scans,
                                     const TableMapping& mapping, Stop stop) {
-  return std::make_unique<TableReader>(work, scans, mapping,
-                                       read_destination(*work.lease(stop), mapping, stop));
+  return std::make_unique<TargetReader>(work, scans, mapping,
+                                        read_destination(*work.lease(stop), mapping, stop));
 }
 
 }  // namespace rowtide::postgres

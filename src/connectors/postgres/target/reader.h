@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "connectors/postgres/connection.h"
-#include "sdk/target.h"
+#include "clients/pg/connection.h"
+#include "sdk/table_target.h"
 
 namespace rowtide::postgres {
 

@@ -4,10 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
-#include "sdk/target.h"
-
-// Making and changing schemas, types and tables.
+#include "clients/pg/connection.h"
+#include "sdk/target_catalog.h"
 
 namespace rowtide::postgres {
 
@@ -26,9 +24,13 @@ std::vector<std::string> add_labels(const UserType& type, std::span<const std::s
 
 Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop stop);
 
-// See Target::create() and Target::alter().
+// See TargetCatalog::create() and SchemaEditor::alter().
 void create_missing(Connection& connection, const TableMapping& mapping, Stop stop);
 void alter_once(Connection& connection, const TableMapping& mapping, const Alteration& alteration,
                 Stop stop);
+
+// The statements that an Alteration usually takes, to show to people. They need one transaction.
+std::vector<std::string> usual_statements(const TableMapping& mapping,
+                                          const Alteration& alteration);
 
 }  // namespace rowtide::postgres

@@ -11,6 +11,7 @@
 #include "connectors/postgres/provider.h"
 #include "connectors/postgres/target/destination.h"
 #include "connectors/postgres/target/schema_objects.h"
+#include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
@@ -108,8 +109,7 @@ std::optional<Problem> loose_key_problem(const TableMapping& mapping,
 Check check_key_index(Strategy strategy, const TableMapping& mapping) {
   const std::string name = "the key has a unique index";
   if (strategy != Strategy::replace_alone) return Check::passed(name);
-  const std::string columns =
-      sql::list(key_names(mapping), [](const std::string& column) { return quote(column); });
+  const std::string columns = sql::quoted_key(dialect(), mapping);
   return Check::warning(
       name, {.code = "postgres.no_key_index",
              .summary = fmt::format("Writes to {} will be slow.", to_string(mapping.table)),

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "connectors/postgres/connection.h"
-#include "sdk/target.h"
+#include "clients/pg/connection.h"
+#include "sdk/target_catalog.h"
 
 namespace rowtide::postgres {
 
-// See Target::plan().
+// See TargetCatalog::plan().
 TargetPlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop);
 
 }  // namespace rowtide::postgres

@@ -1,39 +1,33 @@
-#include "connectors/postgres/target/writer.h"
+// The TableWriter that WriteSession::open_writer() makes.
 
 #include <fmt/core.h>
 
-#include <chrono>
-#include <functional>
+#include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
 #include "connectors/postgres/target/destination.h"
-#include "connectors/postgres/target/fence.h"
-#include "connectors/postgres/text_array.h"
+#include "connectors/postgres/target/session.h"
 #include "sdk/sql/address.h"
-#include "sdk/sql/patches.h"
 #include "sdk/sql/statements.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::postgres {
 namespace {
 
-// Below this, planning a set-based statement costs more than running a prepared one for each row.
+// With fewer rows, planning a set-based statement costs more than running a prepared one for each.
 constexpr std::size_t least_bulk_rows = 32;
 
-// Far below the usual deadlock_timeout, after which the server looks for a victim.
-constexpr const char* wait_briefly = "SET LOCAL lock_timeout = '100ms'";
-constexpr int most_brief_waits = 100;
-
-// Users write their functions for the search path that a role usually has.
-constexpr const char* use_usual_search_path = "SET LOCAL search_path TO DEFAULT";
-
-// Whether to trust a batch's hint. One that has proved wrong will probably be so for a while.
-class Hope {
+// Whether to trust a batch's split into inserts and upserts. A hint that has proved wrong will
+// probably be wrong for a while, so the next few batches are not trusted.
+class HintTrust {
  public:
   bool holds() { return cautious_for_ == 0 || --cautious_for_ == 0; }
-  void dash() { cautious_for_ = cautious_batches; }
+  void lose() { cautious_for_ = cautious_batches; }
 
  private:
   static constexpr int cautious_batches = 9;
@@ -45,7 +39,7 @@ bool goes_in_bulk(const Rows& rows, WriteMethod method) {
   return method == WriteMethod::bulk && !rows.empty();
 }
 
-// One operation, for a few rows and for many.
+// One operation in two forms: a prepared statement for a few rows, and a set-based one for many.
 class RowStatement {
  public:
   using Render = std::string(const sql::Dialect&, const sql::Table&, sql::Input);
@@ -83,63 +77,81 @@ std::string emptying_statement(const Destination& destination, const TableMappin
   return "DELETE " + sql::from_scope(dialect(), destination.table, mapping.scope);
 }
 
-void leave_note(Connection& connection, const WriteBatch& batch, Stop stop) {
-  if (batch.note.empty()) return;
-  connection.query("SELECT pg_logical_emit_message(true, $1::text, $2::bytea)",
-                   {std::string(note_prefix), batch.note}, stop);
-}
-
-class TableWriter final : public Writer {
+// Writes batches to one table by the table's Strategy.
+class BatchWriter final : public TableWriter {
  public:
-  TableWriter(Pool<Connection>& pool, const TableMapping& mapping, const Destination& destination,
-              Strategy strategy, ForeignKeys foreign_keys, bool gives_way, bool calls_functions)
-      : pool_(pool),
+  BatchWriter(WriteSession& session, const TableMapping& mapping, const Destination& destination,
+              Strategy strategy, ForeignKeys foreign_keys, bool calls_functions)
+      : session_(session),
         relation_(destination.relation),
         table_(destination.table),
-        acts_as_replica_(foreign_keys.any),
-        gives_way_(gives_way),
-        key_(mapping.key),
         strategy_(strategy),
-        begin_(fmt::format("BEGIN; {}; {}; {}; {}", lock_statement(mapping.owner, writes_alone()),
-                           foreign_keys.any ? act_as_replica : "", gives_way ? wait_briefly : "",
-                           calls_functions ? use_usual_search_path : "")),
+        setup_{lock_statement(mapping.owner, writes_alone()), foreign_keys.any, calls_functions},
         copy_destination_(fmt::format("{} ({})", quote(mapping.table),
                                       sql::column_names(dialect(), destination.table))),
         empty_(emptying_statement(destination, mapping, foreign_keys)),
         delete_(sql::delete_by_key, destination.table),
         put_(strategy_ == Strategy::upsert ? sql::upsert : sql::insert, destination.table),
-        update_(key_.size() < mapping.columns.size()
+        update_(table_.key.size() < mapping.columns.size()
                     ? sql::update_from_staged(dialect(), destination.table)
                     : "") {}
 
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
-    if (batch.size() == 0) return;
+    if (batch.size() > 0) session_.write([&] { apply(batch, method, stop); }, stop);
+  }
+
+  bool patch(const Rows& rows, Stop stop) override {
+    if (strategy_ != Strategy::upsert) return false;
+    std::size_t found = 0;
+    const auto update_each_group = [&](Connection& connection) {
+      found = 0;
+      for (const auto& [part, values] : sql::group_patches(table_, rows)) {
+        if (part.columns.size() == table_.key.size()) continue;
+        found += update_staged(connection, sql::update_from_staged(dialect(), part), values, stop);
+      }
+    };
+    session_.write([&] { session_.attempt(setup_, update_each_group, stop); }, stop);
+    return found == rows.size();
+  }
+
+  void erase(const Rows& addresses, Stop stop) override {
+    write({.deletes = sql::keys_at(addresses, table_.key.size())}, WriteMethod::automatic, stop);
+  }
+
+  void truncate(Stop stop) override {
+    const auto remove_all = [&](Connection& connection) {
+      connection.run(empty_, stop);
+      require_no_cascade(connection, stop);
+    };
+    session_.write([&] { session_.attempt(setup_, remove_all, stop); }, stop);
+  }
+
+ private:
+  void apply(const WriteBatch& batch, WriteMethod method, Stop stop) {
     if (strategy_ == Strategy::append) return append(batch, method, stop);
     if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch, stop);
     if (strategy_ == Strategy::merge && try_to_merge(batch, method, stop)) return;
-    bool hopeful =
+    bool trusts_inserts =
         !writes_alone() && goes_in_bulk(batch.inserts, method) && inserts_are_new_.holds();
     bool replaces = strategy_ != Strategy::upsert;
-    const auto attempt = [&](Connection& connection) {
-      leave_note(connection, batch, stop);
-      delete_.run(connection, batch.deletes, method, stop);
-      if (!batch.deletes.empty()) require_no_cascade(connection, stop);
-      if (replaces) return replace(connection, batch, method, /*inserts_are_new=*/hopeful, stop);
+    const auto work = [&](Connection& connection) {
+      note_and_delete(connection, batch, method, stop);
+      if (replaces) return replace(connection, batch, method, trusts_inserts, stop);
       // Updates go first, because inserts may take over the unique values that they give up.
       if (!update(connection, batch.upserts, method, stop)) {
         put(connection, batch.upserts, method, /*are_new=*/false, stop);
       }
-      put(connection, batch.inserts, method, /*are_new=*/hopeful, stop);
+      put(connection, batch.inserts, method, /*are_new=*/trusts_inserts, stop);
     };
     // A replacement can also clash with another writer that has just committed.
     for (int retries = writes_alone() ? 0 : 1;;) {
       try {
-        return transact(attempt, stop);
-      } catch (const Error& error) {
-        if (!error.problem().conflict) throw;
-        if (hopeful) {
-          inserts_are_new_.dash();
-          hopeful = false;
+        return session_.attempt(setup_, work, stop);
+      } catch (const ServerError& error) {
+        if (!error.as_write_problem().conflict) throw;
+        if (trusts_inserts) {
+          inserts_are_new_.lose();
+          trusts_inserts = false;
         } else if (!replaces && batch.inserts.size() + batch.upserts.size() > 1) {
           replaces = true;  // The rows may be exchanging unique values.
         } else if (strategy_ == Strategy::upsert || retries-- == 0) {
@@ -149,45 +161,26 @@ class TableWriter final : public Writer {
     }
   }
 
-  bool patch(const Rows& rows, Stop stop) override {
-    if (strategy_ != Strategy::upsert) return false;
-    std::size_t found = 0;
-    const auto update_each_kind = [&](Connection& connection) {
-      found = 0;
-      for (const auto& [part, values] : sql::group_patches(table_, rows)) {
-        if (part.columns.size() == key_.size()) continue;
-        found += update_staged(connection, sql::update_from_staged(dialect(), part), values, stop);
-      }
-    };
-    transact(update_each_kind, stop);
-    return found == rows.size();
+  void note_and_delete(Connection& connection, const WriteBatch& batch, WriteMethod method,
+                       Stop stop) const {
+    if (!batch.note.empty()) {
+      connection.query("SELECT pg_logical_emit_message(true, $1::text, $2::bytea)",
+                       {std::string(note_prefix), batch.note}, stop);
+    }
+    delete_.run(connection, batch.deletes, method, stop);
+    if (!batch.deletes.empty()) require_no_cascade(connection, stop);
   }
 
-  void erase(const Rows& addresses, Stop stop) override {
-    write({.deletes = sql::keys_at(addresses, key_.size())}, WriteMethod::automatic, stop);
-  }
-
-  void empty(Stop stop) override {
-    const auto remove_all = [&](Connection& connection) {
-      connection.run(empty_, stop);
-      require_no_cascade(connection, stop);
-    };
-    transact(remove_all, stop);
-  }
-
- private:
   bool writes_alone() const {
     return strategy_ == Strategy::replace_alone || strategy_ == Strategy::merge;
   }
 
-  // Returns false if a row was refused, as when it no longer suits its child. Replacing it may
-  // work.
+  // Returns false if a row was refused, as when it no longer suits the child table that it is in.
+  // Replacing the row may still work.
   bool try_to_merge(const WriteBatch& batch, WriteMethod method, Stop stop) {
     const std::string insert = sql::insert_missing(dialect(), table_);
     const auto merge = [&](Connection& connection) {
-      leave_note(connection, batch, stop);
-      delete_.run(connection, batch.deletes, method, stop);
-      if (!batch.deletes.empty()) require_no_cascade(connection, stop);
+      note_and_delete(connection, batch, method, stop);
       for (const Rows* rows : {&batch.upserts, &batch.inserts}) {
         if (rows->empty()) continue;
         if (!update_.empty()) update_staged(connection, update_, *rows, stop);
@@ -195,10 +188,10 @@ class TableWriter final : public Writer {
       }
     };
     try {
-      transact(merge, stop);
+      session_.attempt(setup_, merge, stop);
       return true;
-    } catch (const Error& error) {
-      if (error.problem().retry != Retry::without_row) throw;
+    } catch (const ServerError& error) {
+      if (!error.blames_a_value()) throw;
       return false;
     }
   }
@@ -208,7 +201,7 @@ class TableWriter final : public Writer {
     const auto load = [&](Connection& connection) {
       put(connection, batch.inserts, method, /*are_new=*/true, stop);
     };
-    transact(load, stop);
+    session_.attempt(setup_, load, stop);
   }
 
   Error table_changed(fmt::format_string<std::string> summary) const {
@@ -218,47 +211,26 @@ class TableWriter final : public Writer {
                   .retry = Retry::with_backoff});
   }
 
-  // A key that the database's encoding cannot spell belongs to no row.
+  // A key that the database's encoding cannot represent belongs to no row, so its delete succeeds.
   void delete_one(const WriteBatch& batch, Stop stop) {
     const auto remove = [&](Connection& connection) {
-      leave_note(connection, batch, stop);
-      try {
-        delete_.run(connection, batch.deletes, WriteMethod::standard, stop);
-        require_no_cascade(connection, stop);
-      } catch (const ServerError& error) {
-        if (!error.is(sqlstate::untranslatable_character)) throw;
-      }
+      note_and_delete(connection, batch, WriteMethod::standard, stop);
     };
-    transact(remove, stop);
-  }
-
-  // Through a foreign key that came since this writer was opened, a delete may have reached other
-  // tables. The delete's lock keeps any further one out.
-  void require_no_cascade(Connection& connection, Stop stop) const {
-    if (acts_as_replica_ || !read_foreign_keys(connection, relation_, stop).incoming) return;
-    throw table_changed("A foreign key now refers to {}.");
-  }
-
-  // COMMIT leaves only once all else has been answered, so a write that we give up on cannot land.
-  void transact(const std::function<void(Connection&)>& work, Stop stop) {
-    const auto connection = pool_.lease(stop);
-    for (int tries = 1;; ++tries) {
-      try {
-        connection->run(begin_, stop);
-        work(*connection);
-        connection->run("COMMIT", stop);
-        return;
-      } catch (const ServerError& error) {
-        const bool tries_again =
-            gives_way_ && error.is(sqlstate::lock_not_available) && tries < most_brief_waits;
-        if (tries_again || error.blames_a_value()) connection->run("ROLLBACK", stop);
-        if (!tries_again) throw Error(error.as_write_problem());
-      }
-      sleep_for(std::chrono::milliseconds(5 * tries), stop);
+    try {
+      session_.attempt(setup_, remove, stop);
+    } catch (const ServerError& error) {
+      if (!error.is(sqlstate::untranslatable_character)) throw;
     }
   }
 
-  // Takes out all the rows that the batch puts before it puts any.
+  // If a foreign key was added since this writer was opened, a delete may have cascaded to other
+  // tables. The delete's lock keeps any further foreign key from being added after this check.
+  void require_no_cascade(Connection& connection, Stop stop) const {
+    if (setup_.acts_as_replica || !read_foreign_keys(connection, relation_, stop).incoming) return;
+    throw table_changed("A foreign key now refers to {}.");
+  }
+
+  // Deletes all the rows that the batch puts before it puts any, so they can swap unique values.
   void replace(Connection& connection, const WriteBatch& batch, WriteMethod method,
                bool inserts_are_new, Stop stop) const {
     Rows rows(table_.columns.size());
@@ -269,7 +241,7 @@ class TableWriter final : public Writer {
     if (!rows.empty()) {
       const std::vector<std::string> unmapped = read_unmapped_columns(connection, table_, stop);
       if (unmapped.empty()) {
-        delete_.run(connection, rows.project(key_), method, stop);
+        delete_.run(connection, rows.project(table_.key), method, stop);
       } else {
         rows = replace_existing(connection, rows, unmapped, stop);
       }
@@ -279,12 +251,13 @@ class TableWriter final : public Writer {
     if (inserts_are_new) put(connection, batch.inserts, method, /*are_new=*/true, stop);
   }
 
-  // Each row that the table has comes back with its `unmapped` columns. Returns the other rows.
+  // Deletes and inserts again each row that the table has, keeping the values of its `unmapped`
+  // columns. Returns the rows that the table lacks.
   Rows replace_existing(Connection& connection, const Rows& rows,
                         std::span<const std::string> unmapped, Stop stop) const {
-    Rows numbered_keys(key_.size() + 1);
+    Rows numbered_keys(table_.key.size() + 1);
     for (std::size_t index = 0; index < rows.size(); ++index) {
-      numbered_keys.append(rows[index], key_);
+      numbered_keys.append(rows[index], table_.key);
       numbered_keys.push_copy(Cell(std::to_string(index)));
     }
     const std::string take_out = sql::take_out(dialect(), table_, unmapped);
@@ -314,11 +287,12 @@ class TableWriter final : public Writer {
     return others;
   }
 
-  // Cheaper than an upsert, which locks each row first. Returns whether it found them all.
+  // An UPDATE is cheaper than an upsert, which locks each row first. Returns whether it found all
+  // the rows.
   bool update(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) {
     if (update_.empty() || !goes_in_bulk(rows, method) || !upserts_are_there_.holds()) return false;
     const std::size_t found = update_staged(connection, update_, rows, stop);
-    if (found != rows.size()) upserts_are_there_.dash();
+    if (found != rows.size()) upserts_are_there_.lose();
     return found == rows.size();
   }
 
@@ -331,33 +305,33 @@ class TableWriter final : public Writer {
     }
   }
 
-  Pool<Connection>& pool_;
+  WriteSession& session_;
   Relation relation_;
   sql::Table table_;
-  bool acts_as_replica_;
-  bool gives_way_;
-  std::vector<std::size_t> key_;
   Strategy strategy_;
-  std::string begin_;
+  WriteSetup setup_;
   std::string copy_destination_;
   std::string empty_;
   RowStatement delete_;
   RowStatement put_;
   std::string update_;  // Empty if the key is all there is.
-  Hope inserts_are_new_;
-  Hope upserts_are_there_;
+  HintTrust inserts_are_new_;
+  HintTrust upserts_are_there_;
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Pool<Connection>& pool, const TableMapping& mapping,
-                                    bool gives_way, Stop stop) {
-  const auto connection = pool.lease(stop);
-  const Destination destination = read_destination(*connection, mapping, stop);
-  return std::make_unique<TableWriter>(
-      pool, mapping, destination, strategy_for(*connection, destination.relation, mapping, stop),
-      read_foreign_keys(*connection, destination.relation, stop), gives_way,
-      calls_user_functions(*connection, destination.relation, stop));
+std::unique_ptr<TableWriter> WriteSession::open_writer(const TableMapping& mapping, Stop stop) {
+  std::unique_ptr<TableWriter> writer;
+  const auto open = [&] {
+    const Destination table = read_destination(*connection_, mapping, stop);
+    writer = std::make_unique<BatchWriter>(
+        *this, mapping, table, strategy_for(*connection_, table.relation, mapping, stop),
+        read_foreign_keys(*connection_, table.relation, stop),
+        calls_user_functions(*connection_, table.relation, stop));
+  };
+  with_connection(open, stop);
+  return writer;
 }
 
 }  // namespace rowtide::postgres

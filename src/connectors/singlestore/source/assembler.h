@@ -5,20 +5,35 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "connectors/singlestore/source/observe.h"
-#include "connectors/singlestore/source/parcels.h"
+#include "connectors/singlestore/source/place.h"
+#include "model/change.h"
 
 namespace rowtide::singlestore {
 
-// Sorts the interleaved records of one query into pieces: a partition's transaction whole, or in
-// parts once the open ones hold too much.
-class Assembler {
+// One partition's changes in a transaction: all of them, or the next part if they are many.
+struct TransactionPart {
+  Transaction transaction;
+  std::shared_ptr<const Layout> layout;
+  std::string changes;  // Packed: the operation, the offset and the row of each change.
+  std::optional<std::string> commit_offset;  // Set only in the last part.
+  std::int64_t rows_gained = 0;  // Likewise: the whole transaction's inserts less its deletes.
+};
+
+// Moves a table's place past `part`.
+void advance(Place& place, const TransactionPart& part);
+
+// Sorts the interleaved records of one OBSERVE into each partition's transactions. It delivers a
+// transaction whole at its commit, or in parts once the open ones hold `most_held_bytes`.
+class TransactionAssembler {
  public:
   static constexpr std::size_t most_held_bytes = std::size_t{256} << 10;
 
-  Assembler(const TableSchema& table, std::size_t partitions, std::function<void(Piece)> deliver);
+  TransactionAssembler(const TableSchema& table, std::size_t partitions,
+                       std::function<void(TransactionPart)> deliver);
 
   void add(const Record& record);
 
@@ -26,18 +41,19 @@ class Assembler {
   std::uint64_t deletes() const { return deletes_; }
 
  private:
-  // A query that resumes inside a transaction may not repeat its beginning.
-  Piece& open(const Record& record);
-  void deliver_part(Piece& piece);
+  // Any record opens its partition's transaction, because a query that resumes inside one may not
+  // repeat its beginning.
+  TransactionPart& open(const Record& record);
+  void deliver_part(TransactionPart& part);
 
   std::shared_ptr<const Layout> layout_;
-  std::function<void(Piece)> deliver_;
-  std::vector<std::optional<Piece>> open_;  // By partition.
+  std::function<void(TransactionPart)> deliver_;
+  std::vector<std::optional<TransactionPart>> open_;  // By partition.
   std::size_t held_bytes_ = 0;
   std::uint64_t deletes_ = 0;
 };
 
-// Gives each change of a piece, in order. It lasts for the call.
-void unpack_changes(const Piece& piece, const std::function<void(const Change&)>& visit);
+// Visits each change of `part`, in order. The change is valid only during the visit.
+void unpack_changes(const TransactionPart& part, const std::function<void(const Change&)>& visit);
 
 }  // namespace rowtide::singlestore

@@ -17,7 +17,8 @@ namespace {
 
 using mysql::literal;
 
-// The catalog has no ids, so one follows from the name. It is a stored format.
+// The catalog has no column ids, so an id is a hash of the name. Ids are stored, so the hash must
+// not change.
 int column_id(const TableSchema& table, const std::string& name) {
   for (XXH32_hash_t seed = 0;; ++seed) {
     const int id = static_cast<int>(XXH32(name.data(), name.size(), seed) >> 1);
@@ -106,19 +107,40 @@ std::map<std::string, TableSchema, std::less<>> describe_together(Connection& co
   return found;
 }
 
+class SingleStoreSourceCatalog final : public SourceCatalog {
+ public:
+  explicit SingleStoreSourceCatalog(Server& server) : server_(server) {}
+
+  std::vector<TableName> list_tables(Stop stop) override {
+    std::vector<TableName> tables;
+    const Rows found = server_.lease(stop)->query(
+        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
+        "WHERE TABLE_TYPE = 'BASE TABLE' "
+        "AND TABLE_SCHEMA NOT IN ('information_schema', 'memsql', 'cluster')",
+        stop);
+    for (const Row row : found) {
+      tables.push_back({std::string(row[0].value()), std::string(row[1].value())});
+    }
+    std::ranges::sort(tables);
+    return tables;
+  }
+
+  std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) override {
+    return describe_tables(server_, *server_.lease(stop), tables, stop);
+  }
+
+  std::optional<Type> logged_type(const std::string& type_tag, Stop /*stop*/) override {
+    return type_tag == internal_id_type().native ? internal_id_type() : source_type(type_tag);
+  }
+
+ private:
+  Server& server_;
+};
+
 }  // namespace
 
-std::vector<TableName> list_tables(Connection& connection, Stop stop) {
-  std::vector<TableName> tables;
-  for (const Row row :
-       connection.query("SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
-                        "WHERE TABLE_TYPE = 'BASE TABLE' "
-                        "AND TABLE_SCHEMA NOT IN ('information_schema', 'memsql', 'cluster')",
-                        stop)) {
-    tables.push_back({std::string(row[0].value()), std::string(row[1].value())});
-  }
-  std::ranges::sort(tables);
-  return tables;
+std::unique_ptr<SourceCatalog> make_source_catalog(Server& server) {
+  return std::make_unique<SingleStoreSourceCatalog>(server);
 }
 
 std::vector<TableSchema> describe_tables(Server& server, Connection& connection,
@@ -129,7 +151,8 @@ std::vector<TableSchema> describe_tables(Server& server, Connection& connection,
   std::vector<TableSchema> described;
   for (const auto& [database, wanted] : by_database) {
     for (auto& [name, table] : describe_together(connection, wanted, stop)) {
-      // It has no columns if it was dropped meanwhile. The catalog may match names in any case.
+      // A table that was dropped between the queries has no columns. The catalog may also match a
+      // name in another letter case.
       if (table.columns.empty() || std::ranges::count(wanted, table.name) == 0) continue;
       if (!table.key.empty()) table.unique_keys.push_back(table.key);
       if (table.key.empty() || server.settings().flag("internal_id")) add_internal_id(table);

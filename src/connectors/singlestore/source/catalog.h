@@ -7,11 +7,9 @@
 
 #include "connectors/singlestore/source/server.h"
 
-// Each of these sees only the tables that the user has some grant on.
+// Reads information_schema, which shows only the tables that the user has some grant on.
 
 namespace rowtide::singlestore {
-
-std::vector<TableName> list_tables(Connection& connection, Stop stop);
 
 // A table's key is its primary key, or else the column internalId, which comes last.
 std::vector<TableSchema> describe_tables(Server& server, Connection& connection,
@@ -23,7 +21,7 @@ std::optional<TableSchema> describe_table(Server& server, Connection& connection
 std::vector<std::string> changeable_key_columns(Connection& connection, const TableSchema& table,
                                                 Stop stop);
 
-// Whether a Delete gives its value.
+// Whether a Delete record has this column's value.
 bool is_in_identity(const TableSchema& table, const Column& column);
 
 }  // namespace rowtide::singlestore

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -24,16 +25,6 @@ Error bad_offsets(std::string summary, std::string fix) {
       {.code = "singlestore.bad_offsets", .summary = std::move(summary), .fix = std::move(fix)});
 }
 
-// The problem that `work` throws, if it does.
-std::optional<Problem> failure_of(const std::function<void()>& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Error& error) {
-    return error.problem();
-  }
-}
-
 void require_grant(Connection& connection, const TableName& table, Stop stop) {
   try {
     connection.run(fmt::format("SELECT * FROM {} LIMIT 0", mysql::quote_table(table)), stop);
@@ -46,7 +37,8 @@ void require_grant(Connection& connection, const TableName& table, Stop stop) {
   }
 }
 
-// Only a query shows for certain that OBSERVE works. This one has nothing to send.
+// Only running OBSERVE shows for certain that it works. From the tail to the tail, it has next to
+// nothing to send.
 void require_observable(Connection& connection, const TableSchema& table, Stop stop) {
   const std::string& database = table.name.schema;
   try {
@@ -90,6 +82,7 @@ std::optional<Problem> changeable_key(Connection& connection, const Selection& s
           "`key: [internalId]` on the entity."};
 }
 
+// Runs the checks of each selected table, and gathers their results.
 class SourceChecker {
  public:
   SourceChecker(Server& server, const SourceNeeds& needs, std::stop_token stop)
@@ -136,9 +129,15 @@ class SourceChecker {
     }
   }
 
-  // Lists a check that passes only once, and not at all if it fails for another table.
+  // Returns whether `work` passed. A check that passes is listed once, and not at all if it fails
+  // for another table.
   bool check(const std::string& name, const std::function<void(Connection&)>& work) {
-    const std::optional<Problem> problem = failure_of([&] { work(*server_.lease(stop_)); });
+    std::optional<Problem> problem;
+    try {
+      work(*server_.lease(stop_));
+    } catch (const Error& error) {
+      problem = error.problem();
+    }
     std::erase_if(checks_, [&](const Check& earlier) {
       return earlier.name == name && earlier.outcome == Check::Outcome::passed;
     });
@@ -151,7 +150,7 @@ class SourceChecker {
   Server& server_;
   const SourceNeeds& needs_;
   std::stop_token stop_;
-  std::vector<std::string> databases_;  // That have been checked.
+  std::vector<std::string> databases_;  // Those on which OBSERVE has been tried.
   std::vector<Check> checks_;
 };
 

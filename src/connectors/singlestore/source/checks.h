@@ -1,15 +1,15 @@
 #pragma once
 
-#include <string>
+#include <span>
 #include <vector>
 
 #include "connectors/singlestore/source/place.h"
 #include "connectors/singlestore/source/server.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::singlestore {
 
-// See Source::check().
+// Implements Source::check().
 std::vector<Check> check_source(Server& server, const SourceNeeds& needs, Stop stop);
 
 // The place that the setting `offsets` stands for. Throws Error unless it fits `tables`.

@@ -8,9 +8,10 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "model/packing.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 #include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {

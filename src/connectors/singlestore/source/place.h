@@ -11,16 +11,16 @@
 
 namespace rowtide::singlestore {
 
-// Raw bytes, one for each partition. An empty one stands before its partition's snapshot.
+// Raw bytes, one offset for each partition. An empty one means: from the partition's snapshot.
 using Offsets = std::vector<std::string>;
 
 // How far one table has been read.
 struct Place {
   std::string database_id;  // Of the log that the offsets belong to.
   Offsets offsets;          // Empty until reading has begun.
-  // The partitions that have delivered rows beyond their offset.
+  // The partitions that have delivered a part of a transaction, beyond their offset.
   std::vector<std::uint32_t> midway;
-  // The table had no fewer rows here, unless some went without a Delete.
+  // A lower bound on the table's rows at this place. A count below it reveals a TRUNCATE.
   std::uint64_t least_rows = 0;
 
   bool operator==(const Place&) const = default;
@@ -33,7 +33,7 @@ Position to_position(const Places& places);
 // Throws Gap for a position of any other kind.
 Places to_places(const Position& position);
 
-// In the form of the setting `offsets`. The first throws Error.
+// To and from the form of the setting `offsets`. parse_offsets() throws Error.
 Offsets parse_offsets(std::string_view typed);
 std::string format_offsets(const Offsets& offsets);
 

@@ -9,7 +9,7 @@
 namespace rowtide::singlestore {
 namespace {
 
-// Vectors come as text, and columns are described as any MySQL client expects.
+// Has the server send vectors as JSON text, and describe columns as a MySQL client expects.
 Endpoint with_plain_results(Endpoint endpoint) {
   constexpr std::string_view setting = "session_variables";
   std::vector<std::string> variables = endpoint.settings.list(setting);

@@ -1,19 +1,18 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
+#include "base/pool.h"
 #include "clients/mysql/cluster.h"
 #include "clients/mysql/database_identity.h"
-#include "model/schema.h"
+#include "sdk/source.h"
 
 namespace rowtide::singlestore {
 
 using mysql::Connection;
 
-// A source's connections and settings. Safe to call from several threads.
+// The connections and settings that the roles of one source share. Safe to call from several
+// threads.
 class Server {
  public:
   explicit Server(const Endpoint& endpoint);
@@ -26,12 +25,18 @@ class Server {
   std::unique_ptr<Connection> connect(Stop stop) { return cluster_.connect(stop); }
   // For a quick query.
   mysql::Cluster::Lease lease(Stop stop) { return cluster_.lease(stop); }
-  // For reading rows, whose receiver may block, or ask for a lease().
+  // For reading rows. It has a pool of its own, because the rows' receiver may block or call
+  // lease().
   mysql::Cluster::Lease lease_for_rows(Stop stop) { return readers_.lease(stop); }
 
  private:
   mysql::Cluster cluster_;
   Pool<Connection> readers_;
 };
+
+// The roles, in catalog.cpp, change_log.cpp and table_reader.cpp. Each borrows `server`.
+std::unique_ptr<SourceCatalog> make_source_catalog(Server& server);
+std::unique_ptr<ChangeLog> make_change_log(Server& server);
+std::unique_ptr<TableReader> make_table_reader(Server& server);
 
 }  // namespace rowtide::singlestore

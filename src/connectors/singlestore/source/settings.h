@@ -6,7 +6,7 @@
 
 namespace rowtide::singlestore {
 
-// Includes those of the connection.
+// The source's own settings, and those of its connections.
 std::vector<SettingSpec> source_settings();
 
 }  // namespace rowtide::singlestore

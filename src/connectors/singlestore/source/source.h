@@ -2,11 +2,10 @@
 
 #include <memory>
 
-#include "sdk/connector.h"
 #include "sdk/source.h"
 
 namespace rowtide::singlestore {
 
-std::unique_ptr<Source> make_source(const Endpoint& endpoint);
+std::unique_ptr<Source> make_source(const SourceOptions& options);
 
 }  // namespace rowtide::singlestore

@@ -1,188 +1,292 @@
 #include "connectors/singlestore/source/table_reader.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <optional>
+#include <span>
 #include <utility>
 
-#include "connectors/singlestore/source/assembler.h"
+#include "clients/sqlite/database.h"
 #include "connectors/singlestore/source/catalog.h"
+#include "connectors/singlestore/source/observe.h"
+#include "connectors/singlestore/source/types.h"
+#include "model/packing.h"
+#include "sdk/batcher.h"
+#include "sdk/sql/text.h"
 
 namespace rowtide::singlestore {
 namespace {
 
-using mysql::ServerError;
+using mysql::quote;
+using mysql::quote_table;
+using RowVisitor = std::function<void(Row)>;
+using RowTest = std::function<bool(Row)>;
 
-// A commit can be in the log a moment before queries see it.
-constexpr std::chrono::milliseconds time_to_show{250};
+constexpr std::int64_t rows_per_chunk = 250'000;
+constexpr std::int64_t most_chunks = 1000;
+constexpr std::size_t keys_per_query = 1000;
 
-Error cut_short(const TableName& table) {
-  return Error(
-      {.code = "singlestore.cut_short",
-       .summary = fmt::format("OBSERVE of {} ended inside a transaction.", to_string(table)),
-       .fix = "Rowtide reads that transaction again.",
-       .retry = Retry::with_backoff});
+std::string listed(std::span<const Column> columns) {
+  return sql::list(columns, [](const Column& column) { return quote(column.name); });
 }
 
-Error stopped_by(const TableName& table, const std::string& loss) {
-  return Error(
-      {.code = "singlestore.stale_offset",
-       .summary = fmt::format("Changes of {} are lost, because {}.", to_string(table), loss),
-       .fix = "Set `on_stale_offset: resync` (in a connector file, snapshot.mode="
-              "when_needed) to copy it again. To keep more of the log, raise "
-              "snapshots_to_keep or snapshot_trigger_size."});
+std::vector<Codec> codecs_of(std::span<const Column> columns) {
+  std::vector<Codec> codecs;
+  for (const Column& column : columns) codecs.emplace_back(column.type);
+  return codecs;
 }
+
+std::vector<Column> key_columns_of(const Selection& selection) {
+  std::vector<Column> columns;
+  for (const std::size_t index : selection.key) columns.push_back(selection.columns[index]);
+  return columns;
+}
+
+bool needs_replay(std::span<const Column> columns) {
+  return std::ranges::any_of(columns, is_internal_id);
+}
+
+// `rest` is the part of the statement after the table's name.
+void select_rows(Connection& connection, const TableName& table, std::span<const Column> columns,
+                 std::string_view rest, const RowVisitor& visit, Stop stop) {
+  const std::vector<Codec> codecs = codecs_of(columns);
+  std::vector<std::string> scratch(columns.size());
+  std::vector<Cell> cells(columns.size());
+  const auto decode = [&](Row sent) {
+    for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = codecs[i].decode(sent[i], scratch[i]);
+    visit(cells);
+  };
+  connection.visit(fmt::format("SELECT {} FROM {} {}", listed(columns), quote_table(table), rest),
+                   decode, stop);
+}
+
+// A row replaces any with its id or its key, so the result does not depend on how OBSERVE shows a
+// REPLACE or a change of key.
+constexpr std::array replay_schema{
+    "CREATE TABLE rows (id BLOB NOT NULL UNIQUE, key BLOB UNIQUE, cells BLOB NOT NULL)"};
+
+// Visits a table's present rows with their internal ids, which no SELECT gives. It replays the
+// server's snapshot and log into a temporary file, which keeps only the rows that are `wanted`.
+void replay_table(Connection& connection, const TableSchema& table, const RowTest& wanted,
+                  const RowVisitor& visit, Stop stop) {
+  std::vector<std::size_t> key_columns;
+  for (const std::string& name : table.key) {
+    key_columns.push_back(static_cast<std::size_t>(table.column(name) - table.columns.data()));
+  }
+
+  sqlite::Database file("", {"replay", replay_schema});
+  std::string key;
+  const auto apply = [&](const Record& record) {
+    if (record.kind != Record::Kind::change) return;
+    key.clear();
+    for (const std::size_t column : key_columns) pack_cell(key, record.row[column]);
+    const sqlite::Blob id{record.internal_id};
+    if (record.operation == Operation::remove || !wanted(record.row)) {
+      file.run("DELETE FROM rows WHERE id = ? OR key = ?", id, sqlite::Blob{key});
+    } else {
+      file.run("REPLACE INTO rows VALUES (?, ?, ?)", id, sqlite::Blob{key},
+               sqlite::Blob{packed(record.row)});
+    }
+  };
+  const Offsets from_snapshot(read_tail(connection, table.name.schema, stop).offsets.size());
+  file.transaction([&] { observe(connection, table, from_snapshot, Until::tail, apply, stop); });
+
+  std::vector<Cell> cells(table.columns.size());
+  for (sqlite::Query rows = file.query("SELECT cells FROM rows"); rows.next();) {
+    throw_if_stopped(stop);
+    Unpacker in(rows.bytes(0));
+    for (Cell& cell : cells) cell = in.cell();
+    visit(cells);
+  }
+}
+
+// The same for the columns of `selection`.
+void replay_rows(Server& server, Connection& connection, const Selection& selection,
+                 const RowTest& wanted, const RowVisitor& visit, Stop stop) {
+  const std::optional<TableSchema> table =
+      describe_table(server, connection, selection.table, stop);
+  if (!table) throw table_changed(selection.table);
+  std::vector<std::size_t> places;
+  for (const Column& column : selection.columns) {
+    const Column* now = table->column(column.name);
+    if (now == nullptr || now->type != column.type) throw table_changed(selection.table);
+    places.push_back(static_cast<std::size_t>(now - table->columns.data()));
+  }
+  std::vector<Cell> cells(places.size());
+  const auto selected = [&](Row whole) -> Row {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      cells[i] = whole[places[i]];
+      if (!cells[i].is_unchanged()) continue;
+      throw Error({.code = "singlestore.computed_column",
+                   .summary = fmt::format("OBSERVE leaves out the computed column {} of {}.",
+                                          selection.columns[i].name, to_string(selection.table)),
+                   .fix = "Skip the column, or give the table a primary key and go by that."});
+    }
+    return cells;
+  };
+  replay_table(
+      connection, *table, [&](Row whole) { return wanted(selected(whole)); },
+      [&](Row whole) { visit(selected(whole)); }, stop);
+}
+
+// WHERE (a, b) IN ((1, 'x'), (2, 'y'))
+std::string where_among(std::span<const Column> columns, const Rows& keys) {
+  const std::vector<Codec> codecs = codecs_of(columns);
+  const auto tuple = [&](Row key) {
+    std::string text;
+    for (std::size_t i = 0; i < key.size(); ++i) {
+      codecs[i].append_literal(text += i == 0 ? "" : ", ", key[i].value());
+    }
+    return key.size() == 1 ? text : '(' + text + ')';
+  };
+  std::string tuples;
+  for (const Row key : keys) tuples.append(tuples.empty() ? "" : ", ").append(tuple(key));
+  return fmt::format("WHERE ({}) IN ({})", listed(columns), tuples);
+}
+
+std::int64_t integer_in(Cell cell) {
+  std::int64_t number = 0;
+  std::from_chars(cell.value().begin(), cell.value().end(), number);
+  return number;
+}
+
+// Splits a table by ranges of its key's first column. A chunk is a WHERE clause, or empty for the
+// whole table.
+class TableSnapshot final : public Snapshot {
+ public:
+  TableSnapshot(Server& server, std::uint32_t partitions)
+      : server_(server), partitions_(partitions) {}
+
+  Moment moment() const override { return {.transaction = {.partitions = partitions_}}; }
+
+  std::vector<std::string> split(const TableName& name, Stop stop) override {
+    const auto connection = server_.lease(stop);
+    const std::optional<TableSchema> table = describe_table(server_, *connection, name, stop);
+    if (!table) throw table_changed(name);
+    const Column& first = *table->column(table->key.front());
+    const bool is_counter = (first.type.kind == Kind::int32 || first.type.kind == Kind::int64) &&
+                            first.type.native.contains("int");
+    if (!is_counter || needs_replay(table->columns)) return {""};
+
+    const std::string column = quote(first.name);
+    const Rows extent = connection->query(
+        fmt::format("SELECT COUNT(*), MIN({0}), MAX({0}) FROM {1}", column, quote_table(name)),
+        stop);
+    return ranges_of(column, integer_in(extent[0][1]), integer_in(extent[0][2]),
+                     std::min(integer_in(extent[0][0]) / rows_per_chunk + 1, most_chunks));
+  }
+
+  void read(const Selection& selection, const std::string& chunk, BatchLimit limit,
+            const RowSink& sink, Stop stop) override {
+    const auto connection = server_.lease_for_rows(stop);
+    Batcher batcher(selection.columns.size(), limit, sink);
+    const auto keep = [&](Row row) { batcher.add(row); };
+    if (needs_replay(selection.columns)) {
+      replay_rows(
+          server_, *connection, selection, [](Row) { return true; }, keep, stop);
+    } else {
+      select_rows(*connection, selection.table, selection.columns, chunk, keep, stop);
+    }
+    batcher.flush();
+  }
+
+  Rows duplicate_keys(const Selection& selection, std::size_t most, Stop stop) override {
+    const std::vector<Column> key = key_columns_of(selection);
+    Rows keys(key.size());
+    select_rows(
+        *server_.lease_for_rows(stop), selection.table, key,
+        fmt::format("GROUP BY {} HAVING COUNT(*) > 1 LIMIT {}", listed(key), most),
+        [&](Row row) { keys.append_copy(row); }, stop);
+    return keys;
+  }
+
+ private:
+  Server& server_;
+  std::uint32_t partitions_;  // Of the URL's database.
+};
+
+// Each read sees the latest commits, whatever Consistency is asked for, because the server has no
+// isolation above READ COMMITTED.
+class SingleStoreTableReader final : public TableReader {
+ public:
+  explicit SingleStoreTableReader(Server& server) : server_(server) {}
+
+  // A transaction enters the log when it commits, so the stream will deliver all that are open.
+  void wait_for_open_transactions(const WaitReporter& /*waiting*/, Stop /*stop*/) override {}
+
+  std::unique_ptr<Snapshot> open_snapshot(Consistency /*consistency*/, Stop stop) override {
+    const Rows found = server_.lease(stop)->query(
+        "SELECT NUM_PARTITIONS FROM information_schema.DISTRIBUTED_DATABASES WHERE DATABASE_NAME "
+        "= " +
+            mysql::literal(server_.endpoint().database),
+        stop);
+    const auto partitions = static_cast<std::uint32_t>(found.empty() ? 1 : integer_in(found[0][0]));
+    return std::make_unique<TableSnapshot>(server_, partitions);
+  }
+
+  void lookup(const Selection& selection, const Rows& keys,
+              std::span<const std::uint64_t> /*transactions*/, BatchLimit limit,
+              const RowSink& sink, Stop stop) override {
+    const auto connection = server_.lease_for_rows(stop);
+    // Keys are compared here too, because a collation treats some different keys as equal.
+    absl::flat_hash_set<std::string> wanted;
+    std::string packed_key;
+    const RowTest is_wanted = [&](Row row) {
+      packed_key.clear();
+      for (const std::size_t column : selection.key) pack_cell(packed_key, row[column]);
+      return wanted.contains(packed_key);
+    };
+    Batcher batcher(selection.columns.size(), limit, sink);
+    const RowVisitor keep = [&](Row row) {
+      if (is_wanted(row)) batcher.add(row);
+    };
+
+    const std::vector<Column> key = key_columns_of(selection);
+    const bool replays = needs_replay(selection.columns);
+    const bool scans = replays || !std::ranges::all_of(codecs_of(key), &Codec::has_exact_literals);
+    const std::size_t at_once = scans ? keys.size() : keys_per_query;
+    for (std::size_t first = 0; first < keys.size(); first += at_once) {
+      const Rows some = keys.slice(first, std::min(at_once, keys.size() - first));
+      wanted.clear();
+      for (const Row one : some) wanted.insert(packed(one));
+      if (replays) {
+        replay_rows(server_, *connection, selection, is_wanted, keep, stop);
+      } else {
+        select_rows(*connection, selection.table, selection.columns,
+                    scans ? "" : where_among(key, some), keep, stop);
+      }
+    }
+    batcher.flush();
+  }
+
+ private:
+  Server& server_;
+};
 
 }  // namespace
 
-TableReader::TableReader(Server& server, Parcels& parcels, std::size_t index, TableName name,
-                         Place place)
-    : server_(server),
-      parcels_(parcels),
-      index_(index),
-      name_(std::move(name)),
-      place_(std::move(place)) {}
-
-void TableReader::catch_up(Connection& connection, std::uint64_t round, Stop stop) {
-  const bool is_poll = has_done(round);
-  round_ = round;
-  try {
-    table_ = describe_table(server_, connection, name_, stop);
-    if (table_) read_to_tail(connection, stop);
-    if (table_ && !is_poll && look_for_missing_rows(connection, stop)) {
-      Arrival truncation{.place = place_,
-                         .loss = "rows went with no change in the log, as in a TRUNCATE",
-                         .is_truncated = true};
-      parcels_.put({index_, std::move(truncation)}, stop);
-    }
-  } catch (const ServerError& error) {
-    if (!error.is(error_number::no_such_table) && !error.is(error_number::table_denied)) throw;
-    table_.reset();
+std::vector<std::string> ranges_of(const std::string& column, std::int64_t least,
+                                   std::int64_t greatest, std::int64_t count) {
+  // Unsigned, because the distance between two keys may not fit a signed number.
+  auto bound = static_cast<std::uint64_t>(least);
+  const std::uint64_t step =
+      (static_cast<std::uint64_t>(greatest) - bound) / static_cast<std::uint64_t>(count);
+  std::vector<std::string> ranges{""};
+  for (std::int64_t made = 1; made < count && step > 0; ++made) {
+    const auto next = static_cast<std::int64_t>(bound += step);
+    ranges.back() += fmt::format("{} {} < {}", made == 1 ? "WHERE" : " AND", column, next);
+    ranges.push_back(fmt::format("WHERE {} >= {}", column, next));
   }
-  is_steady_ = table_.has_value();
-  // Its entities will say what is wrong, and the other tables go on.
-  if (!table_ && !place_.offsets.empty()) {
-    skip_to({}, "the table could not be read for a while", stop);
-  }
-  parcels_.put({index_, Arrival{.place = place_, .round = round}}, stop);
+  return ranges;
 }
 
-bool TableReader::has_reached(const Offsets& tail) const {
-  return std::ranges::equal(place_.offsets, tail, std::greater_equal());
-}
-
-void TableReader::read_to_tail(Connection& connection, Stop stop) {
-  const Place tail = read_tail(connection, name_.schema, stop);
-  // Only an entity with a checkpoint from an earlier time comes across this.
-  if (place_.offsets.empty()) skip_to(tail, "the table was out of the log for a while", stop);
-
-  std::string loss = why_unreachable(tail);
-  Assembler assembler(*table_, tail.offsets.size(),
-                      [&](Piece piece) { deliver(std::move(piece), stop); });
-  try {
-    if (loss.empty()) {
-      observe(
-          connection, *table_, Offsets(place_.offsets), Until::tail,
-          [&](const Record& record) { assembler.add(record); }, stop);
-    }
-  } catch (const ServerError& error) {
-    if (!error.is(error_number::stale_offset)) throw;
-    loss = "the log no longer reaches back to its offsets";
-  }
-  if (!loss.empty()) {
-    if (server_.settings().text("on_stale_offset") == "stop") throw stopped_by(name_, loss);
-    skip_to(tail, std::move(loss), stop);
-  } else if (assembler.has_open_transaction()) {
-    throw cut_short(name_);
-  }
-  has_resumed_ = true;
-  deletes_ = assembler.deletes();
-  // Otherwise the offsets of a quiet table would go stale through the traffic of others.
-  std::ranges::transform(place_.offsets, tail.offsets, place_.offsets.begin(), std::ranges::max);
-  place_.midway.clear();
-}
-
-// The log has no record of a TRUNCATE. But a table has at least the rows that it had, plus the
-// inserts and less the deletes since.
-bool TableReader::look_for_missing_rows(Connection& connection, Stop stop) {
-  if (!server_.settings().flag("detect_truncate") || counted_at_ == place_.offsets) return false;
-  const auto count = [&] {
-    const Rows rows = connection.query("SELECT COUNT(*) FROM " + mysql::quote_table(name_), stop);
-    return std::stoull(std::string(rows[0][0].value()));
-  };
-  const std::uint64_t expected = place_.least_rows;
-  std::uint64_t rows = count();
-  if (rows < expected) {
-    sleep_for(time_to_show, stop);
-    rows = count();
-  }
-  counted_at_ = place_.offsets;
-
-  // Any of the deletes up to the new tail may have come before the count, or after it.
-  read_to_tail(connection, stop);
-  const bool are_missing = rows + deletes_ < expected;
-  place_.least_rows =
-      std::max(are_missing ? 0 : place_.least_rows, rows - std::min(rows, deletes_));
-  return are_missing;
-}
-
-std::string TableReader::why_unreachable(const Place& tail) const {
-  if (place_.database_id != tail.database_id || place_.offsets.size() != tail.offsets.size()) {
-    return "the database is another, or has other partitions";
-  }
-  if (!has_resumed_ && !std::ranges::equal(place_.offsets, tail.offsets, std::less_equal())) {
-    return "the log ends before its offsets";
-  }
-  // The server might go on with a later snapshot, which leaves out what was deleted in between.
-  const auto is_in_snapshot = [&](std::uint32_t one) { return place_.offsets[one].empty(); };
-  if (std::ranges::any_of(place_.midway, is_in_snapshot)) return "its snapshot was interrupted";
-  return {};
-}
-
-void TableReader::follow(Connection& connection, const Rounds::Round& round, Stop stop) {
-  // A transaction that has been delivered in part is read to its end, so that no row comes twice.
-  std::stop_source cut;
-  std::atomic<bool> is_midway = false;
-  const auto cut_if_due = [&] {
-    if (round.over.stop_requested() && !is_midway) cut.request_stop();
-  };
-  const std::stop_callback on_round_over(round.over, cut_if_due);
-  const std::stop_callback on_stop(stop, [&] { cut.request_stop(); });
-
-  std::vector<bool> is_left(place_.offsets.size());  // For the next round.
-  Assembler assembler(*table_, place_.offsets.size(), [&](Piece piece) {
-    const std::uint32_t partition = piece.transaction.partition;
-    if (!piece.commit_offset) is_midway = true;
-    if (round.over.stop_requested() && std::ranges::count(place_.midway, partition) == 0) {
-      is_left[partition] = true;
-    }
-    if (!is_left[partition]) deliver(std::move(piece), stop);
-    is_midway = !place_.midway.empty();
-    cut_if_due();
-  });
-  try {
-    observe(
-        connection, *table_, Offsets(place_.offsets), Until::ended,
-        [&](const Record& record) { assembler.add(record); }, cut.get_token());
-    is_steady_ = false;
-  } catch (const Cancelled&) {
-    throw_if_stopped(stop);
-  } catch (const Error&) {
-    is_steady_ = false;  // If it was more than DDL or idleness, catch_up() fails too.
-  }
-  if (!place_.midway.empty()) throw cut_short(name_);
-}
-
-void TableReader::skip_to(Place place, std::string loss, Stop stop) {
-  place_ = std::move(place);
-  parcels_.put({index_, Arrival{.place = place_, .loss = std::move(loss)}}, stop);
-}
-
-void TableReader::deliver(Piece piece, Stop stop) {
-  advance(place_, piece);
-  parcels_.put({index_, std::move(piece)}, stop);
+std::unique_ptr<TableReader> make_table_reader(Server& server) {
+  return std::make_unique<SingleStoreTableReader>(server);
 }
 
 }  // namespace rowtide::singlestore

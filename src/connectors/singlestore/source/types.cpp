@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
@@ -17,14 +18,15 @@ constexpr std::string_view internal_id_name = "internal id";
 constexpr std::string_view zero_date = "0000-00-00";
 constexpr std::string_view before_all_dates = "-infinity";
 
-// enum('Up','Down') keeps its labels as they are.
+// Leaves the labels of enum('Up','Down') as they are.
 std::string in_lower_case(std::string_view spelled) {
   const std::size_t labels = std::min(spelled.find('\''), spelled.size());
   return absl::AsciiStrToLower(std::string(spelled.substr(0, labels)))
       .append(spelled.substr(labels));
 }
 
-// Where SingleStore's values are not those that a target column of the same name is given.
+// mysql::parse_type() tells what Rowtide would write to a target column of this type. A source
+// column can hold other values, which this allows for.
 Type logical_type(const std::string& native) {
   using Form = mysql::ColumnType::Form;
   if (native.starts_with("set(")) return {.kind = Kind::text};
@@ -38,7 +40,7 @@ Type logical_type(const std::string& native) {
   if (parsed.form == Form::json) type.kind = Kind::json;
   if (parsed.form == Form::integer && type.kind == Kind::boolean) type.kind = Kind::int16;
   if (parsed.form == Form::datetime) type.kind = Kind::timestamp;
-  // It can be negative, or longer than a day.
+  // A TIME can be negative, or longer than a day.
   if (parsed.form == Form::time) return {.kind = Kind::other};
   return type;
 }
@@ -57,7 +59,7 @@ std::string_view shortest(std::string_view sent, std::string& scratch) {
   return scratch;
 }
 
-std::string_view without_idle_zeros(std::string_view moment) {
+std::string_view without_trailing_zeros(std::string_view moment) {
   if (!moment.contains('.')) return moment;
   const std::size_t last = moment.find_last_not_of('0');
   return moment.substr(0, moment[last] == '.' ? last : last + 1);
@@ -95,7 +97,7 @@ Codec::Form Codec::form_of(const Type& type) {
     case Kind::int32:
     case Kind::int64:
       return Form::number;
-    case Kind::decimal:  // FLOAT(7,2) is one too.
+    case Kind::decimal:  // FLOAT(7,2) has this kind too.
       return type.native.starts_with("float") || type.native.starts_with("double") ? Form::opaque
                                                                                    : Form::number;
     case Kind::float32:
@@ -129,7 +131,7 @@ std::string_view Codec::decode(std::string_view sent, std::string& scratch) cons
     case Form::float64:
       return shortest<double>(sent, scratch);
     case Form::moment:
-      return sent.starts_with(zero_date) ? before_all_dates : without_idle_zeros(sent);
+      return sent.starts_with(zero_date) ? before_all_dates : without_trailing_zeros(sent);
     case Form::bytes:
       canonical::write_bytes(scratch, sent);
       return scratch;

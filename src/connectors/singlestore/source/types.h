@@ -12,7 +12,7 @@ namespace rowtide::singlestore {
 // The logical type of a COLUMN_TYPE from information_schema.
 Type source_type(std::string_view spelled);
 
-// That of the column which stands for a row's InternalId.
+// The type of the column that Rowtide adds to hold a row's InternalId.
 Type internal_id_type();
 bool is_internal_id(const Column& column);
 
@@ -21,13 +21,13 @@ class Codec {
  public:
   explicit Codec(const Type& type);
 
-  // The result lies in `sent` or in `scratch`. Text that is not of the type stays as it is.
+  // The result points into `sent` or `scratch`. Text that is not of the type stays as it is.
   std::string_view decode(std::string_view sent, std::string& scratch) const;
   Cell decode(Cell sent, std::string& scratch) const {
     return sent.has_value() ? Cell(decode(sent.value(), scratch)) : sent;
   }
 
-  // Whether a value equals its own literal, which a FLOAT, for one, does not.
+  // Whether a value compares equal to its own literal in SQL. A FLOAT, for example, may not.
   bool has_exact_literals() const;
   void append_literal(std::string& out, std::string_view value) const;
 

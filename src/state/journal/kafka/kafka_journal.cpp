@@ -1,12 +1,13 @@
 #include "state/journal/kafka/kafka_journal.h"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "base/log.h"
 #include "base/random_id.h"
 
-namespace rowtide::cluster {
+namespace rowtide {
 namespace {
 
 // The outline is written whole this often, so that its older changes can be deleted.
@@ -18,31 +19,32 @@ std::uint64_t bytes_of(const Outline::Stream& stream) {
 
 }  // namespace
 
-KafkaJournal::KafkaJournal(Endpoint brokers, std::string topic, const hub::Vault& vault,
+KafkaJournal::KafkaJournal(Endpoint brokers, std::string topic, const Sealer& sealer,
                            std::function<void()> confirm_owner, std::stop_token stop)
     : brokers_(std::move(brokers)),
       topic_(std::move(topic)),
-      vault_(vault),
+      sealer_(sealer),
       confirm_owner_(std::move(confirm_owner)),
       stop_(std::move(stop)),
-      reader_(brokers_, topic_, vault, stop_),
+      reader_(brokers_, topic_, sealer, stop_),
       deleter_(RD_KAFKA_CONSUMER, brokers_, {}) {
-  take_writer();
+  const Lock writing(writer_mutex_);
+  ensure_writer();
   has_moved_unseen_ = false;
 }
 
 std::string KafkaJournal::history() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return outline_.history;
 }
 
 std::optional<Journal::Tail> KafkaJournal::tail() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return outline_.tail;
 }
 
 std::vector<std::string> KafkaJournal::streams() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<std::string> names;
   names.reserve(outline_.streams.size());
   for (const auto& [name, stream] : outline_.streams) names.push_back(name);
@@ -50,7 +52,7 @@ std::vector<std::string> KafkaJournal::streams() const {
 }
 
 Outline::Stream KafkaJournal::stream_named(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return outline_.stream(name);
 }
 
@@ -60,7 +62,7 @@ Journal::Range KafkaJournal::range(std::string_view stream) const {
 }
 
 std::uint64_t KafkaJournal::size() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return bytes_;
 }
 
@@ -75,7 +77,7 @@ void KafkaJournal::read(std::string_view stream, Offset from, const Visitor& vis
 }
 
 Outline KafkaJournal::outline_since(std::uint64_t serial) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Outline changes{outline_.serial, outline_.history, outline_.tail};
   for (const auto& [name, changed] : changed_at_) {
     if (changed > serial) changes.streams.emplace(name, outline_.stream(name));
@@ -83,42 +85,46 @@ Outline KafkaJournal::outline_since(std::uint64_t serial) const {
   return changes;
 }
 
-KafkaJournal::Writing KafkaJournal::take_writer() {
-  Writing writing(writer_mutex_);
-  if (writer_) return writing;
+Outline KafkaJournal::outline() const {
+  const Lock lock(mutex_);
+  return outline_;
+}
+
+void KafkaJournal::ensure_writer() {
   try {
-    take_over();
+    if (!writer_) take_over();
   } catch (...) {
     writer_.reset();
     throw;
   }
-  return writing;
 }
 
 void KafkaJournal::take_over() {
   confirm_owner_();
-  writer_.emplace(brokers_, topic_, vault_, stop_);
+  writer_.emplace(brokers_, topic_, sealer_, stop_);
   // The claim may have moved on meanwhile. Its new owner will then fence this writer in turn.
   confirm_owner_();
   const Outline stored = reader_.read_outline(writer_->commit_blanks());
-  if (stored.serial > outline_.serial) {
+  Outline remembered = outline();
+  if (stored.serial > remembered.serial) {
     has_moved_unseen_ = true;
     adopt(stored);
-  } else if (stored.serial < outline_.serial && outline_.tail) {
+  } else if (stored.serial < remembered.serial && remembered.tail) {
     log::error("journal", {.code = "journal.damaged",
                            .summary = "Kafka has lost part of the journal.",
                            .fix = "Replicate its topics. Rowtide resyncs the tables."});
-    Outline remembered = outline_;
     for (auto& [name, stream] : remembered.streams) stream.end.at = 0;
-    begin_history(std::move(remembered), *outline_.tail);
+    begin_history(remembered, *remembered.tail);
   }
 }
 
 Outline KafkaJournal::no_change() const {
+  const Lock lock(mutex_);
   return {outline_.serial + 1, outline_.history, outline_.tail};
 }
 
 Outline::Stream& KafkaJournal::changed_stream(Outline& changes, std::string_view name) const {
+  const Lock lock(mutex_);
   const auto [entry, is_added] = changes.streams.emplace(name, outline_.stream(name));
   if (!is_added || entry->second.partition != outline_partition) return entry->second;
   int last = static_cast<int>(outline_.streams.size());
@@ -128,8 +134,9 @@ Outline::Stream& KafkaJournal::changed_stream(Outline& changes, std::string_view
 }
 
 void KafkaJournal::restart(const Position& position) {
-  const Writing writing = take_writer();
-  begin_history(outline_, {position});
+  const Lock writing(writer_mutex_);
+  ensure_writer();
+  begin_history(outline(), {position});
   has_moved_unseen_ = false;
 }
 
@@ -139,7 +146,8 @@ void KafkaJournal::begin_history(Outline from, const Tail& tail) {
 }
 
 void KafkaJournal::append(std::span<const Append> entries, const Tail& tail) {
-  const Writing writing = take_writer();
+  const Lock writing(writer_mutex_);
+  ensure_writer();
   if (std::exchange(has_moved_unseen_, false)) {
     throw Error({.code = "cluster.journal_failed",
                  .summary = "The journal is further on than capture knew.",
@@ -152,14 +160,15 @@ void KafkaJournal::append(std::span<const Append> entries, const Tail& tail) {
 }
 
 void KafkaJournal::trim(const Floors& floors) {
-  std::map<std::string, Mark> firsts;
+  std::map<std::string, EntryPosition> firsts;
   for (const auto& [name, floor] : floors) {
     const Outline::Stream held = stream_named(name);
     const Offset first = std::min(floor, held.end.entry);
     if (first > held.first.entry) firsts[name] = reader_.find(name, held, first);
   }
   if (!firsts.empty()) {
-    const Writing writing = take_writer();
+    const Lock writing(writer_mutex_);
+    ensure_writer();
     Outline changes = no_change();
     for (const auto& [name, first] : firsts) {
       Outline::Stream& stream = changed_stream(changes, name);
@@ -170,16 +179,16 @@ void KafkaJournal::trim(const Floors& floors) {
   delete_trimmed();
 }
 
-// Only what a committed transaction has given up, so a writer that has been fenced deletes nothing.
+// Deletes only records whose trim has been committed, so a writer that is fenced deletes nothing.
 void KafkaJournal::delete_trimmed() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::map<int, std::int64_t> offsets = to_delete_;
   lock.unlock();
   if (offsets.empty()) return;
   try {
     deleter_.delete_records(topic_, offsets, stop_);
   } catch (const Error& error) {
-    // The trim stands, so capture need not wait. The next one tries again.
+    // The trim itself is committed, so capture need not wait. The next trim tries again.
     Problem problem = error.problem();
     problem.summary = "Kafka has not deleted what was trimmed, so the journal's topic grows.";
     if (!is_deleting_stuck_.exchange(true)) log::warn("journal", problem);
@@ -194,7 +203,7 @@ void KafkaJournal::delete_trimmed() {
 
 void KafkaJournal::commit(Outline changes, std::span<const Append> entries) {
   const bool is_whole = changes.serial >= whole_outline_at_ + changes_per_outline;
-  if (is_whole) changes.streams.insert(outline_.streams.begin(), outline_.streams.end());
+  if (is_whole) changes.streams.merge(outline().streams);
   for (const Append& one : entries) changed_stream(changes, one.stream);
   std::map<int, TopicWriter::Span> written;
   try {
@@ -221,12 +230,12 @@ void KafkaJournal::commit(Outline changes, std::span<const Append> entries) {
   adopt(changes);
   if (!is_whole) return;
   whole_outline_at_ = changes.serial;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   to_delete_[outline_partition] = std::max<std::int64_t>(0, written[outline_partition].first);
 }
 
 void KafkaJournal::adopt(const Outline& changes) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const auto& [name, stream] : changes.streams) {
     const Outline::Stream before = outline_.stream(name);
     bytes_ += bytes_of(stream) - bytes_of(before);
@@ -238,7 +247,8 @@ void KafkaJournal::adopt(const Outline& changes) {
 
 void KafkaJournal::copy(Journal& original) {
   constexpr std::size_t bytes_per_transaction = std::size_t{8} << 20;
-  const Writing writing = take_writer();
+  const Lock writing(writer_mutex_);
+  ensure_writer();
   Outline start{1, original.history(), original.tail()};
   for (const std::string& name : original.streams()) {
     Outline::Stream& stream = changed_stream(start, name);
@@ -259,4 +269,4 @@ void KafkaJournal::copy(Journal& original) {
   }
 }
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

@@ -5,18 +5,18 @@
 #include "base/problem.h"
 #include "model/packing.h"
 
-namespace rowtide::cluster {
+namespace rowtide {
 namespace {
 
 enum class TailKind : std::uint8_t { none, finished, unfinished };
 
-void pack_mark(std::string& out, const Mark& mark) {
-  pack_number(out, mark.entry);
-  pack_number(out, mark.bytes);
-  pack_number(out, static_cast<std::uint64_t>(mark.at));
+void pack_position(std::string& out, const EntryPosition& position) {
+  pack_number(out, position.entry);
+  pack_number(out, position.bytes);
+  pack_number(out, static_cast<std::uint64_t>(position.at));
 }
 
-Mark unpack_mark(Unpacker& in) {
+EntryPosition unpack_position(Unpacker& in) {
   return {in.number(), in.number(), static_cast<std::int64_t>(in.number())};
 }
 
@@ -46,8 +46,8 @@ std::string pack_outline(const Outline& outline) {
   for (const auto& [name, stream] : outline.streams) {
     pack_string(out, name);
     pack_number(out, static_cast<std::uint64_t>(stream.partition));
-    pack_mark(out, stream.first);
-    pack_mark(out, stream.end);
+    pack_position(out, stream.first);
+    pack_position(out, stream.end);
   }
   return out;
 }
@@ -67,7 +67,8 @@ Outline unpack_outline(std::string_view bytes) {
   }
   while (!in.done()) {
     const std::string name(in.string());
-    outline.streams[name] = {static_cast<int>(in.number()), unpack_mark(in), unpack_mark(in)};
+    outline.streams[name] = {static_cast<int>(in.number()), unpack_position(in),
+                             unpack_position(in)};
   }
   return outline;
 }
@@ -86,4 +87,4 @@ PieceKey unpack_key(std::string_view bytes) {
   return {in.number(), in.number(), in.number(), in.number(), !in.done()};
 }
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

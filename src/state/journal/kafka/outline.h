@@ -10,33 +10,35 @@
 
 // The records of a journal's topic. See docs/formats.md.
 
-namespace rowtide::cluster {
+namespace rowtide {
 
 // Format 1 has its records in the clear. A topic may begin with those and go on in format 2.
 inline constexpr std::uint64_t topic_format = 2;
 
-// The place just before one entry of a stream. Kafka's offsets have gaps, where ours have none.
-struct Mark {
+// Where one entry of a stream begins. Entries are numbered without gaps and Kafka's offsets are
+// not, so it has both.
+struct EntryPosition {
   Offset entry = 0;
-  std::uint64_t bytes = 0;  // Of all the stream's entries before it, ever.
-  std::int64_t at = 0;      // An offset of the partition that is not past the entry's first record.
+  std::uint64_t bytes = 0;  // The size of all earlier entries, trimmed ones included.
+  std::int64_t at = 0;      // A Kafka offset at or before the entry's first record.
 
-  bool operator==(const Mark&) const = default;
+  bool operator==(const EntryPosition&) const = default;
 };
 
-// What a journal holds, or what has changed in that.
+// A journal's index: its history, its tail, and each stream's partition and bounds. A change to the
+// index has the same form, and lists only the streams that changed.
 struct Outline {
   struct Stream {
     int partition = 0;
-    Mark first;
-    Mark end;
+    EntryPosition first;
+    EntryPosition end;
 
     bool operator==(const Stream&) const = default;
   };
 
-  // Takes on all that `later` says.
+  // Applies a change.
   void merge(const Outline& later);
-  // One with no partition, if it has none.
+  // For an unknown name, an empty stream whose partition is outline_partition.
   Stream stream(std::string_view name) const;
 
   std::uint64_t serial = 0;  // Rises with each change.
@@ -47,7 +49,7 @@ struct Outline {
   bool operator==(const Outline&) const = default;
 };
 
-// The first partition holds the outline, as its changes.
+// The first partition holds the changes to the outline.
 inline constexpr int outline_partition = 0;
 
 std::string pack_outline(const Outline& outline);
@@ -57,9 +59,9 @@ Outline unpack_outline(std::string_view bytes);
 // The key of a record, whose value is one piece of an entry.
 struct PieceKey {
   Offset entry = 0;
-  std::uint64_t bytes_before = 0;  // See Mark::bytes.
-  std::uint64_t size = 0;          // Of the whole entry.
-  std::uint64_t begin = 0;         // Of this piece, within it.
+  std::uint64_t bytes_before = 0;  // See EntryPosition::bytes.
+  std::uint64_t size = 0;          // The whole entry's size.
+  std::uint64_t begin = 0;         // Where this piece begins in the entry.
   bool is_sealed = false;
 
   bool operator==(const PieceKey&) const = default;
@@ -69,4 +71,4 @@ std::string pack_key(const PieceKey& key);
 // Throws std::out_of_range.
 PieceKey unpack_key(std::string_view bytes);
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

@@ -5,7 +5,7 @@
 #include "base/problem.h"
 #include "model/packing.h"
 
-namespace rowtide::cluster {
+namespace rowtide {
 
 std::string RecordCipher::owner(int partition, std::string_view key) const {
   return fmt::format("{}/{}/{}", topic_, partition, key);
@@ -13,12 +13,12 @@ std::string RecordCipher::owner(int partition, std::string_view key) const {
 
 std::string RecordCipher::seal_piece(int partition, std::string_view key,
                                      std::string_view piece) const {
-  return vault_.seal_bytes(piece, owner(partition, key));
+  return sealer_.seal(piece, owner(partition, key));
 }
 
 std::optional<std::string> RecordCipher::open_piece(int partition, std::string_view key,
                                                     std::string_view value) const {
-  return vault_.open_bytes(value, owner(partition, key));
+  return sealer_.open(value, owner(partition, key));
 }
 
 std::string RecordCipher::seal_outline(const Outline& outline) const {
@@ -34,10 +34,11 @@ Outline RecordCipher::open_outline(std::string_view value) const {
   if (const auto opened = open_piece(outline_partition, {}, in.rest())) {
     return unpack_outline(*opened);
   }
-  throw Error({.code = "journal.damaged",
-               .summary = fmt::format("The journal's topic {} cannot be decrypted.", topic_),
-               .cause = "Something other than this cluster's hubs has written to it.",
-               .fix = "Delete the topic. Rowtide makes it again, and resyncs the tables."});
+  throw JournalDamaged(
+      {.code = "journal.damaged",
+       .summary = fmt::format("The journal's topic {} cannot be decrypted.", topic_),
+       .cause = "Something other than this cluster's hubs has written to it.",
+       .fix = "Delete the topic. Rowtide makes it again, and resyncs the tables."});
 }
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

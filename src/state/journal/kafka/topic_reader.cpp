@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-namespace rowtide::cluster {
+namespace rowtide {
 namespace {
 
-constexpr std::size_t marks_per_partition = 256;
+constexpr std::size_t positions_per_partition = 256;
 // Reading this many records costs about as much as one more step of a search.
 constexpr std::int64_t short_scan = 16;
 
@@ -19,7 +19,7 @@ const kafka::Properties& reader_properties() {
       {"enable.auto.commit", "false"},
       {"enable.auto.offset.store", "false"},
       {"enable.partition.eof", "true"},
-      // What a trim has overtaken shows in the entries' own numbers.
+      // Records may have been deleted under a reader. The entries' numbers show if any are missing.
       {"auto.offset.reset", "earliest"},
       // A broker gets one fetch at a time, so one that waits holds up the other partitions.
       {"fetch.wait.max.ms", "2"},
@@ -36,31 +36,29 @@ std::string_view bytes_at(const void* data, std::size_t size) {
 }
 
 [[noreturn]] void throw_lost(std::string_view stream, Offset entry) {
-  throw Error({.code = "journal.damaged",
-               .summary = fmt::format("The journal has lost changes of {}.", stream),
-               .cause = fmt::format("Kafka no longer has entry {}.", entry),
-               .fix = "Let nothing but Rowtide delete from its topics, and replicate them."});
+  throw JournalDamaged(
+      {.code = "journal.damaged",
+       .summary = fmt::format("The journal has lost changes of {}.", stream),
+       .cause = fmt::format("Kafka no longer has entry {}.", entry),
+       .fix = "Let nothing but Rowtide delete from its topics, and replicate them."});
 }
 
 // See TopicWriter::commit_blanks().
-bool is_blank(const KafkaMessage& message) { return message->key_len == 0 && message->len == 0; }
+bool is_blank(const kafka::Message& message) { return message->key_len == 0 && message->len == 0; }
 
 struct Piece {
-  KafkaMessage message;
+  kafka::Message message;
   PieceKey key;
   std::string_view bytes;
 };
 
 }  // namespace
 
-// One partition's records, from an offset on.
+// Fetches one partition's records from an offset on, for as long as it lives.
 class TopicReader::Fetch {
  public:
   Fetch(TopicReader& reader, int partition, std::int64_t from)
-      : reader_(reader),
-        turn_(reader.partition(partition).fetching),
-        partition_(partition),
-        next_(from) {
+      : reader_(reader), turn_(reader.fetch_mutex(partition)), partition_(partition), next_(from) {
     reader_.require_known(partition);
     if (rd_kafka_consume_start(reader_.topic_.get(), partition, from) != 0) {
       reader_.client_.fail({rd_kafka_last_error()});
@@ -70,16 +68,16 @@ class TopicReader::Fetch {
   Fetch(const Fetch&) = delete;
   Fetch& operator=(const Fetch&) = delete;
 
-  // For a record that has only just been committed, or one before it.
-  KafkaMessage next() {
-    for (const auto deadline = KafkaClient::Clock::now() + KafkaClient::patience;;) {
-      if (KafkaMessage message = poll()) return message;
-      if (KafkaClient::Clock::now() >= deadline) reader_.client_.fail(failure_);
+  // Waits for the next record, which the caller knows to have been committed.
+  kafka::Message next() {
+    for (const auto deadline = JournalClient::Clock::now() + JournalClient::timeout;;) {
+      if (kafka::Message message = poll()) return message;
+      if (JournalClient::Clock::now() >= deadline) reader_.client_.fail(failure_);
     }
   }
 
-  // For a record that is known to have been committed, which takes a moment to show. Absent if the
-  // brokers have lost it.
+  // Waits for the next piece of an entry, which may take a moment to show after its commit. Absent
+  // if the brokers have lost it.
   std::optional<Piece> next_piece() {
     // Twice, as the brokers may have come back only at the end of the first wait.
     for (int waits = 0; waits < 2; ++waits) {
@@ -91,9 +89,9 @@ class TopicReader::Fetch {
 
  private:
   std::optional<Piece> await_piece() {
-    const auto deadline = KafkaClient::Clock::now() + KafkaClient::patience;
-    while (KafkaClient::Clock::now() < deadline) {
-      KafkaMessage message = poll();
+    const auto deadline = JournalClient::Clock::now() + JournalClient::timeout;
+    while (JournalClient::Clock::now() < deadline) {
+      kafka::Message message = poll();
       if (!message || is_blank(message)) continue;
       const PieceKey key = unpack_key(bytes_at(message->key, message->key_len));
       const std::string_view bytes = bytes_at(message->payload, message->len);
@@ -102,9 +100,10 @@ class TopicReader::Fetch {
     return std::nullopt;
   }
 
-  KafkaMessage poll() {
+  kafka::Message poll() {
     throw_if_stopped(reader_.stop_);
-    KafkaMessage message(rd_kafka_consume(reader_.topic_.get(), partition_, KafkaClient::slice_ms));
+    kafka::Message message(
+        rd_kafka_consume(reader_.topic_.get(), partition_, JournalClient::slice_ms));
     if (!message) return nullptr;
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       next_ = message->offset + 1;
@@ -127,26 +126,26 @@ class TopicReader::Fetch {
   }
 
   TopicReader& reader_;
-  const std::lock_guard<std::mutex> turn_;
+  const Lock turn_;
   const int partition_;
   std::int64_t next_;
   kafka::Failure failure_{RD_KAFKA_RESP_ERR__TIMED_OUT};
 };
 
-TopicReader::TopicReader(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+TopicReader::TopicReader(const Endpoint& brokers, std::string topic, const Sealer& sealer,
                          std::stop_token stop)
     : client_(RD_KAFKA_CONSUMER, brokers, reader_properties()),
       name_(std::move(topic)),
-      cipher_(vault, name_),
+      cipher_(sealer, name_),
       topic_(client_.topic(name_)),
       stop_(std::move(stop)) {}
 
-TopicReader::Partition& TopicReader::partition(int number) {
-  const std::lock_guard lock(mutex_);
-  return partitions_[number];
+Mutex& TopicReader::fetch_mutex(int partition) {
+  const Lock lock(mutex_);
+  return fetch_mutexes_[partition];
 }
 
-// The client would not learn of a new partition for minutes.
+// Refreshes the metadata for a new partition, which the client would not notice for minutes.
 void TopicReader::require_known(int partition) {
   rd_kafka_poll(client_.get(), 0);
   if (partition < known_partitions_) return;
@@ -157,30 +156,31 @@ void TopicReader::require_known(int partition) {
 Outline TopicReader::read_outline(std::int64_t end) {
   Outline outline;
   Fetch fetch(*this, outline_partition, RD_KAFKA_OFFSET_BEGINNING);
-  for (KafkaMessage message = fetch.next(); message->offset < end; message = fetch.next()) {
+  for (kafka::Message message = fetch.next(); message->offset < end; message = fetch.next()) {
     if (!is_blank(message))
       outline.merge(cipher_.open_outline(bytes_at(message->payload, message->len)));
   }
   return outline;
 }
 
-void TopicReader::remember(int partition, const Mark& mark) {
-  const std::lock_guard lock(mutex_);
-  std::deque<Mark>& marks = partitions_[partition].marks;
-  marks.push_front(mark);
-  if (marks.size() > marks_per_partition) marks.pop_back();
+void TopicReader::remember(int partition, const EntryPosition& position) {
+  const Lock lock(mutex_);
+  std::deque<EntryPosition>& positions = positions_[partition];
+  positions.push_front(position);
+  if (positions.size() > positions_per_partition) positions.pop_back();
 }
 
-std::optional<Mark> TopicReader::known_mark(const Outline::Stream& stream, Offset entry) {
+std::optional<EntryPosition> TopicReader::known_position(const Outline::Stream& stream,
+                                                         Offset entry) {
   if (entry == stream.first.entry) return stream.first;
   if (entry == stream.end.entry) return stream.end;
-  const std::lock_guard lock(mutex_);
-  const std::deque<Mark>& marks = partitions_[stream.partition].marks;
-  const auto found = std::ranges::find(marks, entry, &Mark::entry);
-  return found == marks.end() ? std::nullopt : std::optional(*found);
+  const Lock lock(mutex_);
+  const std::deque<EntryPosition>& positions = positions_[stream.partition];
+  const auto found = std::ranges::find(positions, entry, &EntryPosition::entry);
+  return found == positions.end() ? std::nullopt : std::optional(*found);
 }
 
-// An offset that is not past the entry, and not far before it.
+// Finds by binary search a Kafka offset at or shortly before the entry.
 std::int64_t TopicReader::search(const Outline::Stream& stream, Offset entry) {
   std::int64_t low = stream.first.at;
   for (std::int64_t high = stream.end.at; high - low > short_scan;) {
@@ -195,8 +195,9 @@ std::int64_t TopicReader::search(const Outline::Stream& stream, Offset entry) {
   return low;
 }
 
-Mark TopicReader::find(std::string_view name, const Outline::Stream& stream, Offset entry) {
-  if (const auto known = known_mark(stream, entry)) return *known;
+EntryPosition TopicReader::find(std::string_view name, const Outline::Stream& stream,
+                                Offset entry) {
+  if (const auto known = known_position(stream, entry)) return *known;
   std::int64_t at = search(stream, entry);
   for (Fetch fetch(*this, stream.partition, at);;) {
     const std::optional<Piece> piece = fetch.next_piece();
@@ -210,7 +211,7 @@ void TopicReader::read(std::string_view name, const Outline::Stream& stream, Off
                        const JournalReader::Visitor& visit) {
   if (from < stream.first.entry) throw_lost(name, from);
   if (from >= stream.end.entry) return;
-  const std::optional<Mark> known = known_mark(stream, from);
+  const std::optional<EntryPosition> known = known_position(stream, from);
   Fetch fetch(*this, stream.partition, known ? known->at : search(stream, from));
   std::string joined;
   for (Offset next = from;;) {
@@ -236,4 +237,4 @@ void TopicReader::read(std::string_view name, const Outline::Stream& stream, Off
   }
 }
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

@@ -1,56 +1,57 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <deque>
 #include <map>
-#include <mutex>
+#include <optional>
 #include <stop_token>
+#include <string>
+#include <string_view>
 
+#include "base/mutex.h"
 #include "state/journal/kafka/client.h"
 #include "state/journal/kafka/record_cipher.h"
 
-namespace rowtide::cluster {
+namespace rowtide {
 
 // Reads what has been committed to a journal's topic. It fetches only during a call, so its memory
 // does not grow with the number of tables. Safe to call from several threads.
 class TopicReader {
  public:
   // Its calls throw Cancelled after `stop`.
-  TopicReader(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+  TopicReader(const Endpoint& brokers, std::string topic, const Sealer& sealer,
               std::stop_token stop);
 
-  // From all of its changes before the committed record at `end`.
+  // Replays the changes to the outline, up to the committed record at the offset `end`.
   Outline read_outline(std::int64_t end);
   // See JournalReader.
   void read(std::string_view name, const Outline::Stream& stream, Offset from,
             const JournalReader::Visitor& visit);
-  // Of an entry that the stream has, or of its end.
-  Mark find(std::string_view name, const Outline::Stream& stream, Offset entry);
-  // Spares a later search.
-  void remember(int partition, const Mark& mark);
+  // `entry` is one that the stream has, or the stream's end.
+  EntryPosition find(std::string_view name, const Outline::Stream& stream, Offset entry);
+  // Caches a position, so that a read from there needs no search.
+  void remember(int partition, const EntryPosition& position);
 
  private:
   class Fetch;
 
-  struct Partition {
-    std::mutex fetching;  // The client follows a partition from one place at a time.
-    std::deque<Mark> marks;
-  };
-
-  Partition& partition(int number);
+  // The client can fetch a partition from only one offset at a time, so fetches take turns.
+  Mutex& fetch_mutex(int partition);
   void require_known(int partition);
-  std::optional<Mark> known_mark(const Outline::Stream& stream, Offset entry);
+  std::optional<EntryPosition> known_position(const Outline::Stream& stream, Offset entry);
   std::int64_t search(const Outline::Stream& stream, Offset entry);
 
-  KafkaClient client_;
+  JournalClient client_;
   const std::string name_;
   const RecordCipher cipher_;
-  const TopicHandle topic_;
+  const kafka::TopicHandle topic_;
   const std::stop_token stop_;
 
-  std::mutex mutex_;
-  std::map<int, Partition> partitions_;
+  Mutex mutex_;
+  std::map<int, Mutex> fetch_mutexes_ GUARDED_BY(mutex_);
+  std::map<int, std::deque<EntryPosition>> positions_ GUARDED_BY(mutex_);  // The latest first.
   std::atomic<int> known_partitions_ = 0;
 };
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rowtide::cluster {
+namespace rowtide {
 namespace {
 
 constexpr int first_partitions = 4;
@@ -14,10 +14,10 @@ constexpr std::size_t streams_per_record = 500;
 
 }  // namespace
 
-TopicWriter::TopicWriter(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+TopicWriter::TopicWriter(const Endpoint& brokers, std::string topic, const Sealer& sealer,
                          std::stop_token stop)
     : name_(std::move(topic)),
-      cipher_(vault, name_),
+      cipher_(sealer, name_),
       stop_(std::move(stop)),
       client_(RD_KAFKA_PRODUCER, brokers,
               {{"transactional.id", name_},
@@ -30,8 +30,8 @@ TopicWriter::TopicWriter(const Endpoint& brokers, std::string topic, const hub::
               }),
       partitions_(client_.ensure_topic(name_, first_partitions, stop_)),
       topic_(client_.topic(name_)) {
-  client_.persist([&] { return rd_kafka_init_transactions(client_.get(), KafkaClient::slice_ms); },
-                  stop_);
+  client_.retry([&] { return rd_kafka_init_transactions(client_.get(), JournalClient::slice_ms); },
+                stop_);
 }
 
 std::int64_t TopicWriter::commit_blanks() {
@@ -47,25 +47,21 @@ void TopicWriter::make_room_for(int partition) {
 }
 
 void TopicWriter::begin() {
-  client_.persist([&] { return rd_kafka_begin_transaction(client_.get()); }, stop_);
+  client_.retry([&] { return rd_kafka_begin_transaction(client_.get()); }, stop_);
 }
 
 void TopicWriter::send(int partition, std::string_view key, std::string_view value) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it only copies from it.
-  char* const payload = const_cast<char*>(value.data());
-  const auto deadline = KafkaClient::Clock::now() + KafkaClient::patience;
-  while (rd_kafka_produce(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, payload, value.size(),
-                          key.data(), key.size(), nullptr) != 0) {
-    const kafka::Failure failure{rd_kafka_last_error()};
-    if (failure.code != RD_KAFKA_RESP_ERR__QUEUE_FULL || KafkaClient::Clock::now() >= deadline) {
+  const auto deadline = JournalClient::Clock::now() + JournalClient::timeout;
+  while (const kafka::Failure failure = client_.produce(topic_.get(), partition, key, value)) {
+    if (failure.code != RD_KAFKA_RESP_ERR__QUEUE_FULL || JournalClient::Clock::now() >= deadline) {
       client_.fail(failure);
     }
     throw_if_stopped(stop_);
-    rd_kafka_flush(client_.get(), KafkaClient::slice_ms);
+    rd_kafka_flush(client_.get(), JournalClient::slice_ms);
   }
 }
 
-void TopicWriter::send_entry(int partition, const Mark& before, std::string_view entry) {
+void TopicWriter::send_entry(int partition, const EntryPosition& before, std::string_view entry) {
   std::size_t begin = 0;
   while (true) {
     const std::string key = pack_key({before.entry, before.bytes, entry.size(), begin, true});
@@ -88,9 +84,9 @@ void TopicWriter::send_outline(const Outline& changes) {
 }
 
 std::map<int, TopicWriter::Span> TopicWriter::commit() {
-  client_.persist([&] { return rd_kafka_commit_transaction(client_.get(), KafkaClient::slice_ms); },
-                  stop_);
+  client_.retry([&] { return rd_kafka_commit_transaction(client_.get(), JournalClient::slice_ms); },
+                stop_);
   return std::exchange(delivered_, {});
 }
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <stop_token>
+#include <string>
+#include <string_view>
 
 #include "state/journal/kafka/client.h"
 #include "state/journal/kafka/record_cipher.h"
 
-namespace rowtide::cluster {
+namespace rowtide {
 
 // Writes to a journal's topic in transactions. Making one raises the topic's producer epoch: the
 // brokers then abort what an earlier writer had open, and take nothing more from it. One thread at
@@ -20,7 +23,7 @@ class TopicWriter {
   };
 
   // Makes the topic if it is missing. Its calls throw Cancelled after `stop`.
-  TopicWriter(const Endpoint& brokers, std::string topic, const hub::Vault& vault,
+  TopicWriter(const Endpoint& brokers, std::string topic, const Sealer& sealer,
               std::stop_token stop);
 
   // Commits a blank record to each partition, and returns the offset of the outline's. A broker
@@ -28,12 +31,12 @@ class TopicWriter {
   // records then stay hidden until the next commit in each.
   std::int64_t commit_blanks();
 
-  // Must come before begin().
+  // Adds partitions if the topic lacks this one. Call it before begin().
   void make_room_for(int partition);
 
   void begin();
-  // In as many records as its size takes.
-  void send_entry(int partition, const Mark& before, std::string_view entry);
+  // Splits the entry into as many records as its size needs.
+  void send_entry(int partition, const EntryPosition& before, std::string_view entry);
   void send_outline(const Outline& changes);
   std::map<int, Span> commit();
 
@@ -44,9 +47,9 @@ class TopicWriter {
   const RecordCipher cipher_;
   const std::stop_token stop_;
   std::map<int, Span> delivered_;
-  KafkaClient client_;
+  JournalClient client_;
   int partitions_;
-  const TopicHandle topic_;
+  const kafka::TopicHandle topic_;
 };
 
-}  // namespace rowtide::cluster
+}  // namespace rowtide

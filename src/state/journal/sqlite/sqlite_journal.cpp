@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <mutex>
+#include <utility>
 
+#include "base/mutex.h"
 #include "base/problem.h"
 #include "base/random_id.h"
 #include "clients/sqlite/database.h"
@@ -15,7 +16,8 @@
 namespace rowtide {
 namespace {
 
-// The second changes no table. It keeps earlier releases from entries with redacted layouts.
+// The second migration is empty. It only raises the version, so that releases which cannot read
+// redacted layouts refuse the file.
 constexpr std::array journal_migrations{R"(
   CREATE TABLE tail (
     only_row INTEGER PRIMARY KEY CHECK (only_row = 1),
@@ -33,7 +35,8 @@ constexpr std::array journal_migrations{R"(
                                         ""};
 constexpr sqlite::Format journal_format{
     "journal", journal_migrations,
-    "Check the disk. Rowtide empties the journal, and resyncs the tables."};
+    "Check the disk. Rowtide empties the journal, and resyncs the tables.",
+    [](const Problem& problem) { throw JournalDamaged(problem); }};
 
 // Free pages are kept for reuse up to this many, and beyond it given back to the file system.
 constexpr std::uint64_t spare_pages = 8192;
@@ -62,49 +65,50 @@ class SqliteJournal final : public Journal {
   }
 
   std::string history() const override {
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     return summary_.history;
   }
 
   std::optional<Tail> tail() const override {
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     return summary_.tail;
   }
 
   std::vector<std::string> streams() const override {
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     std::vector<std::string> names;
-    names.reserve(summary_.ranges.size());
     for (const auto& [name, offsets] : summary_.ranges) names.push_back(name);
     return names;
   }
 
   Range range(std::string_view stream) const override {
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     const auto found = summary_.ranges.find(stream);
     return found == summary_.ranges.end() ? Range{} : found->second;
   }
 
   std::uint64_t size() const override {
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     return summary_.bytes;
   }
 
   std::uint64_t size(std::string_view stream, Offset from) override {
-    const std::lock_guard reading(reader_mutex_);
+    const Lock reading(reader_mutex_);
     return bytes_between(reader_, stream, from, range(stream).end);
   }
 
   void restart(const Position& position) override {
-    const auto writing = lock_for_writing();
+    const Lock writing(writer_mutex_);
+    reset_if_damaged();
     begin_history({position});
   }
 
   void append(std::span<const Append> entries, const Tail& new_tail) override {
-    const auto writing = lock_for_writing();
+    const Lock writing(writer_mutex_);
+    reset_if_damaged();
     std::map<std::string_view, Offset> ends;
     std::uint64_t bytes = 0;
-    commit([&] {
+    commit([&]() REQUIRES(writer_mutex_) {
       for (const auto& [stream, entry] : entries) {
         Offset& end = ends.try_emplace(stream, range(stream).end).first->second;
         writer_.run("INSERT INTO entries VALUES (?, ?, ?, ?)", stream, end++, checksum(entry),
@@ -114,7 +118,7 @@ class SqliteJournal final : public Journal {
       writer_.run("UPDATE tail SET position = ?, unfinished = ?",
                   sqlite::Blob{new_tail.position.encoded}, std::uint64_t{new_tail.unfinished});
     });
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     for (const auto& [stream, end] : ends) summary_.ranges[std::string(stream)].end = end;
     summary_.tail = new_tail;
     summary_.bytes += bytes;
@@ -122,17 +126,18 @@ class SqliteJournal final : public Journal {
 
   void read(std::string_view stream, Offset from, const Visitor& visit) override {
     const Offset end = range(stream).end;
-    const std::lock_guard reading(reader_mutex_);
+    const Lock reading(reader_mutex_);
     auto row = reader_.query(
         "SELECT offset, checksum, entry FROM entries WHERE stream = ? AND offset >= ? "
         "ORDER BY offset",
         stream, from);
     for (Offset offset = from; offset < end; ++offset) {
       if (!row.next() || row.number(0) != offset || row.number(1) != checksum(row.bytes(2))) {
-        throw Error({.code = "journal.damaged",
-                     .summary = fmt::format("The journal has lost changes of {}.", stream),
-                     .cause = fmt::format("Entry {} is missing or fails its checksum.", offset),
-                     .fix = "Check the disk that holds the state folder."});
+        throw JournalDamaged(
+            {.code = "journal.damaged",
+             .summary = fmt::format("The journal has lost changes of {}.", stream),
+             .cause = fmt::format("Entry {} is missing or fails its checksum.", offset),
+             .fix = "Check the disk that holds the state folder."});
       }
       if (!visit(row.bytes(2))) return;
     }
@@ -143,31 +148,33 @@ class SqliteJournal final : public Journal {
   }
 
   bool wipe_trimmed() override {
-    const auto writing = lock_for_writing();
+    const Lock writing(writer_mutex_);
+    reset_if_damaged();
     if (size() > most_bytes_to_wipe) return false;
-    const std::lock_guard reading(reader_mutex_);
+    const Lock reading(reader_mutex_);
     return writer_.wipe_deleted();
   }
 
  private:
   void trim_stream(std::string_view stream, Offset offset) {
-    const auto writing = lock_for_writing();
+    const Lock writing(writer_mutex_);
+    reset_if_damaged();
     const Range held = range(stream);
     const Offset first = std::min(offset, held.end);
     if (first <= held.first) return;
     std::uint64_t bytes = 0;
-    commit([&] {
+    commit([&]() REQUIRES(writer_mutex_) {
       bytes = bytes_between(writer_, stream, held.first, first);
       writer_.run("DELETE FROM entries WHERE stream = ? AND offset < ?", stream, first);
       writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, first);
       if (free_pages() > spare_pages) writer_.run("PRAGMA incremental_vacuum(4096)");
     });
-    const std::lock_guard lock(summary_mutex_);
+    const Lock lock(summary_mutex_);
     summary_.ranges.find(stream)->second.first = first;
     summary_.bytes -= bytes;
   }
 
-  // What the file holds, so that asking never waits for the disk.
+  // The file's totals, kept in memory so that reading them never waits for the disk.
   struct Summary {
     std::string history;
     std::optional<Tail> tail;
@@ -175,28 +182,28 @@ class SqliteJournal final : public Journal {
     std::uint64_t bytes = 0;
   };
 
-  std::unique_lock<std::mutex> lock_for_writing() {
-    std::unique_lock writing(writer_mutex_);
-    if (!is_damaged_) return writing;
-    const std::lock_guard reading(reader_mutex_);
+  void reset_if_damaged() REQUIRES(writer_mutex_) {
+    if (!is_damaged_) return;
+    const Lock reading(reader_mutex_);
     writer_.reset();
-    if (summary_.tail) begin_history(*summary_.tail);
+    if (const std::optional<Tail> at = tail()) begin_history(*at);
     is_damaged_ = false;
-    return writing;
   }
 
-  void commit(const std::function<void()>& work) {
+  void commit(const std::function<void()>& work) REQUIRES(writer_mutex_) {
     try {
       writer_.transaction(work);
-    } catch (const Error& error) {
-      is_damaged_ |= error.problem().code == "journal.damaged";
+    } catch (const JournalDamaged&) {
+      is_damaged_ = true;
       throw;
     }
   }
 
-  void begin_history(const Tail& at) {
+  void begin_history(const Tail& at) REQUIRES(writer_mutex_) {
+    Lock lock(summary_mutex_);
     Summary fresh{.history = random_id(), .tail = at, .ranges = summary_.ranges};
-    commit([&] {
+    lock.unlock();
+    commit([&]() REQUIRES(writer_mutex_) {
       writer_.run("DELETE FROM entries");
       for (auto& [stream, offsets] : fresh.ranges) {
         offsets.first = offsets.end;
@@ -205,7 +212,7 @@ class SqliteJournal final : public Journal {
       writer_.run("REPLACE INTO tail VALUES (1, ?, ?, ?)", fresh.history,
                   sqlite::Blob{at.position.encoded}, std::uint64_t{at.unfinished});
     });
-    const std::lock_guard lock(summary_mutex_);
+    lock.lock();
     summary_ = std::move(fresh);
   }
 
@@ -218,21 +225,21 @@ class SqliteJournal final : public Journal {
     return row.number(0);
   }
 
-  std::uint64_t free_pages() {
+  std::uint64_t free_pages() REQUIRES(writer_mutex_) {
     auto row = writer_.query("PRAGMA freelist_count");
     row.next();
     return row.number(0);
   }
 
   // Two connections, so that lanes read while capture waits for its fsync.
-  std::mutex writer_mutex_;
-  sqlite::Database writer_;
-  bool is_damaged_ = false;
-  std::mutex reader_mutex_;
-  sqlite::Database reader_;
+  Mutex writer_mutex_;
+  sqlite::Database writer_ GUARDED_BY(writer_mutex_);
+  bool is_damaged_ GUARDED_BY(writer_mutex_) = false;
+  Mutex reader_mutex_;
+  sqlite::Database reader_ GUARDED_BY(reader_mutex_);
 
-  mutable std::mutex summary_mutex_;
-  Summary summary_;  // Changed only with writer_mutex_ held too.
+  mutable Mutex summary_mutex_;
+  Summary summary_ GUARDED_BY(summary_mutex_);  // Changed only with writer_mutex_ held too.
 };
 
 }  // namespace

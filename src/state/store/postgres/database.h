@@ -3,10 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "connectors/postgres/connection.h"
+#include "clients/pg/connection.h"
 
 namespace rowtide::cluster {
 
@@ -16,10 +17,11 @@ using Parameters = std::initializer_list<std::string_view>;
 // text[] or bytea. One thread at a time.
 class StoreSession final : public postgres::Connection {
  public:
-  // `outages` counts the connections that have been found dead. Idle ones are then not trusted.
+  // `outages` counts the connections that have been found dead. When it rises, the pool drops its
+  // idle connections, which are probably dead too.
   StoreSession(const Endpoint& endpoint, std::atomic<std::uint64_t>& outages, Stop stop);
 
-  // Throws Error "cluster.fenced" for a claim that has moved on, or else "cluster.store_failed".
+  // Throws Error "cluster.fenced" if a write has lost its claim, or else "cluster.store_failed".
   postgres::Result ask(const std::string& sql, Parameters parameters, Stop stop);
   // Whether a NOTIFY has come since the last call.
   bool was_notified();
@@ -40,12 +42,12 @@ class Database {
   // Tells this cluster's topics and group from those of others on the same brokers.
   const std::string& cluster_id() const { return cluster_id_; }
 
-  // One statement, which is one transaction. See StoreSession::ask().
+  // Runs one statement as its own transaction. See StoreSession::ask().
   postgres::Result ask(const std::string& sql, Parameters parameters, Stop stop = {}) {
     return lease(stop)->ask(sql, parameters, stop);
   }
   Pool<StoreSession>::Lease lease(Stop stop) { return pool_.lease(stop); }
-  // Outside the pool.
+  // Opens a connection outside the pool.
   std::unique_ptr<StoreSession> connect(Stop stop);
 
  private:
@@ -57,10 +59,10 @@ class Database {
   std::string cluster_id_;
 };
 
-// Of a bytea field.
+// Decodes a bytea field.
 std::string bytes_in(const postgres::Record& row, int field);
 
-// For a write under a claim that has moved on.
+// The problem of a hub that acts under a claim which it has lost.
 Problem fenced();
 
 }  // namespace rowtide::cluster

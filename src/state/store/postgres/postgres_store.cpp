@@ -7,7 +7,7 @@
 #include <ranges>
 #include <utility>
 
-#include "connectors/postgres/text_array.h"
+#include "clients/pg/text_array.h"
 #include "state/store/record_text.h"
 
 namespace rowtide::cluster {
@@ -21,6 +21,11 @@ EntityRecord entity_in(const postgres::Record& row) {
   auto record = from_text<EntityRecord>(row.text(0));
   record.checkpoint = row.number<std::uint64_t>(1);
   return record;
+}
+
+template <typename Record>
+std::optional<Record> record_in(const postgres::Result& rows) {
+  return rows.empty() ? std::nullopt : std::optional(from_text<Record>(rows.front().text(0)));
 }
 
 std::vector<std::string> first_column(const postgres::Result& rows) {
@@ -44,9 +49,8 @@ std::string PostgresStore::as_one_statement(std::initializer_list<std::string_vi
 }
 
 std::optional<PipelineRecord> PostgresStore::pipeline() {
-  const auto rows = database_.ask("SELECT record FROM pipelines WHERE pipeline = $1", {pipeline_});
-  if (rows.empty()) return std::nullopt;
-  return from_text<PipelineRecord>(rows.front().text(0));
+  return record_in<PipelineRecord>(
+      database_.ask("SELECT record FROM pipelines WHERE pipeline = $1", {pipeline_}));
 }
 
 void PostgresStore::save_pipeline(const PipelineRecord& record) {
@@ -158,8 +162,7 @@ void PostgresStore::update_quarantine(const std::string& entity,
 std::vector<KnownTable> PostgresStore::known_tables() {
   const auto rows =
       database_.ask("SELECT record FROM known_tables WHERE pipeline = $1", {pipeline_});
-  if (rows.empty()) return {};
-  return from_text<std::vector<KnownTable>>(rows.front().text(0));
+  return record_in<std::vector<KnownTable>>(rows).value_or(std::vector<KnownTable>());
 }
 
 void PostgresStore::save_known_tables(const std::vector<KnownTable>& tables) {
@@ -169,10 +172,8 @@ void PostgresStore::save_known_tables(const std::vector<KnownTable>& tables) {
 }
 
 std::optional<OwnershipRecord> PostgresStore::ownership(const std::string& id) {
-  const auto rows = database_.ask("SELECT record FROM ownership WHERE pipeline = $1 AND id = $2",
-                                  {pipeline_, id});
-  if (rows.empty()) return std::nullopt;
-  return from_text<OwnershipRecord>(rows.front().text(0));
+  return record_in<OwnershipRecord>(database_.ask(
+      "SELECT record FROM ownership WHERE pipeline = $1 AND id = $2", {pipeline_, id}));
 }
 
 std::vector<std::string> PostgresStore::ownership_ids() {
@@ -217,44 +218,6 @@ std::vector<std::string> PostgresStore::foreign_rows_after(const std::string& id
       R"(SELECT digest FROM foreign_rows WHERE pipeline = $1 AND id = $2 AND digest > $3
          ORDER BY digest LIMIT $4::text::int8)",
       {pipeline_, id, row, std::to_string(most)}));
-}
-
-std::uint64_t PostgresStore::post_request(const std::string& body) {
-  return database_
-      .ask("INSERT INTO requests (pipeline, body) VALUES ($1, $2) RETURNING id", {pipeline_, body})
-      .front()
-      .number<std::uint64_t>(0);
-}
-
-std::optional<Request> PostgresStore::take_request() {
-  const auto rows = database_.ask(
-      R"(UPDATE requests SET taken = true
-         WHERE NOT taken AND id = (SELECT min(id) FROM requests WHERE pipeline = $1 AND NOT taken)
-         RETURNING id, body)",
-      {pipeline_});
-  if (rows.empty()) return std::nullopt;
-  return Request{rows.front().number<std::uint64_t>(0), rows.front().text(1)};
-}
-
-void PostgresStore::answer_request(std::uint64_t id, const std::string& answer) {
-  database_.ask("UPDATE requests SET answer = $3 WHERE pipeline = $1 AND id = $2::text::int8",
-                {pipeline_, std::to_string(id), answer});
-}
-
-std::optional<std::string> PostgresStore::answer(std::uint64_t id) {
-  const auto rows =
-      database_.ask("SELECT answer FROM requests WHERE pipeline = $1 AND id = $2::text::int8",
-                    {pipeline_, std::to_string(id)});
-  return rows.empty() ? std::nullopt : std::optional(rows.front().text(0));
-}
-
-void PostgresStore::withdraw_request(std::uint64_t id) {
-  database_.ask("DELETE FROM requests WHERE pipeline = $1 AND id = $2::text::int8",
-                {pipeline_, std::to_string(id)});
-}
-
-void PostgresStore::clear_requests() {
-  database_.ask("DELETE FROM requests WHERE pipeline = $1", {pipeline_});
 }
 
 }  // namespace rowtide::cluster

@@ -8,15 +8,15 @@
 
 namespace rowtide::cluster {
 
-// The claim that a write is made under.
+// The fencing token of a write: the claim that it is made under, and the epoch of that claim.
 struct Stamp {
   std::string entity;  // Empty for the claim on the whole pipeline.
   std::uint64_t epoch = 0;
-  std::stop_token lapsed;
+  std::stop_token lapsed;  // Triggered when the hub's lease ends.
 };
 
-// One pipeline's part of a cluster's store. Each write, other than of the clock and of requests,
-// commits only if its stamp is still the claim's, and else throws Error "cluster.fenced".
+// One pipeline's part of a cluster's store. Each write, other than of the clock, commits only if
+// the claim still has the epoch of the stamp, and else throws Error "cluster.fenced".
 class PostgresStore final : public Store {
  public:
   PostgresStore(Database& database, std::string pipeline, std::function<Stamp()> stamp);
@@ -55,14 +55,7 @@ class PostgresStore final : public Store {
   std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
                                               std::size_t most) override;
 
-  std::uint64_t post_request(const std::string& body) override;
-  std::optional<Request> take_request() override;
-  void answer_request(std::uint64_t id, const std::string& answer) override;
-  std::optional<std::string> answer(std::uint64_t id) override;
-  void withdraw_request(std::uint64_t id) override;
-  void clear_requests() override;
-
-  // Runs `changes` as one, under the stamp. $1 is the pipeline, and `values` are $4 and on.
+  // Runs `changes` as one fenced statement. $1 is the pipeline, and `values` are $4 and on.
   template <typename... Values>
   void write(std::initializer_list<std::string_view> changes, const Values&... values) {
     const Stamp stamp = stamp_();

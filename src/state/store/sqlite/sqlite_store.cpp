@@ -1,9 +1,10 @@
 #include "state/store/sqlite/sqlite_store.h"
 
 #include <array>
-#include <mutex>
+#include <functional>
 #include <utility>
 
+#include "base/mutex.h"
 #include "clients/sqlite/database.h"
 #include "state/store/record_text.h"
 
@@ -59,24 +60,21 @@ constexpr sqlite::Format store_format{
     "Restore the state folder from a backup. Or delete the file, and for each pipeline run "
     "`rowtide drop` and then `rowtide run`."};
 
-class SqliteStore final : public Store {
+class SqliteStore final : public Store, public Mailbox {
  public:
   SqliteStore(const std::filesystem::path& file, std::string pipeline)
       : database_(file, store_format), pipeline_(std::move(pipeline)) {}
 
   std::optional<PipelineRecord> pipeline() override {
-    const std::lock_guard lock(mutex_);
-    auto row = query("SELECT record FROM pipelines WHERE pipeline = ?");
-    if (!row.next()) return std::nullopt;
-    return from_text<PipelineRecord>(row.bytes(0));
+    return read_record<PipelineRecord>("SELECT record FROM pipelines WHERE pipeline = ?");
   }
 
   void save_pipeline(const PipelineRecord& record) override {
-    write([&] { run("REPLACE INTO pipelines VALUES (?, ?)", to_text(record)); });
+    write("REPLACE INTO pipelines VALUES (?, ?)", to_text(record));
   }
 
   void remove_pipeline() override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       run("DELETE FROM pipelines WHERE pipeline = ?");
       run("DELETE FROM entities WHERE pipeline = ?");
       run("DELETE FROM chunks WHERE pipeline = ?");
@@ -87,19 +85,17 @@ class SqliteStore final : public Store {
   }
 
   std::int64_t clock() override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     auto row = query("SELECT reached FROM clocks WHERE pipeline = ?");
     return row.next() ? static_cast<std::int64_t>(row.number(0)) : 0;
   }
 
   void save_clock(std::int64_t microseconds) override {
-    write([&] {
-      run("REPLACE INTO clocks VALUES (?, ?)", static_cast<std::uint64_t>(microseconds));
-    });
+    write("REPLACE INTO clocks VALUES (?, ?)", static_cast<std::uint64_t>(microseconds));
   }
 
   std::vector<EntityRecord> entities() override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::vector<EntityRecord> records;
     for (auto row = query("SELECT record, checkpoint FROM entities WHERE pipeline = ?");
          row.next();) {
@@ -109,21 +105,17 @@ class SqliteStore final : public Store {
   }
 
   void save_entity(const EntityRecord& record) override {
-    write([&] {
-      run("REPLACE INTO entities VALUES (?, ?, ?, ?)", record.id, record.checkpoint,
+    write("REPLACE INTO entities VALUES (?, ?, ?, ?)", record.id, record.checkpoint,
           to_text(record));
-    });
   }
 
   void save_checkpoint(const std::string& entity, std::uint64_t checkpoint) override {
-    write([&] {
-      run("UPDATE entities SET checkpoint = ?3 WHERE pipeline = ?1 AND entity = ?2", entity,
+    write("UPDATE entities SET checkpoint = ?3 WHERE pipeline = ?1 AND entity = ?2", entity,
           checkpoint);
-    });
   }
 
   void remove_entity(const std::string& entity) override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       run("DELETE FROM entities WHERE pipeline = ? AND entity = ?", entity);
       run("DELETE FROM chunks WHERE pipeline = ? AND entity = ?", entity);
       run("DELETE FROM quarantine WHERE pipeline = ? AND entity = ?", entity);
@@ -131,18 +123,12 @@ class SqliteStore final : public Store {
   }
 
   std::vector<std::string> chunks(const std::string& entity) override {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::string> left;
-    for (auto row = query(
-             "SELECT chunk FROM chunks WHERE pipeline = ? AND entity = ? ORDER BY rowid", entity);
-         row.next();) {
-      left.emplace_back(row.bytes(0));
-    }
-    return left;
+    return read_column("SELECT chunk FROM chunks WHERE pipeline = ? AND entity = ? ORDER BY rowid",
+                       entity);
   }
 
   void save_chunks(const std::string& entity, std::span<const std::string> all) override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       run("DELETE FROM chunks WHERE pipeline = ? AND entity = ?", entity);
       for (const std::string& chunk : all) {
         run("INSERT INTO chunks VALUES (?, ?, ?)", entity, sqlite::Blob{chunk});
@@ -151,14 +137,12 @@ class SqliteStore final : public Store {
   }
 
   void finish_chunk(const std::string& entity, const std::string& chunk) override {
-    write([&] {
-      run("DELETE FROM chunks WHERE pipeline = ? AND entity = ? AND chunk = ?", entity,
+    write("DELETE FROM chunks WHERE pipeline = ? AND entity = ? AND chunk = ?", entity,
           sqlite::Blob{chunk});
-    });
   }
 
   std::vector<QuarantinedRow> quarantine(const std::string& entity) override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::vector<QuarantinedRow> rows;
     for (auto row = query("SELECT key, label, problem FROM quarantine "
                           "WHERE pipeline = ? AND entity = ? ORDER BY length(key), key",
@@ -172,7 +156,7 @@ class SqliteStore final : public Store {
 
   void update_quarantine(const std::string& entity, std::span<const QuarantinedRow> put,
                          std::span<const std::string> removed_keys) override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       for (const std::string& key : removed_keys) {
         run("DELETE FROM quarantine WHERE pipeline = ? AND entity = ? AND key = ?", entity,
             sqlite::Blob{key});
@@ -185,34 +169,26 @@ class SqliteStore final : public Store {
   }
 
   std::vector<KnownTable> known_tables() override {
-    const std::lock_guard lock(mutex_);
-    auto row = query("SELECT record FROM known_tables WHERE pipeline = ?");
-    if (!row.next()) return {};
-    return from_text<std::vector<KnownTable>>(row.bytes(0));
+    using Tables = std::vector<KnownTable>;
+    return read_record<Tables>("SELECT record FROM known_tables WHERE pipeline = ?")
+        .value_or(Tables());
   }
 
   void save_known_tables(const std::vector<KnownTable>& tables) override {
-    write([&] { run("REPLACE INTO known_tables VALUES (?, ?)", to_text(tables)); });
+    write("REPLACE INTO known_tables VALUES (?, ?)", to_text(tables));
   }
 
   std::optional<OwnershipRecord> ownership(const std::string& id) override {
-    const std::lock_guard lock(mutex_);
-    auto row = query("SELECT record FROM ownership WHERE pipeline = ? AND id = ?", id);
-    if (!row.next()) return std::nullopt;
-    return from_text<OwnershipRecord>(row.bytes(0));
+    return read_record<OwnershipRecord>(
+        "SELECT record FROM ownership WHERE pipeline = ? AND id = ?", id);
   }
 
   std::vector<std::string> ownership_ids() override {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::string> ids;
-    for (auto row = query("SELECT id FROM ownership WHERE pipeline = ?"); row.next();) {
-      ids.emplace_back(row.bytes(0));
-    }
-    return ids;
+    return read_column("SELECT id FROM ownership WHERE pipeline = ?");
   }
 
   void save_ownership(const OwnershipRecord& record) override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       run("REPLACE INTO ownership VALUES (?, ?, ?)", record.id, to_text(record));
       if (record.rows == OwnershipRecord::Rows::listed) return;
       run("DELETE FROM foreign_rows WHERE pipeline = ? AND id = ?", record.id);
@@ -221,7 +197,7 @@ class SqliteStore final : public Store {
 
   void update_foreign_rows(const std::string& id, std::span<const std::string> added,
                            std::span<const std::string> removed) override {
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       for (const std::string& row : removed) {
         run("DELETE FROM foreign_rows WHERE pipeline = ? AND id = ? AND digest = ?", id,
             sqlite::Blob{row});
@@ -234,7 +210,7 @@ class SqliteStore final : public Store {
 
   std::vector<std::string> foreign_rows_among(const std::string& id,
                                               std::span<const std::string> rows) override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::vector<std::string> listed;
     for (const std::string& row : rows) {
       if (query("SELECT 1 FROM foreign_rows WHERE pipeline = ? AND id = ? AND digest = ?", id,
@@ -248,20 +224,17 @@ class SqliteStore final : public Store {
 
   std::vector<std::string> foreign_rows_after(const std::string& id, const std::string& row,
                                               std::size_t most) override {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::string> listed;
-    for (auto next = query("SELECT digest FROM foreign_rows "
-                           "WHERE pipeline = ? AND id = ? AND digest > ? ORDER BY digest LIMIT ?",
-                           id, sqlite::Blob{row}, std::uint64_t{most});
-         next.next();) {
-      listed.emplace_back(next.bytes(0));
-    }
-    return listed;
+    return read_column(
+        "SELECT digest FROM foreign_rows "
+        "WHERE pipeline = ? AND id = ? AND digest > ? ORDER BY digest LIMIT ?",
+        id, sqlite::Blob{row}, std::uint64_t{most});
   }
+
+  Mailbox* mailbox() override { return this; }
 
   std::uint64_t post_request(const std::string& body) override {
     std::uint64_t id = 0;
-    write([&] {
+    transaction([&]() REQUIRES(mutex_) {
       for (auto row =
                query("INSERT INTO requests (pipeline, body) VALUES (?, ?) RETURNING id", body);
            row.next();) {
@@ -272,7 +245,7 @@ class SqliteStore final : public Store {
   }
 
   std::optional<Request> take_request() override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::optional<Request> request;
     for (auto row = query(
              "SELECT id, body FROM requests WHERE pipeline = ? AND NOT taken ORDER BY id LIMIT 1");
@@ -284,45 +257,60 @@ class SqliteStore final : public Store {
   }
 
   void answer_request(std::uint64_t id, const std::string& text) override {
-    write(
-        [&] { run("UPDATE requests SET answer = ?3 WHERE pipeline = ?1 AND id = ?2", id, text); });
+    write("UPDATE requests SET answer = ?3 WHERE pipeline = ?1 AND id = ?2", id, text);
   }
 
   std::optional<std::string> answer(std::uint64_t id) override {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     auto row = query("SELECT answer FROM requests WHERE pipeline = ? AND id = ?", id);
     if (!row.next()) return std::nullopt;
     return std::string(row.bytes(0));
   }
 
   void withdraw_request(std::uint64_t id) override {
-    write([&] { run("DELETE FROM requests WHERE pipeline = ? AND id = ?", id); });
+    write("DELETE FROM requests WHERE pipeline = ? AND id = ?", id);
   }
 
-  void clear_requests() override {
-    write([&] { run("DELETE FROM requests WHERE pipeline = ?"); });
-  }
+  void clear_requests() override { write("DELETE FROM requests WHERE pipeline = ?"); }
 
  private:
   // The first parameter of every statement is the pipeline.
   template <typename... Values>
-  sqlite::Query query(const char* sql, const Values&... values) {
+  sqlite::Query query(const char* sql, const Values&... values) REQUIRES(mutex_) {
     return database_.query(sql, pipeline_, values...);
   }
 
   template <typename... Values>
-  void run(const char* sql, const Values&... values) {
+  void run(const char* sql, const Values&... values) REQUIRES(mutex_) {
     database_.run(sql, pipeline_, values...);
   }
 
-  void write(const std::function<void()>& work) {
-    const std::lock_guard lock(mutex_);
+  std::vector<std::string> read_column(const char* sql, const auto&... values) {
+    const Lock lock(mutex_);
+    std::vector<std::string> column;
+    for (auto row = query(sql, values...); row.next();) column.emplace_back(row.bytes(0));
+    return column;
+  }
+
+  template <typename Record>
+  std::optional<Record> read_record(const char* sql, const auto&... values) {
+    const std::vector<std::string> texts = read_column(sql, values...);
+    return texts.empty() ? std::nullopt : std::optional(from_text<Record>(texts.front()));
+  }
+
+  void transaction(const std::function<void()>& work) {
+    const Lock lock(mutex_);
     database_.transaction(work);
   }
 
-  std::mutex mutex_;
-  sqlite::Database database_;
-  std::string pipeline_;
+  void write(const char* sql, const auto&... values) {
+    const Lock lock(mutex_);
+    database_.transaction([&]() REQUIRES(mutex_) { run(sql, values...); });
+  }
+
+  Mutex mutex_;
+  sqlite::Database database_ GUARDED_BY(mutex_);
+  const std::string pipeline_;
 };
 
 }  // namespace

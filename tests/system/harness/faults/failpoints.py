@@ -15,10 +15,11 @@ def program():
 
 def _named_in_the_engine(call):
     code = "".join(file.read_text() for file in CHECKOUT.glob("src/engine/**/*.cpp"))
-    return sorted(set(re.findall(rf'failpoint::(?:{call})\(\s*"(\w+)"', code)))
+    return sorted(set(re.findall(rf'(?:{call})\(\s*"(\w+)"', code)))
 
 
-STEPS = _named_in_the_engine("around|before|after")
+# EntityState::save() takes the name of a failpoint too.
+STEPS = _named_in_the_engine(r"failpoint::(?:around|before|after)|\bsave")
 DEFECTS = _named_in_the_engine("is_planted")
 POINTS = [f"{side}_{step}" for step in STEPS for side in ("before", "after")]
 

@@ -23,7 +23,7 @@ class DispatchTest : public testing::Test {
                   .keyspace = "shop",
                   .most_in_flight = 4,
                   .timestamp = [this] { return ++time_; },
-                  .on_doubt = [this] { ++doubts_; }};
+                  .on_unknown_outcome = [this] { ++doubts_; }};
     std::vector<Call> calls;
     for (const Token token : tokens) calls.push_back({.token = token});
     std::size_t written = 0;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "clients/cql/cluster.h"
 #include "clients/cql/messages.h"
 
@@ -38,28 +38,32 @@ struct FakeNodes {
     Wire(FakeNodes& nodes, std::string host) : nodes_(nodes), host_(std::move(host)) {}
 
     void send(const Request& request, Handler handler) override {
-      const std::lock_guard lock(nodes_.mutex_);
-      if (nodes_.down.contains(host_)) close({Fault::connection_lost, "down"});
+      const Lock lock(nodes_.mutex_);
+      if (nodes_.down.contains(host_)) fail({Fault::connection_lost, "down"});
       auto response = closed_ ? Response{.failure = closed_} : nodes_.answer(host_, request);
       response ? handler(*std::move(response)) : unanswered_.push_back(std::move(handler));
     }
 
     void close(const Failure& reason) override {
-      const std::lock_guard lock(nodes_.mutex_);
-      closed_ = reason;
-      for (const Handler& handler : std::exchange(unanswered_, {})) handler({.failure = reason});
+      const Lock lock(nodes_.mutex_);
+      fail(reason);
     }
 
     bool is_open() const override {
-      const std::lock_guard lock(nodes_.mutex_);
+      const Lock lock(nodes_.mutex_);
       return !closed_;
     }
 
    private:
+    void fail(const Failure& reason) REQUIRES(nodes_.mutex_) {
+      closed_ = reason;
+      for (const Handler& handler : std::exchange(unanswered_, {})) handler({.failure = reason});
+    }
+
     FakeNodes& nodes_;
     std::string host_;
-    std::optional<Failure> closed_;
-    std::vector<Handler> unanswered_;
+    std::optional<Failure> closed_ GUARDED_BY(nodes_.mutex_);
+    std::vector<Handler> unanswered_ GUARDED_BY(nodes_.mutex_);
   };
 
   struct Wires final : Transport {
@@ -102,7 +106,7 @@ struct FakeNodes {
                      {"class", "NetworkTopologyStrategy", "east", east_replicas, "west", "1"}, 2)});
   }
 
-  std::recursive_mutex mutex_;
+  Mutex mutex_;  // Makes the calls of all channels take turns.
 };
 
 }  // namespace rowtide::cql

@@ -7,7 +7,6 @@
 
 #include <thread>
 
-#include "clients/cql/inbox.h"
 #include "clients/cql/messages.h"
 
 namespace rowtide::cql {
@@ -49,11 +48,11 @@ class TransportTest : public testing::Test {
     EXPECT_EQ(send(node_, bytes.data(), bytes.size(), 0), std::ssize(bytes));
   }
 
-  std::vector<Inbox::Letter> next_letters() {
+  std::vector<Inbox::Reply> next_replies() {
     return inbox_.take(Clock::now() + std::chrono::minutes(1), {});
   }
 
-  Fault next_fault() { return next_letters().at(0).response.failure.value().fault(); }
+  Fault next_fault() { return next_replies().at(0).response.failure.value().fault(); }
 
   const int listener_ = socket(AF_INET, SOCK_STREAM, 0);
   int node_ = -1;
@@ -72,12 +71,12 @@ TEST_F(TransportTest, AnswersFindTheirRequestsInAnyOrder) {
   for (std::size_t read = 0; read < count; ++read) answers.insert(0, answer_to_next());
   say(answers);
   for (std::size_t answered = 0; answered < count;) {
-    const std::vector<Inbox::Letter> letters = next_letters();
-    ASSERT_FALSE(letters.empty());
-    for (const auto& [tag, response] : letters) {
+    const std::vector<Inbox::Reply> replies = next_replies();
+    ASSERT_FALSE(replies.empty());
+    for (const auto& [tag, response] : replies) {
       EXPECT_EQ(response.prepared_id, std::string(1, static_cast<char>(tag)));
     }
-    answered += letters.size();
+    answered += replies.size();
   }
 }
 

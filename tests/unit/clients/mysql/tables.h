@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "clients/mysql/settings.h"
-#include "clients/mysql/target/alteration.h"
 #include "clients/mysql/target/ddl.h"
-#include "clients/mysql/target/destination.h"
+#include "clients/mysql/target/statements.h"
 
 namespace rowtide::mysql {
 

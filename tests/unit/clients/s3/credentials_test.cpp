@@ -64,21 +64,21 @@ TEST_F(CredentialsTest, AStopEndsAProcess) {
       [](Stop stop) { EXPECT_THROW(find_credentials(with({}), stop), Cancelled); });
 }
 
-TEST_F(CredentialsTest, AKeyringAsksAgainOnlyNearTheExpiry) {
+TEST_F(CredentialsTest, TheCacheAsksAgainOnlyNearTheExpiry) {
   const auto offer = [this](const std::string& token, const std::string& year) {
     use_process(R"(echo '{"AccessKeyId": "K", "SecretAccessKey": "s", "SessionToken": ")" + token +
                 R"(", "Expiration": ")" + year + R"(-01-01T00:00:00Z"}')");
   };
   const Settings settings = with({});
-  Keyring keyring(settings);
+  CredentialCache cache(settings);
   offer("first", "2001");
-  EXPECT_EQ(keyring.current({}).token, "first");
+  EXPECT_EQ(cache.current({}).token, "first");
   offer("second", "2200");
-  EXPECT_EQ(keyring.current({}).token, "second");
+  EXPECT_EQ(cache.current({}).token, "second");
   offer("third", "2200");
-  EXPECT_EQ(keyring.current({}).token, "second");
-  keyring.forget();
-  EXPECT_EQ(keyring.current({}).token, "third");
+  EXPECT_EQ(cache.current({}).token, "second");
+  cache.forget();
+  EXPECT_EQ(cache.current({}).token, "third");
 }
 
 TEST_F(CredentialsTest, MetadataIsNotAskedWhereItIsOffOrUnnamed) {

@@ -1,7 +1,8 @@
-#include "clients/s3/location.h"
+#include "clients/s3/settings.h"
 
 #include <gmock/gmock.h>
 
+#include "base/percent.h"
 #include "clients/s3/errors.h"
 #include "clients/s3/surroundings.h"
 

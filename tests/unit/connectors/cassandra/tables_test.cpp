@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
 #include "clients/cql/messages.h"
-#include "connectors/cassandra/batches.h"
 #include "connectors/cassandra/layout.h"
 #include "connectors/cassandra/mappings.h"
 #include "connectors/cassandra/plan.h"
 #include "connectors/cassandra/statements.h"
+#include "connectors/cassandra/writer.h"
 
 namespace rowtide::cassandra {
 namespace {
@@ -30,7 +30,7 @@ TEST(CassandraStatements, QuoteEveryName) {
 
 TEST(CassandraPlan, ATableFitsByItsWholeKeyAndItsTypes) {
   using enum cql::ColumnSchema::Role;
-  cql::TableSchema table{
+  cql::TableDefinition table{
       .columns = {{"line", "int", partition_key}, {"shop", "varchar", clustering}}};
   const auto code_for = [&](const TableMapping& mapping) {
     return recreate_reason_of(mapping, table).value_or(Problem{}).code;

@@ -1,4 +1,4 @@
-// tests/system/test_cassandra_codecs.py compares every type with another driver.
+// test_cassandra_codecs.py compares every type with another driver.
 
 #include "connectors/cassandra/values.h"
 
@@ -6,7 +6,6 @@
 #include <rapidcheck.h>
 
 #include "clients/cql/messages.h"
-#include "connectors/cassandra/numbers.h"
 #include "model/numbers.h"
 
 namespace rowtide::cassandra {

@@ -1,5 +1,3 @@
-#include "clients/kafka/clear_password.h"
-
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "connectors/kafka/copy_round.h"
+#include "connectors/kafka/session.h"
 #include "connectors/kafka/settings.h"
 
 namespace rowtide::kafka {
@@ -21,47 +21,49 @@ std::shared_ptr<Producer> mock_producer() {
   return std::make_shared<Producer>(endpoint);
 }
 
-TEST(KafkaProducer, AFailureReachesOnlyTheFlightThatItIsOf) {
+TEST(KafkaProducer, AFailureReachesOnlyTheSenderThatItIsOf) {
   const auto producer = mock_producer();
   std::vector<std::string> outcomes(3);
-  const auto fly = [&](std::size_t index, int partition) {
+  const auto send_to = [&](std::size_t index, int partition) {
     const std::string value(10'000, 'v');
     try {
-      Producer::Flight flight(producer);
+      Producer::Sender sender(producer);
       for (int record = 0; record < 1000; ++record) {
-        flight.send({.topic = "t", .value = value, .partition = partition}, {});
+        sender.send({.topic = "t", .value = value, .partition = partition}, {});
       }
-      flight.land({});
-      outcomes[index] = "landed";
+      sender.flush({});
+      outcomes[index] = "stored";
     } catch (const Error& error) {
       outcomes[index] = error.problem().code;
     }
   };
   {
-    const std::jthread first(fly, 0, 0);
-    const std::jthread second(fly, 1, 99);
-    fly(2, 1);
+    const std::jthread first(send_to, 0, 0);
+    const std::jthread second(send_to, 1, 99);
+    send_to(2, 1);
   }
-  EXPECT_EQ(outcomes, (std::vector<std::string>{"landed", "kafka.no_topic", "landed"}));
+  EXPECT_EQ(outcomes, (std::vector<std::string>{"stored", "kafka.no_topic", "stored"}));
 }
 
-TEST(KafkaCopyRound, EndsWithTheLastTableThatIsExpected) {
+TEST(KafkaSnapshotTracker, EndsWithTheLastTableThatIsExpected) {
   using enum EventTarget::CopyStage;
-  using Types = std::vector<std::string>;
+  using debezium::Notification;
+  using Types = std::vector<Notification>;
   const Transaction transaction;
   const Event only_row{.transaction = transaction, .is_first = true, .is_last = true};
-  CopyRound round;
-  for (const char* owner : {"a", "b", "c"}) round.note(owner, expected);
-  round.note("c", withdrawn);
+  SnapshotTracker snapshot;
+  for (const char* owner : {"a", "b", "c"}) snapshot.note(owner, expected);
+  snapshot.note("c", withdrawn);
 
-  EXPECT_EQ(round.note("a", started), (Types{"STARTED", "IN_PROGRESS"}));
-  EXPECT_EQ(round.mark("a", only_row), "last_in_data_collection");
-  EXPECT_EQ(round.note("a", completed), Types{"TABLE_SCAN_COMPLETED"});
-  EXPECT_EQ(round.note("b", started), Types{"IN_PROGRESS"});
-  EXPECT_EQ(round.note("b", aborted), Types{"ABORTED"});
-  EXPECT_EQ(round.note("b", started), (Types{"STARTED", "IN_PROGRESS"}));
-  EXPECT_EQ(round.mark("b", only_row), "last");
-  EXPECT_EQ(round.note("b", completed), (Types{"TABLE_SCAN_COMPLETED", "COMPLETED"}));
+  EXPECT_EQ(snapshot.note("a", started), (Types{Notification::started, Notification::in_progress}));
+  EXPECT_EQ(snapshot.mark("a", only_row), "last_in_data_collection");
+  EXPECT_EQ(snapshot.note("a", completed), Types{Notification::table_scan_completed});
+  EXPECT_EQ(snapshot.note("b", started), Types{Notification::in_progress});
+  EXPECT_EQ(snapshot.note("b", aborted), Types{Notification::aborted});
+  EXPECT_EQ(snapshot.note("b", started), (Types{Notification::started, Notification::in_progress}));
+  EXPECT_EQ(snapshot.mark("b", only_row), "last");
+  EXPECT_EQ(snapshot.note("b", completed),
+            (Types{Notification::table_scan_completed, Notification::completed}));
 }
 
 }  // namespace

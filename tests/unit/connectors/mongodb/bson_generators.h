@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "clients/bson/bson.h"
-#include "connectors/mongodb/target/numbers.h"
+#include "connectors/mongodb/target/values.h"
 
 // Each is for use inside a property.
 

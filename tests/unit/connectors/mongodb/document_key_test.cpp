@@ -1,4 +1,4 @@
-#include "connectors/mongodb/target/document_key.h"
+#include "connectors/mongodb/target/documents.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/query_command.h"
+#include "connectors/mongodb/query.h"
 
 #include <gmock/gmock.h>
 

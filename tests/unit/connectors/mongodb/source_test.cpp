@@ -2,12 +2,12 @@
 #include <gtest/gtest.h>
 
 #include "connectors/mongodb/bson_generators.h"
-#include "connectors/mongodb/session.h"
+#include "connectors/mongodb/connection.h"
 #include "connectors/mongodb/source/splitter.h"
 #include "connectors/mongodb/source/watch.h"
 #include "connectors/mongodb/target/values.h"
 #include "model/type_mismatch.h"
-#include "sdk/reopen.h"
+#include "sdk/source.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -42,7 +42,7 @@ TEST(Forms, DecimalsLoseTheirExponentAndKeepTheirZeros) {
   }
 }
 
-TEST(Forms, DatesBefore1970RoundDownAndThoseBeyondAnyTimestampStray) {
+TEST(Forms, DatesBefore1970RoundDownAndThoseBeyondAnyTimestampMismatch) {
   const auto date = [](std::int64_t milliseconds) {
     return value_of_bits(BsonType::date, milliseconds);
   };
@@ -99,10 +99,10 @@ TEST(Fields, ASampleWidensFormsButLaterFieldsChangeNone) {
   sampled.note_document(document({{"_id", 2}, {"any", "x"}, {"n", double_of(0.5)}}).view());
   EXPECT_THAT(tags_of(sampled), ElementsAre("_id:long", "n:double", "any:any"));
 
-  Fields met;
-  met.note_document(document({{"_id", "x"}, {"n", "x"}, {"new", true}}).view());
+  Fields discovered;
+  discovered.note_document(document({{"_id", "x"}, {"n", "x"}, {"new", true}}).view());
   Fields known(sampled.columns());
-  known.adopt(met);
+  known.adopt(discovered);
   EXPECT_THAT(tags_of(known), ElementsAre("_id:long", "n:double", "any:any", "new:bool"));
 }
 
@@ -113,8 +113,8 @@ TEST(Splitter, OnlyAValueThatNoColumnStandsForIsNew) {
       .columns = {column_of("_id", Form::integer, 0), column_of("v", Form::string, 1)},
       .key = {0},
       .unselected = {{"skipped"}}};
-  MetFields met;
-  Splitter splitter(selection, met);
+  DiscoveredFields discovered;
+  Splitter splitter(selection, discovered);
   Rows rows(2);
   splitter.add_document(document({{"_id", 1}, {"skipped", 1}, {"none", nullptr}}).view(), rows);
   splitter.add_key(Bson(2).view(), rows);
@@ -124,7 +124,7 @@ TEST(Splitter, OnlyAValueThatNoColumnStandsForIsNew) {
 
   splitter.add_document(document({{"_id", 3}, {"new", 1}}).view(), rows);
   EXPECT_THROW(splitter.require_no_new_fields(), NewColumns);
-  EXPECT_TRUE(met.of(table).has("new"));
+  EXPECT_TRUE(discovered.of(table).has("new"));
 }
 
 TEST(ResumePoint, OnlyMovesOnAndSurvivesItsStoredForm) {

@@ -9,7 +9,6 @@
 
 #include "base/handle.h"
 #include "connectors/mongodb/mappings.h"
-#include "connectors/mongodb/target/numbers.h"
 
 namespace rowtide::mongodb {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "clients/mysql/tables.h"
-#include "clients/mysql/target/column_checks.h"
+#include "clients/mysql/target/table_plan.h"
 #include "connectors/mysql/dialect.h"
 
 namespace rowtide::mysql {

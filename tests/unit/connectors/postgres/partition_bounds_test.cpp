@@ -1,4 +1,4 @@
-#include "connectors/postgres/source/partition_bounds.h"
+#include "connectors/postgres/source/parts.h"
 
 #include <gmock/gmock.h>
 

@@ -90,7 +90,7 @@ class Pgoutput : public testing::Test, public ChangeSink, public Router {
     }
     return found;
   }
-  bool make_up(std::uint32_t root, std::span<const std::uint32_t> relations, Stop) override {
+  bool covers_table(std::uint32_t root, std::span<const std::uint32_t> relations, Stop) override {
     return relations.size() == (root == 101 ? 2U : 1U);
   }
 
@@ -158,7 +158,7 @@ TEST_F(Pgoutput, EqualLayoutsAreOneObject) {
   EXPECT_THAT(layouts, ElementsAre(layouts[0], layouts[0], layouts[0], testing::Ne(layouts[0])));
 }
 
-TEST_F(Pgoutput, ARelationIsRoutedAgainAfterAMarker) {
+TEST_F(Pgoutput, ARelationIsRoutedAgainAfterAWatermark) {
   feed(insert_message(99));
   routes[99] = {1};
   feed(insert_message(99));
@@ -199,7 +199,7 @@ TEST_F(Pgoutput, TruncatingSomePartitionsInvalidatesTheirParent) {
                           "invalidate 1: the partition public.r22 was truncated", "truncate 2"));
 }
 
-TEST_F(Pgoutput, OnlyThisPipelinesTransactionalMessagesAreMarkers) {
+TEST_F(Pgoutput, OnlyThisPipelinesTransactionalMessagesAreWatermarks) {
   feed(Message('M').put('\1').put(Lsn{1}).name("rowtide:shop2").sized("another's"));
   feed(Message('M').put('\0').put(Lsn{1}).name("rowtide:shop").sized("loose"));
   feed(Message('M').put('\1').put(Lsn{1}).name("rowtide:shop").sized("ours"));

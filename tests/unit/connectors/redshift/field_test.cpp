@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "connectors/redshift/errors.h"
+#include "connectors/redshift/connection.h"
 #include "connectors/redshift/tables.h"
 
 namespace rowtide::redshift {

@@ -6,10 +6,11 @@
 #include <thread>
 
 #include "connectors/singlestore/source/assembler.h"
-#include "connectors/singlestore/source/rounds.h"
-#include "connectors/singlestore/source/snapshot.h"
+#include "connectors/singlestore/source/epochs.h"
+#include "connectors/singlestore/source/table_observer.h"
+#include "connectors/singlestore/source/table_reader.h"
 #include "connectors/singlestore/source/types.h"
-#include "sdk/source.h"
+#include "sdk/change_log.h"
 
 namespace rowtide::singlestore {
 namespace {
@@ -84,21 +85,21 @@ TEST(SourceChunks, AreOpenAtBothEnds) {
 }
 
 // Each step is a record of one of three partitions: a commit, or an insert of that many kB.
-RC_GTEST_PROP(Assembler, KeepsEachPartitionsOrderInBoundedMemory, ()) {
+RC_GTEST_PROP(TransactionAssembler, KeepsEachPartitionsOrderInBoundedMemory, ()) {
   const auto steps = *rc::gen::container<std::vector<std::pair<std::uint32_t, std::size_t>>>(
       rc::gen::pair(rc::gen::inRange(0U, 3U), rc::gen::element<std::size_t>(0, 1, 90)));
   std::map<std::uint32_t, std::vector<std::string>> sent;
   std::map<std::uint32_t, std::vector<std::string>> received;
   std::size_t held = 0;
   Place place{.offsets = Offsets(3)};
-  Assembler assembler({.columns = {{.name = "v"}}}, 3, [&](const Piece& piece) {
-    advance(place, piece);
-    std::vector<std::string>& log = received[piece.transaction.partition];
-    unpack_changes(piece, [&](const Change& change) {
+  TransactionAssembler assembler({.columns = {{.name = "v"}}}, 3, [&](const TransactionPart& part) {
+    advance(place, part);
+    std::vector<std::string>& log = received[part.transaction.partition];
+    unpack_changes(part, [&](const Change& change) {
       log.emplace_back(change.place);
       held -= change.after[0].value().size();
     });
-    if (piece.commit_offset) log.push_back(*piece.commit_offset);
+    if (part.commit_offset) log.push_back(*part.commit_offset);
   });
 
   std::uint64_t inserts = 0;
@@ -113,7 +114,7 @@ RC_GTEST_PROP(Assembler, KeepsEachPartitionsOrderInBoundedMemory, ()) {
                    .partition = partition,
                    .offset = offset,
                    .row = {&cell, 1}});
-    RC_ASSERT(held < Assembler::most_held_bytes);
+    RC_ASSERT(held < TransactionAssembler::most_held_bytes);
   };
   for (const auto& [partition, kilobytes] : steps) add(partition, kilobytes);
   for (const std::uint32_t partition : {0U, 1U, 2U}) add(partition, 0);
@@ -123,48 +124,48 @@ RC_GTEST_PROP(Assembler, KeepsEachPartitionsOrderInBoundedMemory, ()) {
   RC_ASSERT(place.least_rows == inserts);
 }
 
-TEST(Rounds, AMarkerEndsOnlyItsTablesRound) {
+TEST(Epochs, AWatermarkEndsOnlyItsTablesEpoch) {
   const TableName table{"d", "t"};
-  Rounds rounds(1h);
-  const Rounds::Round first = rounds.current(table);
-  const Rounds::Round others = rounds.current({"d", "other"});
+  Epochs epochs(1h);
+  const Epochs::Epoch first = epochs.current(table);
+  const Epochs::Epoch others = epochs.current({"d", "other"});
   {
-    const std::jthread marking([&] { rounds.begin_with(table, "m"); });
-    rounds.pause({&first, 1}, 1h, {});
+    const std::jthread marking([&] { epochs.begin_with(table, "m"); });
+    epochs.pause({&first, 1}, 1h, {});
   }
-  rounds.end_old_ones();
+  epochs.end_expired();
 
-  const std::uint64_t second = rounds.current(table).number;
+  const std::uint64_t second = epochs.current(table).number;
   EXPECT_FALSE(others.over.stop_requested());
-  EXPECT_THAT(rounds.watermarks(table, 0, first.number), IsEmpty());
-  EXPECT_THAT(rounds.watermarks(table, 0, second), ElementsAre("m"));
-  rounds.forget_watermarks(table, second);
-  EXPECT_THAT(rounds.watermarks(table, 0, second), IsEmpty());
+  EXPECT_THAT(epochs.watermarks(table, 0, first.number), IsEmpty());
+  EXPECT_THAT(epochs.watermarks(table, 0, second), ElementsAre("m"));
+  epochs.forget_watermarks(table, second);
+  EXPECT_THAT(epochs.watermarks(table, 0, second), IsEmpty());
 }
 
-TEST(Rounds, EndWhenTheyAreOld) {
-  Rounds rounds(0ms);
-  const Rounds::Round first = rounds.current({"d", "t"});
-  rounds.end_old_ones();
+TEST(Epochs, EndWhenTheyAreOld) {
+  Epochs epochs(0ms);
+  const Epochs::Epoch first = epochs.current({"d", "t"});
+  epochs.end_expired();
   EXPECT_TRUE(first.over.stop_requested());
 }
 
-TEST(Parcels, ArriveInOrderAFewAtATime) {
+TEST(StreamQueue, GivesItemsInOrderAFewAtATime) {
   constexpr std::size_t count = 40;
-  Parcels parcels;
+  StreamQueue queue;
   const std::jthread reader([&](Stop stop) {
     for (std::size_t index = 0; index < count; ++index) {
-      parcels.put({index, Piece{.changes = std::string(100'000, 'x')}}, stop);
+      queue.put({index, TransactionPart{.changes = std::string(100'000, 'x')}}, stop);
     }
   });
   for (std::size_t next = 0; next < count;) {
-    const std::vector<Parcel> taken = parcels.take(1h, {});
+    const std::vector<StreamItem> taken = queue.take(1h, {});
     EXPECT_LE(taken.size(), 3);
-    for (const Parcel& parcel : taken) EXPECT_EQ(parcel.table, next++);
+    for (const StreamItem& item : taken) EXPECT_EQ(item.table, next++);
   }
 
-  parcels.fail(std::make_exception_ptr(table_changed({"d", "t"})));
-  EXPECT_THROW(parcels.take(1h, {}), Error);
+  queue.fail(std::make_exception_ptr(table_changed({"d", "t"})));
+  EXPECT_THROW(queue.take(1h, {}), Error);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// tests/system/kafka/test_beside_debezium.py compares the common types with Debezium itself.
+// test_beside_debezium.py compares the common types with Debezium itself.
 
 #include "formats/debezium/codec.h"
 
@@ -9,11 +9,8 @@
 #include <bit>
 #include <cmath>
 
-#include "formats/debezium/decimals.h"
-#include "formats/debezium/geometry.h"
+#include "base/json_text.h"
 #include "formats/debezium/java.h"
-#include "formats/debezium/times.h"
-#include "formats/debezium/vectors.h"
 #include "model/numbers.h"
 
 namespace rowtide::debezium {

@@ -42,6 +42,7 @@ TEST_F(JournalTest, NoticesAnEntryThatHasChanged) {
   tamper("UPDATE entries SET entry = 'ona'");
   reopen();
   EXPECT_EQ(code_of([&] { read("a", 0); }), "journal.damaged");
+  EXPECT_THROW(read("a", 0), JournalDamaged);
 }
 
 TEST_F(JournalTest, RefusesAFileOfALaterRelease) {
@@ -80,6 +81,7 @@ TEST_F(JournalTest, RefusesAFileThatIsNoJournal) {
   journal_.reset();
   std::ofstream(file()) << std::string(4096, 'x');
   EXPECT_EQ(code_of([&] { reopen(); }), "journal.damaged");
+  EXPECT_THROW(reopen(), JournalDamaged);
 }
 
 TEST_F(JournalTest, BeginsAnotherHistoryOnceAChangeHasMetDamage) {

@@ -126,19 +126,6 @@ TEST_P(StoreContract, KnownTablesOutliveThePipeline) {
   EXPECT_THAT(open("other")->known_tables(), testing::IsEmpty());
 }
 
-TEST_P(StoreContract, ARequestIsTakenOnceAndAnswered) {
-  const auto client = open("shop");
-  const std::uint64_t id = client->post_request("verify");
-  EXPECT_FALSE(open("other")->take_request());
-  EXPECT_EQ(store_->take_request().value_or(Request{}).body, "verify");
-  EXPECT_FALSE(store_->take_request());
-  EXPECT_EQ(client->answer(id), "");
-  store_->answer_request(id, "equal");
-  EXPECT_EQ(client->answer(id), "equal");
-  store_->clear_requests();
-  EXPECT_FALSE(client->answer(id));
-}
-
 TEST_P(StoreContract, ThreadsSaveSideBySide) {
   {
     std::vector<std::jthread> threads;

@@ -50,6 +50,21 @@ TEST_F(StoreTest, FormatOneGainsAClockAndOwnershipRecords) {
   EXPECT_EQ(open("other")->clock(), 0);
 }
 
+TEST_F(StoreTest, ARequestIsTakenOnceAndAnswered) {
+  const auto clients_store = open("shop");
+  Mailbox& client = *clients_store->mailbox();
+  Mailbox& runner = *store_->mailbox();
+  const std::uint64_t id = client.post_request("verify");
+  EXPECT_FALSE(open("other")->mailbox()->take_request());
+  EXPECT_EQ(runner.take_request().value_or(Request{}).body, "verify");
+  EXPECT_FALSE(runner.take_request());
+  EXPECT_EQ(client.answer(id), "");
+  runner.answer_request(id, "equal");
+  EXPECT_EQ(client.answer(id), "equal");
+  runner.clear_requests();
+  EXPECT_FALSE(client.answer(id));
+}
+
 TEST_F(StoreTest, ARecordThatIsNotJsonIsAnError) {
   EXPECT_THROW(from_text<EntityRecord>("{"), Error);
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "connectors/postgres/catalog.h"
+
+// Which tables can be copied and followed. Above all, the log must be able to tell a table's rows
+// apart: publishing a table with no usable replica identity makes the application's own UPDATE and
+// DELETE fail.
+
+namespace rowtide::postgres {
+
+// Whether the log can carry the leaf's changes with no harm to the application.
+bool is_safe_to_publish(const Relation& relation, const Leaf& leaf, int server_version);
+// Whether that is true of a partitioned table, and of each partition that it may get later. A new
+// partition inherits the primary key, but no other replica identity.
+bool is_safe_to_publish_whole(const Relation& relation, int server_version);
+
+// Why the log cannot carry this table's changes with the old values of `key`, if it cannot. With an
+// empty key, it checks only that the table is safe to publish.
+std::optional<Problem> logging_problem(const Relation& relation, std::span<const std::string> key,
+                                       int server_version);
+
+// The tables whose rows an extension (Citus, TimescaleDB) stores outside their own pages, each with
+// the problem to report. Reading one would miss rows or changes.
+std::map<Oid, Problem> tables_stored_elsewhere(Connection& connection, Stop stop);
+
+}  // namespace rowtide::postgres

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "sdk/query.h"
-
-namespace rowtide::redshift {
-
-const QueryLanguage& query_language();
-
-}  // namespace rowtide::redshift

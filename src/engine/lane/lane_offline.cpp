@@ -1,0 +1,161 @@
+// What a lane does with no log: one copy from a snapshot, or jobs such as a comparison.
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.h"
+#include "engine/lane/lane.h"
+#include "engine/lane/signals.h"
+#include "engine/mirror/sweep.h"
+#include "engine/safety/impact.h"
+#include "engine/schema/source_change.h"
+
+namespace rowtide {
+namespace {
+
+Error target_not_ready(const Entity& entity, std::string_view why) {
+  return Error({.code = "entity.target_not_ready",
+                .summary = fmt::format("The target table {} {}.", to_string(entity.to), why),
+                .fix = "Run the pipeline first."});
+}
+
+// A copy that merges deletes nothing, since a table of such copies may be kept as an archive.
+void warn_of_stale_rows(OpenTable& table, Stop stop) {
+  const RowCounter counter(table.scratch, std::chrono::seconds(10));
+  const TablePlan fitted{.mapping = table.mapping, .table = TargetTable{}};
+  const auto counts = counter.count(table.entity, fitted, table.ownership, Sweep::missed, stop);
+  if (counts && counts->deletable == 0) return;
+  table.add_warning(
+      {.code = "entity.stale_rows",
+       .summary = fmt::format("{} {} {} that the source no longer has.",
+                              table_in_words(table.entity), counts ? "keeps" : "may keep",
+                              counts ? rows_in_words(counts->deletable) : "rows"),
+       .fix = "Run `rowtide verify --repair`, or copy with `existing: empty`."});
+}
+
+// Until the pipeline has listed them, rows that are to stay look like any that the source lacks.
+bool may_have_rows_to_keep(const Entity& entity, const EntityRecord& record,
+                           const TablePlan& plan) {
+  if (!plan.mend.kept.empty() || !record.mend.kept.empty()) return true;
+  const TableSchema& table = plan.shape.source;
+  return entity.keeps_departed_rows() && record.shape && table.revision.parts.size() > 1 &&
+         SourceChange(record.shape->source, table).has_new_storage();
+}
+
+}  // namespace
+
+JobQueue::Receipt Lane::copy_once(Snapshot& snapshot) {
+  snapshot_to_copy_ = &snapshot;
+  return when_caught_up([](const auto& /*table*/, Stop /*stop*/) {}, JobQueue::Patience::none);
+}
+
+Task::Next Lane::advance_offline(bool long_turn, Stop stop) {
+  if (jobs_.empty()) return {When::on_wake};
+  if (!long_turn) return {When::in_long_turn};
+  jobs_.admit();
+  take_requests(stop);
+  if (Snapshot* snapshot = snapshot_to_copy_) {
+    try {
+      copy_alone(*snapshot, stop);
+    } catch (const SchemaChanged& change) {
+      throw Error(problem_of(change));  // The snapshot is from before, so another try cannot help.
+    }
+    snapshot_to_copy_ = nullptr;
+  } else if (!table_) {
+    open_offline(/*copies=*/false, stop);
+  }
+  if (!jobs_.run_admitted(table_, stop)) close();
+  return {When::now};
+}
+
+// Alters nothing, since only a lane that follows saves the schema that a table was written with.
+// Returns the schema that it would have saved.
+SavedSchema Lane::open_offline(bool copies, Stop stop) {
+  Safeguards guards = safeguards(/*is_requested=*/false);
+  guards.confirm_databases(stop);
+  TablePlan table_plan = plan(state_->shape, stop);
+  if (!table_plan.table && !copies) throw target_not_ready(entity_, "does not exist");
+  if (!table_plan.alterations.empty() || table_plan.replaces_table) {
+    throw target_not_ready(entity_, "has yet to follow a schema change");
+  }
+  if (!copies && may_have_rows_to_keep(entity_, record(), table_plan)) {
+    throw target_not_ready(entity_,
+                           "has yet to keep the rows of a partition that is gone or was truncated");
+  }
+  guards.confirm_table(table_plan, stop);
+  fence_target(entity_, table_plan, stop);
+  if (copies) {
+    guards.plan_copy_alone(table_plan);
+    create_target(entity_, table_plan, guards.terms(table_plan).signature, stop);
+    table_ =
+        guards.open_table(table_plan, identity_of_target(entity_, table_plan, stop), status_, stop);
+  } else {
+    table_ = guards.open_table_to_compare(table_plan, status_, stop);
+  }
+  table_->show_warnings(table_plan.checks, copies);
+  return std::move(table_plan.shape);
+}
+
+void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
+  SavedSchema written = open_offline(/*copies=*/true, stop);
+  const bool has_followed = state_->shape.has_value();
+  // Its checkpoint says nothing of a table that has been emptied.
+  if (has_followed && entity_.config.existing == Existing::empty)
+    state_.give_up_place(copied_alone);
+  const bool was_empty = traits_.make(*table_, stop)->prepare_first_copy(snapshot, stop);
+  const bool is_counted = table_->ownership.state() != Ownership::State::uncounted;
+  if (!is_counted) take_census(*table_, std::nullopt, stop);
+  state_.begin_copy_alone(was_empty);
+  if (!has_followed) table_->quarantine.clear();
+  status_.update([&](EntityStatus& status) {
+    status.state = EntityStatus::State::copying;
+    status.rows_expected = table_->schema.estimated_rows;
+  });
+
+  // The snapshot does not outlast the process, so the chunks that are left need not be saved.
+  Mutex finishing;  // Writers take turns at `left`.
+  std::vector<std::string> left = snapshot.split(entity_.config.table, stop);
+  const auto chunk_done = [&](const std::string& chunk) {
+    const Lock lock(finishing);
+    std::erase(left, chunk);
+  };
+  for (bool is_done = false; !is_done;) {
+    try {
+      traits_.make(*table_, stop)
+          ->copy(snapshot, {std::vector(left), was_empty, false, chunk_done}, context_.budget,
+                 stop);
+      is_done = true;
+    } catch (const NewColumns&) {
+      written = add_new_columns(std::move(written), stop);
+    }
+  }
+
+  const auto clash = table_->quarantine.first_conflict();
+  if (clash && entity_.config.on_bad_row == OnBadRow::stop) throw RowRefused(*clash);
+  log::info(entity_.id, fmt::format("Copied {} rows.", status_.read().rows_copied));
+  if (!was_empty && is_counted && traits_.can_sweep) warn_of_stale_rows(*table_, stop);
+  if (can_finish_clearing()) finish_clearing();
+  if (const auto question = open_questions(record())) throw NeedsApproval(*question);
+  status_.update([](EntityStatus& status) {
+    status.state = EntityStatus::State::hold;
+    status.reason = Hold::copied;
+  });
+}
+
+// Adds columns for the fields of documents that the first sample missed.
+SavedSchema Lane::add_new_columns(SavedSchema written, Stop stop) {
+  if (const auto made = describe_one(entity_.target->catalog(), entity_.to, stop)) {
+    written.target_identity = made->identity;
+  }
+  TablePlan table_plan = plan(written, stop);
+  fence_target(entity_, table_plan, stop);
+  for (const Alteration& alteration : table_plan.alterations) {
+    entity_.target->tables()->schema().alter(table_plan.mapping.target, alteration, stop);
+  }
+  table_ = table_->with_plan(table_plan, state_->clearing, context_.store, stop);
+  table_->show_warnings(table_plan.checks, /*logs=*/true);
+  return std::move(table_plan.shape);
+}
+
+}  // namespace rowtide

@@ -1,0 +1,185 @@
+#include "engine/mirror/mirror_applier.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "engine/lane/documents.h"
+#include "engine/lane/journal_consumer.h"
+#include "engine/mirror/conflicts.h"
+#include "engine/mirror/copy.h"
+#include "engine/mirror/existing_keys.h"
+#include "engine/mirror/key_join.h"
+#include "engine/mirror/row_writer.h"
+#include "engine/schema/mend.h"
+
+namespace rowtide {
+namespace {
+
+class MirrorApplier final : public Applier {
+ public:
+  MirrorApplier(OpenTable& table, Stop stop)
+      : table_(table),
+        entity_(table.entity),
+        config_(entity_.config),
+        writer_(table, config_.changes.method, config_.changes.batch, stop) {}
+
+  bool prepare_first_copy(Snapshot& snapshot, Stop stop) override {
+    if (table_.open_reader(stop)->is_empty(stop)) return true;
+    if (config_.existing == Existing::empty) {
+      writer_.empty(stop);
+      table_.ownership.settle(Ownership::State::own);
+      return true;
+    }
+    // Once the copy has begun, our own rows cannot be told from those that were there.
+    if (config_.on_duplicate_key == OnDuplicateKey::fail) {
+      ExistingKeys existing(table_, stop);
+      const auto require_free = [&](const Rows& keys, const Rows& /*filtered*/) {
+        existing.require_free(keys, stop);
+      };
+      scan_source_keys(entity_, table_.mapping, snapshot, snapshot.split(config_.table, stop),
+                       require_free, stop);
+    }
+    return false;
+  }
+
+  void copy(Snapshot& snapshot, const CopyJob& job, MemoryBudget& budget, Stop stop) override {
+    copy_chunks(table_, snapshot, job, budget, stop);
+  }
+
+  void refresh(const Rows& keys, Stop stop) override {
+    writer_.refresh(keys, table_.recent_transactions, stop);
+  }
+
+  void begin_copy(JournalConsumer& log, Stop stop) override {
+    table_.wait_for_open_transactions(stop);
+    const auto snapshot = open_snapshot(stop);
+    const bool is_empty = log.state().is_resync() ? table_.open_reader(stop)->is_empty(stop)
+                                                  : prepare_first_copy(*snapshot, stop);
+    log.state().begin_copy(snapshot->split(config_.table, stop), is_empty);
+    if (is_empty && table_.ownership.state() != Ownership::State::own) {
+      table_.ownership.settle(Ownership::State::own);
+    }
+  }
+
+  std::unique_ptr<Snapshot> open_copy(JournalConsumer& log, Stop stop) override {
+    EntityState& state = log.state();
+    if (state->chunk_count == 0) {
+      state.stage_refill(log.await_capture(stop));
+      table_.wait_for_open_transactions(stop);
+      state.begin_copy(open_snapshot(stop)->split(config_.table, stop), /*target_was_empty=*/false);
+    }
+    return open_snapshot(stop);
+  }
+
+  void discard_chunks(JournalConsumer& log, Snapshot& snapshot, Stop stop) override {
+    EntityState& state = log.state();
+    if (!state->mend.unread.empty()) table_.wait_for_open_transactions(stop);
+    state.begin_copy(snapshot.split(config_.table, stop), state->target_was_empty);
+  }
+
+  Offset first_patchable_entry(JournalConsumer& log, Stop stop) override {
+    if (!logs_all_changed_values_) return EntityRecord::never;
+    if (log.state()->target_was_empty) return log.state()->checkpoint;
+    if (!table_.quarantine.empty()) return EntityRecord::never;
+    // The copy can miss a row that an update moves, and then a stale one stays until that update.
+    return log.await_capture(stop);
+  }
+
+  std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
+                                   MemoryBudget::Grant& memory, Stop stop) override {
+    EntityState& state = log.state();
+    Fold fold(table_.mapping.selection, *state->shape, fold_mode(state), batch.changes,
+              entity_.keeps_departed_rows());
+    fold.distrust(state->mend.unread);
+    const Rows values = read_as_columns(batch.entries, table_, fold);
+    // The mend is saved first, because the checkpoint must not pass its cause without it.
+    state.owe_mend(mend_for_parts(fold.parts(), state->mend, stop));
+    guard_inserts(log, fold, state->checkpoint + batch.entries.size(), stop);
+    batch.changes = fold.changes();
+    if (entity_.conflict_winner) {
+      if (!conflicts_) conflicts_.emplace(table_, log, writer_);
+      conflicts_->deliver(batch.entries, fold, stop);
+    } else {
+      Folded changes = fold.result();
+      // Emptying the table now would take rows that are to stay, but have yet to be listed.
+      if (changes.truncated && !state->mend.kept.empty()) {
+        changes.truncated = false;
+        state.owe_mend({.vacated = {Bounds()}});
+      }
+      if (changes.marked.empty() && changes.patches.empty()) memory.shrink_to(batch.weight);
+      writer_.apply(changes, stop);
+      table_.recent_transactions = std::move(changes.transactions);
+    }
+    // A refused row leaves its older version on the target, even after it is discarded.
+    if (!table_.quarantine.empty()) state.stop_patching();
+    return fold.latest();
+  }
+
+ private:
+  std::unique_ptr<Snapshot> open_snapshot(Stop stop) const {
+    return entity_.source->reader().open_snapshot(Consistency::per_chunk, stop);
+  }
+
+  Fold::Mode fold_mode(const EntityState& state) const {
+    if (!state.trusts_log()) return Fold::Mode::any_layout;
+    if (!table_.mapping.key_is_enforced) return Fold::Mode::by_key;
+    const bool patches = state->checkpoint >= state->patches_from && table_.quarantine.empty() &&
+                         logs_all_changed_values_ && table_.mapping.where.empty() &&
+                         config_.on_duplicate_key != OnDuplicateKey::skip;
+    return patches ? Fold::Mode::by_patch : Fold::Mode::by_value;
+  }
+
+  Mend mend_for_parts(const Fold::Parts& parts, const Mend& owed, Stop stop) {
+    if (parts.needs_confirming) table_.confirm_schema(stop);
+    Mend mend;
+    for (const std::string& id : parts.truncated) {
+      add_departure(mend, entity_, *table_.schema.part(id));
+    }
+    if (!entity_.keeps_departed_rows()) return mend;
+    // Nothing is known of the bounds of a part that came and went between two polls.
+    for (const std::string& id : parts.departed) {
+      if (std::ranges::count(owed.kept_parts, id) == 0) add_departure(mend, entity_, {id});
+    }
+    for (const std::string& name : parts.doubted) table_.add_warning(unplaced_changes(name));
+    return mend;
+  }
+
+  // Carries out `on_duplicate_key` for the batch's inserts.
+  void guard_inserts(JournalConsumer& log, Fold& fold, Offset batch_end, Stop stop) {
+    EntityState& state = log.state();
+    const OnDuplicateKey policy = config_.on_duplicate_key;
+    if (policy == OnDuplicateKey::upsert || fold.saw_truncate()) return;
+    // Until a resync or a mend has swept, the row in the way may be one that the source has
+    // deleted.
+    if (state->phase == EntityRecord::Phase::sweeping || !state->mend.empty()) return;
+    const Rows keys = fold.inserted_keys(policy == OnDuplicateKey::skip);
+    if (policy == OnDuplicateKey::skip) {
+      const std::vector<bool> taken = ExistingKeys(table_, stop).taken(keys, stop);
+      for (std::size_t row = 0; row < keys.size(); ++row) {
+        if (taken[row]) fold.forget(keys[row]);
+      }
+    } else if (fold.saw_restart()) {
+      // Our own rows must not count as duplicates when changes come a second time.
+      log.distrust_until_caught_up();
+    } else if (state.trusts_log() && !keys.empty()) {
+      ExistingKeys(table_, stop).require_free(keys, stop);
+      state.distrust_until(batch_end);
+    }
+  }
+
+  OpenTable& table_;
+  const Entity& entity_;
+  const EntityConfig& config_;
+  const bool logs_all_changed_values_ = entity_.source->traits().logs_all_changed_values;
+  RowWriter writer_;
+  std::optional<Conflicts> conflicts_;  // Uses `writer_`.
+};
+
+}  // namespace
+
+std::unique_ptr<Applier> make_mirror_applier(OpenTable& table, Stop stop) {
+  return std::make_unique<MirrorApplier>(table, stop);
+}
+
+}  // namespace rowtide

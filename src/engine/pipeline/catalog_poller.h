@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "engine/capture/capture.h"
+#include "engine/pipeline/lane_set.h"
+
+namespace rowtide {
+
+// Notices changes of the followed tables that the log does not show, by comparing the source's
+// catalog with its state at the last poll. One thread at a time.
+class CatalogPoller {
+ public:
+  CatalogPoller(SourceCatalog& catalog, Capture& capture, LaneSet& lanes)
+      : catalog_(catalog), capture_(capture), lanes_(lanes) {}
+
+  // Reopens the lanes of the tables that have changed, and publishes again if any has.
+  void poll(Stop stop);
+  // Whether the last poll found the table.
+  bool has(const TableName& table) const { return schemas_.contains(table); }
+
+ private:
+  SourceCatalog& catalog_;
+  Capture& capture_;
+  LaneSet& lanes_;
+  std::map<TableName, TableSchema> schemas_;
+  Capture::OpenedTables opened_;  // Kept across a failed poll, until they have been compared.
+};
+
+}  // namespace rowtide

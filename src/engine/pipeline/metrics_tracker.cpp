@@ -1,0 +1,159 @@
+#include "engine/pipeline/metrics_tracker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/safety/approval.h"
+
+namespace rowtide {
+namespace {
+
+// Whether it is on hold with nothing left to do, as when it is paused or copied.
+bool is_at_rest(const EntityStatus& status) {
+  return status.state == EntityStatus::State::hold && status.reason != Hold::starting &&
+         status.reason != Hold::schema_change && status.reason != Hold::approval;
+}
+
+int severity(const EntityStatus& status) {
+  if (status.state == EntityStatus::State::error) return 5;
+  if (is_at_rest(status)) return 0;
+  if (status.state == EntityStatus::State::hold) return status.problem ? 4 : 2;
+  return status.state == EntityStatus::State::copying ? 3 : 1;
+}
+
+}  // namespace
+
+EntityStatus::State Metrics::health() const {
+  if (whole.problem)
+    return is_approval_problem(whole.problem) ? EntityStatus::State::hold
+                                              : EntityStatus::State::error;
+  const auto worst = std::ranges::max_element(
+      entities, {}, [](const EntityMetrics& entity) { return severity(entity.status); });
+  return worst == entities.end() ? EntityStatus::State::hold : worst->status.state;
+}
+
+double Metrics::per_second() const {
+  double sum = 0;
+  for (const EntityMetrics& entity : entities) sum += entity.per_second;
+  return sum;
+}
+
+std::chrono::milliseconds Metrics::lag() const {
+  std::chrono::milliseconds most{0};
+  for (const EntityMetrics& entity : entities) {
+    if (!is_at_rest(entity.status)) most = std::max(most, entity.status.lag);
+  }
+  return most;
+}
+
+void MetricsTracker::expect(const std::vector<Entity>& entities) {
+  std::map<EntityKey, Row> before = std::exchange(rows_, {});
+  for (const Entity& entity : entities) {
+    rows_.insert(before.extract(entity.key()));
+    Row& row = rows_[entity.key()];
+    row.latest.table = entity.config.table;
+    row.latest.target = entity.config.target;
+    row.latest.to = entity.to;
+    row.hold = entity.desired.hold;
+  }
+}
+
+void MetricsTracker::set_quarantined(const EntityKey& key, std::uint64_t rows) {
+  if (rows_.contains(key)) rows_.at(key).quarantined = rows;
+}
+
+void MetricsTracker::set_question(const EntityKey& key, std::optional<Problem> question) {
+  if (rows_.contains(key)) rows_.at(key).question = std::move(question);
+}
+
+void MetricsTracker::take(Row& row, EntityStatus status) {
+  if (status.lane != row.latest.lane) {
+    row.earlier.rows += row.latest.rows_copied;
+    row.earlier.changes += row.latest.changes_applied;
+    row.earlier.conflicts += row.latest.conflicts;
+    row.earlier.schema_changes += row.latest.schema_changes;
+    row.copy_began = row.earlier.rows;
+  } else if (status.state == EntityStatus::State::active) {
+    row.copy_began = row.earlier.rows + status.rows_copied;
+  }
+  // Changes that pile up during a copy do not count as lag.
+  if (status.backlog == 0 || status.state == EntityStatus::State::copying) {
+    row.stalled_since.reset();
+  } else if (!row.stalled_since || status.checkpoint != row.latest.checkpoint) {
+    row.stalled_since = Clock::now();
+  }
+  row.latest = std::move(status);
+  row.is_observed = true;
+}
+
+void MetricsTracker::observe(PipelineStatus status, bool is_complete) {
+  for (auto& [key, row] : rows_) row.is_observed = false;
+  for (EntityStatus& entity : std::exchange(status.entities, {})) {
+    Row& row = rows_[{entity.table, entity.target}];
+    take(row, std::move(entity));
+  }
+  if (is_complete)
+    std::erase_if(rows_, [](const auto& entry) { return !entry.second.is_observed; });
+  const auto has_all = [](const auto& entry) {
+    const EntityStatus& entity = entry.second.latest;
+    return entity.state == EntityStatus::State::active && entity.backlog == 0;
+  };
+  if (is_complete && std::ranges::all_of(rows_, has_all)) delivered_ = status.position;
+  whole_ = std::move(status);
+}
+
+void MetricsTracker::tick(Clock::time_point now) {
+  constexpr double smoothing_seconds = 2;
+  const double elapsed = std::chrono::duration<double>(now - std::exchange(ticked_, now)).count();
+  const double weight = 1 - std::exp(-elapsed / smoothing_seconds);
+  for (auto& [key, row] : rows_) {
+    const std::uint64_t count = row.earlier.rows + row.earlier.changes + row.latest.rows_copied +
+                                row.latest.changes_applied;
+    const auto added = static_cast<double>(count - std::exchange(row.count_at_tick, count));
+    row.per_second += weight * (added / elapsed - row.per_second);
+    if (row.per_second < 0.05) row.per_second = 0;
+  }
+}
+
+EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
+  using std::chrono::milliseconds;
+  EntityStatus status = row.latest;
+  if (!row.is_observed) {
+    status.state = EntityStatus::State::hold;
+    status.reason = row.hold == Hold::none ? Hold::starting : row.hold;
+    status.problem.reset();
+  }
+  if (status.state == EntityStatus::State::hold && status.reason == Hold::starting &&
+      whole_.problem) {
+    status.state = EntityStatus::State::error;
+    status.problem = whole_.problem;
+  }
+  if (!row.is_observed || is_at_rest(status)) status.quarantined = row.quarantined;
+  if (is_at_rest(status) && !status.problem) status.problem = row.question;
+  status.rows_copied += row.earlier.rows;
+  status.rows_expected += row.earlier.rows;
+  status.changes_applied += row.earlier.changes;
+  status.conflicts += row.earlier.conflicts;
+  status.schema_changes += row.earlier.schema_changes;
+  status.lag = std::max(status.lag, milliseconds(0));
+  if (row.stalled_since && !is_at_rest(status)) {
+    status.lag += std::chrono::floor<std::chrono::seconds>(Clock::now() - *row.stalled_since);
+  }
+  return {std::move(status), row.per_second, row.copy_began};
+}
+
+Metrics MetricsTracker::metrics() const {
+  Metrics all{.whole = whole_, .delivered = delivered_};
+  all.entities.reserve(rows_.size());
+  for (const auto& [key, row] : rows_) all.entities.push_back(metrics_of(row));
+  return all;
+}
+
+std::vector<EntityKey> MetricsTracker::keys() const {
+  std::vector<EntityKey> all;
+  for (const auto& [key, row] : rows_) all.push_back(key);
+  return all;
+}
+
+}  // namespace rowtide
