@@ -1,23 +1,30 @@
 """The linters that run a compiler: ./dev lint clang-tidy, and ./dev lint includes."""
 
 import json
+import math
 import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from devtools import build, install
-from devtools.shell import CORES, DevError
+from devtools.shell import CHECKOUT, CORES, DevError
 
 # The output, the input and the precompiled header, as CMake spells them.
 _UNIT_ARGUMENTS = re.compile(r" -[oc] \S+| -Xclang -include(-pch)? -Xclang \S+| -Winvalid-pch")
 # This leaves out the bodies of templates that a file does not instantiate, which saves a tenth.
 _LAZY_TEMPLATES = ("-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20")
+# Larger groups have fewer headers in common, and smaller ones precompile more often.
+_GROUP_SIZE = 14
+
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -49,27 +56,47 @@ def clang_tidy(files: list[Path], _fix: bool) -> None:
         for unit in _units(build_folder)
         if unit.folder in folders
     ]
-    _require_success(build_folder, commands, "clang-tidy has findings")
+    _require_all(partial(_succeeds, build_folder), commands, "clang-tidy has findings")
 
 
 def includes(files: list[Path], _fix: bool) -> None:
     """Compiles each file alone. In other builds, one can live on the includes of its neighbours."""
-    _compile_alone(build.configure("tidy"), files)
+    build_folder = build.configure("tidy")
+    units = _units(build_folder)
+    if unbuilt := set(files) - {source for unit in units for source in unit.sources}:
+        raise DevError(f"no target builds {' '.join(map(str, unbuilt))}")
+    groups = []
+    for unit in units:
+        compiler = [*shlex.split(_UNIT_ARGUMENTS.sub("", unit.command)), *_LAZY_TEMPLATES]
+        sources = sorted(set(unit.sources) & set(files), key=lambda one: len(_libraries(one)))
+        count = math.ceil(len(sources) / _GROUP_SIZE)
+        for index in range(count):
+            first, end = (len(sources) * at // count for at in (index, index + 1))
+            groups.append((compiler, sources[first:end]))
+    _require_all(lambda group: _compile_group(*group), groups, "some files do not compile alone")
 
 
-def _compile_alone(build_folder: Path, files: list[Path]) -> None:
-    compilers = {
-        source: shlex.split(_UNIT_ARGUMENTS.sub("", unit.command))
-        for unit in _units(build_folder)
-        for source in unit.sources
-    }
-    if unbuilt := [str(file) for file in files if file not in compilers]:
-        raise DevError(f"no target builds {' '.join(unbuilt)}")
-    # ccache remembers the files that have passed.
-    commands = [
-        ["ccache", *compilers[file], *_LAZY_TEMPLATES, "-fsyntax-only", str(file)] for file in files
-    ]
-    _require_success(build_folder, commands, "some files do not compile alone")
+@cache
+def _libraries(file: Path) -> frozenset[str]:
+    """The <headers> that a file includes, itself or through the project's own headers."""
+    text = file.read_text()
+    found = frozenset(re.findall(r"^#include (<.+>)", text, re.MULTILINE))
+    own = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+    return found.union(*(_libraries(CHECKOUT / "src" / name) for name in own))
+
+
+def _compile_group(compiler: list[str], sources: list[Path]) -> bool:
+    """Parses once the libraries that every one of them includes, which gives none a header more."""
+    shared = frozenset.intersection(*map(_libraries, sources))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if len(sources) > 2:
+            (folder / "shared.h").write_text("".join(f"#include {one}\n" for one in sorted(shared)))
+            precompile = ["-fpch-instantiate-templates", "-xc++-header", "shared.h", "-oshared.pch"]
+            if not _succeeds(folder, [*compiler, *precompile]):
+                return False
+            compiler = [*compiler, "-include-pch", "shared.pch"]
+        return _succeeds(folder, [*compiler, "-fsyntax-only", *map(str, sources)])
 
 
 def _units(build_folder: Path) -> list[Unit]:
@@ -77,9 +104,9 @@ def _units(build_folder: Path) -> list[Unit]:
     return [Unit(Path(entry["file"]), entry["command"]) for entry in entries]
 
 
-def _require_success(folder: Path, commands: Iterable[list[str]], complaint: str) -> None:
+def _require_all(passes: Callable[[_Item], bool], items: Iterable[_Item], complaint: str) -> None:
     with ThreadPoolExecutor(CORES) as pool:
-        passed = list(pool.map(partial(_succeeds, folder), commands))
+        passed = list(pool.map(passes, items))
     if not all(passed):
         raise DevError(complaint)
 
