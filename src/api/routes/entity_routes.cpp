@@ -76,7 +76,7 @@ Reply create_tables(ManagedPipeline& pipeline, Call& call) {
       proposed_entities(draft, call), pipeline.stored.state(), Purpose::copy_only, call.stop);
   Json ran = Json::array();
   for (const auto& [entity, table_plan, checks] : preflight.entities) {
-    if (!table_plan || !table_plan->shape.target_identity.empty()) continue;
+    if (!table_plan || !table_plan->saved_schema.target_identity.empty()) continue;
     entity.target->catalog().create(table_plan->mapping.target, call.stop);
     for (const std::string& statement : table_plan->target.ddl) ran.push_back(statement);
   }

@@ -73,6 +73,7 @@ Response Bucket::send(const Request& request, std::string_view right, Stop stop)
     if (succeeded(response)) return response;
     Problem problem = explain(response, location_, right);
     if (refuses_credentials(response)) credentials_.forget();
+    if (denies_right(response)) throw AccessDenied(std::move(problem));
     if (problem.retry != Retry::with_backoff || tries == most_tries) {
       throw Error(std::move(problem));
     }

@@ -36,6 +36,11 @@ bool refuses_credentials(const Response& response) {
          code == "InvalidToken" || code == "ExpiredToken" || code == "TokenRefreshRequired";
 }
 
+bool denies_right(const Response& response) {
+  return response.status == 403 && !refuses_credentials(response) &&
+         response.element("Code") != "RequestTimeTooSkewed";
+}
+
 Problem explain(const Response& response, const Location& location, std::string_view right) {
   if (response.status == 0) return unanswered(response, location);
   const std::string code = response.element("Code");
@@ -74,7 +79,7 @@ Problem explain(const Response& response, const Location& location, std::string_
   if (is({"RequestTimeTooSkewed"})) {
     return problem("failed", "refused this machine's time", "Set the clock right.");
   }
-  if (response.status == 403) {
+  if (denies_right(response)) {
     const std::string objects = right == "s3:ListBucket" ? "" : '/' + location.prefix + '*';
     return problem("permission_denied", fmt::format("denied {}", right),
                    fmt::format("Allow {} on arn:aws:s3:::{}{} in the IAM policy.", right,

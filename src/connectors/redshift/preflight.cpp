@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "clients/s3/errors.h"
 #include "connectors/redshift/load.h"
 #include "connectors/redshift/table_plan.h"
 #include "connectors/redshift/upload.h"
@@ -49,10 +50,9 @@ class WarehouseChecker {
   void list(s3::Bucket& bucket, Stop stop) const {
     try {
       bucket.try_listing(stop);
-    } catch (const Error& error) {
+    } catch (const s3::AccessDenied&) {
       // Only COPY needs to list, and it uses the rights of iam_role if that is set.
-      const bool is_denied = error.problem().code == "s3.permission_denied";
-      if (!is_denied || settings_.text("iam_role").empty()) throw;
+      if (settings_.text("iam_role").empty()) throw;
     }
   }
 

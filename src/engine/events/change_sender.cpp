@@ -87,8 +87,8 @@ void ChangeSender::prepare(const Layout& layout, Stop stop) {
   if (is_settled && !describes(logged, table_.schema)) throw LayoutChanged{};
   if (std::ranges::find(projections_, layout, &Projection::layout) != projections_.end()) return;
 
-  const SavedSchema& shape = record_.shape.value();
-  const std::vector<Column> columns = logged_columns(logged, table_, shape, stop);
+  const SavedSchema& saved = record_.shape.value();
+  const std::vector<Column> columns = logged_columns(logged, table_, saved, stop);
   Version& version = version_of(columns, stop);
   const Selection& selection = version.mapping.selection;
   Projection made{.layout = layout, .selection = &selection, .sender = &version.sender.value()};
@@ -98,7 +98,7 @@ void ChangeSender::prepare(const Layout& layout, Stop stop) {
     if (found != columns.end()) {
       place =
           place_of_values(layout, logged[static_cast<std::size_t>(found - columns.begin())].name,
-                          mask_of_input(table_.entity, version.mapping, input, shape.former_names));
+                          mask_of_input(table_.entity, version.mapping, input, saved.former_names));
     }
     made.places.push_back(place.value_or(absent));
     made.is_withheld.push_back(found != columns.end() && !place);

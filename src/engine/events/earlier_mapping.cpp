@@ -13,9 +13,9 @@ namespace rowtide {
 namespace {
 
 const Column* present_column(const std::string& name, const TableSchema& schema,
-                             const SavedSchema& shape) {
+                             const SavedSchema& saved) {
   const Column* column = schema.column(name);
-  for (const SavedSchema::FormerName& former : shape.former_names) {
+  for (const SavedSchema::FormerName& former : saved.former_names) {
     if (column == nullptr && former.name == name) column = schema.column(former.source_id);
   }
   return column;
@@ -31,11 +31,11 @@ ColumnRule present_rule(const Column& column, const Mapping& mapping) {
 
 // A column that is gone may be a hidden one, under a name that it had for a moment.
 ColumnRule rule_of_lost_column(const Column& lost, const std::vector<Column>& columns,
-                               const OpenTable& table, const SavedSchema& shape) {
+                               const OpenTable& table, const SavedSchema& saved) {
   bool misses_hidden_column = false;
   for (ColumnRule rule : table.entity.config.rules.columns) {
     if (rule.constant) continue;
-    const Column* present = present_column(rule.column, table.schema, shape);
+    const Column* present = present_column(rule.column, table.schema, saved);
     const auto is_ruled = [&](const Column& one) {
       return absl::EqualsIgnoreCase(one.name, present != nullptr ? present->name : rule.column);
     };
@@ -52,10 +52,10 @@ ColumnRule rule_of_lost_column(const Column& lost, const std::vector<Column>& co
 }  // namespace
 
 std::vector<Column> logged_columns(const Layout& layout, const OpenTable& table,
-                                   const SavedSchema& shape, Stop stop) {
+                                   const SavedSchema& saved, Stop stop) {
   std::vector<Column> columns;
   for (const LayoutColumn& logged : layout) {
-    const Column* present = present_column(logged.name, table.schema, shape);
+    const Column* present = present_column(logged.name, table.schema, saved);
     Column column = present != nullptr ? *present : Column{.name = logged.name};
     if (present == nullptr || present->type_tag != logged.type_tag) {
       const std::optional<Type> type =
@@ -73,14 +73,14 @@ std::vector<Column> logged_columns(const Layout& layout, const OpenTable& table,
 }
 
 Mapping map_logged_columns(std::vector<Column> columns, const OpenTable& table,
-                           const SavedSchema& shape, Stop stop) {
+                           const SavedSchema& saved, Stop stop) {
   const Entity& entity = table.entity;
   MappingRules rules = entity.config.rules;
   std::erase_if(rules.columns, [](const ColumnRule& rule) { return !rule.constant; });
   for (const Column& column : columns) {
     rules.columns.push_back(table.schema.column(column.name) != nullptr
                                 ? present_rule(column, table.mapping)
-                                : rule_of_lost_column(column, columns, table, shape));
+                                : rule_of_lost_column(column, columns, table, saved));
   }
   // The log may leave out generated columns, but `where` can still have them looked up.
   for (const Column& column : table.schema.columns) {
@@ -94,7 +94,7 @@ Mapping map_logged_columns(std::vector<Column> columns, const OpenTable& table,
   const TableSchema schema{.name = table.schema.name,
                            .columns = std::move(columns),
                            .revision = {table.schema.revision.identity}};
-  Mapping mapping = build_mapping({entity.owner, schema, rules, std::nullopt, shape.shares_table},
+  Mapping mapping = build_mapping({entity.owner, schema, rules, std::nullopt, saved.shares_table},
                                   *entity.target, stop);
   const std::vector<Problem> failures = problems_with(Check::Outcome::failed, mapping.checks);
   if (failures.empty()) return mapping;

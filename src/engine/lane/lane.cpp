@@ -214,7 +214,7 @@ void Lane::open(Stop stop) {
   guards.confirm_databases(stop);
   log().capture.wait_until_sole_reader(stop);
   TablePlan table_plan = plan(state_->shape, stop);
-  const TableSchema& source = table_plan.shape.source;
+  const TableSchema& source = table_plan.saved_schema.source;
   const bool is_checked = std::exchange(is_checked_, false);
   const bool has_other_parts = state_->shape && source.revision.parts.size() > 1 &&
                                state_->shape->source.revision.parts != source.revision.parts;

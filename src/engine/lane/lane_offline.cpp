@@ -38,7 +38,7 @@ void warn_of_stale_rows(OpenTable& table, Stop stop) {
 bool may_have_rows_to_keep(const Entity& entity, const EntityRecord& record,
                            const TablePlan& plan) {
   if (!plan.mend.kept.empty() || !record.mend.kept.empty()) return true;
-  const TableSchema& table = plan.shape.source;
+  const TableSchema& table = plan.saved_schema.source;
   return entity.keeps_departed_rows() && record.shape && table.revision.parts.size() > 1 &&
          SourceChange(record.shape->source, table).has_new_storage();
 }
@@ -94,7 +94,7 @@ SavedSchema Lane::open_offline(bool copies, Stop stop) {
     table_ = guards.open_table_to_compare(table_plan, status_, stop);
   }
   table_->show_warnings(table_plan.checks, copies);
-  return std::move(table_plan.shape);
+  return std::move(table_plan.saved_schema);
 }
 
 void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
@@ -155,7 +155,7 @@ SavedSchema Lane::add_new_columns(SavedSchema written, Stop stop) {
   }
   table_ = table_->with_plan(table_plan, state_->clearing, context_.store, stop);
   table_->show_warnings(table_plan.checks, /*logs=*/true);
-  return std::move(table_plan.shape);
+  return std::move(table_plan.saved_schema);
 }
 
 }  // namespace rowtide

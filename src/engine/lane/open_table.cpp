@@ -71,7 +71,7 @@ std::shared_ptr<OpenTable> OpenTable::with_plan(const TablePlan& plan,
   Mapping next = with_null_columns(plan.mapping, nulls, plan, *entity.target, stop);
   next.selection.database = mapping.selection.database;
   auto table =
-      std::make_shared<OpenTable>(entity, plan.shape.source, std::move(next), store, status);
+      std::make_shared<OpenTable>(entity, plan.saved_schema.source, std::move(next), store, status);
   table->ownership = ownership;
   table->scratch = scratch;
   table->target_database = target_database;

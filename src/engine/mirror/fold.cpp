@@ -41,10 +41,10 @@ std::optional<std::size_t> place_in_layout(const Layout& layout, const Column& c
   return static_cast<std::size_t>(found - layout.begin());
 }
 
-Fold::Fold(const Selection& selection, const SavedSchema& shape, Mode mode,
+Fold::Fold(const Selection& selection, const SavedSchema& saved, Mode mode,
            std::size_t expected_changes, bool keeps_departed_rows)
     : selection_(selection),
-      shape_(shape),
+      saved_(saved),
       mode_(mode),
       keeps_departed_rows_(keeps_departed_rows),
       slot_by_key_(expected_changes) {
@@ -61,11 +61,11 @@ void Fold::layout(const Layout& layout) {
 
 void Fold::place_columns() {
   const Layout& layout = layout_;
-  if (mode_ != Mode::any_layout && !describes(layout, shape_.source)) throw LayoutChanged{};
+  if (mode_ != Mode::any_layout && !describes(layout, saved_.source)) throw LayoutChanged{};
   // A layout with older column names is good only for reading keys, so only that mode looks at
   // former names.
   std::span<const SavedSchema::FormerName> former_names;
-  if (mode_ == Mode::any_layout) former_names = shape_.former_names;
+  if (mode_ == Mode::any_layout) former_names = saved_.former_names;
   for (const Column& column : selection_.columns) {
     places_.push_back(place_in_layout(layout, column, former_names).value_or(absent));
   }
@@ -73,7 +73,7 @@ void Fold::place_columns() {
     if (places_[column] == absent || !layout[places_[column]].in_identity) {
       throw NeedsResync("the log stopped giving the key of changed rows");
     }
-    if (shape_.doubts_key && has_borrowed_name(selection_.columns[column], places_[column])) {
+    if (saved_.doubts_key && has_borrowed_name(selection_.columns[column], places_[column])) {
       throw NeedsResync("another column may have had the name of a key column");
     }
   }
@@ -81,7 +81,7 @@ void Fold::place_columns() {
 
 // Whether what the layout has at `place`, under the name of `column`, may be another column.
 bool Fold::has_borrowed_name(const Column& column, std::size_t place) const {
-  const TableSchema& table = shape_.source;
+  const TableSchema& table = saved_.source;
   if (const auto own_place = place_in_log(table, column)) return place != *own_place;
   return std::ranges::any_of(layout_, [&](const LayoutColumn& logged) {
     const Column* namesake = table.column(logged.name);
@@ -91,7 +91,7 @@ bool Fold::has_borrowed_name(const Column& column, std::size_t place) const {
 }
 
 void Fold::provenance(const Provenance& provenance) {
-  const std::vector<Part>& listed = shape_.source.revision.parts;
+  const std::vector<Part>& listed = saved_.source.revision.parts;
   if (listed.empty()) return;
   part_ = provenance.part;
   if (provenance.table != listed.front().id) {
@@ -104,7 +104,7 @@ void Fold::provenance(const Provenance& provenance) {
   const auto [known, is_new] = standings_.try_emplace(part_, Standing::own);
   if (is_new && std::ranges::count(selection_.omitted_parts, part_) > 0) {
     known->second = Standing::foreign;
-  } else if (is_new && shape_.source.part(part_) == nullptr) {
+  } else if (is_new && saved_.source.part(part_) == nullptr) {
     known->second = keeps_departed_rows_ ? Standing::kept : Standing::departed;
     parts_.departed.insert(part_);
     parts_.needs_confirming = true;
@@ -114,7 +114,7 @@ void Fold::provenance(const Provenance& provenance) {
 
 void Fold::distrust(std::span<const std::string> unread_parts) {
   for (const std::string& id : unread_parts) {
-    if (shape_.source.part(id) != nullptr) standings_.emplace(id, Standing::unread);
+    if (saved_.source.part(id) != nullptr) standings_.emplace(id, Standing::unread);
   }
 }
 
@@ -148,7 +148,7 @@ void Fold::change(const Change& change) {
 void Fold::truncate() {
   if (is_marked_ || standing_ == Standing::foreign) return;
   // The log cannot tell the truncation of a table from that of its only partition.
-  const std::vector<Part>& listed = shape_.source.revision.parts;
+  const std::vector<Part>& listed = saved_.source.revision.parts;
   const bool is_one_partition = listed.size() <= 2 && !part_.empty() && part_ != listed.front().id;
   if (keeps_departed_rows_ && is_one_partition) return truncate_part({});
   truncated_ = true;
@@ -206,7 +206,7 @@ void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
   const bool may_patch =
       mode_ == Mode::by_patch && earlier == slot && (knows_earlier || !slots_[slot].changed_again);
   // A document that the log left out is not an unchanged one.
-  const bool lacks_document = shape_.source.holds_documents && change.after.back().is_unchanged();
+  const bool lacks_document = saved_.source.holds_documents && change.after.back().is_unchanged();
   State state = takes_values() && !lacks_document ? State::put : State::marked;
   const std::span<Cell> row = cells_of(slot);
   for (std::size_t column = 0; state != State::marked && column < row.size(); ++column) {

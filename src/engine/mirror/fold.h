@@ -62,7 +62,7 @@ class Fold final : public EntryVisitor {
   };
 
   // `keeps_departed_rows`: see Entity.
-  Fold(const Selection& selection, const SavedSchema& shape, Mode mode,
+  Fold(const Selection& selection, const SavedSchema& saved, Mode mode,
        std::size_t expected_changes, bool keeps_departed_rows = false);
 
   void layout(const Layout& layout) override;
@@ -131,7 +131,7 @@ class Fold final : public EntryVisitor {
   void put(std::size_t slot, const Change& change, std::size_t earlier);
 
   const Selection& selection_;
-  const SavedSchema& shape_;
+  const SavedSchema& saved_;
   Mode mode_;
   bool keeps_departed_rows_;
 

@@ -11,14 +11,14 @@ namespace {
 
 class KeyChangeReader final : public EntryVisitor {
  public:
-  KeyChangeReader(const Selection& selection, const SavedSchema& shape, Offset entry,
+  KeyChangeReader(const Selection& selection, const SavedSchema& saved, Offset entry,
                   const std::function<void(const KeyChange&)>& visit)
-      : selection_(selection), shape_(shape), number_{entry, 0}, visit_(visit) {}
+      : selection_(selection), saved_(saved), number_{entry, 0}, visit_(visit) {}
 
   void layout(const Layout& layout) override {
     places_.clear();
     for (const Column& column : selection_.columns) {
-      std::optional<std::size_t> place = place_in_layout(layout, column, shape_.former_names);
+      std::optional<std::size_t> place = place_in_layout(layout, column, saved_.former_names);
       // A value from before a change of type may no longer be valid, but a key has no substitute.
       const bool is_key = std::ranges::count(selection_.key, places_.size()) > 0;
       if (place && !is_key && layout[*place].type_tag != column.type_tag) place.reset();
@@ -82,7 +82,7 @@ class KeyChangeReader final : public EntryVisitor {
   }
 
   const Selection& selection_;
-  const SavedSchema& shape_;
+  const SavedSchema& saved_;
   ChangeNumber number_;
   const std::function<void(const KeyChange&)>& visit_;
   std::vector<std::optional<std::size_t>> places_;  // Of each selected column in the layout.
@@ -103,10 +103,10 @@ std::optional<Overwrites::Superseded> superseded_by(const CommitTimes::Stamp& ne
 }  // namespace
 
 void for_each_key_change(std::span<const std::string_view> entries, Offset first,
-                         const OpenTable& table, const SavedSchema& shape,
+                         const OpenTable& table, const SavedSchema& saved,
                          const std::function<void(const KeyChange&)>& visit) {
   for (std::size_t index = 0; index < entries.size(); ++index) {
-    KeyChangeReader reader(table.mapping.selection, shape, first + index, visit);
+    KeyChangeReader reader(table.mapping.selection, saved, first + index, visit);
     read_as_columns(entries.subspan(index, 1), table, reader);
   }
 }

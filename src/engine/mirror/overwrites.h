@@ -41,7 +41,7 @@ struct KeyChange {
 // those whose key the log does not give. Each delete in a pipeline's note comes first as a marked
 // write, since one that found no row is neither logged nor sent. One that did then comes as logged.
 void for_each_key_change(std::span<const std::string_view> entries, Offset first,
-                         const OpenTable& table, const SavedSchema& shape,
+                         const OpenTable& table, const SavedSchema& saved,
                          const std::function<void(const KeyChange&)>& visit);
 
 // For a two-way sync: the last write that the opposite pipeline made to each row of the source,

@@ -26,10 +26,10 @@ bool is_in_log(const Column& column, const Layout& layout) {
 // What the reader needs of each column of `version`, by its rules as its lane would apply them.
 std::vector<Need> needs_in(const TableSchema& version, const EntryReader& reader,
                            const TableSchema& oldest) {
-  const TableSchema& known = reader.shape ? reader.shape->source : oldest;
+  const TableSchema& known = reader.saved ? reader.saved->source : oldest;
   const std::vector<SavedSchema::FormerName> former_names =
       SourceChange(known, version)
-          .former_names(reader.shape ? reader.shape->former_names
+          .former_names(reader.saved ? reader.saved->former_names
                                      : std::vector<SavedSchema::FormerName>());
   const MappingRules rules = follow_renames(reader.entity.config.rules, version, former_names);
   const std::vector<std::string> names = column_names(version.columns);
@@ -44,7 +44,7 @@ std::vector<Need> needs_in(const TableSchema& version, const EntryReader& reader
   std::vector<Need> needs;
   for (std::size_t index = 0; index < names.size(); ++index) {
     // With no saved schema, any column may be the renamed one that a hiding rule was for.
-    if (has_lost_a_rule && !reader.shape) own[index].skip = true;
+    if (has_lost_a_rule && !reader.saved) own[index].skip = true;
     needs.push_back(
         is_tested(rules.where, names[index])
             ? std::nullopt
@@ -127,7 +127,7 @@ class LayoutMatcher {
 
   std::vector<Need> needs_of(const TableSchema& version) const {
     const TableSchema& oldest = versions_.front();
-    const TableSchema& known = reader_.shape ? reader_.shape->source : oldest;
+    const TableSchema& known = reader_.saved ? reader_.saved->source : oldest;
     std::vector<Need> needs = needs_in(version, reader_, oldest);
     hide_possible_renames(known, needs_in(known, reader_, oldest), version, needs);
     return needs;
@@ -189,9 +189,9 @@ class LayoutMatcher {
 
   std::vector<std::string> former_names_of(const std::string& name) const {
     std::vector<std::string> names;
-    const Column* column = reader_.shape ? reader_.shape->source.column(name) : nullptr;
+    const Column* column = reader_.saved ? reader_.saved->source.column(name) : nullptr;
     if (column == nullptr) return names;
-    for (const SavedSchema::FormerName& former : reader_.shape->former_names) {
+    for (const SavedSchema::FormerName& former : reader_.saved->former_names) {
       if (former.source_id == column->id) names.push_back(former.name);
     }
     return names;
@@ -295,7 +295,7 @@ std::optional<RedactionPlan> plan_document_redaction(const Layout& layout,
     hides_any = true;
     for (const EntryReader* reader : readers) {
       // A mask applies to the field's text, which depends on the type of the entity's column.
-      const Column* column = reader->shape ? reader->shape->source.column(field) : nullptr;
+      const Column* column = reader->saved ? reader->saved->source.column(field) : nullptr;
       if (column == nullptr) continue;
       const ColumnRule& rule = *rule_of_field(reader->entity.config.rules, field);
       if (rule.skip) continue;

@@ -39,7 +39,7 @@ bool Redactor::TableReaders::add_described(const TableSchema& described) {
   return true;
 }
 
-void Redactor::set_entity(const Entity& entity, const std::optional<SavedSchema>& shape,
+void Redactor::set_entity(const Entity& entity, const std::optional<SavedSchema>& saved,
                           bool reads_entries) {
   const Lock lock(mutex_);
   TableReaders& table = tables_[entity.config.table];
@@ -49,8 +49,8 @@ void Redactor::set_entity(const Entity& entity, const std::optional<SavedSchema>
       (known == table.entities.end() || known->second.entity.config.rules != entity.config.rules)) {
     newly_hidden_.insert(entity.config.table);
   }
-  table.entities[entity.id] = {entity, conceals ? shape : std::nullopt};
-  if (conceals && shape) table.add_saved(shape->source);
+  table.entities[entity.id] = {entity, conceals ? saved : std::nullopt};
+  if (conceals && saved) table.add_saved(saved->source);
   if (reads_entries) {
     table.idle.erase(entity.id);
   } else {
@@ -79,13 +79,13 @@ void Redactor::observe(const std::map<TableName, TableSchema>& catalog) {
     if (table == tables_.end() || !table->second.may_hide || !record.shape) continue;
     const auto reader = table->second.entities.find(record.id);
     if (reader == table->second.entities.end()) continue;
-    std::optional<SavedSchema>& shape = reader->second.shape;
-    if (shape && is_same_version(shape->source, record.shape->source) &&
-        shape->former_names == record.shape->former_names) {
+    std::optional<SavedSchema>& saved = reader->second.saved;
+    if (saved && is_same_version(saved->source, record.shape->source) &&
+        saved->former_names == record.shape->former_names) {
       continue;
     }
-    shape = record.shape;
-    table->second.add_saved(shape->source);
+    saved = record.shape;
+    table->second.add_saved(saved->source);
     has_changed = true;
   }
   if (has_changed) ++generation_;
@@ -97,9 +97,9 @@ std::optional<RedactionPlan> Redactor::plan(const TableName& name, const Layout&
   const auto found = tables_.find(name);
   if (found == tables_.end() || !found->second.may_hide) return std::nullopt;
   TableReaders& table = found->second;
-  const auto lacks_shape = [](const EntryReader* reader) { return !reader->shape; };
+  const auto lacks_schema = [](const EntryReader* reader) { return !reader->saved; };
   if (!table.is_described || !is_layout_of(layout, table.versions.back()) ||
-      std::ranges::any_of(table.readers(), lacks_shape)) {
+      std::ranges::any_of(table.readers(), lacks_schema)) {
     lock.unlock();
     observe(by_table_name(source_.catalog().describe({&name, 1}, stop)));
     lock.lock();

@@ -26,9 +26,9 @@ class Redactor {
   Redactor(Source& source, Store& store) : source_(source), store_(store) {}
 
   // Adds an entity, or replaces the one with its id. An entity that does not read its table's
-  // entries counts only while no entity of that table does. `shape` is its saved schema from before
+  // entries counts only while no entity of that table does. `saved` is its saved schema from before
   // its lane runs.
-  void set_entity(const Entity& entity, const std::optional<SavedSchema>& shape,
+  void set_entity(const Entity& entity, const std::optional<SavedSchema>& saved,
                   bool reads_entries);
   // Learns the tables' present versions from `catalog`, and the lanes' saved schemas from the
   // store.

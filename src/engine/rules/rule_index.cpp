@@ -390,12 +390,12 @@ std::vector<KnownTable> follow_restrictions(std::span<const KnownTable> known,
   return RestrictionFollower(known, outlines, rules).follow(lapsed);
 }
 
-KnownTable known_from(const TableName& name, const SavedSchema& shape, const RuleIndex& rules) {
-  TableOutline table = outline_of(shape.source);
+KnownTable known_from(const TableName& name, const SavedSchema& saved, const RuleIndex& rules) {
+  TableOutline table = outline_of(saved.source);
   table.name = name;
   KnownTable known{table.identity, name, column_names(table.columns), rules.restrictions_of(table)};
-  for (const SavedSchema::FormerName& former : shape.former_names) {
-    const Column* column = shape.source.column(former.source_id);
+  for (const SavedSchema::FormerName& former : saved.former_names) {
+    const Column* column = saved.source.column(former.source_id);
     if (column == nullptr) continue;
     TableOutline then = table;
     std::erase_if(then.columns, [&](const Column& one) { return one.name == former.name; });

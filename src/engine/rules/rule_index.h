@@ -67,7 +67,7 @@ std::vector<KnownTable> follow_restrictions(std::span<const KnownTable> known,
                                             const RuleIndex& rules, Lapsed lapsed);
 
 // The table of an entity's saved schema, with the restrictions that the rules gave it then.
-KnownTable known_from(const TableName& name, const SavedSchema& shape, const RuleIndex& rules);
+KnownTable known_from(const TableName& name, const SavedSchema& saved, const RuleIndex& rules);
 
 // Adds the restrictions of `more` to those of the same table in `known`, or else adds the table.
 void merge_known(std::vector<KnownTable>& known, KnownTable more);

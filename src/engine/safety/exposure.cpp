@@ -43,9 +43,9 @@ bool is_gone_from_table(const TablePlan& table_plan, const std::string& name) {
   });
 }
 
-bool is_or_was_called(const Column& column, const std::string& name, const SavedSchema& shape) {
+bool is_or_was_called(const Column& column, const std::string& name, const SavedSchema& saved) {
   return absl::EqualsIgnoreCase(column.name, name) ||
-         std::ranges::any_of(shape.former_names, [&](const SavedSchema::FormerName& former) {
+         std::ranges::any_of(saved.former_names, [&](const SavedSchema::FormerName& former) {
            return former.source_id == column.id && absl::EqualsIgnoreCase(former.name, name);
          });
 }
@@ -79,8 +79,8 @@ std::vector<std::string> exposed_columns(const WrittenColumns& written,
     if (is_gone_from_table(table_plan, earlier.name) || (stored != nullptr && stored->computed))
       return false;
 
-    return std::ranges::any_of(table_plan.shape.source.columns, [&](const Column& source) {
-      if (!is_or_was_called(source, earlier.source, table_plan.shape)) return false;
+    return std::ranges::any_of(table_plan.saved_schema.source.columns, [&](const Column& source) {
+      if (!is_or_was_called(source, earlier.source, table_plan.saved_schema)) return false;
       const auto goes_to = std::ranges::find(now, source.name, &OwnershipRecord::Column::source);
       return goes_to == now.end() || (!goes_to->mask.empty() && goes_to->mask != earlier.mask);
     });

@@ -87,7 +87,7 @@ std::optional<OwnershipRecord> read_signature(const Entity& entity, const TableP
   if (table.columns) {
     for (const auto& column : *table.columns) made.columns.push_back({column.name, column.name});
   } else {
-    for (const Column& column : table_plan.shape.source.columns)
+    for (const Column& column : table_plan.saved_schema.source.columns)
       made.columns.push_back({column.name, column.name});
   }
   return made;
@@ -95,24 +95,24 @@ std::optional<OwnershipRecord> read_signature(const Entity& entity, const TableP
 
 // Any resync of the first release deleted all rows that the source lacked.
 OwnershipRecord ownership_by_first_release(const Entity& entity, const EntityRecord& record,
-                                           const SavedSchema& shape) {
+                                           const SavedSchema& saved) {
   const bool has_swept =
       !record.resync_reason.empty() && record.phase == EntityRecord::Phase::following;
   OwnershipRecord ownership{
-      .id = ownership_id(entity, shape.target_identity),
+      .id = ownership_id(entity, saved.target_identity),
       .rows = record.target_was_empty || has_swept ? Owned::own : Owned::unknown};
-  for (const SavedSchema::Written& written : shape.columns) {
-    if (const Column* source = shape.source.column(written.source_id)) {
+  for (const SavedSchema::Written& written : saved.columns) {
+    if (const Column* source = saved.source.column(written.source_id)) {
       ownership.columns.push_back({written.name, source->name});
     }
   }
-  for (const std::string& name : shape.retired) ownership.columns.push_back({name, name});
+  for (const std::string& name : saved.retired) ownership.columns.push_back({name, name});
   return ownership;
 }
 
 std::optional<OwnershipRecord> saved_ownership(const Entity& entity, const TablePlan& table_plan,
                                                const Ends& ends, Store& store) {
-  auto saved = store.ownership(ownership_id(entity, table_plan.shape.target_identity));
+  auto saved = store.ownership(ownership_id(entity, table_plan.saved_schema.target_identity));
   if (!saved || !ends.target.continues(saved->databases.target)) return std::nullopt;
   if (!saved->scope.empty() && saved->scope != scope_digest(table_plan.mapping.target)) {
     return std::nullopt;
@@ -143,8 +143,9 @@ Ends identify_ends(const Entity& entity, Stop stop) {
 
 Recognition recognize(const Entity& entity, const TablePlan& table_plan, const EntityRecord& record,
                       const Ends& ends, Store* store) {
-  Recognition found{.is_new_to_entity = !record.shape || record.shape->target_identity !=
-                                                             table_plan.shape.target_identity};
+  Recognition found{.is_new_to_entity =
+                        !record.shape ||
+                        record.shape->target_identity != table_plan.saved_schema.target_identity};
   if (!table_plan.table || !entity.keeps_rows()) return found;
 
   std::optional<OwnershipRecord> ownership;

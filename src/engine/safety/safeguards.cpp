@@ -85,7 +85,8 @@ void Safeguards::confirm_table(const TablePlan& table_plan, Stop stop) {
   }
   if (table_plan.replaces_table) {
     require(Step::replace_table,
-            table_plan.shape.target_identity + absl::StrJoin(table_plan.target.ddl, "\n"), [&] {
+            table_plan.saved_schema.target_identity + absl::StrJoin(table_plan.target.ddl, "\n"),
+            [&] {
               return replacement_question(
                   entity_, table_plan, counter_.count(entity_, table_plan, {}, Sweep::none, stop));
             });
@@ -173,8 +174,8 @@ FittingTerms Safeguards::terms(const TablePlan& table_plan) const {
       return std::ranges::count(step.old_key, column.name) > 0;
     };
     return column.computed ||
-           std::ranges::count(table_plan.shape.columns, column.name, &SavedSchema::Written::name) >
-               0 ||
+           std::ranges::count(table_plan.saved_schema.columns, column.name,
+                              &SavedSchema::Written::name) > 0 ||
            std::ranges::any_of(table_plan.alterations, is_in_old_key);
   };
   const bool loses_nothing = entity_.may_empty && !entity_.conflict_winner &&
@@ -233,8 +234,8 @@ std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_pl
   if (failpoint::is_planted("refill_forgets_masks")) {
     for (Mapping::Origin& origin : mapping.origins) origin.rule.mask.reset();
   }
-  auto table = std::make_shared<OpenTable>(entity_, table_plan.shape.source, std::move(mapping),
-                                           store_, status);
+  auto table = std::make_shared<OpenTable>(entity_, table_plan.saved_schema.source,
+                                           std::move(mapping), store_, status);
   table->scratch = scratch_;
   table->target_database = ends_.target.id;
   return table;

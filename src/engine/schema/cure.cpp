@@ -8,9 +8,9 @@
 namespace rowtide {
 namespace {
 
-std::vector<SavedSchema::Written> key_columns(const SavedSchema& shape) {
+std::vector<SavedSchema::Written> key_columns(const SavedSchema& saved) {
   std::vector<SavedSchema::Written> key;
-  std::ranges::copy_if(shape.columns, std::back_inserter(key), &SavedSchema::Written::in_key);
+  std::ranges::copy_if(saved.columns, std::back_inserter(key), &SavedSchema::Written::in_key);
   return key;
 }
 
@@ -26,8 +26,8 @@ bool only_skips_more(const SavedSchema& before, const SavedSchema& now) {
              earlier.rule_fingerprint == written.rule_fingerprint;
     });
   };
-  const auto constants = [](const SavedSchema& shape) {
-    return std::ranges::count(shape.columns, 0, &SavedSchema::Written::source_id);
+  const auto constants = [](const SavedSchema& saved) {
+    return std::ranges::count(saved.columns, 0, &SavedSchema::Written::source_id);
   };
   return now.columns.size() < before.columns.size() && constants(now) == constants(before) &&
          std::ranges::all_of(now.columns, is_as_before);
@@ -48,7 +48,7 @@ Cure cure_for_rules(const Entity& entity, const SavedSchema& before, const Saved
 // An unlogged change of values removes rows from the target only through the key or the filter.
 Sweep sweep_after_unlogged_change(const SavedSchema& before, const TablePlan& table_plan,
                                   const SourceChange& change) {
-  if (before.source.revision.identity != table_plan.shape.source.revision.identity ||
+  if (before.source.revision.identity != table_plan.saved_schema.source.revision.identity ||
       change.was_out_of_log()) {
     return Sweep::missed;
   }
@@ -90,7 +90,7 @@ Sweep wider(Sweep one, Sweep other) {
 
 Cure cure_for(const Entity& entity, const SavedSchema& before, const TablePlan& table_plan,
               const SourceChange& change) {
-  const SavedSchema& now = table_plan.shape;
+  const SavedSchema& now = table_plan.saved_schema;
   Cure cure;
   if (now.target_identity != before.target_identity) {
     cure.add({"the target table is a new one", Sweep::missed});

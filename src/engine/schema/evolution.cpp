@@ -31,8 +31,8 @@ SavedSchema as_renamed(const SavedSchema& saved, const TargetTable& table) {
     return column_of(table, written.name) == nullptr &&
            column_of(table, written.being_renamed_to) != nullptr;
   };
-  SavedSchema shape = saved;
-  shape.columns.clear();
+  SavedSchema renamed = saved;
+  renamed.columns.clear();
   for (SavedSchema::Written written : saved.columns) {
     // Only a column that is gone gives up its name.
     const auto heir =
@@ -40,9 +40,9 @@ SavedSchema as_renamed(const SavedSchema& saved, const TargetTable& table) {
     if (heir != saved.columns.end() && is_renamed(*heir)) continue;
     if (is_renamed(written)) written.name = written.proposed_name = written.being_renamed_to;
     written.being_renamed_to.clear();
-    shape.columns.push_back(std::move(written));
+    renamed.columns.push_back(std::move(written));
   }
-  return shape;
+  return renamed;
 }
 
 class Evolver {

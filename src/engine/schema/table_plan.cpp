@@ -40,19 +40,19 @@ ColumnRule& rule_for(MappingRules& rules, const std::string& column) {
 }
 
 // Under `on_schema_change: ignore`, new columns are skipped and renamed ones keep their place.
-void keep_target_as_it_is(const SavedSchema& before, const SourceChange& change, SavedSchema& shape,
+void keep_target_as_it_is(const SavedSchema& before, const SourceChange& change, SavedSchema& saved,
                           MappingRules& rules) {
-  for (const Column& column : shape.source.columns) {
+  for (const Column& column : saved.source.columns) {
     const Column* earlier = change.earlier(column);
     if (earlier == nullptr || std::ranges::count(before.ignored, earlier->id) > 0) {
-      shape.ignored.push_back(column.id);
+      saved.ignored.push_back(column.id);
       rule_for(rules, column.name) = {.column = column.name, .skip = true};
       continue;
     }
     const auto written =
         std::ranges::find(before.columns, earlier->id, &SavedSchema::Written::source_id);
     if (written != before.columns.end() && written->proposed_name != column.name &&
-        std::ranges::count(shape.former_names, column.id, &SavedSchema::FormerName::source_id) >
+        std::ranges::count(saved.former_names, column.id, &SavedSchema::FormerName::source_id) >
             0) {
       ColumnRule& rule = rule_for(rules, column.name);
       if (!rule.name && !rule.skip) rule.name = written->proposed_name;
@@ -111,8 +111,8 @@ Check not_resent(std::string reason) {
 std::vector<Check> entity_checks(const Entity& entity, const TablePlan& table_plan) {
   std::vector<Check> checks;
   if (entity.clash) checks.push_back(Check::failed("the target table is its own", *entity.clash));
-  const std::string& identity = table_plan.shape.target_identity;
-  const TableSchema& source = table_plan.shape.source;
+  const std::string& identity = table_plan.saved_schema.target_identity;
+  const TableSchema& source = table_plan.saved_schema.source;
   const std::string server = table_plan.table ? table_plan.table->server : "";
   const bool is_other_server = !server.empty() && !source.server.empty() && server != source.server;
   if (!identity.empty() && !is_other_server &&
@@ -147,7 +147,7 @@ std::vector<Check> entity_checks(const Entity& entity, const TablePlan& table_pl
 // brings the child's rows. The parent would show them twice if it brought them too.
 void omit_delivered_children(const Entity& entity, TablePlan& table_plan) {
   if (!table_plan.table || table_plan.table->children.empty()) return;
-  const TableSchema& source = table_plan.shape.source;
+  const TableSchema& source = table_plan.saved_schema.source;
   for (const Part& part : source.revision.parts) {
     const std::optional<TableName> to =
         entity.rule_keeper->target_table_of(part.name, entity.config.target);
@@ -163,7 +163,7 @@ void omit_delivered_children(const Entity& entity, TablePlan& table_plan) {
 // A new column whose old rows all have one value needs no copy, if the target can write that value.
 void fill_new_columns(const Entity& entity, const SourceChange& change, TablePlan& table_plan) {
   const Mapping& mapping = table_plan.mapping;
-  if (table_plan.shape.shares_table) return;
+  if (table_plan.saved_schema.shares_table) return;
   for (Alteration& alteration : table_plan.alterations) {
     if (alteration.action != Alteration::Action::add) continue;
     const std::vector<MappedColumn>& columns = mapping.target.columns;
@@ -190,7 +190,7 @@ void report_part_changes(const Entity& entity, const SavedSchema& before, TableP
         Check::warning("events tell of every delete", departure_without_events()));
   }
   mend = {.unread = std::move(mend.unread)};
-  if (!mend.unread.empty() && only_reports(entity, before, table_plan.shape)) {
+  if (!mend.unread.empty() && only_reports(entity, before, table_plan.saved_schema)) {
     table_plan.checks.push_back(not_resent("a part of the table may have rows that the log lacks"));
     mend = {};
   }
@@ -201,14 +201,14 @@ void report_part_changes(const Entity& entity, const SavedSchema& before, TableP
 void settle_recreation(const Entity& entity, const std::optional<SavedSchema>& before,
                        const std::optional<TargetTable>& altered_table, TablePlan& table_plan) {
   const auto is_copied = [&](const TargetTable::Column& column) {
-    return std::ranges::count(table_plan.shape.columns, column.name, &SavedSchema::Written::name) >
-           0;
+    return std::ranges::count(table_plan.saved_schema.columns, column.name,
+                              &SavedSchema::Written::name) > 0;
   };
   table_plan.replaces_table =
-      before && before->target_identity == table_plan.shape.target_identity && entity.may_empty &&
-      !table_plan.shape.shares_table && entity.config.on_schema_change != OnSchemaChange::ignore &&
-      altered_table && altered_table->columns &&
-      std::ranges::all_of(*altered_table->columns, is_copied);
+      before && before->target_identity == table_plan.saved_schema.target_identity &&
+      entity.may_empty && !table_plan.saved_schema.shares_table &&
+      entity.config.on_schema_change != OnSchemaChange::ignore && altered_table &&
+      altered_table->columns && std::ranges::all_of(*altered_table->columns, is_copied);
   if (table_plan.replaces_table) {
     table_plan.alterations.clear();
   } else {
@@ -227,7 +227,7 @@ Cure doubt_key(const SavedSchema& before, const SourceChange& change, TablePlan&
   for (const std::size_t place : selection.key) {
     const Column& column = selection.columns[place];
     if (!before.doubts_key && !change.alters(column)) continue;
-    table_plan.shape.doubts_key = true;
+    table_plan.saved_schema.doubts_key = true;
     if (change.hides_borrowed_name(column)) {
       return {fmt::format("another column may have had the name of the key column {}", column.name),
               Sweep::missed};
@@ -245,13 +245,13 @@ void note_changes(const Entity& entity, const SavedSchema& before, const SourceC
   cure.add(for_key);
   table_plan.resync_reason = std::move(cure.reason);
   table_plan.sweep = cure.sweep;
-  if (!table_plan.resync_reason.empty() && only_reports(entity, before, table_plan.shape)) {
+  if (!table_plan.resync_reason.empty() && only_reports(entity, before, table_plan.saved_schema)) {
     table_plan.checks.push_back(not_resent(std::exchange(table_plan.resync_reason, {})));
   }
   table_plan.mend = mend_for(entity, table_plan.mapping.selection, change);
   if (!entity.keeps_rows()) report_part_changes(entity, before, table_plan);
 
-  const std::vector<Column>& columns = table_plan.shape.source.columns;
+  const std::vector<Column>& columns = table_plan.saved_schema.source.columns;
   table_plan.layout_changed = change.changes_layout();
   table_plan.source_changed =
       table_plan.layout_changed || !for_key.reason.empty() ||
@@ -283,25 +283,26 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   const SourceChange change(before ? before->source : schema, schema);
   std::optional<TargetTable> table = describe_one(entity.target->catalog(), entity.to, stop);
 
-  TablePlan table_plan{.shape = {.source = schema,
-                                 .rules_fingerprint = fingerprint(config.rules),
-                                 .filter_fingerprint = fingerprint({.where = config.rules.where}),
-                                 .target_identity = table ? table->identity : "",
-                                 .shares_table = shares_table(entity, before)}};
-  SavedSchema& shape = table_plan.shape;
-  if (before) shape.former_names = change.former_names(before->former_names);
-  MappingRules rules = follow_renames(config.rules, schema, shape.former_names);
-  if (before && ignores) keep_target_as_it_is(*before, change, shape, rules);
+  TablePlan table_plan{
+      .saved_schema = {.source = schema,
+                       .rules_fingerprint = fingerprint(config.rules),
+                       .filter_fingerprint = fingerprint({.where = config.rules.where}),
+                       .target_identity = table ? table->identity : "",
+                       .shares_table = shares_table(entity, before)}};
+  SavedSchema& saved = table_plan.saved_schema;
+  if (before) saved.former_names = change.former_names(before->former_names);
+  MappingRules rules = follow_renames(config.rules, schema, saved.former_names);
+  if (before && ignores) keep_target_as_it_is(*before, change, saved, rules);
 
   const auto map_onto = [&](const std::optional<TargetTable>& existing) {
-    return build_mapping({entity.owner, schema, rules, existing, shape.shares_table},
+    return build_mapping({entity.owner, schema, rules, existing, saved.shares_table},
                          *entity.target, stop);
   };
   const Mapping wanted = map_onto(std::nullopt);
   Evolution evolution;
   if (before && table && table->identity == before->target_identity && entity.keeps_rows()) {
     evolution = evolve({*before, change, wanted, *table,
-                        config.on_dropped_column == OnDroppedColumn::drop, shape.shares_table});
+                        config.on_dropped_column == OnDroppedColumn::drop, saved.shares_table});
     if (ignores) evolution.alterations.clear();
     table = altered(*table, evolution.alterations);
   }
@@ -309,8 +310,8 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   table_plan.table = table;
   table_plan.alterations = std::move(evolution.alterations);
   table_plan.interim = std::move(evolution.interim);
-  shape.retired = std::move(evolution.retired);
-  shape.columns = written_columns(table_plan.mapping, wanted);
+  saved.retired = std::move(evolution.retired);
+  saved.columns = written_columns(table_plan.mapping, wanted);
   omit_delivered_children(entity, table_plan);
 
   std::vector<Check>& checks = table_plan.checks = entity_checks(entity, table_plan);
@@ -323,7 +324,7 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
                     [](const Check& check) { return check.outcome == Check::Outcome::warning; });
     }
     checks.insert(checks.end(), table_plan.target.checks.begin(), table_plan.target.checks.end());
-    shape.target_fingerprint = table_plan.target.fingerprint;
+    saved.target_fingerprint = table_plan.target.fingerprint;
     fill_new_columns(entity, change, table_plan);
     if (table_plan.target.needs_recreate) settle_recreation(entity, before, table, table_plan);
   }

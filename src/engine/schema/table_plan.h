@@ -19,7 +19,7 @@ struct TablePlan {
   SavedSchema interim;          // See Evolution::interim.
   bool replaces_table = false;  // In place of alterations, it is dropped and made again.
   std::vector<Check> checks;    // The entity's own, the mapping's and the plan's.
-  SavedSchema shape;            // To save once the target fits.
+  SavedSchema saved_schema;     // To save once the target fits.
 
   std::string resync_reason;  // Empty if the rows on the target stay right.
   Sweep sweep = Sweep::none;  // That must follow the copy.

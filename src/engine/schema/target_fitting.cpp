@@ -91,13 +91,13 @@ void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, E
     return;
   }
   const bool was_altered_by_hand =
-      record.altering_to == table_plan.shape.source.revision.definition;
+      record.altering_to == table_plan.saved_schema.source.revision.definition;
   const bool loses_nothing =
-      table_plan.resync_reason.empty() && table_plan.shape.retired == record.shape->retired;
+      table_plan.resync_reason.empty() && table_plan.saved_schema.retired == record.shape->retired;
   if (table_plan.alterations.empty() && (was_altered_by_hand || loses_nothing)) return;
 
   if (!table_plan.alterations.empty())
-    state.begin_altering(table_plan.shape.source.revision.definition, std::nullopt);
+    state.begin_altering(table_plan.saved_schema.source.revision.definition, std::nullopt);
   std::string fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`.";
   if (!table_plan.alterations.empty() || table_plan.replaces_table) {
     fix += " The target needs:\n" + script(entity, table_plan);
@@ -131,9 +131,9 @@ void fence_target(const Entity& entity, const TablePlan& table_plan, Stop stop) 
 void fit_target(const Entity& entity, const TablePlan& table_plan, const FittingTerms& terms,
                 EntityState& state, Stop stop) {
   fence_target(entity, table_plan, stop);
-  SavedSchema shape = table_plan.shape;
+  SavedSchema saved = table_plan.saved_schema;
   if (!table_plan.alterations.empty()) {
-    state.begin_altering(shape.source.revision.definition, table_plan.interim);
+    state.begin_altering(saved.source.revision.definition, table_plan.interim);
   }
   if (table_plan.replaces_table) {
     entity.target->tables()->schema().drop(table_plan.mapping.target, stop);
@@ -141,11 +141,11 @@ void fit_target(const Entity& entity, const TablePlan& table_plan, const Fitting
   create_target(entity, table_plan, terms.signature, stop);
   alter_target(entity, table_plan, terms.may_empty, stop);
 
-  shape.target_identity = identity_of_target(entity, table_plan, stop);
+  saved.target_identity = identity_of_target(entity, table_plan, stop);
   const bool distrusts_log =
-      table_plan.layout_changed || shape.doubts_key ||
-      (state->shape && casts_doubt_on_log(state->shape->source, shape.source));
-  state.finish_altering(std::move(shape), table_plan.mend, distrusts_log);
+      table_plan.layout_changed || saved.doubts_key ||
+      (state->shape && casts_doubt_on_log(state->shape->source, saved.source));
+  state.finish_altering(std::move(saved), table_plan.mend, distrusts_log);
 }
 
 std::string in_words(const Entity& entity, const TablePlan& table_plan) {
@@ -158,7 +158,7 @@ std::string in_words(const Entity& entity, const TablePlan& table_plan) {
 
 bool is_half_altered(const EntityRecord& record, const TablePlan& table_plan) {
   return !record.altering_to.empty() &&
-         record.altering_to != table_plan.shape.source.revision.definition;
+         record.altering_to != table_plan.saved_schema.source.revision.definition;
 }
 
 }  // namespace rowtide

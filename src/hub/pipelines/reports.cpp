@@ -77,13 +77,13 @@ Json plan_of(const Preflight::EntityPlan& plan) {
   for (const TargetPlan::Note& note : table_plan.target.notes) notes[note.name] = note.text;
   if (!table_plan.resync_reason.empty()) notes["resync"] = table_plan.resync_reason;
   Json documents;
-  if (table_plan.shape.source.holds_documents)
+  if (table_plan.saved_schema.source.holds_documents)
     documents = travels_whole(entity) ? "whole" : "fields";
   return {{"table", entity.stream()},
           {"target", entity.config.target},
           {"to", to_string(entity.to)},
           {"documents", documents},
-          {"exists", !table_plan.shape.target_identity.empty()},
+          {"exists", !table_plan.saved_schema.target_identity.empty()},
           {"key", key},
           {"columns", columns},
           {"warnings", problems_with(Check::Outcome::warning, plan.checks)},

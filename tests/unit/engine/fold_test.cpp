@@ -18,10 +18,10 @@ using testing::IsEmpty;
 
 const Cell left_out = Cell::unchanged();
 const Layout current_layout{{"id", "int", true}, {"big", "text", false}};
-const SavedSchema shape{.source = {.columns = {{.id = 1, .name = "id", .type_tag = "int"},
+const SavedSchema saved{.source = {.columns = {{.id = 1, .name = "id", .type_tag = "int"},
                                                {.id = 2, .name = "big", .type_tag = "text"}}},
                         .former_names = {{"old_id", 1}}};
-const Selection selection{.columns = shape.source.columns, .key = {0}};
+const Selection selection{.columns = saved.source.columns, .key = {0}};
 
 using Pair = std::array<Cell, 2>;
 
@@ -43,7 +43,7 @@ class FoldTest : public testing::Test {
   void update(Pair before, Pair row) { fold_.change({Operation::update, before, row}); }
   void remove(Cell key) { fold_.change({Operation::remove, Pair{key, left_out}, {}}); }
 
-  Fold fold_{selection, shape, Fold::Mode::by_value, 0};
+  Fold fold_{selection, saved, Fold::Mode::by_value, 0};
 };
 
 TEST_F(FoldTest, AnInsertAndADeleteIsStillADelete) {
@@ -104,14 +104,14 @@ TEST_F(FoldTest, AnyOtherLayoutIsASchemaChange) {
 }
 
 TEST(Fold, AnOlderLayoutOnlyMarksKeys) {
-  Fold fold(selection, shape, Fold::Mode::any_layout, 0);
+  Fold fold(selection, saved, Fold::Mode::any_layout, 0);
   fold.layout({{"gone", "text"}, {"old_id", "int", true}});
   fold.change({Operation::insert, {}, Pair{Cell("x"), Cell("1")}});
   EXPECT_THAT(joined(fold.result().marked), ElementsAre("1"));
 }
 
 TEST(Fold, OnlyAnUpdateOfARowInItsPlaceIsAPatch) {
-  Fold fold(selection, shape, Fold::Mode::by_patch, 0);
+  Fold fold(selection, saved, Fold::Mode::by_patch, 0);
   fold.layout(current_layout);
   const auto update = [&](std::string_view key) {
     fold.change({Operation::update, {}, Pair{Cell(key), left_out}});
@@ -201,7 +201,7 @@ TEST(Fold, TheTargetConvergesUnderAnyBatchingAndReplay) {
     int crashes = 3;
     for (std::size_t checkpoint = 0; checkpoint < log.size();) {
       const std::size_t end = *rc::gen::inRange(checkpoint + 1, log.size() + 1);
-      Fold fold(selection, shape, mode, 0);
+      Fold fold(selection, saved, mode, 0);
       fold.layout(current_layout);
       for (const Logged& logged : std::span(log).subspan(checkpoint, end - checkpoint)) {
         if (logged.operation) {

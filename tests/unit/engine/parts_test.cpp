@@ -84,7 +84,7 @@ class PartsInTheJournal : public testing::Test {
   Fold& folded(bool keeps_departed_rows) {
     buffer.commit();
     take();
-    fold_.emplace(selection, shape, Fold::Mode::by_value, 0, keeps_departed_rows);
+    fold_.emplace(selection, saved, Fold::Mode::by_value, 0, keeps_departed_rows);
     for (const std::string& entry : entries) read_entry(entry, *fold_);
     return *fold_;
   }
@@ -98,8 +98,8 @@ class PartsInTheJournal : public testing::Test {
   const std::vector<TableName> tables{{"public", "t"}};
   ChangeBuffer buffer{tables, 1000};
   std::vector<std::string> entries;
-  const SavedSchema shape{.source = partitioned({partition("a"), partition("b")})};
-  const Selection selection{.columns = shape.source.columns, .key = {0}};
+  const SavedSchema saved{.source = partitioned({partition("a"), partition("b")})};
+  const Selection selection{.columns = saved.source.columns, .key = {0}};
   const std::shared_ptr<const Layout> layout =
       std::make_shared<const Layout>(Layout{{.name = "id", .in_identity = true}, {.name = "v"}});
 
@@ -154,7 +154,7 @@ TEST_F(PartsInTheJournal, RowsOfAPartThatIsYetToBeReadAreLookedUp) {
   insert({"t", "b"}, "2");
   buffer.commit();
   take();
-  Fold fold(selection, shape, Fold::Mode::by_value, 0);
+  Fold fold(selection, saved, Fold::Mode::by_value, 0);
   fold.distrust(std::vector<std::string>{"b"});
   for (const std::string& entry : entries) read_entry(entry, fold);
   const Folded result = fold.result();

@@ -54,7 +54,7 @@ class RedactionTest : public testing::Test {
         reader.entity, table_,
         build_mapping({"", table_, reader.entity.config.rules, std::nullopt}, target_, {}),
         state_.store(), status);
-    Fold fold(table.mapping.selection, *reader.shape, Fold::Mode::by_patch, 1);
+    Fold fold(table.mapping.selection, *reader.saved, Fold::Mode::by_patch, 1);
     read_as_columns(std::array{std::string_view(entry)}, table, fold);
     const Folded folded = fold.result();
     RC_ASSERT(folded.patches.empty());

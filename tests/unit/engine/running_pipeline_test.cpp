@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "engine/memory_target.h"
+#include "engine/pipeline/offline_lanes.h"
 #include "engine/pipeline/operations.h"
 #include "engine/pipeline/state_folder.h"
 #include "scratch_folder.h"
@@ -126,6 +127,33 @@ TEST_F(PipelineTest, ConvergesThroughRestartsAndLostReplies) {
     }
   }
   ASSERT_TRUE(catch_up());
+  EXPECT_EQ(target_.copy(), source_.rows);
+}
+
+TEST_F(PipelineTest, ACopyAloneEndsAfterItsCopyAndKeepsNoPlace) {
+  OfflineLanes lanes(config_, state_);
+  ASSERT_TRUE(lanes.copy_once({}));
+  EXPECT_EQ(target_.copy(), source_.rows);
+  EXPECT_EQ(lanes.statuses().at(0).reason, Hold::copied);
+  EXPECT_EQ(state_.store().entities().at(0).phase, EntityRecord::Phase::starting);
+  EXPECT_FALSE(state_.store().pipeline());
+}
+
+TEST_F(PipelineTest, ACopyAloneIsNotTriedAgain) {
+  target_.loses_reply_every = 1;
+  OfflineLanes lanes(config_, state_);
+  EXPECT_FALSE(lanes.copy_once({}));
+  EXPECT_EQ(lanes.statuses().at(0).state, EntityStatus::State::error);
+  EXPECT_LE(target_.writes, config_.entities.at(0).copy.writers);
+}
+
+TEST_F(PipelineTest, OfflineLanesCompareAndRepair) {
+  ASSERT_TRUE(OfflineLanes(config_, state_).copy_once({}));
+  source_.put("7", "second");
+  OfflineLanes lanes(config_, state_);
+  lanes.resolve({});
+  const auto results = verify(lanes, lanes.entities(), CompareMode::repair, folder_.path(), {});
+  EXPECT_EQ(results.at(0).differences.repaired, 1);
   EXPECT_EQ(target_.copy(), source_.rows);
 }
 
