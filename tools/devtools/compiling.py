@@ -1,13 +1,12 @@
 """The linters that run a compiler: ./dev lint clang-tidy, and ./dev lint includes."""
 
 import json
-import math
 import os
 import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -19,10 +18,6 @@ from devtools.shell import CHECKOUT, CORES, DevError
 
 # The output, the input and the precompiled header, as CMake spells them.
 _UNIT_ARGUMENTS = re.compile(r" -[oc] \S+| -Xclang -include(-pch)? -Xclang \S+| -Winvalid-pch")
-# This leaves out the bodies of templates that a file does not instantiate, which saves a tenth.
-_LAZY_TEMPLATES = ("-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20")
-# Larger groups have fewer headers in common, and smaller ones precompile more often.
-_GROUP_SIZE = 14
 
 _Item = TypeVar("_Item")
 
@@ -67,27 +62,37 @@ def includes(files: list[Path], _fix: bool) -> None:
         raise DevError(f"no target builds {' '.join(map(str, unbuilt))}")
     groups = []
     for unit in units:
-        compiler = [*shlex.split(_UNIT_ARGUMENTS.sub("", unit.command)), *_LAZY_TEMPLATES]
-        sources = sorted(set(unit.sources) & set(files), key=lambda one: len(_libraries(one)))
-        count = math.ceil(len(sources) / _GROUP_SIZE)
-        for index in range(count):
-            first, end = (len(sources) * at // count for at in (index, index + 1))
-            groups.append((compiler, sources[first:end]))
+        # The other builds look for warnings, which takes time.
+        compiler = [*shlex.split(_UNIT_ARGUMENTS.sub("", unit.command)), "-w"]
+        groups += [(compiler, group) for group in _groups(set(unit.sources) & set(files))]
     _require_all(lambda group: _compile_group(*group), groups, "some files do not compile alone")
 
 
 @cache
-def _libraries(file: Path) -> frozenset[str]:
-    """The <headers> that a file includes, itself or through the project's own headers."""
-    text = file.read_text()
-    found = frozenset(re.findall(r"^#include (<.+>)", text, re.MULTILINE))
-    own = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
-    return found.union(*(_libraries(CHECKOUT / "src" / name) for name in own))
+def _headers(file: Path) -> frozenset[str]:
+    """All that a file includes, itself or through the project's own headers, as each is spelled."""
+    found = frozenset(re.findall(r'^#include (<.+>|".+")', file.read_text(), re.MULTILINE))
+    own = (CHECKOUT / "src" / name.strip('"') for name in found if name.startswith('"'))
+    return found.union(*map(_headers, own))
+
+
+def _shared_headers(sources: list[Path]) -> frozenset[str]:
+    return frozenset.intersection(*map(_headers, sources))
+
+
+def _groups(sources: set[Path]) -> Iterator[list[Path]]:
+    """Puts together the files that include one header, first those that then share the most."""
+    while sources:
+        headers = sorted({header for source in sources for header in _headers(source)})
+        choices = ([one for one in sorted(sources) if name in _headers(one)] for name in headers)
+        best = max(choices, key=lambda group: (len(group) - 1.5) * len(_shared_headers(group)) ** 2)
+        sources = sources - set(best)
+        yield best
 
 
 def _compile_group(compiler: list[str], sources: list[Path]) -> bool:
-    """Parses once the libraries that every one of them includes, which gives none a header more."""
-    shared = frozenset.intersection(*map(_libraries, sources))
+    """Parses once the headers that every one of them includes, which gives none a header more."""
+    shared = _shared_headers(sources)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if len(sources) > 2:
