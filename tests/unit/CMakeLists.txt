@@ -20,3 +20,6 @@ foreach(module IN LISTS modules)
   add_test(NAME ${module} COMMAND ${module}_test)
   set_tests_properties(${module} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1717" TIMEOUT 300)
 endforeach()
+
+# Its tests read their servers' URLs with these connectors' settings.
+target_link_libraries(cluster_test PRIVATE rowtide_kafka rowtide_postgres)
