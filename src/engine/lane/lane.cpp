@@ -379,16 +379,19 @@ void Lane::show_progress() {
 Task::Next Lane::fail(const Problem& problem, Hold hold) {
   close();
   was_refused_ = false;
+  if (!context_.log) return fail_offline(problem, hold);
   const std::chrono::milliseconds delay = backoff_.next();
   // The first retry is silent, so that a stale connection is mended unseen.
-  if (context_.log && delay.count() == 0) {
+  if (delay.count() == 0) {
     log::debug(entity_.id, to_string(problem));
     return {When::now};
   }
+  if (status_.read().problem != problem) log::error(entity_.id, problem);
+  show_failure(problem, hold);
+  return {When::after_delay, delay};
+}
 
-  // Whoever posts a job to an offline lane reports its failure, unless that job is the copy.
-  const bool is_reported = !context_.log && snapshot_to_copy_.exchange(nullptr) == nullptr;
-  if (!is_reported && status_.read().problem != problem) log::error(entity_.id, problem);
+void Lane::show_failure(const Problem& problem, Hold hold) {
   awaits_approval_ = hold == Hold::approval;
   status_.update([&](EntityStatus& status) {
     status.state = hold == Hold::none ? EntityStatus::State::error : EntityStatus::State::hold;
@@ -396,7 +399,6 @@ Task::Next Lane::fail(const Problem& problem, Hold hold) {
     status.problem = problem;
   });
   jobs_.fail(problem);
-  return context_.log ? Next{When::after_delay, delay} : Next{When::now};
 }
 
 }  // namespace rowtide

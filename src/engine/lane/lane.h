@@ -77,6 +77,7 @@ class Lane : public Task {
   void close();
   void show_progress();
   Next fail(const Problem& problem, Hold hold);
+  void show_failure(const Problem& problem, Hold hold);
 
   // lane_copy.cpp: the phases before it follows.
   std::chrono::milliseconds time_until_copy() const;
@@ -95,9 +96,12 @@ class Lane : public Task {
 
   // lane_offline.cpp: work with no log.
   Next advance_offline(bool long_turn, Stop stop);
-  SavedSchema open_offline(bool copies, Stop stop);
+  Next fail_offline(const Problem& problem, Hold hold);
+  TablePlan plan_offline(Safeguards& guards, Stop stop);
+  void open_to_compare(Stop stop);
+  SavedSchema open_to_copy(Safeguards& guards, Stop stop);
   void copy_alone(Snapshot& snapshot, Stop stop);
-  SavedSchema add_new_columns(SavedSchema written, Stop stop);
+  SavedSchema add_new_columns(const Safeguards& guards, SavedSchema written, Stop stop);
 
   Entity entity_;  // Only its inherited rules change, when the lane opens.
   const ApplierTraits& traits_;

@@ -63,47 +63,65 @@ Task::Next Lane::advance_offline(bool long_turn, Stop stop) {
     }
     snapshot_to_copy_ = nullptr;
   } else if (!table_) {
-    open_offline(/*copies=*/false, stop);
+    open_to_compare(stop);
   }
   if (!jobs_.run_admitted(table_, stop)) close();
   return {When::now};
 }
 
+// Whoever posts a job reports its failure, unless that job is the copy.
+Task::Next Lane::fail_offline(const Problem& problem, Hold hold) {
+  if (snapshot_to_copy_.exchange(nullptr) != nullptr) log::error(entity_.id, problem);
+  show_failure(problem, hold);
+  return {When::now};
+}
+
 // Alters nothing, since only a lane that follows saves the schema that a table was written with.
-// Returns the schema that it would have saved.
-SavedSchema Lane::open_offline(bool copies, Stop stop) {
-  Safeguards guards = safeguards(/*is_requested=*/false);
+TablePlan Lane::plan_offline(Safeguards& guards, Stop stop) {
   guards.confirm_databases(stop);
   TablePlan table_plan = plan(state_->shape, stop);
-  if (!table_plan.table && !copies) throw target_not_ready(entity_, "does not exist");
   if (!table_plan.alterations.empty() || table_plan.replaces_table) {
     throw target_not_ready(entity_, "has yet to follow a schema change");
   }
-  if (!copies && may_have_rows_to_keep(entity_, record(), table_plan)) {
+  return table_plan;
+}
+
+void Lane::open_to_compare(Stop stop) {
+  Safeguards guards = safeguards(/*is_requested=*/false);
+  const TablePlan table_plan = plan_offline(guards, stop);
+  if (!table_plan.table) throw target_not_ready(entity_, "does not exist");
+  if (may_have_rows_to_keep(entity_, record(), table_plan)) {
     throw target_not_ready(entity_,
                            "has yet to keep the rows of a partition that is gone or was truncated");
   }
   guards.confirm_table(table_plan, stop);
   fence_target(entity_, table_plan, stop);
-  if (copies) {
-    guards.plan_copy_alone(table_plan);
-    create_target(entity_, table_plan, guards.terms(table_plan).signature, stop);
-    table_ =
-        guards.open_table(table_plan, identity_of_target(entity_, table_plan, stop), status_, stop);
-  } else {
-    table_ = guards.open_table_to_compare(table_plan, status_, stop);
-  }
-  table_->show_warnings(table_plan.checks, copies);
+  table_ = guards.open_table_to_compare(table_plan, status_, stop);
+  table_->show_warnings(table_plan.checks, /*logs=*/false);
+}
+
+// Returns the schema that a lane that follows would have saved.
+SavedSchema Lane::open_to_copy(Safeguards& guards, Stop stop) {
+  TablePlan table_plan = plan_offline(guards, stop);
+  guards.confirm_table(table_plan, stop);
+  fence_target(entity_, table_plan, stop);
+  guards.plan_copy_alone(table_plan);
+  create_target(entity_, table_plan, guards.terms(table_plan).signature, stop);
+  const std::string identity = identity_of_target(entity_, table_plan, stop);
+  table_ = guards.open_table(table_plan, identity, status_, stop);
+  table_->show_warnings(table_plan.checks, /*logs=*/true);
+  applier_ = traits_.make(*table_, stop);
   return std::move(table_plan.saved_schema);
 }
 
 void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
-  SavedSchema written = open_offline(/*copies=*/true, stop);
+  Safeguards guards = safeguards(/*is_requested=*/false);
+  SavedSchema written = open_to_copy(guards, stop);
   const bool has_followed = state_->shape.has_value();
   // Its checkpoint says nothing of a table that has been emptied.
   if (has_followed && entity_.config.existing == Existing::empty)
     state_.give_up_place(copied_alone);
-  const bool was_empty = traits_.make(*table_, stop)->prepare_first_copy(snapshot, stop);
+  const bool was_empty = applier_->prepare_first_copy(snapshot, stop);
   const bool is_counted = table_->ownership.state() != Ownership::State::uncounted;
   if (!is_counted) take_census(*table_, std::nullopt, stop);
   state_.begin_copy_alone(was_empty);
@@ -122,14 +140,15 @@ void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
   };
   for (bool is_done = false; !is_done;) {
     try {
-      traits_.make(*table_, stop)
-          ->copy(snapshot, {std::vector(left), was_empty, false, chunk_done}, context_.budget,
-                 stop);
+      applier_->copy(snapshot, {std::vector(left), was_empty, false, chunk_done}, context_.budget,
+                     stop);
       is_done = true;
     } catch (const NewColumns&) {
-      written = add_new_columns(std::move(written), stop);
+      written = add_new_columns(guards, std::move(written), stop);
     }
   }
+
+  applier_.reset();  // The lane outlasts its copy, and must not keep a connection for each table.
 
   const auto clash = table_->quarantine.first_conflict();
   if (clash && entity_.config.on_bad_row == OnBadRow::stop) throw RowRefused(*clash);
@@ -144,7 +163,8 @@ void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
 }
 
 // Adds columns for the fields of documents that the first sample missed.
-SavedSchema Lane::add_new_columns(SavedSchema written, Stop stop) {
+SavedSchema Lane::add_new_columns(const Safeguards& guards, SavedSchema written, Stop stop) {
+  applier_.reset();
   if (const auto made = describe_one(entity_.target->catalog(), entity_.to, stop)) {
     written.target_identity = made->identity;
   }
@@ -153,8 +173,9 @@ SavedSchema Lane::add_new_columns(SavedSchema written, Stop stop) {
   for (const Alteration& alteration : table_plan.alterations) {
     entity_.target->tables()->schema().alter(table_plan.mapping.target, alteration, stop);
   }
-  table_ = table_->with_plan(table_plan, state_->clearing, context_.store, stop);
+  table_ = guards.reopen_table(*table_, table_plan, stop);
   table_->show_warnings(table_plan.checks, /*logs=*/true);
+  applier_ = traits_.make(*table_, stop);
   return std::move(table_plan.saved_schema);
 }
 

@@ -9,7 +9,6 @@
 #include "engine/lane/documents.h"
 #include "engine/lane/signals.h"
 #include "engine/rules/rule_keeper.h"
-#include "engine/safety/exposure.h"
 #include "engine/safety/target_watch.h"
 
 namespace rowtide {
@@ -63,19 +62,6 @@ void OpenTable::watch(const std::shared_ptr<WriteWatcher>& watcher) {
 void OpenTable::wait_for_open_transactions(Stop stop) const {
   entity.source->reader().wait_for_open_transactions(
       [this](const Problem& wait) { log::warn(entity.id, wait); }, stop);
-}
-
-std::shared_ptr<OpenTable> OpenTable::with_plan(const TablePlan& plan,
-                                                std::span<const std::string> nulls, Store& store,
-                                                Stop stop) const {
-  Mapping next = with_null_columns(plan.mapping, nulls, plan, *entity.target, stop);
-  next.selection.database = mapping.selection.database;
-  auto table =
-      std::make_shared<OpenTable>(entity, plan.saved_schema.source, std::move(next), store, status);
-  table->ownership = ownership;
-  table->scratch = scratch;
-  table->target_database = target_database;
-  return table;
 }
 
 void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {

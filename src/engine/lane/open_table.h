@@ -66,10 +66,6 @@ struct OpenTable {
   // table. It logs what it waits for.
   void wait_for_open_transactions(Stop stop) const;
 
-  // The same table under a plan that has more columns. `nulls` are the columns being cleared.
-  std::shared_ptr<OpenTable> with_plan(const TablePlan& plan, std::span<const std::string> nulls,
-                                       Store& store, Stop stop) const;
-
   // Shows the warnings among an entity's checks. Logs those that are new, if `logs`.
   void show_warnings(std::span<const Check> checks, bool logs);
 

@@ -217,6 +217,13 @@ std::shared_ptr<OpenTable> Safeguards::open_table(const TablePlan& table_plan,
   return table;
 }
 
+std::shared_ptr<OpenTable> Safeguards::reopen_table(const OpenTable& table,
+                                                    const TablePlan& table_plan, Stop stop) const {
+  auto wider_table = make_open_table(table_plan, record_.clearing, table.status, stop);
+  wider_table->ownership = table.ownership;
+  return wider_table;
+}
+
 std::shared_ptr<OpenTable> Safeguards::open_table_to_compare(const TablePlan& table_plan,
                                                              SharedStatus& status, Stop stop) {
   auto table = make_open_table(table_plan, {}, status, stop);

@@ -39,7 +39,10 @@ class Safeguards {
   std::shared_ptr<OpenTable> open_table(const TablePlan& table_plan,
                                         const std::string& table_identity, SharedStatus& status,
                                         Stop stop);
-  // In place of the last three, for an offline lane that only compares. It saves nothing.
+  // After open_table(): the same table, under a plan that has more columns.
+  std::shared_ptr<OpenTable> reopen_table(const OpenTable& table, const TablePlan& table_plan,
+                                          Stop stop) const;
+  // In place of all after confirm_table(), for a lane that only compares. It saves nothing.
   std::shared_ptr<OpenTable> open_table_to_compare(const TablePlan& table_plan,
                                                    SharedStatus& status, Stop stop);
 
