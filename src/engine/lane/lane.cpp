@@ -320,6 +320,7 @@ Task::Next Lane::follow(Stop stop) {
   if (!applied) {
     if (const auto problem = consumer.capture_problem()) throw Error(*problem);
     status_.update([](EntityStatus& status) { status.lag = {}; });
+    state_.withdraw_question(Approval::Step::replace_table);
   }
   // Until a watermark is reached, only a batch shows that what failed before works now.
   const bool is_blocked =

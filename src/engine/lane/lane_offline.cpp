@@ -169,6 +169,7 @@ SavedSchema Lane::add_new_columns(const Safeguards& guards, SavedSchema written,
     written.target_identity = made->identity;
   }
   TablePlan table_plan = plan(written, stop);
+  if (table_plan.replaces_table) throw target_not_ready(entity_, "needs a key of another type");
   fence_target(entity_, table_plan, stop);
   for (const Alteration& alteration : table_plan.alterations) {
     entity_.target->tables()->schema().alter(table_plan.mapping.target, alteration, stop);

@@ -91,7 +91,14 @@ void Safeguards::confirm_table(const TablePlan& table_plan, Stop stop) {
                   entity_, table_plan, counter_.count(entity_, table_plan, {}, Sweep::none, stop));
             });
   } else {
-    state_.withdraw_question(Step::replace_table);
+    // After a restart, the document that needs another table may be yet to be read again. The lane
+    // drops such an answer once it has caught up.
+    const bool may_be_needed =
+        table_plan.saved_schema.source.holds_documents &&
+        std::ranges::any_of(record_.approvals, [](const Approval& one) {
+          return one.step == Step::replace_table && one.answer == Answer::go_ahead;
+        });
+    if (!may_be_needed) state_.withdraw_question(Step::replace_table);
     exposed_ = exposed_columns(table_.ownership.columns, table_plan);
   }
 }
