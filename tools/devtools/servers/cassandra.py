@@ -124,9 +124,11 @@ class Cassandra(Server):
             self._session = None
 
     def _configuration(self) -> dict[str, object]:
+        # A node that is no seed gives up if the first node takes a moment longer to start.
+        addresses = (f"{host}:{self._storage_port}" for host in sorted({HOST, self.host}))
         seeds = {
             "class_name": "org.apache.cassandra.locator.SimpleSeedProvider",
-            "parameters": [{"seeds": f"{HOST}:{self._storage_port}"}],
+            "parameters": [{"seeds": ",".join(addresses)}],
         }
         encryption = {
             "enabled": True,

@@ -7,6 +7,7 @@ import pytest
 
 from harness.load import Load, create_busy_table
 from harness.program import text_of
+from harness.tables import Table
 from harness.targets.redshift import connect
 from harness.waiting import wait_until
 
@@ -33,14 +34,12 @@ def update_all(pipeline):
 def requests(redshift, method, kind="s3"):
     """The paths of those for the entity's files, which leaves out the probe."""
     paths = (event.split()[1] for event in redshift.events(kind, method))
-    return [path for path in paths if "/public.t/" in path]
+    return [path for path in paths if ".t/" in path]
 
 
 def uploads(redshift):
     """How the name of each ends."""
-    return sorted(
-        path.partition("/public.t/")[2].partition(".")[2] for path in requests(redshift, "PUT")
-    )
+    return sorted(path.partition(".t/")[2].partition(".")[2] for path in requests(redshift, "PUT"))
 
 
 def copies(redshift):
@@ -99,13 +98,14 @@ def test_a_large_load_is_cut_into_slices_with_a_manifest(pipeline, source, redsh
 
 @pytest.mark.long
 @pytest.mark.parametrize(("rows", "files"), [(199_999, 1), (200_000, 5)])
-def test_a_load_is_large_from_200_000_rows(new_pipeline, source, redshift, rows, files):
-    source.execute(
-        f"CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, {rows})"
-    )
-    new_pipeline(
-        redshift, "t", defaults={"copy": {"batch_rows": rows, "batch_bytes": "8MB"}}
-    ).sync()
+def test_a_load_is_large_from_200_000_rows(from_documents, documents, redshift, rows, files):
+    """MongoDB fills a batch to its limit, where PostgreSQL would begin with a small one."""
+    documents["t"].insert_many({"_id": n} for n in range(rows))
+    one_batch = {"copy": {"batch_rows": rows, "batch_bytes": "32MB"}}
+    pipeline = from_documents(redshift, "t", memory="1GB", defaults=one_batch)
+    pipeline.config["source"] = {"url": documents.url, "chunk_size": 10 * rows}
+    pipeline.catch_up()
+    assert redshift.count(Table(documents.name, "t")) == rows
     assert len(uploads(redshift)) == files
 
 

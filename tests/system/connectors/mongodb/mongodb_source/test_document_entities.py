@@ -105,6 +105,9 @@ def test_every_other_target_with_tables(from_documents, documents, kind, request
         documents["w"].insert_one({"_id": 1, "n": 1})
     collection.delete_one({"n": 0})
     collection.update_one({"n": 1}, {"$set": {"later": "x"}})
+    if kind == "cassandra":  # It gives a key another type only by making the table again.
+        assert pipeline.catch_up(expect=1).codes == ["entity.needs_approval"]
+        pipeline.command("approve")
     pipeline.catch_up()
 
     rows = sorted(target.read(Table(documents.name, "t")), key=lambda row: row["n"])
