@@ -31,15 +31,16 @@ def update_all(pipeline):
     return pipeline.sync()
 
 
-def requests(redshift, method, kind="s3"):
+def requests(redshift, method, kind="s3", table="public.t"):
     """The paths of those for the entity's files, which leaves out the probe."""
     paths = (event.split()[1] for event in redshift.events(kind, method))
-    return [path for path in paths if ".t/" in path]
+    return [path for path in paths if f"/{table}/" in path]
 
 
-def uploads(redshift):
+def uploads(redshift, table="public.t"):
     """How the name of each ends."""
-    return sorted(path.partition(".t/")[2].partition(".")[2] for path in requests(redshift, "PUT"))
+    paths = requests(redshift, "PUT", table=table)
+    return sorted(path.partition(f"/{table}/")[2].partition(".")[2] for path in paths)
 
 
 def copies(redshift):
@@ -105,8 +106,9 @@ def test_a_load_is_large_from_200_000_rows(from_documents, documents, redshift, 
     pipeline = from_documents(redshift, "t", memory="1GB", defaults=one_batch)
     pipeline.config["source"] = {"url": documents.url, "chunk_size": 10 * rows}
     pipeline.catch_up()
-    assert redshift.count(Table(documents.name, "t")) == rows
-    assert len(uploads(redshift)) == files
+    copied = redshift.read(Table(documents.name, "t"))
+    assert sorted(row["_id"] for row in copied) == list(range(rows))
+    assert len(uploads(redshift, f"{documents.name}.t")) == files
 
 
 def test_four_uploads_run_at_once(pipeline, redshift):
