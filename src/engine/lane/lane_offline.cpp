@@ -148,7 +148,7 @@ void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
     }
   }
 
-  applier_.reset();  // The lane outlasts its copy, and must not keep a connection for each table.
+  applier_.reset();  // The lane outlasts its copy, and has no more use for a session.
 
   const auto clash = table_->quarantine.first_conflict();
   if (clash && entity_.config.on_bad_row == OnBadRow::stop) throw RowRefused(*clash);
