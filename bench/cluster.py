@@ -51,7 +51,10 @@ def _following(hub: Hub, workload: Workload, **changes: int) -> Iterator[tuple[s
     """Gives a source and a target that has its first copy, and compares them afterwards."""
     with servers.start("postgres") as source, servers.start("postgres") as target:
         workload.load(source.url)
-        ends: dict[str, object] = {"source": source.url, "targets": {"main": target.url}}
+        # A group would keep several tables on one hub.
+        settings = {"atomicity": "table"} if workload.table_count > 1 else {}
+        targets = {"main": {"url": target.url, **settings}}
+        ends: dict[str, object] = {"source": source.url, "targets": targets}
         ends["defaults"] = {"changes": changes} if changes else {}
         hub.call(
             "PUT", f"{PIPELINE}?start=true", {"document": ends | {"entities": workload.tables}}

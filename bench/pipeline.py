@@ -41,6 +41,9 @@ class Pipeline:
     def verify(self) -> Sample:
         return self._measure(["verify"])
 
+    def resync(self) -> Sample:
+        return self._measure(["resync"])
+
     def drop(self) -> None:
         self._measure(["drop"])
 

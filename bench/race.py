@@ -21,7 +21,9 @@ class Race:
     memory_share: float | None = None  # The most of the peer's peak that Rowtide's may be.
 
     def __call__(self, name: str, program: Path, rows: int, runs: int) -> None:
-        workload = WORKLOADS[self.workload](rows)
+        self.run(name, program, WORKLOADS[self.workload](rows), runs)
+
+    def run(self, name: str, program: Path, workload: Workload, runs: int) -> None:
         rounds = []
         for number in range(runs):
             say(f"{name}: run {number + 1} of {runs}")

@@ -9,6 +9,8 @@ from bench import (
     from_mongodb,
     hub,
     latency,
+    many_tables,
+    pgbench,
     scale,
     to_cassandra,
     to_kafka,
@@ -34,6 +36,8 @@ _BENCHMARKS: dict[str, Callable[[str, Path, int, int], None]] = {
         f"backlog-{kind}": Race(*_BACKLOG, workload=kind)
         for kind in ("wide", "uuid", "large", "hot", "single", "tables")
     },
+    "pgbench": pgbench.run,
+    "many-tables": many_tables.run,
     "kafka": Race("rows to Kafka", "Debezium", to_kafka.snapshot, 5.0, memory_share=0.1),
     "kafka-backlog": Race("changes to Kafka", "Debezium", to_kafka.backlog, 5.0, memory_share=0.1),
     "mariadb": Race("rows to MariaDB", "bare LOAD DATA", to_mariadb.copy, 0.9),

@@ -103,9 +103,7 @@ def backlog(program: Path, workload: Workload, number: int) -> Round:
 
         def rowtide() -> Sample:
             databases.settle()
-            # Rowtide writes tables independently, so one's last change says nothing of the others.
-            is_enough = workload.table_count == 1
-            return pipeline.catch_up(workload.last_change_is_visible if is_enough else None)
+            return pipeline.catch_up(workload.last_change_is_visible)
 
         def peer() -> Sample:
             databases.settle()

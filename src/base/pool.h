@@ -36,9 +36,17 @@ class Pool {
     idle_.reserve(capacity);
   }
 
-  // Waits for a free place. A thread that holds a lease must not wait for a second.
-  Lease lease(Stop stop) {
-    std::unique_ptr<Connection> connection = take_place(stop);
+  // Waits for a free place. A thread that holds such a lease must not wait for a second.
+  Lease lease(Stop stop) { return lend(take_place(0, stop), stop); }
+
+  // For a holder that may need a lease() as well. These never take the last place, so that one
+  // always comes free.
+  Lease lease_for_long(Stop stop) { return lend(take_place(1, stop), stop); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Lease lend(std::unique_ptr<Connection> connection, Stop stop) {
     try {
       if (!connection || !connection->reusable()) connection = open_(stop);
     } catch (...) {
@@ -48,17 +56,15 @@ class Pool {
     return Lease(connection.release(), GiveBack{this});
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
-
   struct Idle {
     std::unique_ptr<Connection> connection;
     Clock::time_point since;
   };
 
-  std::unique_ptr<Connection> take_place(Stop stop) {
+  std::unique_ptr<Connection> take_place(std::size_t places_to_leave, Stop stop) {
     Lock lock(mutex_);
-    if (!place_freed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return free_places_ > 0; }))
+    if (!place_freed_.wait(lock, stop,
+                           [&]() REQUIRES(mutex_) { return free_places_ > places_to_leave; }))
       throw Cancelled{};
     --free_places_;
     if (idle_.empty()) return nullptr;
@@ -72,7 +78,7 @@ class Pool {
     const Lock lock(mutex_);
     if (connection) idle_.push_back({std::move(connection), Clock::now()});
     ++free_places_;
-    place_freed_.notify_one();
+    place_freed_.notify_all();
   }
 
   void close_unused() {

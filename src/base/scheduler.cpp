@@ -31,7 +31,7 @@ void Scheduler::withdraw(Task& task) {
   stepped_.wait(lock, [&] { return state.stage != TaskState::Stage::running; });
   if (state.stage == TaskState::Stage::delayed) delays_.erase(state.delay);
   std::erase(ready_, &task);
-  std::erase(awaiting_long_turn_, &task);
+  awaiting_long_turn_.erase(state.place);
   tasks_.erase(&task);
 }
 
@@ -42,27 +42,37 @@ void Scheduler::request_step(Task& task, bool hurried) {
     state.woken = true;
     state.hurried |= hurried;
   } else if (state.stage == TaskState::Stage::asleep) {
-    enqueue(task, ready_);
+    enqueue(task);
+  } else if (state.stage == TaskState::Stage::awaiting_long_turn) {
+    awaiting_long_turn_.erase(state.place);
+    enqueue(task);
   } else if (state.stage == TaskState::Stage::delayed && hurried) {
     delays_.erase(state.delay);
-    enqueue(task, ready_);
+    enqueue(task);
   }
   add_workers();
 }
 
-void Scheduler::enqueue(Task& task, std::deque<Task*>& queue) {
+void Scheduler::enqueue(Task& task) {
   tasks_[&task].stage = TaskState::Stage::queued;
-  queue.push_back(&task);
+  ready_.push_back(&task);
   changed_.notify_one();
 }
 
 void Scheduler::schedule(Task& task, Task::Next next) {
   TaskState& state = tasks_[&task];
+  if (next.when != Task::When::in_long_turn) {
+    state.place = 0;
+  } else if (state.place == 0) {
+    state.place = ++last_place_;
+  }
   if (state.stop.stop_requested()) {
     state.stage = TaskState::Stage::asleep;
     stepped_.notify_all();
-  } else if (next.when == Task::When::in_long_turn) {
-    enqueue(task, awaiting_long_turn_);
+  } else if (next.when == Task::When::in_long_turn && !state.woken) {
+    state.stage = TaskState::Stage::awaiting_long_turn;
+    awaiting_long_turn_.emplace(state.place, &task);
+    changed_.notify_one();
   } else if (next.when == Task::When::on_wake && !state.woken) {
     state.stage = TaskState::Stage::asleep;
   } else if (next.when == Task::When::after_delay && !state.hurried) {
@@ -70,7 +80,7 @@ void Scheduler::schedule(Task& task, Task::Next next) {
     state.delay = delays_.emplace(Clock::now() + next.delay, &task);
     changed_.notify_all();  // Idle threads must learn of the new deadline.
   } else {
-    enqueue(task, ready_);
+    enqueue(task);
   }
 }
 
@@ -93,15 +103,24 @@ void Scheduler::add_workers() {
   }
 }
 
+Task* Scheduler::take_next() {
+  if (free_long_turns_ > 0 && !awaiting_long_turn_.empty()) {
+    return awaiting_long_turn_.extract(awaiting_long_turn_.begin()).mapped();
+  }
+  if (ready_.empty()) return nullptr;
+  Task* const first = ready_.front();
+  ready_.pop_front();
+  return first;
+}
+
 void Scheduler::work(Stop stop) {
   Lock lock(mutex_);
   while (!stop.stop_requested()) {
     while (!delays_.empty() && delays_.begin()->first <= Clock::now()) {
-      enqueue(*delays_.extract(delays_.begin()).mapped(), ready_);
+      enqueue(*delays_.extract(delays_.begin()).mapped());
     }
-    const bool long_turn = free_long_turns_ > 0 && !awaiting_long_turn_.empty();
-    std::deque<Task*>& queue = long_turn ? awaiting_long_turn_ : ready_;
-    if (queue.empty()) {
+    Task* const next_task = take_next();
+    if (next_task == nullptr) {
       const bool is_spare = workers_.size() > workers_needed();
       if (is_spare && Clock::now() >= shrinks_at_) {
         const auto self =
@@ -117,9 +136,10 @@ void Scheduler::work(Stop stop) {
       continue;
     }
 
-    Task& task = *queue.front();
-    queue.pop_front();
+    Task& task = *next_task;
     TaskState& state = tasks_[&task];
+    const bool long_turn = state.place != 0 && free_long_turns_ > 0;
+    if (long_turn) state.place = 0;
     state.stage = TaskState::Stage::running;
     state.woken = false;
     state.hurried = false;

@@ -21,9 +21,11 @@ class Task {
  public:
   enum class When : std::uint8_t {
     now,
-    in_long_turn,  // The next step may take hours, as a copy does.
-    on_wake,       // After Scheduler::wake() or hurry().
-    after_delay,   // Or sooner, after Scheduler::hurry().
+    // The next step may take hours, as a copy does. A wake meanwhile brings an ordinary step, and
+    // the task keeps its place in the queue if it asks again.
+    in_long_turn,
+    on_wake,      // After Scheduler::wake() or hurry().
+    after_delay,  // Or sooner, after Scheduler::hurry().
   };
 
   struct Next {
@@ -70,18 +72,20 @@ class Scheduler {
   using Delays = std::multimap<Clock::time_point, Task*>;
 
   struct TaskState {
-    enum class Stage : std::uint8_t { asleep, queued, running, delayed };
+    enum class Stage : std::uint8_t { asleep, queued, awaiting_long_turn, running, delayed };
 
     Stage stage = Stage::asleep;
     bool woken = false;  // During the present step, as is `hurried`.
     bool hurried = false;
     Delays::iterator delay;
-    std::stop_source stop;  // Used without the lock, so never assigned.
+    std::uint64_t place = 0;  // In the queue for long turns, or 0.
+    std::stop_source stop;    // Used without the lock, so never assigned.
   };
 
   void request_step(Task& task, bool hurried);
   void work(Stop stop);
-  void enqueue(Task& task, std::deque<Task*>& queue) REQUIRES(mutex_);
+  void enqueue(Task& task) REQUIRES(mutex_);
+  Task* take_next() REQUIRES(mutex_);
   void schedule(Task& task, Task::Next next) REQUIRES(mutex_);
   std::size_t workers_needed() const REQUIRES(mutex_);
   void add_workers() REQUIRES(mutex_);
@@ -96,7 +100,8 @@ class Scheduler {
   ConditionVariable stepped_;
   std::unordered_map<Task*, TaskState> tasks_ GUARDED_BY(mutex_);
   std::deque<Task*> ready_ GUARDED_BY(mutex_);
-  std::deque<Task*> awaiting_long_turn_ GUARDED_BY(mutex_);
+  std::map<std::uint64_t, Task*> awaiting_long_turn_ GUARDED_BY(mutex_);  // By place.
+  std::uint64_t last_place_ GUARDED_BY(mutex_) = 0;
   Delays delays_ GUARDED_BY(mutex_);
   std::size_t free_long_turns_ GUARDED_BY(mutex_);
   std::size_t running_steps_ GUARDED_BY(mutex_) = 0;

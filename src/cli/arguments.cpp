@@ -1,10 +1,10 @@
 #include "cli/arguments.h"
 
 #include <absl/strings/str_split.h>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+
 #include <algorithm>
 
 namespace rowtide::cli {
@@ -283,6 +283,10 @@ class Parser {
     app.add_option("--to", arguments_.flags.to, "A target; may be repeated")
         ->type_name("URL")
         ->allow_extra_args(false);
+    app.add_option("--exclude", arguments_.flags.exclude,
+                   "A table, or schema.*, that the wildcards leave out; may be repeated")
+        ->type_name("TABLE")
+        ->allow_extra_args(false);
     app.add_option("--name", arguments_.flags.name, "The pipeline's name, with --from and --to");
     add_connector_options(app);
     add_timeout(app);
@@ -318,6 +322,8 @@ class Parser {
     }
     if (operands_.empty()) throw_usage("Give a pipeline file, or --from, --to and tables.");
     if (!flags.name.empty()) throw_usage("--name goes with --from and --to. A file has `name:`.");
+    if (!flags.exclude.empty())
+      throw_usage("--exclude goes with --from and --to. A file's wildcard has `exclude:`.");
     arguments_.file = operands_.front();
     arguments_.tables.assign(operands_.begin() + 1, operands_.end());
     const Command command = arguments_.command;

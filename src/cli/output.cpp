@@ -49,6 +49,10 @@ Exit report_failure(std::span<const Problem> problems, bool json) {
   return hub::is_bad_input(problems) ? Exit::usage : Exit::failed;
 }
 
+bool is_out_of_step(const Json& entity) {
+  return entity.at("state") == "active" && entity.value("in_step", Json()) == false;
+}
+
 Exit report_statuses(const Json& result, bool json) {
   std::uint64_t quarantined = 0;
   for (const Json& entity : result.at("entities")) {
@@ -61,6 +65,7 @@ Exit report_statuses(const Json& result, bool json) {
         entity.at("reason").is_null() ? "" : " (" + entity.at("reason").get<std::string>() + ")",
         grouped(entity.at("rows_copied")), grouped(entity.at("changes_applied")));
     if (parked > 0) line += fmt::format(", {} in quarantine", grouped(parked));
+    if (is_out_of_step(entity)) line += ", out of step";
     for (const auto& [column, count] : entity.at("adjusted").items()) {
       line += fmt::format(", {} values of {} adjusted", grouped(count), column);
     }

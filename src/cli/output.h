@@ -28,6 +28,9 @@ std::string entity_label(const Json& entity);
 // Prints the problems that ended a command, and returns its status.
 Exit report_failure(std::span<const Problem> problems, bool json);
 
+// Of an entity's status. One that is not active is out of step as a matter of course.
+bool is_out_of_step(const Json& entity);
+
 // Prints what `run` and `resync` end with: an object with "ok" and "entities".
 Exit report_statuses(const Json& result, bool json);
 

@@ -53,6 +53,7 @@ std::string progress_text(const EntityMetrics& entity) {
   }
   if (status.quarantined > 0)
     text += fmt::format(", {} in quarantine", grouped(status.quarantined));
+  if (status.state == State::active && status.is_in_step == false) text += ", out of step";
   return text;
 }
 

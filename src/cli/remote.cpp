@@ -96,6 +96,7 @@ void print_entity(const Json& entity, const Json& common_problem) {
   if (entity.at("quarantined") != "0") {
     line += fmt::format(", {} in quarantine", grouped_count(entity.at("quarantined")));
   }
+  if (is_out_of_step(entity)) line += ", out of step";
   print_line(line);
   const Json& problem = entity.at("problem");
   if (!problem.is_null() && problem != common_problem)

@@ -150,7 +150,10 @@ SourceConfig read_source(const Element& node, FieldReader& reader) {
 TargetConfig read_target(const Element& node, FieldReader& reader) {
   auto [connector, endpoint] = read_endpoint(node, EndpointRole::target, reader);
   const bool allow_emptying = endpoint.settings.flag("allow_emptying");
-  return {node.key, connector, std::move(endpoint), allow_emptying};
+  std::optional<Atomicity> atomicity;
+  if (endpoint.settings.has("atomicity"))
+    atomicity = chosen<Atomicity>(endpoint.settings, common_target_settings(), "atomicity");
+  return {node.key, connector, std::move(endpoint), allow_emptying, atomicity};
 }
 
 }  // namespace rowtide

@@ -140,6 +140,33 @@ void name_after_connectors(std::vector<TargetConfig>& targets) {
   }
 }
 
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = absl::ascii_isalnum(byte) || c == '_' || !absl::ascii_isascii(byte);
+    pattern += is_plain ? std::string{c} : (c == '.' ? "\\." : fmt::format("\\x{:02x}", byte));
+  }
+  return pattern;
+}
+
+void exclude_tables(const std::vector<std::string>& names, std::vector<EntityConfig>& entries,
+                    Report& report) {
+  if (names.empty() || entries.empty()) return;
+  std::vector<std::string> patterns;
+  for (const std::string& name : names) {
+    report.attempt(0, [&] { patterns.push_back(exclusion_pattern(parse_table_name(name))); });
+  }
+  if (std::ranges::none_of(entries, &EntityConfig::is_wildcard)) {
+    report.add(0, "config.misplaced_key", "--exclude applies only to a wildcard.",
+               "Give one, such as 'public.*', or remove --exclude.");
+  }
+  const PatternList excluded(patterns);
+  for (EntityConfig& entry : entries) {
+    if (entry.is_wildcard()) entry.filter.tables.exclude = excluded;
+  }
+}
+
 // Uses only the hosts and databases, so that a new password or setting still finds the same state.
 std::string name_from_urls(const PipelineConfig& pipeline) {
   const auto place = [](const auto& end) {
@@ -180,6 +207,12 @@ std::string read_file(const std::filesystem::path& file) {
                   "Check that it is a pipeline file. Wildcards and `defaults` shorten one.");
   }
   return text;
+}
+
+std::string exclusion_pattern(const TableName& table) {
+  const bool takes_any_schema = table.schema.empty() || table.schema == any_schema;
+  return fmt::format("(?-i){}\\.{}", takes_any_schema ? ".*" : literal_pattern(table.schema),
+                     table.name.empty() ? ".*" : literal_pattern(table.name));
 }
 
 bool is_valid_name(std::string_view name) {
@@ -266,6 +299,7 @@ PipelineConfig load_pipeline(const PipelineFlags& flags, const LoadContext& cont
   pipeline.targets = read_targets(list_node(flags.to), reader);
   name_after_connectors(pipeline.targets);
   pipeline.entities = read_entities(list_node(flags.tables), nullptr, pipeline.targets, reader);
+  exclude_tables(flags.exclude, pipeline.entities, report);
   report.throw_if_any();
   pipeline.name = flags.name.empty() ? name_from_urls(pipeline) : flags.name;
   return pipeline;

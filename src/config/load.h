@@ -28,6 +28,8 @@ struct PipelineFlags {
   std::string from;
   std::vector<std::string> to;
   std::vector<std::string> tables;
+  // Written as `tables` are, and left out of their wildcards. A bare name is of any schema.
+  std::vector<std::string> exclude;
 };
 
 // Both throw one Error that holds every problem found, each with a code that starts "config.".
@@ -40,5 +42,9 @@ PipelineConfig load_pipeline(const Element& root, const LoadContext& context);
 // Reads a name as SQL does: orders, Public.Orders, public."Order Notes", or sales.* (see
 // EntityConfig::table). Throws Error.
 TableName parse_table_name(const std::string& text);
+
+// The pattern for `exclude.tables` that matches exactly this table, or this wildcard's tables. With
+// no schema, it matches in any.
+std::string exclusion_pattern(const TableName& table);
 
 }  // namespace rowtide

@@ -53,6 +53,7 @@ enum class OnSchemaChange : std::uint8_t { follow, hold, ignore };
 enum class OnDroppedColumn : std::uint8_t { keep, drop };
 enum class OnDroppedPartition : std::uint8_t { remove, keep };
 enum class ConflictWinner : std::uint8_t { automatic, source, target };
+enum class Atomicity : std::uint8_t { transaction, strict, table };
 enum class OnJournalFull : std::uint8_t { resync_tables, resync, wait };
 
 // One entry of `entities`, for one target, with the pipeline's `defaults` applied.
@@ -155,6 +156,8 @@ struct TargetConfig {
   const Connector* connector = nullptr;
   Endpoint endpoint;
   bool allow_emptying = true;
+  // Absent: `transaction` where the source and the target allow it, and otherwise `table`.
+  std::optional<Atomicity> atomicity;
 };
 
 // A job that a hub starts by the clock.

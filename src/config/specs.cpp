@@ -111,6 +111,12 @@ std::span<const SettingSpec> common_target_settings() {
                "entity.",
        .default_value = "true",
        .label = "Allow emptying tables"},
+      {.name = "atomicity",
+       .type = choice,
+       .help = "What readers see: whole source transactions across tables, the same with all "
+               "tables waiting for one in trouble, or whole transactions within each table. Unset, "
+               "it is `transaction` wherever the source and the target allow it.",
+       .choices = {"transaction", "strict", "table"}},
   };
   return specs;
 }

@@ -18,6 +18,26 @@ TableName whole_name(TableName table, const Source& source) {
   return table;
 }
 
+// Why the tables of an entity's target cannot change together. Empty if they can.
+std::string_view obstacle_to_groups(const Entity& entity) {
+  if (!entity.target->traits().has_transactions) return "The target has no transactions.";
+  if (!entity.source->traits().has_one_log) return "The source keeps a log for each partition.";
+  return entity.conflict_winner ? "In a two-way sync, the target has writes of its own." : "";
+}
+
+void set_atomicity(Entity& entity, const TargetConfig& target) {
+  const std::string_view obstacle = obstacle_to_groups(entity);
+  if (obstacle.empty()) {
+    entity.atomicity = target.atomicity.value_or(Atomicity::transaction);
+  } else if (target.atomicity.value_or(Atomicity::table) != Atomicity::table) {
+    entity.atomicity_fault = {
+        .code = "config.atomicity",
+        .summary = fmt::format("The tables of {} cannot change together.", target.name),
+        .cause = std::string(obstacle),
+        .fix = "Remove `atomicity` from the target, or set it to `table`."};
+  }
+}
+
 Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityConfig entry) {
   Entity entity{.inheritance = {entry.rules},
                 .source = &systems.source(),
@@ -28,9 +48,12 @@ Entity make_entity(const PipelineConfig& config, const Systems& systems, EntityC
   entity.id =
       fmt::format("{} -> {}:{}", to_string(entry.table), entry.target, to_string(entity.to));
   entity.owner = owner_name(config, entity.id);
-  entity.may_empty =
-      std::ranges::find(config.targets, entry.target, &TargetConfig::name)->allow_emptying;
+  const TargetConfig& target =
+      *std::ranges::find(config.targets, entry.target, &TargetConfig::name);
+  entity.target_connector = target.connector;
+  entity.may_empty = target.allow_emptying;
   if (config.recursion_protection) entity.conflict_winner = config.conflict_winner;
+  set_atomicity(entity, target);
   entity.config = std::move(entry);
   return entity;
 }
@@ -83,13 +106,14 @@ Systems::Systems(const PipelineConfig& config, WriteClock* clock) {
   bool feeds_events = false;
   std::vector<HiddenColumns> hidden_by_targets;
   for (const TargetConfig& target : config.targets) {
-    auto& made = targets_[target.name] =
-        target.connector->make_target({.endpoint = target.endpoint,
-                                       .pipeline = config.name,
-                                       .clock = clock,
-                                       .marks_writes = config.recursion_protection,
-                                       .source = source.connector,
-                                       .source_database = source.endpoint.database});
+    auto& made = targets_[target.name] = target.connector->make_target(
+        {.endpoint = target.endpoint,
+         .pipeline = config.name,
+         .clock = clock,
+         .marks_writes = config.recursion_protection,
+         .may_keep_foreign_keys = target.atomicity == Atomicity::strict,
+         .source = source.connector,
+         .source_database = source.endpoint.database});
     watches_[target.name] = std::make_unique<TargetWatch>(*made);
     if (const EventTarget* events = made->events()) {
       feeds_events = true;
@@ -179,15 +203,21 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
   return entities;
 }
 
-std::optional<EntityRecord> record_of(const Entity& entity, std::span<const Entity> entities,
-                                      std::span<const EntityRecord> records) {
-  auto found = std::ranges::find(records, entity.id, &EntityRecord::id);
-  if (found != records.end()) return *found;
-  found = std::ranges::find_if(records, [&](const EntityRecord& record) {
-    return record.target == entity.config.target && record.table == entity.config.table &&
-           std::ranges::find(entities, record.id, &Entity::id) == entities.end();
-  });
-  if (found == records.end()) return std::nullopt;
+RecordFinder::RecordFinder(std::span<const Entity> entities,
+                           std::span<const EntityRecord> records) {
+  std::set<std::string_view> ids;
+  for (const Entity& entity : entities) ids.insert(entity.id);
+  for (const EntityRecord& record : records) {
+    by_id_.emplace(record.id, &record);
+    if (!ids.contains(record.id)) orphans_.emplace(EntityKey{record.table, record.target}, &record);
+  }
+}
+
+std::optional<EntityRecord> RecordFinder::of(const Entity& entity) const {
+  if (const auto own = by_id_.find(entity.id); own != by_id_.end()) return *own->second;
+  const auto orphan = orphans_.find(entity.key());
+  if (orphan == orphans_.end()) return std::nullopt;
+  const EntityRecord* found = orphan->second;
   return EntityRecord{.id = entity.id,
                       .target = found->target,
                       .table = found->table,

@@ -63,8 +63,11 @@ struct Entity {
   bool may_empty = true;
   std::optional<ConflictWinner> conflict_winner;  // Only under `recursion_protection`.
   std::optional<Problem> clash;  // Its target table is taken, and the user did not ask to share.
+  Atomicity atomicity = Atomicity::table;
+  std::optional<Problem> atomicity_fault;  // The user asked for more than the two ends can give.
   DesiredState desired;
 
+  const Connector* target_connector = nullptr;
   Source* source = nullptr;
   Target* target = nullptr;
   TargetWatch* target_watch = nullptr;
@@ -72,6 +75,11 @@ struct Entity {
 
   // Its target keeps a table's present rows. If not, it takes each change as an event.
   bool keeps_rows() const { return target->tables() != nullptr; }
+  // A two-way sync settles each batch's conflicts after committing it, so it cannot.
+  bool applies_whole_transactions() const {
+    return target->traits().has_transactions && !conflict_winner;
+  }
+  bool is_grouped() const { return atomicity != Atomicity::table; }
   // Tells a target of events how the entity's copy stands. Never waits.
   void note_copy(EventTarget::CopyStage stage) const {
     if (EventTarget* events = target->events()) events->note_copy(owner, config.table, stage);
@@ -107,9 +115,18 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
 // The key of an entry of `entities`, whose table may lack its schema.
 EntityKey key_of(const EntityConfig& entry, const Source& source);
 
-// An entity's own record, or else the one that it had before its `to` changed, under the new id.
-std::optional<EntityRecord> record_of(const Entity& entity, std::span<const Entity> entities,
-                                      std::span<const EntityRecord> records);
+// Finds an entity's own record, or else the one that it had before its `to` changed, under the new
+// id.
+class RecordFinder {
+ public:
+  // Borrows `records`.
+  RecordFinder(std::span<const Entity> entities, std::span<const EntityRecord> records);
+  std::optional<EntityRecord> of(const Entity& entity) const;
+
+ private:
+  std::map<std::string_view, const EntityRecord*> by_id_;
+  std::map<EntityKey, const EntityRecord*> orphans_;  // Those of no present entity.
+};
 
 // Throws Error "source.table_missing".
 TableSchema describe_source_table(const Entity& entity, Stop stop);

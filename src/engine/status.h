@@ -29,6 +29,9 @@ struct EntityStatus {
   std::optional<Problem> problem;
   std::vector<Problem> warnings;
   std::string resync_reason;
+  // Whether its table shows the same moment of the source as the others of its group. Absent if it
+  // belongs to none.
+  std::optional<bool> is_in_step;
   std::uint64_t quarantined = 0;
   // How old the last change was when it reached the target. Zero while there is none to apply.
   std::chrono::milliseconds lag{0};

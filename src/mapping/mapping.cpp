@@ -175,13 +175,17 @@ class MappingBuilder {
         all_found = false;
       }
     }
-    if (all_found && mapping_.selection.needs_key &&
-        std::ranges::none_of(key_, &Candidate::source)) {
+    const bool has_key = std::ranges::any_of(key_, &Candidate::source);
+    mapping_.is_reloaded =
+        request_.may_reload && request_.rules.key.empty() && (!has_key || source_.hides_edits);
+    mapping_.selection.is_reloaded = mapping_.target.is_reloaded = mapping_.is_reloaded;
+    if (all_found && mapping_.selection.needs_key && !has_key && !mapping_.is_reloaded) {
       const std::string table = to_string(source_.name);
       fail({.code = "mapping.no_key",
             .summary = fmt::format("{} has no key, so its rows cannot be told apart.", table),
-            .fix = fmt::format("Give it a primary key. Or name columns that identify a row in the "
-                               "entity's `key:`, and run ALTER TABLE {} REPLICA IDENTITY FULL.",
+            .fix = fmt::format("Give it a primary key, or leave it out. Or name columns that "
+                               "identify a row in the entity's `key:`, and run ALTER TABLE {} "
+                               "REPLICA IDENTITY FULL.",
                                table)});
     }
     for (Candidate& candidate : candidates_) {
@@ -326,6 +330,8 @@ class MappingBuilder {
       if (part->input) mapping_.selection.key.push_back(*part->input);
       if (part->output) mapping_.target.key.push_back(*part->output);
     }
+    // Constants alone make no key. They still mark the entity's rows.
+    if (mapping_.is_reloaded && mapping_.selection.key.empty()) mapping_.target.key.clear();
   }
 
   void check_names_differ() {

@@ -25,6 +25,9 @@ struct Mapping {
   Selection selection;
   // The source never lets two rows share the key, even in the middle of a statement.
   bool key_is_enforced = true;
+  // The log cannot name the table's rows by a key, because it has none or no replica identity. So
+  // where the log does not give a whole row, all rows are replaced from a snapshot.
+  bool is_reloaded = false;
   std::string where;
 
   TableMapping target;
@@ -43,6 +46,7 @@ struct MappingRequest {
   const std::optional<TargetTable>& existing;
   // Other entities write to the same target table, so constant columns join the key and the scope.
   bool shares_table = false;
+  bool may_reload = false;  // If not, a table with no key is refused.
 };
 
 // Applies the user's rules and proposes the rest. What is wrong with the rules is reported in

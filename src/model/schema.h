@@ -89,9 +89,16 @@ struct TableSchema {
   bool holds_documents = false;
   // The log has each partition's rows in that partition's own order of columns.
   bool is_partitioned = false;
+  // The log can carry only the inserts and truncations of some part of the table. If so, `edits`
+  // differs, within seconds, once a row there has been updated or deleted.
+  bool hides_edits = false;
+  std::string edits;
+  // The Moment::visible of this description. Empty where the source cannot tell.
+  std::string seen;
 
   // Whether the name, columns, keys and revision are equal.
   bool same_as(const TableSchema& other) const;
+  bool operator==(const TableSchema& other) const { return same_as(other); }
 
   // Null if there is none.
   const Column* column(std::string_view column_name) const;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -67,6 +68,9 @@ class ChangeSink {
   // Delivers a token that was given to ChangeLog::emit_watermark().
   virtual void watermark(std::string_view token) = 0;
   virtual void commit() = 0;
+
+  // Whether the stream should return from read() after the transaction in hand.
+  virtual bool has_enough() const { return false; }
 };
 
 // A connection to the log. One thread at a time. After it throws, open another.
@@ -84,6 +88,13 @@ class ChangeStream {
   // Where partitions interleave, a large transaction is delivered in several parts. Returns whether
   // position() lies before parts that were delivered, which a new stream would send again.
   virtual bool is_ahead_of_position() const { return false; }
+
+  // Where each change is delivered and committed by itself: whether more may come that the source
+  // committed together with the last.
+  virtual bool is_within_transaction() const { return false; }
+
+  // Whether it delivers nothing more, and a new stream must go on from position().
+  virtual bool has_ended() const { return false; }
 
   // Lets the source discard its log up to a position() that is now durable.
   virtual void confirm(const Position& position, Stop stop) = 0;
@@ -133,7 +144,11 @@ class ChangeLog {
   // It leaves out a table that is missing, or that could not be logged without harm to the
   // application (it has no usable replica identity); Source::check() says why. It also leaves out a
   // table that another session has locked, and then returns false so that the caller tries again.
-  virtual bool publish(std::span<const TableName> tables, Stop stop) = 0;
+  //
+  // Of those of `tables` that are `reloaded`, it has the log carry at least the inserts and
+  // truncations.
+  virtual bool publish(std::span<const TableName> tables, const std::set<TableName>& reloaded,
+                       Stop stop) = 0;
   // Makes the source keep its log for this pipeline from now on, in place of the `earlier` hold.
   // Call it after the first publish(). It never replaces another reader's hold. The result's
   // `reached` is the position to stream from.

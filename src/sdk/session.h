@@ -18,7 +18,7 @@ namespace rowtide {
 //
 // Once any call of the session or of its writers has thrown, the session has dropped whatever it
 // could of the work since the last commit, and holds no connection. Some of that work may have
-// landed all the same.
+// landed all the same. See SessionOptions::is_atomic for the one exception.
 template <typename Writer>
 class Session {
  public:

@@ -29,6 +29,11 @@ struct SourceTraits {
   bool takes_over = false;
   // An update's new row lacks only values that the update did not change.
   bool logs_all_changed_values = false;
+  // One log has the transactions of all tables, whole and in the order of their commits. A
+  // watermark for any table then covers them all.
+  bool has_one_log = false;
+  // SourceCatalog::describe() takes little longer for hundreds of tables than for one.
+  bool describes_in_bulk = false;
 };
 
 // Runs statements that a user has written, such as a heartbeat's.

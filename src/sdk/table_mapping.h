@@ -54,7 +54,8 @@ struct TableMapping {
   std::vector<Constant> scope;
   // Other entities fill the table's children (see TargetTable), so their rows are not this one's.
   bool omits_children = false;
-  Settings settings;  // Connector::table_settings.
+  bool is_reloaded = false;  // See Mapping::is_reloaded.
+  Settings settings;         // Connector::table_settings.
   // What create() leaves on a table that it makes, so that the entity knows the table again when
   // its state is lost. Up to 64 lower-case letters, digits and dots. Empty: it leaves none.
   std::string signature;

@@ -24,6 +24,7 @@ struct Selection {
   std::vector<Column> columns;   // Rows come back in this order.
   std::vector<std::size_t> key;  // Indexes into `columns`.
   bool needs_key = true;         // If so, an empty `key` has already failed a check.
+  bool is_reloaded = false;      // The log need not identify its rows. See Mapping::is_reloaded.
   // For inferred columns: the names of the table's columns that are not selected. A read that meets
   // a field in neither list throws NewColumns. If absent, a read ignores such a field.
   std::optional<std::vector<std::string>> unselected;
@@ -93,8 +94,11 @@ class TableReader {
  public:
   virtual ~TableReader() = default;
 
-  // Returns once every transaction that had begun to write has ended and is visible.
-  virtual void wait_for_open_transactions(const WaitReporter& waiting, Stop stop) = 0;
+  // Returns once every transaction that had begun to write to the table has ended and is visible.
+  virtual void wait_for_writers(const TableName& table, const WaitReporter& waiting, Stop stop) = 0;
+
+  // Returns once reads see these transactions, which the log has shown.
+  virtual void await_visible(std::span<const std::uint64_t> /*transactions*/, Stop /*stop*/) {}
   // The snapshot must not outlive the source.
   virtual std::unique_ptr<Snapshot> open_snapshot(Consistency consistency, Stop stop) = 0;
   // Reads the current rows that have these keys, in any order, once `transactions` are visible.

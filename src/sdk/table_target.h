@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -23,6 +24,9 @@ namespace rowtide {
 enum class WriteMethod : std::uint8_t { automatic, standard, bulk };
 
 // Keys to delete and whole rows to put. No key appears twice, and no cell is `unchanged`.
+//
+// In a table with no key, `deletes` are whole rows, and each takes one equal row if there is one.
+// NULL equals NULL. Each of `inserts` adds a row, and there are no `upserts`.
 struct WriteBatch {
   Rows deletes;
   // Both kinds of put replace any row with the same key. The split is a hint for speed: the
@@ -83,18 +87,61 @@ class TableWriter {
   virtual void truncate(Stop stop) = 0;
 };
 
-using TableSession = Session<TableWriter>;
+// A write has waited for a lock for as long as it may. The session has dropped its transaction.
+class TableLocked : public Error {
+ public:
+  using Error::Error;
+};
+
+// An atomic session has had to roll back, though no table is in trouble. The same writes may be
+// made again at once. With Retry::without_row, a row of the write in hand is the cause.
+class TransactionLost : public Error {
+ public:
+  using Error::Error;
+};
+
+// open_writer() may be called while another thread uses the session.
+class TableSession : public Session<TableWriter> {
+ public:
+  // Undoes the writes since the last commit, where the target has transactions.
+  virtual void rollback(Stop /*stop*/) {}
+
+  // Later transactions throw TableLocked once they have waited about this long for a lock. Zero
+  // restores the target's own setting.
+  virtual void limit_lock_waits(std::chrono::milliseconds /*limit*/) {}
+};
+
+inline constexpr std::string_view checkpoint_table_name = "_rowtide_checkpoints";
+
+// Keeps the checkpoint of a table with no key on the target. Writing such a table's changes twice
+// would double them, so only the target can tell whether a commit has landed.
+class TargetCheckpoint {
+ public:
+  virtual ~TargetCheckpoint() = default;
+
+  // After a fence: the last checkpoint that was committed, or an empty string. The table then has
+  // exactly the writes that were committed with it or before it.
+  virtual std::string recover(Stop stop) = 0;
+
+  // To call just before the session commits.
+  virtual void save(std::string_view checkpoint, Stop stop) = 0;
+};
 
 struct SessionOptions {
   // Its writes carry the pipeline's mark, by which a source that reads this system's log can tell
   // them from others. Set only where Connector::marks_writes and TargetOptions::marks_writes are.
   bool is_marked = false;
+  // Readers see nothing of its writes before the commit, and then all of them. An Error with
+  // Retry::without_row undoes only the write that threw it. Where the target has no transactions,
+  // this holds only for a truncate and the inserts that follow it, to a table that is reloaded.
+  bool is_atomic = false;
 };
 
 // Reads one target table back. One thread at a time.
 //
 // Its rows are in stored form: an address, then a cell for each mapped column. Both are bytes that
-// only the connector understands, equal exactly when the stored keys or values are.
+// only the connector understands, equal exactly when the stored keys or values are. On a target
+// with transactions, the stored form of plain text is that text.
 class Reader {
  public:
   enum class Detail : std::uint8_t { addresses, rows };
@@ -133,6 +180,13 @@ class TableTarget {
   // Asks the server nothing.
   virtual std::unique_ptr<TableSession> open_session(const SessionOptions& options) = 0;
   virtual std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) = 0;
+
+  // For a target with no transactions, which must keep the checkpoint in its own way. If this gives
+  // null, the engine keeps it in an ordinary table. `writer` is of the table itself, and outlives
+  // the result.
+  virtual std::unique_ptr<TargetCheckpoint> open_checkpoint(TableWriter& /*writer*/) {
+    return nullptr;
+  }
 
   // Removes what writers made for their own use, such as a staging table, and names each thing.
   // `owner` is the entity's TableMapping::owner. Never touches its table. Safe to repeat.

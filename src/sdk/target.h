@@ -35,6 +35,8 @@ struct TargetOptions {
   WriteClock* clock = nullptr;
   // Some of its sessions will be marked (see SessionOptions), so its checks cover that too.
   bool marks_writes = false;
+  // All of its tables change together, so their foreign keys may stay in force.
+  bool may_keep_foreign_keys = false;
   // The system and the database that the rows come from. Null and empty while there is no source,
   // as when a user tests a target's connection alone.
   const Connector* source = nullptr;
@@ -49,6 +51,12 @@ struct TargetTraits {
   std::chrono::milliseconds least_interval{};
   // WriteMethod::bulk differs from standard.
   bool has_bulk_writes = false;
+  // See SessionOptions::is_atomic.
+  bool has_transactions = false;
+  // It takes a mapping with no key, and can replace all of a table's rows in one step.
+  bool reloads_tables = false;
+  // TargetCatalog::describe() takes little longer for hundreds of tables than for one.
+  bool describes_in_bulk = false;
 };
 
 // A system that tables are copied to. Each of its roles has an interface, which lives as long as

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,18 @@ struct TargetTable {
   // run, and is empty where nothing does.
   std::string server;
   std::vector<TableName> children;  // Tables that inherit from it, whose rows it shows as its own.
+  // While this lasts, the target may answer for the table from what describe() read.
+  std::shared_ptr<const void> reading;
+};
+
+// The foreign keys of a table, where they stay in force for Rowtide's writes. A row that breaks one
+// is refused as a conflict, and so is a delete that would cascade.
+struct References {
+  std::vector<TableName> parents;  // The other tables that it refers to.
+  int depth = 0;                   // More than that of each of its parents.
+  bool is_referenced = false;      // By any table, even itself.
+
+  bool any() const { return !parents.empty() || is_referenced; }
 };
 
 // What a target has to say about a mapping before anything is written.
@@ -49,6 +62,7 @@ struct TargetPlan {
   std::vector<std::string> ddl;     // What create() would run.
   std::vector<std::string> grants;  // Statements that give all the rights that the entity needs.
   std::vector<Note> notes;
+  References references;
   // Differs when the same source row would be stored under another key or in another form.
   std::string fingerprint;
   // Why no Alteration can make the table fit, where the target could drop it instead. `ddl`

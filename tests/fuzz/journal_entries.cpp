@@ -18,7 +18,7 @@ class Rewriter final : public EntryVisitor {
   static std::string rewritten(std::string_view entry) {
     Rewriter rewriter;
     read_entry(entry, rewriter);
-    return rewriter.writer_.take_all();
+    return rewriter.writer_.take_all(read_entry_header(entry).cut);
   }
 
  private:
@@ -49,7 +49,7 @@ class Rewriter final : public EntryVisitor {
 // Whether it ends a transaction follows from the writer's calls, and not from its records.
 std::string_view records_of(std::string_view entry) {
   Unpacker in(entry);
-  for (int field = 0; field < 3; ++field) in.number();
+  for (int field = 0; field < 4; ++field) in.number();
   return in.rest();
 }
 
@@ -62,6 +62,7 @@ void fuzz(Input& input) {
   const std::string twice = Rewriter::rewritten(once);
   require(records_of(twice) == records_of(once));
   require(read_entry_header(twice).cells == read_entry_header(once).cells);
+  require(read_entry_header(twice).cut == read_entry_header(once).cut);
 }
 
 }  // namespace rowtide

@@ -582,6 +582,8 @@ export interface components {
         rows_expected: string;
         seconds_left: number | null;
       } | null;
+      /** @description Whether it shows the same moment as its group. Null if it is in none. */
+      in_step: boolean | null;
       lag_ms: number;
       per_second: number;
       problem: components["schemas"]["Problem"] | null;

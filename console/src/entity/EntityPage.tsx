@@ -49,6 +49,7 @@ function Checkpoint({ status, entity }: Props) {
             "Source read up to",
             <code key="position">{status.position}</code>,
           ],
+          entity.in_step === false && ["In step with the other tables", "No"],
           entity.resync_reason !== null && ["Reason for resync", entity.resync_reason],
           adjusted.length > 0 && ["Values adjusted to fit", adjusted.join(", ")],
         ]}

@@ -58,6 +58,9 @@ function Doing({ entity }: { entity: Entity }) {
       <span className="muted truncate">
         {entity.state === "hold" ? holdReason(entity) : plural(entity.changes_applied, "change")}
       </span>
+      {entity.state === "active" && entity.in_step === false && (
+        <Badge tone="warning">Out of step</Badge>
+      )}
       {quarantined !== "0" && <Badge tone="warning">{count(quarantined)} quarantined</Badge>}
       {warnings.length > 0 && <Badge tone="warning">{plural(warnings.length, "warning")}</Badge>}
     </Row>

@@ -75,9 +75,10 @@ Reply create_tables(ManagedPipeline& pipeline, Call& call) {
   const Preflight preflight = supervisor::require_fit(
       proposed_entities(draft, call), pipeline.stored.state(), Purpose::copy_only, call.stop);
   Json ran = Json::array();
-  for (const auto& [entity, table_plan, checks] : preflight.entities) {
+  for (const Preflight::EntityPlan& plan : preflight.entities) {
+    const std::optional<TablePlan>& table_plan = plan.table_plan;
     if (!table_plan || !table_plan->saved_schema.target_identity.empty()) continue;
-    entity.target->catalog().create(table_plan->mapping.target, call.stop);
+    plan.entity.target->catalog().create(table_plan->mapping.target, call.stop);
     for (const std::string& statement : table_plan->target.ddl) ran.push_back(statement);
   }
   return Reply::json({{"ran", ran}});

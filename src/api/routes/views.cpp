@@ -80,6 +80,8 @@ Schema entity_schema() {
                  {"quarantined", count()},
                  {"adjusted", map(count()), "Uses of `if_unfit`, by target column."},
                  {"resync_reason", string().or_null()},
+                 {"in_step", boolean().or_null(),
+                  "Whether it shows the same moment as its group. Null if it is in none."},
                  {"problem", problem().or_null()},
                  {"warnings", array(problem())},
                  {"copy", progress.or_null(), "While it is copying."},
@@ -103,13 +105,14 @@ std::string entity_text(const EntityMetrics& entity) {
   return fmt::format(
       R"({{"table":{},"target":{},"to":{},"state":"{}","reason":{},"rows_copied":"{}",)"
       R"("changes_applied":"{}","conflicts":"{}",)"
-      R"("quarantined":"{}","adjusted":{},"resync_reason":{},"problem":{},)"
+      R"("quarantined":"{}","adjusted":{},"resync_reason":{},"in_step":{},"problem":{},)"
       R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}"}})",
       text(to_string(status.table)), text(status.target), text(to_string(status.to)),
       to_string(status.state), text_if(status.state == State::hold, to_string(status.reason)),
       status.rows_copied, status.changes_applied, status.conflicts, status.quarantined,
       adjusted.empty() ? "{}" : text(adjusted),
       text_if(!status.resync_reason.empty(), status.resync_reason),
+      text_if(status.is_in_step.has_value(), status.is_in_step.value_or(false)),
       status.problem ? text(*status.problem) : "null",
       status.warnings.empty() ? "[]" : text(status.warnings),
       status.state == State::copying ? text(progress_view(entity)) : "null",

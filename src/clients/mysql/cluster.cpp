@@ -15,6 +15,10 @@ constexpr std::size_t scan_connections = 2;
 // For this long, a host that has failed is tried last.
 constexpr std::chrono::seconds time_tried_last{30};
 
+std::size_t work_connections(const Endpoint& endpoint) {
+  return static_cast<std::size_t>(endpoint.settings.integer("max_connections")) - scan_connections;
+}
+
 }  // namespace
 
 Cluster::Cluster(Endpoint endpoint, const Dialect& expected)
@@ -22,9 +26,7 @@ Cluster::Cluster(Endpoint endpoint, const Dialect& expected)
       dialect_(&expected),
       down_until_(endpoint_.hosts.size()),
       addresses_(endpoint_.hosts.size()),
-      work_(static_cast<std::size_t>(endpoint_.settings.integer("max_connections")) -
-                scan_connections,
-            [this](Stop stop) { return connect(stop); }),
+      work_(work_connections(endpoint_), [this](Stop stop) { return connect(stop); }),
       scans_(scan_connections, [this](Stop stop) { return connect(stop); }) {}
 
 std::unique_ptr<Connection> Cluster::connect(Stop stop) {
@@ -71,6 +73,14 @@ std::unique_ptr<Connection> Cluster::connect_to(std::size_t host, Stop stop) {
     throw;
   }
 }
+
+Cluster::Lease Cluster::lease(Stop stop) {
+  Lease connection = work_.lease(stop);
+  connection->limit_lock_waits({}, stop);
+  return connection;
+}
+
+std::size_t Cluster::most_long_leases() const { return work_connections(endpoint_) - 1; }
 
 void Cluster::on_each_host(const std::function<void(Connection&)>& work, Stop stop) {
   bool reached_one = false;

@@ -26,7 +26,12 @@ class Cluster {
   // Opens a connection outside the pools, to the host whose turn it is or else to the next that
   // works.
   std::unique_ptr<Connection> connect(Stop stop);
-  Lease lease(Stop stop) { return work_.lease(stop); }
+  // The connection waits for locks as long as `lock_timeout` says.
+  Lease lease(Stop stop);
+  // See Pool::lease_for_long(). The holder sets the connection's limit on waits for locks.
+  Lease lease_for_long(Stop stop) { return work_.lease_for_long(stop); }
+  // How many of those can be held at once.
+  std::size_t most_long_leases() const;
   // From a pool of their own, so that long scans cannot starve writers.
   Lease lease_for_scan(Stop stop) { return scans_.lease(stop); }
 

@@ -139,6 +139,13 @@ void serve_only(MYSQL* handle, std::optional<std::string_view>& file) {
       handle, open, read, [](void* /*state*/) {}, explain, &file);
 }
 
+std::string lock_assignments(const Traits& traits, std::chrono::seconds limit) {
+  const auto assign = [&](std::string_view name) {
+    return fmt::format("{} = {}", name, limit.count());
+  };
+  return sql::list(traits.lock_timeouts, assign, ", SESSION ");
+}
+
 std::int64_t whole_seconds(const Settings& settings, std::string_view name) {
   return std::chrono::ceil<std::chrono::seconds>(settings.duration(name)).count();
 }
@@ -281,6 +288,16 @@ std::vector<Diagnostic> Connection::warnings(Stop stop) {
   return all;
 }
 
+void Connection::limit_lock_waits(std::chrono::milliseconds limit, Stop stop) {
+  const std::chrono::seconds wanted =
+      limit.count() == 0
+          ? usual_lock_wait_
+          : std::min(usual_lock_wait_, std::chrono::ceil<std::chrono::seconds>(limit));
+  if (wanted == lock_wait_) return;
+  run("SET SESSION " + lock_assignments(dialect_->traits(), wanted), stop);
+  lock_wait_ = wanted;
+}
+
 bool Connection::reusable() const {
   if (abandoned_ || (handle_->server_status & SERVER_STATUS_IN_TRANS) != 0) return false;
   if (!has_tenure()) return false;
@@ -358,15 +375,15 @@ void Connection::set_up_session(const Settings& settings, Stop stop) {
     const bool is_number = !value.empty() && value.find_first_not_of("0123456789.") == value.npos;
     assignments.push_back(fmt::format("{} = {}", name, is_number ? value : literal(value)));
   }
-  assignments.insert(
-      assignments.end(),
-      {"time_zone = '+00:00'", "autocommit = 1",
-       fmt::format("lock_wait_timeout = {}", whole_seconds(settings, "lock_timeout")),
-       fmt::format("net_write_timeout = {}", whole_seconds(settings, "query_timeout"))});
+  assignments.insert(assignments.end(), {"time_zone = '+00:00'", "autocommit = 1",
+
+                                         fmt::format("net_write_timeout = {}",
+                                                     whole_seconds(settings, "query_timeout"))});
   for (const std::string_view assignment : dialect_->traits().session) {
-    assignments.push_back(
-        fmt::format(fmt::runtime(assignment), whole_seconds(settings, "lock_timeout")));
+    assignments.emplace_back(assignment);
   }
+  lock_wait_ = usual_lock_wait_ = std::chrono::seconds(whole_seconds(settings, "lock_timeout"));
+  assignments.push_back(lock_assignments(dialect_->traits(), lock_wait_));
   run("SET SESSION " + sql::list(assignments, {}, ", SESSION "), stop);
 
   const Rows facts = query("SELECT @@max_allowed_packet, CURRENT_USER()", stop);

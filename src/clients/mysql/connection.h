@@ -75,6 +75,10 @@ class Connection : public WatchedConnection {
   // The warnings of the last statement. If there are very many, the server keeps only the first.
   std::vector<Diagnostic> warnings(Stop stop);
 
+  // Shortens the waits for locks, to whole seconds. Zero restores `lock_timeout`. It asks the
+  // server nothing if that limit is in force.
+  void limit_lock_waits(std::chrono::milliseconds limit, Stop stop);
+
   bool reusable() const;
 
   // Whether Rowtide hung up on the server, which may still be running the last statement.
@@ -98,6 +102,8 @@ class Connection : public WatchedConnection {
   std::map<std::string, std::unique_ptr<st_mysql_stmt, Close>> prepared_;
   std::optional<std::string_view> file_;  // What load() has yet to send.
   std::chrono::milliseconds time_limit_;
+  std::chrono::seconds usual_lock_wait_{};
+  std::chrono::seconds lock_wait_{};
   const Dialect* dialect_ = nullptr;
   std::string account_;
   std::size_t largest_statement_ = 0;

@@ -17,8 +17,10 @@ class Connection;
 // Facts that differ between the servers that speak MySQL's protocol.
 struct Traits {
   std::string_view title;
-  // Assignments for SET SESSION, beyond those that every server gets. {} is `lock_timeout`.
+  // Assignments for SET SESSION, beyond those that every server gets.
   std::vector<std::string_view> session;
+  // The session variables that limit a wait for a lock, in seconds.
+  std::vector<std::string_view> lock_timeouts{"lock_wait_timeout"};
 
   // A utf8mb4 collation that heeds case and trailing spaces. With none, text keys are VARBINARY.
   std::string_view exact_collation;
@@ -35,7 +37,8 @@ struct Traits {
   bool retypes_in_place = true;
   bool gains_unique_keys = true;  // ALTER TABLE can add one.
   bool has_savepoints = true;
-  bool truncates = true;  // TRUNCATE is the better way to empty a table.
+  bool spans_databases = true;  // One transaction can write to several.
+  bool truncates = true;        // TRUNCATE is the better way to empty a table.
 };
 
 // One kind of server.

@@ -20,6 +20,7 @@ inline constexpr unsigned database_denied = 1044;
 inline constexpr unsigned no_such_session = 1094;
 inline constexpr unsigned not_own_session = 1095;
 inline constexpr unsigned unknown_variable = 1193;
+inline constexpr unsigned lock_wait_timeout = 1205;
 inline constexpr unsigned deadlock = 1213;
 }  // namespace error_number
 

@@ -16,7 +16,9 @@ namespace {
 constexpr int oldest_version = 14;
 // How much is handed to libpq at once. It is kept small because libpq's buffer never shrinks.
 constexpr std::size_t send_bytes = std::size_t{64} * 1024;
-constexpr std::size_t most_prepared = 256;
+constexpr std::size_t most_prepared = 2048;
+// Writes leave room for the catalog queries, so that many tables do not keep clearing the cache.
+constexpr std::size_t most_prepared_writes = most_prepared - 128;
 
 // These override the defaults of the server, the database and the role. At the usual
 // random_page_cost the planner would read a whole table to find a few thousand keys in it.
@@ -311,11 +313,11 @@ std::string Connection::prepared(const std::string& sql, Stop stop) {
     run("DEALLOCATE ALL", stop);
     prepared_names_.clear();
   }
-  std::string name = is_behind_pooler_ ? "" : fmt::format("rowtide_{}", prepared_names_.size());
+  std::string name = fmt::format("rowtide_{}", prepared_names_.size());
   require(PQsendPrepare(handle(), name.c_str(), sql.c_str(), 0, nullptr));
   flush(stop);
   last_result(stop);
-  if (!name.empty()) prepared_names_.emplace(sql, name);
+  prepared_names_.emplace(sql, name);
   return name;
 }
 
@@ -335,8 +337,11 @@ Result Connection::await_pipeline(Stop stop) {
 }
 
 void Connection::run_for_each(const std::string& sql, const Rows& rows, Stop stop) {
-  const std::string name = prepared(sql, stop);
+  const bool is_kept = !is_behind_pooler_ && (prepared_names_.size() < most_prepared_writes ||
+                                              prepared_names_.contains(sql));
+  const std::string name = is_kept ? prepared(sql, stop) : "";
   require(PQenterPipelineMode(handle()));
+  if (!is_kept) require(PQsendPrepare(handle(), "", sql.c_str(), 0, nullptr));
   Result failure;
   for (auto next = rows.begin(); next != rows.end() && !failure;) {
     for (std::size_t bytes = 0; next != rows.end() && bytes < send_bytes; ++next) {

@@ -18,7 +18,7 @@ constexpr const char* connection_settings = R"(
   PRAGMA page_size = 8192;
   PRAGMA auto_vacuum = INCREMENTAL;
   PRAGMA journal_mode = WAL;
-  PRAGMA journal_size_limit = 67108864;
+  PRAGMA journal_size_limit = 8388608;
   PRAGMA synchronous = FULL;
   PRAGMA secure_delete = OFF;
 )";

@@ -55,8 +55,9 @@ struct AssignmentReply {
 
 // What a lane on another hub asks of the lead's capture.
 struct CaptureRequest {
-  std::optional<TableName> table;  // Absent: publish.
-  std::string opened_as;           // See CaptureClient::note_opened(). Empty: issue a watermark.
+  std::optional<TableName> table;     // Absent: publish.
+  std::string opened_as;              // See CaptureClient::note_opened(). Empty: issue a watermark.
+  std::optional<TableName> reloaded;  // See CaptureClient::publish().
 };
 
 inline std::string capture_address(std::uint64_t run) { return "capture/" + std::to_string(run); }

@@ -126,13 +126,23 @@ std::unique_ptr<PlacedLane> Dispatcher::place(Entity entity, EntityRecord record
                       .to = entity.to,
                       .resync_reason = record.resync_reason};
   const Lock lock(table_.mutex);
-  table_.lanes.emplace(
-      id, LaneTable::Entry{.entity = std::move(entity),
-                           .context = context,
-                           .share = share_of_lane(row.front().number<std::uint64_t>(0)),
-                           .assignment = std::move(assignment),
-                           .status = std::move(status)});
+  // A group commits as one, so it goes wherever the lane that was placed first would.
+  const int own_share = share_of_lane(row.front().number<std::uint64_t>(0));
+  const int share = entity.is_grouped()
+                        ? group_shares_.try_emplace(entity.config.target, own_share).first->second
+                        : own_share;
+  table_.lanes.emplace(id, LaneTable::Entry{.entity = std::move(entity),
+                                            .context = context,
+                                            .share = share,
+                                            .assignment = std::move(assignment),
+                                            .status = std::move(status)});
   return std::make_unique<DispatchedLane>(*this, id);
+}
+
+void Dispatcher::note_progress() {
+  const Lock lock(table_.mutex);
+  ++table_.news;
+  table_.changed.notify_all();
 }
 
 void Dispatcher::run(Stop stop) {
@@ -177,10 +187,24 @@ void Dispatcher::run(Stop stop) {
 
 std::set<std::string> Dispatcher::assign(const Membership& membership) {
   std::set<std::string> busy;
+  std::set<std::string_view> fetched_groups;
+  std::set<std::string_view> woken_groups;
+  for (const auto& [id, lane] : table_.lanes) {
+    if (!lane.entity.is_grouped()) continue;
+    if (lane.fetchers > 0) fetched_groups.insert(lane.entity.config.target);
+    if (lane.is_woken) woken_groups.insert(lane.entity.config.target);
+  }
+  std::map<std::string_view, std::string> group_hubs;
   for (auto& [id, lane] : table_.lanes) {
-    std::string hub = lane.fetchers > 0 ? lease_.id() : membership.owner_of(lane.share);
+    const std::string& target = lane.entity.config.target;
+    const bool is_grouped = lane.entity.is_grouped();
+    const bool is_fetched = lane.fetchers > 0 || (is_grouped && fetched_groups.contains(target));
+    std::string hub = is_fetched ? lease_.id() : membership.owner_of(lane.share);
     if (hub.empty()) hub = membership.is_alive(lane.hub) ? lane.hub : lease_.id();
-    if (!lane.is_woken || is_recalled_) hub.clear();
+    if (is_grouped) hub = group_hubs.try_emplace(target, hub).first->second;
+    // The lanes of a group start together, once the first has been woken.
+    const bool is_woken = lane.is_woken || (is_grouped && woken_groups.contains(target));
+    if (!is_woken || is_recalled_) hub.clear();
     if (!hub.empty()) busy.insert(hub);
     // A lane on another hub may pin the journal at any moment, and reports that only afterwards.
     if (hub != lease_.id() && !lane.reported_hold && !retention_.checkpoint(id)) {
@@ -206,7 +230,7 @@ std::optional<LocalLanes::LaneSetup> Dispatcher::prepare(const std::string& id) 
 
 std::string Dispatcher::answer_capture_request(const CaptureRequest& request, Stop stop) {
   if (!request.table) {
-    table_.capture.publish(stop);
+    table_.capture.publish(request.reloaded, stop);
   } else if (request.opened_as.empty()) {
     return to_wire(table_.capture.issue_watermark(*request.table, stop));
   } else {

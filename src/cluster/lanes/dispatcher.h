@@ -24,6 +24,7 @@ class Dispatcher final : public Placement {
   std::unique_ptr<PlacedLane> place(Entity entity, EntityRecord record, const LaneContext& context,
                                     bool is_checked) override;
   void recall() override;
+  void note_progress() override;
   bool may_replay() const override { return lease_.membership()->has_lost_member(); }
 
  private:
@@ -44,6 +45,7 @@ class Dispatcher final : public Placement {
   Retention& retention_;
   LocalLanes local_lanes_;
   std::map<std::string, WorkerClient> clients_;  // By hub. Belongs to `thread_`.
+  std::map<std::string, int> group_shares_ GUARDED_BY(table_.mutex);  // By target.
   bool is_recalled_ GUARDED_BY(table_.mutex) = false;
   std::shared_ptr<void> registration_;  // Of the handler for CaptureRequests.
   std::jthread thread_;

@@ -26,47 +26,42 @@ void go_back(EntityState& state, const Replay& replay) {
 
 }  // namespace
 
-// A lane that steps only while the lease is valid, and cancels a step when the lease lapses.
-class ClaimedLane::Leased final : public Lane {
+// Lets a lane work only while the lease is valid, and remembers under which renewal it last did.
+class ClaimedLane::LeasePermit final : public Permit {
  public:
-  Leased(const Lease& lease, Entity entity, EntityRecord record, LaneContext context,
-         bool is_checked)
-      : Lane(std::move(entity), std::move(record), std::move(context), is_checked), lease_(lease) {}
+  explicit LeasePermit(const Lease& lease) : lease_(lease) {}
 
-  Next step(bool long_turn, Stop stop) override {
-    if (!lease_.is_valid()) return {When::on_wake};
-    std::stop_source either;
-    const auto pass_on = [&] { either.request_stop(); };
-    const std::stop_callback withdrawn(stop, pass_on);
-    const std::stop_callback lapsed(lease_.lapsed(), pass_on);
-    const Next next = Lane::step(long_turn, either.get_token());
-    last_step_ = lease_.renewal();
-    return next;
-  }
+  bool is_valid() const override { return lease_.is_valid(); }
+  std::stop_token lapsed() const override { return lease_.lapsed(); }
+  void note_work() override { last_work_ = lease_.renewal(); }
 
-  // Call only after withdraw().
-  std::optional<Replay> replay_if_late() const {
-    if (!last_step_ || lease_.was_renewed_after(*last_step_)) return std::nullopt;
-    return record().phase == EntityRecord::Phase::starting ? Replay{} : Replay{record().checkpoint};
-  }
+  // Call only once the lane has been withdrawn.
+  bool may_have_been_late() const { return last_work_ && !lease_.was_renewed_after(*last_work_); }
 
  private:
   const Lease& lease_;
-  std::optional<Lease::Renewal> last_step_;
+  std::optional<Lease::Renewal> last_work_;
 };
 
 ClaimedLane::ClaimedLane(std::unique_ptr<Claim> claim, const std::string& pipeline,
                          const Entity& entity, const LaneContext& context, bool is_checked)
     : claim_(std::move(claim)),
       store_(claim_->lease().database(), pipeline, [this] { return claim_->stamp(); }),
-      lane_(std::make_unique<Leased>(
-          claim_->lease(), entity, saved_record(entity),
-          LaneContext{store_, context.budget, context.scheduler, context.scratch, context.log},
+      permit_(std::make_unique<LeasePermit>(claim_->lease())),
+      group_(context.resources.group),
+      lane_(std::make_unique<Lane>(
+          entity, saved_record(entity),
+          LaneContext{store_, context.resources, context.scratch, context.log, permit_.get()},
           is_checked)) {}
 
 ClaimedLane::~ClaimedLane() {
   lane_->withdraw();
-  if (const auto replay = lane_->replay_if_late()) claim_->leave_replay(*replay);
+  if (!permit_->may_have_been_late()) return;
+  // A late write to a table that is reloaded may have doubled rows, which no replay would undo.
+  const EntityRecord& record = lane_->record();
+  const bool can_replay =
+      record.phase != EntityRecord::Phase::starting && !(record.shape && record.shape->is_reloaded);
+  claim_->leave_replay(can_replay ? Replay{record.checkpoint} : Replay{});
 }
 
 EntityRecord ClaimedLane::saved_record(const Entity& entity) {
@@ -97,7 +92,10 @@ LocalLanes::LocalLanes(ClusterSession& session, std::string pipeline, SavedClock
       prepare_(std::move(prepare)) {}
 
 void LocalLanes::follow(const LaneAssignments& assignments) {
-  end_unassigned(assignments);
+  // A group must not go on with only some of its tables, while the others are on their way to or
+  // from another hub.
+  const std::vector<Group::Pause> earlier = std::exchange(pauses_, {});
+  std::vector<Group::Pause> starting = end_unassigned(assignments);
   for (const auto& [id, assignment] : assignments) {
     Lock lock(mutex_);
     if (const auto running = running_.find(id); running != running_.end()) {
@@ -106,18 +104,28 @@ void LocalLanes::follow(const LaneAssignments& assignments) {
       continue;
     }
     lock.unlock();
-    if (session_.lease.is_valid()) start(id, assignment);
+    const std::optional<LaneSetup> setup = prepare_(id, assignment);
+    if (!setup) continue;
+    if (setup->entity.is_grouped()) pauses_.push_back(setup->context.resources.group.pause());
+    if (!session_.lease.is_valid() || !start(id, assignment, *setup) || !setup->entity.is_grouped())
+      continue;
+    starting.push_back(std::move(pauses_.back()));
+    pauses_.pop_back();
   }
 }
 
-void LocalLanes::end_unassigned(const LaneAssignments& assignments) {
+// The caller keeps the result until it has started the lanes that take the place of these.
+std::vector<Group::Pause> LocalLanes::end_unassigned(const LaneAssignments& assignments) {
+  std::vector<Group::Pause> pauses;
   std::vector<std::shared_ptr<ClaimedLane>> ending;
   Lock lock(mutex_);
   std::erase_if(running_, [&](const auto& entry) {
     const auto& [id, running] = entry;
     const bool is_assigned =
         assignments.contains(id) && assignments.at(id).number == running.assignment.number;
-    if ((is_assigned && running.lane->holds_claim()) || running.lane.use_count() > 1) return false;
+    if (is_assigned && running.lane->holds_claim()) return false;
+    if (running.lane->lane().entity().is_grouped()) pauses.push_back(running.lane->group().pause());
+    if (running.lane.use_count() > 1) return false;
     ending.push_back(running.lane);
     return true;
   });
@@ -125,19 +133,20 @@ void LocalLanes::end_unassigned(const LaneAssignments& assignments) {
   // Each lane may take seconds to cancel its write.
   for_each_in_parallel(ending.size(), TargetResources::threads,
                        [&](std::size_t index, Stop) { ending[index].reset(); }, {});
+  return pauses;
 }
 
-void LocalLanes::start(const std::string& id, const LaneAssignment& assignment) {
-  const std::optional<LaneSetup> setup = prepare_(id, assignment);
-  if (!setup) return;
+bool LocalLanes::start(const std::string& id, const LaneAssignment& assignment,
+                       const LaneSetup& setup) {
   auto claim = Claim::on_lane(session_.lease, session_.releaser, pipeline_, id, assignment.number);
-  if (!claim) return;
+  if (!claim) return false;
   clock_.catch_up();  // The lane's writes must be later than those of its last hub.
-  auto lane = std::make_shared<ClaimedLane>(std::move(claim), pipeline_, setup->entity,
-                                            setup->context, assignment.is_checked);
+  auto lane = std::make_shared<ClaimedLane>(std::move(claim), pipeline_, setup.entity,
+                                            setup.context, assignment.is_checked);
   const Lock lock(mutex_);
-  running_.emplace(id, Running{assignment, setup->entity.stream(), lane});
+  running_.emplace(id, Running{assignment, setup.entity.stream(), lane});
   lane->lane().tell(WakeReason::appended);
+  return true;
 }
 
 void LocalLanes::pass_on(const LaneAssignment& assignment, Running& running) {

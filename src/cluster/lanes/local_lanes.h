@@ -29,16 +29,19 @@ class ClaimedLane {
 
   bool holds_claim() const { return claim_->holds(); }
   Lane& lane() const;
+  Group& group() const { return group_; }
   EntityStatus status() const;
 
  private:
-  class Leased;
+  class LeasePermit;
 
   EntityRecord saved_record(const Entity& entity);
 
   const std::unique_ptr<Claim> claim_;
   PostgresStore store_;
-  std::unique_ptr<Leased> lane_;
+  const std::unique_ptr<LeasePermit> permit_;
+  Group& group_;
+  const std::unique_ptr<Lane> lane_;
 };
 
 // The lanes of one pipeline that run on this hub. Safe to call from several threads, of which one
@@ -78,14 +81,15 @@ class LocalLanes {
     std::shared_ptr<ClaimedLane> lane;
   };
 
-  void end_unassigned(const LaneAssignments& assignments);
-  void start(const std::string& id, const LaneAssignment& assignment);
+  std::vector<Group::Pause> end_unassigned(const LaneAssignments& assignments);
+  bool start(const std::string& id, const LaneAssignment& assignment, const LaneSetup& setup);
   static void pass_on(const LaneAssignment& assignment, Running& running);
 
   ClusterSession& session_;
   const std::string pipeline_;
   SavedClock& clock_;
   const Prepare prepare_;
+  std::vector<Group::Pause> pauses_;  // For the lanes that follow() could not start.
 
   mutable Mutex mutex_;
   std::map<std::string, Running> running_ GUARDED_BY(mutex_);

@@ -23,6 +23,11 @@ RemoteCapture::Changes RemoteCapture::take(const Assignment& assignment) {
   for (const auto& [name, stream] : changes.streams) {
     if (stream.end.entry != outline_.stream(name).end.entry) news.appended.insert(name);
   }
+  const Journal::Tail tail = changes.tail.value_or(Journal::Tail());
+  const std::set<std::string> fresh = news.appended;
+  if (tail.horizon != outline_.tail.value_or(Journal::Tail()).horizon)
+    news.appended.merge(std::exchange(in_open_cut_, {}));
+  in_open_cut_.insert(fresh.begin(), fresh.end());
   outline_.merge(changes);
   progress_ = now;
   updated_.notify_all();
@@ -33,7 +38,9 @@ std::string RemoteCapture::ask_lead(const CaptureRequest& request, Stop stop) {
   return session_.rpc.call(lead_, capture_address(run_), to_wire(request), stop);
 }
 
-void RemoteCapture::publish(Stop stop) { ask_lead({}, stop); }
+void RemoteCapture::publish(const std::optional<TableName>& reloaded, Stop stop) {
+  ask_lead({.reloaded = reloaded}, stop);
+}
 
 void RemoteCapture::note_opened(const TableName& table, const std::string& digest, Stop stop) {
   ask_lead({table, digest}, stop);
@@ -90,6 +97,11 @@ Outline::Stream RemoteCapture::stream_named(std::string_view name) const {
 JournalReader::Range RemoteCapture::range(std::string_view stream) const {
   const Outline::Stream held = stream_named(stream);
   return {held.first.entry, held.end.entry};
+}
+
+Cut RemoteCapture::horizon() const {
+  const Lock lock(mutex_);
+  return outline_.tail.value_or(Journal::Tail()).horizon;
 }
 
 void RemoteCapture::read(std::string_view stream, Offset from, const Visitor& visit) {

@@ -28,7 +28,7 @@ class RemoteCapture final : public CaptureClient, public JournalReader, public P
   Changes take(const Assignment& assignment);
   std::optional<Offset> hold_of(const std::string& entity) const;
 
-  void publish(Stop stop) override;
+  void publish(const std::optional<TableName>& reloaded, Stop stop) override;
   void note_opened(const TableName& table, const std::string& digest, Stop stop) override;
   void wait_until_sole_reader(Stop stop) override;
   WatermarkId issue_watermark(const TableName& table, Stop stop) override;
@@ -39,6 +39,7 @@ class RemoteCapture final : public CaptureClient, public JournalReader, public P
 
   std::string history() const override;
   Range range(std::string_view stream) const override;
+  Cut horizon() const override;
   void read(std::string_view stream, Offset from, const Visitor& visit) override;
 
   // The lead learns of these from the next report. Until then it keeps every entry that this hub
@@ -62,6 +63,8 @@ class RemoteCapture final : public CaptureClient, public JournalReader, public P
   mutable Mutex mutex_;
   ConditionVariable updated_;
   Outline outline_ GUARDED_BY(mutex_);
+  // The streams that may have entries at the horizon. They are news again once it moves.
+  std::set<std::string> in_open_cut_ GUARDED_BY(mutex_);
   Capture::Progress progress_ GUARDED_BY(mutex_);
   std::map<std::string, Offset> holds_ GUARDED_BY(mutex_);
 };

@@ -62,9 +62,12 @@ class RemoteWorkers::RemoteWorker {
     const RemoteCapture::Changes news = capture_.take(assignment);
     const auto any = [](const std::string&) { return true; };
     if (news.has_changed) local_lanes_.tell(WakeReason::changed, any);
-    if (news.has_passed_watermark) local_lanes_.tell(WakeReason::passed_watermark, any);
     local_lanes_.tell(WakeReason::appended,
                       [&](const std::string& stream) { return news.appended.contains(stream); });
+    for (auto& [target, resources] : resources_) {
+      resources.group.advance(capture_.horizon());
+      if (news.has_passed_watermark) resources.waiters.wake_all();
+    }
 
     if (assignment.wants_reports) follow_rules();
     if (assignment.lanes) assigned_ = *assignment.lanes;
@@ -113,9 +116,9 @@ class RemoteWorkers::RemoteWorker {
     if (lane.starts_with_copy) entity.config.start = Start::full_copy;
     capture_.release(id);  // Drops an earlier lane's hold on the journal.
     TargetResources& resources = resources_.at(entity.config.target);
-    return LocalLanes::LaneSetup{std::move(entity),
-                                 {store_, resources.budget, resources.scheduler, all_.hub_.state,
-                                  LogAccess{capture_, capture_, capture_}}};
+    return LocalLanes::LaneSetup{
+        std::move(entity),
+        {store_, resources, all_.hub_.state, LogAccess{capture_, capture_, capture_}}};
   }
 
   RemoteWorkers& all_;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <bit>
 #include <boost/pfr/core.hpp>
+
+#include <bit>
 #include <concepts>
 #include <ranges>
 #include <string>
@@ -16,7 +17,7 @@ namespace rowtide::cluster {
 
 // Hubs with different numbers refuse to form a cluster. Raise it when a struct that is sent
 // changes.
-inline constexpr int protocol = 3;
+inline constexpr int protocol = 4;
 
 template <typename T>
 concept Scalar = std::integral<T> || std::is_enum_v<T>;

@@ -1,5 +1,6 @@
 #include "connectors/mongodb/database.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -15,6 +16,12 @@
 
 namespace rowtide::mongodb {
 namespace {
+
+constexpr std::string_view origin_label = "Reloaded from: ";
+
+std::string_view comment_of(BsonView listed) {
+  return listed["options"]["validator"]["$comment"].text();
+}
 
 // The reply is missing if the user may not run the command.
 Bson run_if_allowed(const Database& database, Connection& connection, const std::string& name,
@@ -65,7 +72,10 @@ void add_collections(const Database& database, Connection& connection, DatabaseI
       {{"listCollections", 1}, {"nameOnly", true}, {"filter", document({{"type", "collection"}})}},
       stop);
   std::set<std::string_view> names;
-  all["cursor"]["firstBatch"].for_each([&](BsonView entry) { names.insert(entry["name"].text()); });
+  all["cursor"]["firstBatch"].for_each([&](BsonView entry) {
+    const std::string_view name = entry["name"].text();
+    if (!name.starts_with(staging_prefix)) names.insert(name);
+  });
   if (names.empty()) return;
   std::vector<Bson> first;
   for (const std::string_view name : names | std::views::take(8)) first.emplace_back(name);
@@ -73,9 +83,9 @@ void add_collections(const Database& database, Connection& connection, DatabaseI
   const Bson filter = document({{"name", document({{"$in", array_of(first)}})}});
   const Bson reply = database.run_on(connection, database.name(),
                                      {{"listCollections", 1}, {"filter", filter}}, stop);
-  std::map<std::string_view, std::string_view> uuids;
+  std::map<std::string_view, std::string> uuids;
   reply["cursor"]["firstBatch"].for_each(
-      [&](BsonView entry) { uuids.emplace(entry["name"].text(), entry["info"]["uuid"].bytes); });
+      [&](BsonView entry) { uuids.emplace(entry["name"].text(), lasting_uuid(entry)); });
   for (const auto& [name, uuid] : uuids)
     identity.add_clue(fmt::format("collection {}", name), uuid);
 }
@@ -96,6 +106,22 @@ DatabaseIdentity identify_database(const Database& database, Connection& connect
 }
 
 }  // namespace
+
+std::string lasting_uuid(BsonView listed) {
+  std::string_view comment = comment_of(listed);
+  const std::size_t start = comment.find(origin_label);
+  if (start == std::string_view::npos) return std::string(listed["info"]["uuid"].bytes);
+  comment.remove_prefix(start + origin_label.size());
+  return absl::HexStringToBytes(
+      std::string(comment.substr(0, comment.find_first_not_of("0123456789abcdef"))));
+}
+
+std::string comment_for_successor(BsonView listed) {
+  const std::string_view comment = comment_of(listed);
+  if (comment.contains(origin_label)) return std::string(comment);
+  return fmt::format("{}{}{}{}", comment, comment.empty() ? "" : " ", origin_label,
+                     absl::BytesToHexString(std::string(listed["info"]["uuid"].bytes)));
+}
 
 Database::Database(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),

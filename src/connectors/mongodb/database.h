@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/pool.h"
@@ -17,6 +18,15 @@
 #include "sdk/database_identity.h"
 
 namespace rowtide::mongodb {
+
+// How the names of the collections that reloads fill begin.
+inline constexpr std::string_view staging_prefix = "_rowtide_load_";
+
+// The UUID that a collection had before a reload first replaced it, or else its own. `listed` is
+// its entry in listCollections.
+std::string lasting_uuid(BsonView listed);
+// The validator's comment for the collection that is to replace this one, which carries that UUID.
+std::string comment_for_successor(BsonView listed);
 
 // The role and abilities of the server that takes the commands.
 struct Server {

@@ -105,7 +105,8 @@ class InnoDbDialect final : public Dialect {
          "character_set_client = utf8mb4", "character_set_connection = utf8mb4",
          "character_set_results = utf8mb4", "foreign_key_checks = 0", "unique_checks = 1",
          "sql_notes = 1", "sql_safe_updates = 0", "sql_select_limit = 18446744073709551615",
-         "completion_type = 'NO_CHAIN'", "innodb_lock_wait_timeout = {}"});
+         "completion_type = 'NO_CHAIN'"});
+    traits_.lock_timeouts.emplace_back("innodb_lock_wait_timeout");
     traits_.earliest_year = "0001";
     traits_.storage_column = "ENGINE";
     traits_.rename_clause = "RENAME COLUMN {} TO {}";

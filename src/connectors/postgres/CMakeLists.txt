@@ -1,3 +1,3 @@
 rowtide_module(postgres
   USES debezium pg
-  LIBRARIES PostgreSQL::PostgreSQL absl::strings PkgConfig::xxhash)
+  LIBRARIES PostgreSQL::PostgreSQL absl::cleanup absl::strings PkgConfig::xxhash)

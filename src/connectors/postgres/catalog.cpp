@@ -53,13 +53,15 @@ constexpr const char* outlines_query = R"(
     ON $3::text::bool AND a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY f.oid, a.attnum)";
 
-// Its parameter says whether a partitioned table counts as one. An extension's own tables are left
-// out, and so are the children that it keeps in its own schema, as TimescaleDB does its chunks.
+// Its parameter says whether a partitioned table counts as one. Rowtide's and an extension's own
+// tables are left out, and so are the children that it keeps in its own schema, as TimescaleDB does
+// its chunks.
 constexpr const char* user_tables_query = R"(
   SELECT n.nspname, c.relname, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE CASE WHEN $1::text::bool THEN c.relkind IN ('r', 'p') AND NOT c.relispartition
         ELSE c.relkind = 'r' END
     AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+  AND c.relname <> '_rowtide_checkpoints'
     AND NOT EXISTS (SELECT FROM pg_depend d
                     WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
     AND NOT (n.oid IN (SELECT objid FROM pg_depend
@@ -112,7 +114,7 @@ constexpr const char* attributes_query = R"(
     GROUP BY 1, 2)
   SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.atthasdef,
     a.attidentity, a.attgenerated, f.root IS NOT NULL,
-    a.attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic), a.xmin,
+    (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation) IS FALSE, a.xmin,
     (SELECT pg_get_expr(d.adbin, 0) FROM pg_attrdef d
      WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''),
     f.value

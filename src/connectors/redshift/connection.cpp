@@ -21,6 +21,7 @@ Connection::Connection(const Endpoint& endpoint, Stop stop)
                               "extra_float_digits TO 2", "statement_timeout TO 0"}) {
     run(fmt::format("SET {}", setting), stop);
   }
+  pid_ = select("pg_backend_pid()", stop);
   mark_ready(endpoint);
 }
 

@@ -46,6 +46,12 @@ class Connection : public pg::Session {
   bool is_true(const std::string& condition, Stop stop) {
     return select(condition, stop).starts_with('t');
   }
+
+  // As the system views show it.
+  const std::string& pid() const { return pid_; }
+
+ private:
+  std::string pid_;
 };
 
 }  // namespace rowtide::redshift

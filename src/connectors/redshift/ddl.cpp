@@ -65,7 +65,7 @@ class AlterScript {
         // The old key is dropped, because the planner trusts a key that Redshift does not enforce.
         // No new one is declared: a column that was added allows NULL, so it cannot be in a primary
         // key.
-        alter("DROP CONSTRAINT " + quote(key_.name));
+        if (!alteration_.old_key.empty()) alter("DROP CONSTRAINT " + quote(key_.name));
         break;
       case Action::rename:
         alter(fmt::format("RENAME COLUMN {} TO {}", column_, quote(alteration_.new_name)));

@@ -25,20 +25,23 @@ class LoadEncoder {
       : table_(table),
         rows_per_file_(files == 0 ? 0 : (batch.size() + files - 1) / files),
         load_{.has_puts = batch.size() > batch.deletes.size(),
+              .has_deletes = !batch.deletes.empty(),
               .longest = std::vector<std::size_t>(table.fields.size())},
-        columns_(load_.has_puts ? sql::first_indexes(table.fields.size()) : table.key),
+        columns_(load_.has_puts || table.key.empty() ? sql::first_indexes(table.fields.size())
+                                                     : table.key),
         values_(table.fields.size()),
         scratch_(table.fields.size()),
         longest_deleted_(table.fields.size()) {
-    load_.staging.marks_deletes = load_.has_puts && !batch.deletes.empty();
+    load_.staging.marks_deletes = load_.has_puts && load_.has_deletes;
   }
 
   void add_delete(Row key) {
     std::ranges::fill(values_, Cell::null());
     needs_insert_ = false;
     for (std::size_t part = 0; part < key.size(); ++part) {
-      const std::size_t column = table_.key[part];
-      if (key[part].is_null() || !encode(column, key[part], longest_deleted_).empty()) return;
+      const bool has_key = !table_.key.empty();
+      if (has_key && key[part].is_null()) return;
+      if (!encode(has_key ? table_.key[part] : part, key[part], longest_deleted_).empty()) return;
     }
     add_encoded('t');
   }

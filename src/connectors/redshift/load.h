@@ -16,6 +16,7 @@ struct Load {
   std::size_t rows_in_files = 0;
   std::vector<std::string> value_lists;  // The other rows, each list for one INSERT.
   bool has_puts = false;
+  bool has_deletes = false;
   // For each of the destination's fields, the longest value that is put.
   std::vector<std::size_t> longest;
 
@@ -24,8 +25,8 @@ struct Load {
 
 // Spreads the rows over at most `files` files. With none, all go by INSERT.
 //
-// Throws UnfitRows for values that no width of their column could hold. A delete of such a key
-// is left out, since no row has it.
+// Throws UnfitRows for values that no width of their column could hold. A delete of such a key or
+// row is left out, since no row has it.
 Load encode_load(const Destination& table, const WriteBatch& batch, std::size_t files);
 
 std::string gzipped(std::string_view bytes);

@@ -88,7 +88,9 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
 
   TargetTraits traits() const override {
     return {.least_interval = settings().duration("commit_interval"),
-            .has_bulk_writes = !settings().text("s3_bucket").empty()};
+            .has_bulk_writes = !settings().text("s3_bucket").empty(),
+            .has_transactions = true,
+            .reloads_tables = true};
   }
   TargetCatalog& catalog() override { return *this; }
   TableTarget* tables() override { return this; }
@@ -185,7 +187,7 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
     const Warehouse::Lease connection = warehouse_.lease(stop);
     const CatalogTable table =
         read_table(*connection, mapping.table, stop).value_or(CatalogTable{});
-    if (alteration.action == Alteration::Action::rekey)
+    if (alteration.action == Alteration::Action::rekey && !mapping.key.empty())
       require_whole_keys(*connection, mapping, stop);
     if (is_done(alteration, table)) return;
     for (const std::string& statement : alter_statements(mapping, alteration, table.primary_key)) {
@@ -206,8 +208,8 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
     connection->run("ROLLBACK", stop);
   }
 
-  std::unique_ptr<TableSession> open_session(const SessionOptions& /*options*/) override {
-    return std::make_unique<WriteSession>(warehouse_);
+  std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
+    return std::make_unique<WriteSession>(warehouse_, options.is_atomic);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop /*stop*/) override {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "connectors/redshift/quoting.h"
 #include "sdk/sql/staging.h"
 #include "sdk/sql/statements.h"
@@ -9,13 +11,6 @@
 
 namespace rowtide::redshift {
 namespace {
-
-// The column that marks deletes is named after the staging table, so it cannot clash with a user's.
-std::string delete_mark(const Staging& staging) { return quote(staging.name.name); }
-
-std::string field_names(const std::vector<Field>& fields) {
-  return sql::list(fields, [](const Field& field) { return quote(field.name); });
-}
 
 std::string with_columns(const Staging& staging) {
   return fmt::format("{} ({}{})", quote_table(staging.name), field_names(staging.fields),
@@ -61,6 +56,12 @@ std::string authorization(const s3::Credentials& credentials, const std::string&
 }
 
 }  // namespace
+
+std::string delete_mark(const Staging& staging) { return quote(staging.name.name); }
+
+std::string field_names(const std::vector<Field>& fields) {
+  return sql::list(fields, [](const Field& field) { return quote(field.name); });
+}
 
 std::string create_staging(const Staging& staging) {
   const auto definition = [](const Field& field) {
@@ -111,6 +112,17 @@ std::vector<std::string> update_in_place(const Destination& table, const Staging
   statements.push_back(fmt::format("DELETE FROM {} USING {} WHERE {}", quote_table(staging.name),
                                    quote_table(table.name), keys_match(table, staging)));
   return statements;
+}
+
+std::string complete_patches(const Destination& table, const Staging& patches,
+                             const Staging& whole) {
+  const auto value = [&](const Field& field) {
+    const bool is_staged = std::ranges::count(patches.fields, field.name, &Field::name) > 0;
+    return quote(is_staged ? patches.name.name : table.name.name) + '.' + quote(field.name);
+  };
+  return fmt::format("INSERT INTO {} SELECT {} FROM {} JOIN {} ON {}", with_columns(whole),
+                     sql::list(whole.fields, value), quote_table(table.name),
+                     quote_table(patches.name), keys_match(table, patches));
 }
 
 std::string insert_staged_rows(const Destination& table, const Staging& staging) {

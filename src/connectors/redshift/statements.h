@@ -39,6 +39,10 @@ std::string staging_schema(const Settings& settings);
 
 // The functions below write statements about rows. None ends in a semicolon.
 
+// The column that marks deletes is named after the staging table, so it cannot clash with a user's.
+std::string delete_mark(const Staging& staging);
+std::string field_names(const std::vector<Field>& fields);
+
 std::string create_staging(const Staging& staging);
 // To be followed by rows in brackets.
 std::string insert_into(const Staging& staging);
@@ -57,6 +61,10 @@ std::string delete_staged_keys(const Destination& table, const Staging& staging)
 // For a table that has columns of its own. These delete the staged deletes, update the rows that
 // exist, and leave only the other rows in `staging`.
 std::vector<std::string> update_in_place(const Destination& table, const Staging& staging);
+// Fills `whole` with those of the `patches` whose rows exist, taking from the table the columns
+// that `patches` lacks.
+std::string complete_patches(const Destination& table, const Staging& patches,
+                             const Staging& whole);
 std::string insert_staged_rows(const Destination& table, const Staging& staging);
 
 // "FROM table", narrowed to the entity's rows.

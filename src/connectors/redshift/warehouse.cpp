@@ -1,11 +1,14 @@
 #include "connectors/redshift/warehouse.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rowtide::redshift {
 namespace {
 
 constexpr std::size_t scans_at_once = 4;
+// One for an atomic session, and one for all that it may wait for.
+constexpr std::size_t fewest_connections = 2;
 
 Pool<Connection>::Opener opener_of(const Endpoint& endpoint, AddressWatch& address) {
   return [&endpoint, &address](Stop stop) {
@@ -25,7 +28,8 @@ DatabaseIdentity identify_database(Connection& connection, Stop stop) {
 
 Warehouse::Warehouse(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      work_(static_cast<std::size_t>(settings().integer("max_connections")),
+      work_(std::max(fewest_connections,
+                     static_cast<std::size_t>(settings().integer("max_connections"))),
             opener_of(endpoint_, address_)),
       scans_(scans_at_once, opener_of(endpoint_, address_)) {
   if (!settings().text("s3_bucket").empty()) bucket_.emplace(settings());

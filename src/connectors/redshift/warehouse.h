@@ -5,8 +5,8 @@
 #include "base/pool.h"
 #include "clients/s3/bucket.h"
 #include "connectors/redshift/connection.h"
+#include "connectors/redshift/table_turns.h"
 #include "sdk/address_watch.h"
-#include "sdk/sql/staging.h"
 
 namespace rowtide::redshift {
 
@@ -16,7 +16,7 @@ DatabaseIdentity identify_database(Connection& connection, Stop stop);
 class Warehouse {
  public:
   using Lease = Pool<Connection>::Lease;
-  using Turn = sql::Turns<TableName>::Turn;
+  using Turn = TableTurns::Turn;
 
   explicit Warehouse(Endpoint endpoint);
 
@@ -26,12 +26,15 @@ class Warehouse {
   s3::Bucket* bucket() { return bucket_ ? &*bucket_ : nullptr; }
 
   Lease lease(Stop stop) { return work_.lease(stop); }
+  Lease lease_for_long(Stop stop) { return work_.lease_for_long(stop); }
   // Scans have a pool of their own, because a scan can wait for work that needs a connection.
   Lease lease_for_scan(Stop stop) { return scans_.lease(stop); }
 
   // Writes to a table go one at a time. Redshift enforces no key, so two transactions that could
-  // not see each other would both insert it. Take the turn before a connection.
-  Turn take_turn(const TableName& table, Stop stop) { return turns_.take(table, stop); }
+  // not see each other would both insert it. Take the turn before a lease(), and after a
+  // lease_for_long().
+  Turn take_turn(const TableName& table, Stop stop) { return turns_.take(table, {}, stop); }
+  TableTurns& turns() { return turns_; }
 
  private:
   Endpoint endpoint_;
@@ -39,7 +42,7 @@ class Warehouse {
   AddressWatch address_;
   Pool<Connection> work_;
   Pool<Connection> scans_;
-  sql::Turns<TableName> turns_;
+  TableTurns turns_;
 };
 
 }  // namespace rowtide::redshift

@@ -2,71 +2,26 @@
 
 #include <fmt/core.h>
 
-#include <bit>
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "connectors/redshift/catalog.h"
-#include "connectors/redshift/ddl.h"
 #include "connectors/redshift/load.h"
+#include "connectors/redshift/patches.h"
 #include "connectors/redshift/quoting.h"
+#include "connectors/redshift/row_removal.h"
 #include "connectors/redshift/session.h"
 #include "connectors/redshift/upload.h"
+#include "connectors/redshift/widening.h"
 #include "sdk/sql/address.h"
 
 namespace rowtide::redshift {
 namespace {
-
-UnfitRows too_long(const WriteBatch& batch, std::size_t column, const Field& field,
-                   const ColumnType& wider, std::string_view obstacle) {
-  UnfitRows::Reasons reasons;
-  std::size_t number = 0;
-  for (const Rows* rows : {&batch.inserts, &batch.upserts}) {
-    for (std::size_t row = 0; row < rows->size(); ++row, ++number) {
-      const std::size_t bytes = (*rows)[row][column].value().size();
-      if (bytes <= field.type.bytes) continue;
-      Problem& problem = reasons[number] = refused_value(
-          field.name, fmt::format("has {} bytes, and its column is {}", bytes, field.type.name));
-      problem.cause += obstacle;
-      problem.fix = fmt::format("Make the column {}, or correct the source's row.", wider.name);
-    }
-  }
-  return UnfitRows(std::move(reasons));
-}
-
-// Widens a text column so that it holds `bytes`, the longest value that `batch` has for it, and
-// notes the new width in `table`. Returns a warning if it had to alter the table, and throws
-// UnfitRows if it cannot.
-std::optional<Problem> widen(Warehouse& warehouse, Destination& table, std::size_t column,
-                             std::size_t bytes, const WriteBatch& batch, Stop stop) {
-  Field& field = table.fields[column];
-  const Warehouse::Turn turn = warehouse.take_turn(table.name, stop);
-  const Warehouse::Lease connection = warehouse.lease(stop);
-  // Another writer, or the user, may have widened the column already.
-  const CatalogTable now = read_table(*connection, table.name, stop).value_or(CatalogTable{});
-  const CatalogColumn* const found = now.column(field.name);
-  if (found != nullptr && found->type.kind == Kind::text) field.type = found->type;
-  if (field.type.bytes >= bytes) return std::nullopt;
-
-  const ColumnType wider = varchar(std::bit_ceil(bytes));
-  if (!field.type.is_varchar() || !warehouse.settings().flag("widen_columns")) {
-    throw too_long(batch, column, field, wider, "");
-  }
-  try {
-    connection->run(resize_column(table.name, field.name, wider), stop);
-  } catch (const ServerError& error) {
-    if (error.problem().retry == Retry::with_backoff) throw;
-    throw too_long(batch, column, field, wider,
-                   " It could not be widened: " + error.problem().cause);
-  }
-  const ColumnType narrower = std::exchange(field.type, wider);
-  return Problem{.code = "redshift.column_widened",
-                 .summary = fmt::format("Column `{}` of {} was widened from {} to {}.", field.name,
-                                        to_string(table.name), narrower.name, wider.name),
-                 .fix = "To refuse longer values instead, set widen_columns to false."};
-}
 
 // With fewer rows and fewer bytes than these, a round through S3 costs more than it saves.
 constexpr std::size_t bulk_from_rows = 100;
@@ -83,7 +38,8 @@ std::size_t bytes_in(const WriteBatch& batch) {
 }
 
 // Stages each batch, then deletes its keys and inserts its rows, all in one transaction. Where that
-// would reset columns that are not mapped, it updates the rows that exist.
+// would reset columns that are not mapped, it updates the rows that exist. Making one touches no
+// state of the session.
 class StagingWriter final : public TableWriter {
  public:
   StagingWriter(WriteSession& session, Warehouse& warehouse, const TableMapping& mapping)
@@ -93,10 +49,18 @@ class StagingWriter final : public TableWriter {
         table_(mapping),
         owner_(mapping.owner),
         folder_(entity_folder(mapping)),
-        may_append_(settings_.flag("alter_table_append")) {}
+        widener_(session, warehouse, table_),
+        may_append_(settings_.flag("alter_table_append") && !session.is_atomic() &&
+                    !mapping.key.empty()) {}
 
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
+    method_ = method;
     session_.write([&] { stage_and_merge(batch, method, stop); }, stop);
+  }
+
+  bool patch(const Rows& rows, Stop stop) override {
+    session_.write([&] { stage_and_patch(rows, stop); }, stop);
+    return rows_patched_ == rows.size();
   }
 
   void erase(const Rows& addresses, Stop stop) override {
@@ -106,8 +70,8 @@ class StagingWriter final : public TableWriter {
   // Redshift's TRUNCATE cannot be part of a transaction: it commits by itself, so a fence could not
   // stop it. It also needs the table's owner. So this deletes the rows instead.
   void truncate(Stop stop) override {
-    const auto delete_all = [this](Connection& connection, Stop step_stop) {
-      connection.run("DELETE " + from_scope(table_), step_stop);
+    const auto delete_all = [this](Connection& /*connection*/, Stop step_stop) {
+      session_.watch(table_.name).run("DELETE " + from_scope(table_), step_stop);
     };
     session_.write([&] { session_.add_step(table_.name, delete_all, stop); }, stop);
   }
@@ -124,29 +88,53 @@ class StagingWriter final : public TableWriter {
     StagedBatch staged{encode_load(table_, batch, files_for(batch, method))};
     Load& load = staged.load;
     if (load.empty()) return;
-    for (std::size_t column = 0; column < table_.fields.size(); ++column) {
-      const ColumnType& type = table_.fields[column].type;
-      if (type.kind != Kind::text || load.longest[column] <= type.bytes) continue;
-      session_.suspend(stop);  // ALTER COLUMN cannot be part of a transaction.
-      session_.warn(widen(warehouse_, table_, column, load.longest[column], batch, stop));
-    }
-    // Nothing tells a writer that the table has gained a column, so it looks each time.
-    const auto table = load.has_puts ? session_.look_up(table_.name, stop) : std::nullopt;
-    staged.keeps_columns = table && table->columns.size() > table_.fields.size();
+    widener_.make_room(batch, load.longest, stop);
+    staged.keeps_columns = load.has_puts && !table_.key.empty() && has_other_columns(stop);
     // An append would commit earlier writes, and give an unmapped column NULL for its default.
     const bool appends = may_append_ && !load.files.empty() && !session_.holds_work() &&
                          !staged.keeps_columns && batch.inserts.size() == batch.size();
-    load.staging.name = {.name = staging_name(owner_)};
-    if (!load.files.empty()) {
-      load.staging.name.schema = staging_schema(settings_);
-      if (appends) load.staging.name = append_table(settings_, owner_);
-      staged.upload = &session_.new_upload(folder_);
-      staged.upload->send(std::exchange(load.files, {}), stop);
-    }
+    upload(staged, staging_name(owner_), stop);
+    if (appends) load.staging.name = append_table(settings_, owner_);
     auto step = [this, appends, kept = std::move(staged)](Connection& connection, Stop step_stop) {
       appends ? append(connection, kept, step_stop) : merge(connection, kept, step_stop);
     };
     session_.add_step(table_.name, std::move(step), stop);
+  }
+
+  void stage_and_patch(const Rows& rows, Stop stop) {
+    std::vector<StagedBatch> groups;
+    std::vector<std::size_t> longest(table_.fields.size());
+    for (const PatchGroup& group : group_patches(table_, rows)) {
+      groups.push_back({encode_load(group.table, group.batch, files_for(group.batch, method_))});
+      for (std::size_t at = 0; at < group.columns.size(); ++at) {
+        std::size_t& most = longest[group.columns[at]];
+        most = std::max(most, groups.back().load.longest[at]);
+      }
+    }
+    widener_.make_room({.upserts = rows.slice(0, rows.size())}, longest, stop);
+    const bool keeps_columns = has_other_columns(stop);
+    for (StagedBatch& group : groups) upload(group, staging_name(owner_) + "_patch", stop);
+    auto step = [this, keeps_columns, kept = std::move(groups)](Connection& connection,
+                                                                Stop step_stop) {
+      merge_patches(connection, kept, keeps_columns, step_stop);
+    };
+    session_.add_step(table_.name, std::move(step), stop);
+  }
+
+  // Nothing tells a writer that the table has gained a column, so it looks each time.
+  bool has_other_columns(Stop stop) {
+    const std::optional<CatalogTable> table = session_.look_up(table_.name, stop);
+    return table && table->columns.size() > table_.fields.size();
+  }
+
+  // Names the staging table, and sends the files if there are any.
+  void upload(StagedBatch& staged, std::string name, Stop stop) {
+    Load& load = staged.load;
+    load.staging.name = {.name = std::move(name)};
+    if (load.files.empty()) return;
+    load.staging.name.schema = staging_schema(settings_);
+    staged.upload = &session_.new_upload(folder_);
+    staged.upload->send(std::exchange(load.files, {}), stop);
   }
 
   // How many files to spread a batch over: none for a standard write.
@@ -183,12 +171,60 @@ class StagingWriter final : public TableWriter {
     connection.run(create_staging(load.staging), stop);
     fill_staging(connection, staged, stop);
     LockWatch& watch = session_.watch(table_.name);
-    if (staged.keeps_columns) {
-      for (const std::string& step : update_in_place(table_, load.staging)) watch.run(step, stop);
-    } else {
-      watch.run(delete_staged_keys(table_, load.staging), stop);
+    if (!table_.key.empty()) {
+      clear_keys(watch, load.staging, staged.keeps_columns, stop);
+    } else if (load.has_deletes) {
+      remove_rows(connection, watch, load.staging, stop);
     }
     insert_and_drop(watch, load, stop);
+  }
+
+  // Patches are made into whole rows and put like any others, so they need no further grant.
+  void merge_patches(Connection& connection, const std::vector<StagedBatch>& groups,
+                     bool keeps_columns, Stop stop) {
+    Load whole{.staging = {{.name = staging_name(owner_)}, table_.fields}, .has_puts = true};
+    for (Field& field : whole.staging.fields) {
+      // Another writer may have widened the column, and put a longer value there.
+      if (field.type.is_varchar()) field.type = varchar(longest_varchar);
+    }
+    connection.run(create_staging(whole.staging), stop);
+    LockWatch& watch = session_.watch(table_.name);
+    rows_patched_ = 0;
+    for (const StagedBatch& group : groups) {
+      const Staging& patches = group.load.staging;
+      connection.run(create_staging(patches), stop);
+      fill_staging(connection, group, stop);
+      rows_patched_ += watch.run(complete_patches(table_, patches, whole.staging), stop).affected();
+      connection.run("DROP TABLE " + quote_table(patches.name), stop);
+    }
+    clear_keys(watch, whole.staging, keeps_columns, stop);
+    insert_and_drop(watch, whole, stop);
+  }
+
+  // Afterwards the table has none of the keys that are still to be inserted.
+  void clear_keys(LockWatch& watch, const Staging& staging, bool keeps_columns, Stop stop) {
+    if (keeps_columns) {
+      for (const std::string& step : update_in_place(table_, staging)) watch.run(step, stop);
+    } else {
+      watch.run(delete_staged_keys(table_, staging), stop);
+    }
+  }
+
+  void remove_rows(Connection& connection, LockWatch& watch, const Staging& staging, Stop stop) {
+    const std::optional<CatalogTable> found = read_table(connection, table_.name, stop);
+    if (!found || found->columns.empty()) {
+      throw Error(
+          {.code = "redshift.missing_object",
+           .summary = fmt::format("Redshift no longer shows the table {}.", to_string(table_.name)),
+           .fix = "Restore it and its grants, or change the pipeline to match.",
+           .retry = Retry::with_backoff});
+    }
+    const std::string query = longest_binary_query(table_, staging);
+    const std::size_t longest =
+        query.empty() ? 0 : std::stoul(connection.run(query, stop).front().text(0));
+    for (const std::string& step : remove_staged_rows(table_, *found, staging, longest)) {
+      watch.run(step, stop);
+    }
   }
 
   void insert_and_drop(LockWatch& watch, const Load& load, Stop stop) {
@@ -237,7 +273,10 @@ class StagingWriter final : public TableWriter {
   Destination table_;
   std::string owner_;
   std::string folder_;
+  Widener widener_;
   bool may_append_;
+  WriteMethod method_ = WriteMethod::standard;  // The last write's, which patches follow.
+  std::size_t rows_patched_ = 0;
 };
 
 }  // namespace

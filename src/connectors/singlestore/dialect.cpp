@@ -45,6 +45,7 @@ std::optional<Problem> setting_problem(const TableMapping& mapping) {
 }
 
 std::optional<Problem> shard_key_problem(const TableMapping& mapping) {
+  if (mapping.key.empty()) return std::nullopt;
   const std::vector<std::string> key = mapping.key_names();
   for (const std::string& name : mapping.settings.list("shard_key")) {
     if (is_among(name, key)) continue;
@@ -94,6 +95,7 @@ class SingleStoreDialect final : public mysql::Dialect {
   }
 
   // With a sort key, even an empty one, a table is a columnstore whatever default_table_type is.
+  // An empty shard key, which a table with no key gets, spreads the rows evenly.
   sql::TableOptions table_options(const TableMapping& mapping) const override {
     std::vector<std::string> shard_key = mapping.settings.list("shard_key");
     if (shard_key.empty()) shard_key = mapping.key_names();
@@ -131,6 +133,7 @@ class SingleStoreDialect final : public mysql::Dialect {
                         .retypes_in_place = false,
                         .gains_unique_keys = false,
                         .has_savepoints = false,
+                        .spans_databases = false,
                         .truncates = false};
 };
 

@@ -1,5 +1,6 @@
 #include "engine/capture/capture.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -53,7 +54,10 @@ Capture::Capture(Source& source, Store& store, SourceMonitor& monitor, Journal& 
       listener_(listener),
       token_prefix_(random_id() + ':'),
       backoff_(retry),
-      redactor_(source, store) {}
+      redactor_(source, store) {
+  // Only an allowance lets the journal grow this far.
+  if (journal.size() > limits.max_size + 2 * ChangeBuffer::full_at) allowance_ = journal.size();
+}
 
 void Capture::set_entity(const Entity& entity, const std::optional<EntityRecord>& record,
                          bool needs_changes) {
@@ -63,10 +67,18 @@ void Capture::set_entity(const Entity& entity, const std::optional<EntityRecord>
   if (!entity.keeps_rows() && limits_.on_full != OnJournalFull::resync) {
     retention_.protect(entity.id);
   }
+  if (entity.applies_whole_transactions()) feeds_transactions_ = true;
   if (!needs_changes) return;
+  if (record && record->shape && record->shape->is_reloaded) note_reloaded(entity.config.table);
   const TableName& table = entity.config.table;
   const Lock lock(mutex_);
-  if (std::ranges::find(tables_, table) == tables_.end()) tables_.push_back(table);
+  if (followed_.insert(table).second) tables_.push_back(table);
+}
+
+void Capture::note_reloaded(const TableName& table) {
+  const Lock lock(mutex_);
+  reloaded_.insert(table);
+  feeds_transactions_ = true;
 }
 
 std::vector<TableName> Capture::tables() const {
@@ -74,11 +86,15 @@ std::vector<TableName> Capture::tables() const {
   return tables_;
 }
 
-void Capture::publish(Stop stop) {
-  const Lock lock(publishing_);
+void Capture::publish(const std::optional<TableName>& reloaded, Stop stop) {
+  if (reloaded) note_reloaded(*reloaded);
+  const Lock one_at_a_time(publishing_);
   owes_publishing_ = true;
   monitor_.require_admitted(stop);
-  owes_publishing_ = !source_.log().publish(tables(), stop);
+  Lock lock(mutex_);
+  const std::set<TableName> all_reloaded = reloaded_;
+  lock.unlock();
+  owes_publishing_ = !source_.log().publish(tables(), all_reloaded, stop);
 }
 
 void Capture::claim(Stop stop) {
@@ -192,6 +208,15 @@ Problem Capture::wait_until_given_up(Stop stop) {
   return problem_.value_or(Problem{});
 }
 
+// One connection to the log, and what has come through it.
+struct Capture::Reading {
+  std::span<const TableName> tables;
+  ChangeStream& stream;
+  ChangeBuffer& buffer;
+  CutCounter counter;
+  std::set<std::size_t> in_open_cut;  // The tables that have entries at the horizon.
+};
+
 void Capture::follow(Stop stop) {
   using Clock = std::chrono::steady_clock;
   const std::uint64_t moves = monitor_.moves();
@@ -206,11 +231,18 @@ void Capture::follow(Stop stop) {
     has_read_ = true;
     progressed_.notify_all();
   }
+  listener_.advanced(tail.horizon);
   listener_.passed_watermark();  // This is how lanes in other processes learn that capture reads.
   // A stuck stream must get past something to count as working, and an idle source logs nothing.
   if (is_stuck_ && !followed.empty()) issue_watermark(followed.front(), stop);
   RedactingBuffer buffer(followed, redactor_, source_.documents(), stop);
   if (tail.unfinished) buffer.restart();
+  Reading reading{followed, *stream, buffer, CutCounter(tail.horizon, followed.size())};
+  // An earlier stream may have left entries at the horizon, in any table that has some.
+  for (std::size_t table = 0; table < followed.size(); ++table) {
+    const Journal::Range held = journal_.range(to_string(followed[table]));
+    if (held.first < held.end) reading.in_open_cut.insert(table);
+  }
 
   const auto has_same_tables = [&] {
     const Lock lock(mutex_);
@@ -227,19 +259,30 @@ void Capture::follow(Stop stop) {
     const auto waited = Clock::now() - appended_at;
     const bool due = buffer.has_committed() ? !more || waited >= limits_.gather
                                             : waited >= idle_confirm_interval;
-    if (!due && !buffer.is_full()) continue;
-    append(buffer, *stream, followed, stop);
+    const bool can_close = !more && !reading.in_open_cut.empty();
+    if (!due && !can_close && !buffer.is_full() && !stream->has_ended()) continue;
+    append(reading, stop);
+    if (stream->has_ended()) return;
     appended_at = Clock::now();
   }
 }
 
-void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
-                     std::span<const TableName> followed, Stop stop) {
-  const ChangeBuffer::Taken taken = buffer.take();
-  const Journal::Tail tail{stream.position(), taken.unfinished || stream.is_ahead_of_position()};
+void Capture::append(Reading& reading, Stop stop) {
+  ChangeStream& stream = reading.stream;
+  const std::span<const TableName> followed = reading.tables;
+  const ChangeBuffer::Taken taken = reading.buffer.take(reading.counter);
+  const bool is_closed = !taken.unfinished && !stream.is_within_transaction();
+  if (is_closed) reading.counter.close();
+  if (feeds_transactions_ && reading.counter.bytes_in_cut() > 2 * ChangeBuffer::full_at) {
+    allowance_ = std::max<std::uint64_t>(allowance_, reading.counter.bytes_in_cut());
+  }
+  const Journal::Tail tail{stream.position(), taken.unfinished || stream.is_ahead_of_position(),
+                           reading.counter.horizon()};
   const bool has_moved = !taken.entries.empty() || tail != journal_.tail();
   if (has_moved) {
     make_room(stop);
+    const bool is_small = reading.counter.bytes_in_cut() <= 2 * ChangeBuffer::full_at;
+    if (is_closed && is_small && journal_.size() < limits_.max_size) allowance_ = 0;
     std::vector<std::string> streams;
     std::vector<Journal::Append> appends;
     streams.reserve(taken.entries.size());
@@ -250,10 +293,10 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
     if (failpoint::is_planted("confirm_before_journal")) stream.confirm(tail.position, stop);
     failpoint::before("journal_append");
     journal_.append(appends, tail);
-    for (const auto& [table, entry] : taken.entries) listener_.appended(followed[table]);
   }
+  announce(reading, taken, is_closed);
   // An open transaction may still hold values that were redacted under the earlier rules.
-  if (!buffer.has_open() && !tail.unfinished) {
+  if (!reading.buffer.has_open() && !tail.unfinished) {
     for (const TableName& table : redactor_.take_newly_hidden()) {
       retention_.wipe_when_trimmed(to_string(table));
     }
@@ -263,9 +306,7 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
   if (!is_stuck_) set_problem(std::nullopt);
   // Pass watermarks before anything else can fail, because the source does not resend what the
   // journal has.
-  for (const std::string& token : taken.watermarks) {
-    if (token.starts_with(token_prefix_)) pass(std::stoull(token.substr(token_prefix_.size())));
-  }
+  pass(taken.watermarks);
   if (has_moved) failpoint::after("journal_append");
   if (has_moved || !taken.watermarks.empty()) {
     failpoint::around("confirm", {}, [&] { stream.confirm(tail.position, stop); });
@@ -273,9 +314,22 @@ void Capture::append(ChangeBuffer& buffer, ChangeStream& stream,
   if (!is_stuck_) backoff_.reset();
 }
 
+// A table's entries are announced again once their transaction is whole.
+void Capture::announce(Reading& reading, const ChangeBuffer::Taken& taken, bool is_closed) {
+  for (const auto& [table, entry] : taken.entries) {
+    listener_.appended(reading.tables[table]);
+    if (!is_closed) reading.in_open_cut.insert(table);
+  }
+  if (is_closed) {
+    for (const std::size_t table : std::exchange(reading.in_open_cut, {}))
+      listener_.appended(reading.tables[table]);
+  }
+  listener_.advanced(reading.counter.horizon());
+}
+
 void Capture::make_room(Stop stop) {
   const auto give_up_at = std::chrono::steady_clock::now() + full_journal_grace;
-  const auto is_full = [this] { return journal_.size() >= limits_.max_size; };
+  const auto is_full = [this] { return journal_.size() >= limits_.max_size + allowance_; };
   while (is_full()) {
     retention_.trim();
     if (!is_full()) return;
@@ -307,21 +361,32 @@ Capture::WatermarkId Capture::issue_watermark(const TableName& table, Stop stop)
   const WatermarkId watermark = ++issued_;
   waiting_[watermark] = table;
   lock.unlock();
+  absl::Cleanup forget = [&] {
+    const Lock forgetting(mutex_);
+    waiting_.erase(watermark);
+  };
   source_.log().emit_watermark(table, token_prefix_ + std::to_string(watermark), stop);
+  std::move(forget).Cancel();
   return watermark;
 }
 
-void Capture::pass(WatermarkId watermark) {
-  {
-    const Lock lock(mutex_);
-    const auto found = waiting_.find(watermark);
-    if (found == waiting_.end()) return;
-    // A watermark also passes the table's earlier ones, which may have been lost.
-    std::erase_if(waiting_, [watermark, table = found->second](const auto& other) {
-      return other.first <= watermark && other.second == table;
-    });
-    progressed_.notify_all();
+void Capture::pass(std::span<const std::string> tokens) {
+  if (tokens.empty()) return;
+  const bool covers_all = source_.traits().has_one_log;
+  Lock lock(mutex_);
+  for (const std::string& token : tokens) {
+    if (!token.starts_with(token_prefix_)) continue;
+    const auto found = waiting_.find(std::stoull(token.substr(token_prefix_.size())));
+    if (found == waiting_.end()) continue;
+    // A watermark also passes the earlier ones that it covers, which may have been lost.
+    for (auto earlier = waiting_.begin(); earlier != found;) {
+      const bool is_covered = covers_all || earlier->second == found->second;
+      earlier = is_covered ? waiting_.erase(earlier) : std::next(earlier);
+    }
+    waiting_.erase(found);
   }
+  progressed_.notify_all();
+  lock.unlock();
   listener_.passed_watermark();
 }
 

@@ -45,6 +45,8 @@ class Capture final : public CaptureClient {
    public:
     virtual ~Listener() = default;
     virtual void appended(const TableName& table) = 0;
+    // Comes after appended() for all entries below the journal's new horizon.
+    virtual void advanced(Cut horizon) = 0;
     virtual void passed_watermark() = 0;
     // problem() or the journal's history has changed.
     virtual void changed() = 0;
@@ -64,7 +66,11 @@ class Capture final : public CaptureClient {
   void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
   // The tables that capture follows.
   std::vector<TableName> tables() const;
-  void publish(Stop stop) override;
+  // See ChangeLog::publish(). Does not publish.
+  void note_reloaded(const TableName& table);
+
+  void publish(const std::optional<TableName>& reloaded, Stop stop) override;
+  void publish(Stop stop) { publish(std::nullopt, stop); }
   // Whether the last publish() failed, or left out a table that was locked.
   bool owes_publishing() const { return owes_publishing_; }
   // Throws if the settings name another reader's replication slot. Call it before any use of the
@@ -95,13 +101,14 @@ class Capture final : public CaptureClient {
 
  private:
   void follow(Stop stop);
-  void append(ChangeBuffer& buffer, ChangeStream& stream, std::span<const TableName> followed,
-              Stop stop);
+  struct Reading;
+  void append(Reading& reading, Stop stop);
+  void announce(Reading& reading, const ChangeBuffer::Taken& taken, bool is_closed);
   void make_room(Stop stop);
   Problem journal_full() const;
   void wait_to_retry(const Problem& problem, Stop stop);
   void give_up(const Problem& problem);
-  void pass(WatermarkId watermark);
+  void pass(std::span<const std::string> tokens);
   void set_problem(std::optional<Problem> problem);
 
   Source& source_;
@@ -121,12 +128,18 @@ class Capture final : public CaptureClient {
   bool has_appended_ = false;  // Since the last failure.
   std::optional<Position> failed_at_;
   bool is_stuck_ = false;
+  // How far the journal may pass its limit. A transaction that is applied whole cannot leave it
+  // until all of it is there, however large it is.
+  std::uint64_t allowance_ = 0;
+  std::atomic<bool> feeds_transactions_ = false;  // Some entity applies transactions whole.
 
   Mutex publishing_;  // Makes calls of publish() take turns.
   std::atomic<bool> owes_publishing_ = false;
   mutable Mutex mutex_;
   ConditionVariable progressed_;
   std::vector<TableName> tables_ GUARDED_BY(mutex_);
+  std::set<TableName> followed_ GUARDED_BY(mutex_);  // The same as `tables_`.
+  std::set<TableName> reloaded_ GUARDED_BY(mutex_);
   OpenedTables opened_ GUARDED_BY(mutex_);
   WatermarkId issued_ GUARDED_BY(mutex_) = 0;
   std::map<WatermarkId, TableName> waiting_

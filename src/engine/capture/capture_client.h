@@ -19,10 +19,12 @@ class CaptureClient {
   virtual ~CaptureClient() = default;
 
   // Makes the source's log carry the pipeline's tables.
-  virtual void publish(Stop stop) = 0;
-  // Records that a lane has opened the version of the table with this digest (see digest_of()). A
-  // version may come and go between two polls of the catalog, so the next poll compares with this
-  // one too.
+  //
+  // From now on that includes the inserts of `reloaded`, if it can carry no more of that table.
+  virtual void publish(const std::optional<TableName>& reloaded, Stop stop) = 0;
+  // Records that a lane has opened the version of the table with this digest (see digest_of()), to
+  // which its TableSchema::edits are added. A version may come and go between two polls of the
+  // catalog, so the next poll compares with this one too.
   virtual void note_opened(const TableName& table, const std::string& digest, Stop stop) = 0;
   // Returns once capture has opened the log, which shows that no other process reads it. Until then
   // a copy of this state may be running elsewhere, and applying this journal could overwrite newer

@@ -87,10 +87,12 @@ void ChangeBuffer::commit() {
   for (const std::size_t table : touched_) {
     writers_[table].commit();
     is_touched_[table] = false;
+    if (!is_committed_[table]) committed_.push_back(table);
+    is_committed_[table] = true;
   }
   touched_.clear();
   committed_bytes_ += std::exchange(open_bytes_, 0);
-  unfinished_ = false;
+  has_finished_ |= std::exchange(unfinished_, false);
 }
 
 void ChangeBuffer::restart() {
@@ -98,19 +100,25 @@ void ChangeBuffer::restart() {
     write(table, [](EntryWriter& writer) { writer.restart(); });
   }
   commit();
+  unfinished_ = true;
 }
 
-ChangeBuffer::Taken ChangeBuffer::take() {
-  const bool cuts_transaction = open_bytes_ >= full_at / 2;
+ChangeBuffer::Taken ChangeBuffer::take(CutCounter& counter) {
+  const bool cuts_transaction = !has_committed() && open_bytes_ >= full_at / 2;
   unfinished_ |= cuts_transaction;
+  has_finished_ = false;
+
+  const std::vector<std::size_t>& tables = cuts_transaction ? touched_ : committed_;
+  const Cut cut =
+      counter.open(tables, std::exchange(cuts_transaction ? open_bytes_ : committed_bytes_, 0));
   Taken taken{.watermarks = std::exchange(watermarks_, {}), .unfinished = unfinished_};
-  for (std::size_t table = 0; table < writers_.size(); ++table) {
+  for (const std::size_t table : tables) {
     EntryWriter& writer = writers_[table];
-    std::string entry = cuts_transaction ? writer.take_all() : writer.take_committed();
+    std::string entry = cuts_transaction ? writer.take_all(cut) : writer.take_committed(cut);
     if (!entry.empty()) taken.entries.emplace_back(table, std::move(entry));
+    is_committed_[table] = false;
   }
-  committed_bytes_ = 0;
-  if (cuts_transaction) open_bytes_ = 0;
+  committed_.clear();
   return taken;
 }
 

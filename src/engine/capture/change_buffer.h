@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/capture/cut_counter.h"
 #include "sdk/source.h"
 #include "state/journal/entry.h"
 
@@ -37,7 +38,8 @@ class ChangeBuffer : public ChangeSink {
       : tables_(tables),
         largest_change_(largest_change),
         writers_(tables.size()),
-        is_touched_(tables.size()) {}
+        is_touched_(tables.size()),
+        is_committed_(tables.size()) {}
 
   void begin(const Transaction& transaction) override;
   void provenance(std::size_t table, const Provenance& provenance) override;
@@ -49,14 +51,19 @@ class ChangeBuffer : public ChangeSink {
   void doubt(std::size_t table, const TableName& part) override;
   void watermark(std::string_view token) override;
   void commit() override;
+  bool has_enough() const override { return committed_.size() >= cuts::tables_per_slice; }
 
-  // Tells every table that an unfinished transaction is about to come again.
+  // Tells every table that an unfinished transaction is about to come again. It stays unfinished
+  // until the next commit().
   void restart();
 
-  bool is_full() const { return committed_bytes_ + open_bytes_ >= full_at; }
-  bool has_committed() const { return committed_bytes_ > 0 || !watermarks_.empty(); }
+  bool is_full() const { return committed_bytes_ + open_bytes_ >= full_at || has_enough(); }
+  bool has_committed() const {
+    return committed_bytes_ > 0 || has_finished_ || !watermarks_.empty();
+  }
   bool has_open() const { return open_bytes_ > 0; }
-  Taken take();
+  // Whole transactions if there are any, and otherwise a large part of the open one.
+  Taken take(CutCounter& counter);
   std::span<const TableName> tables() const { return tables_; }
 
  private:
@@ -71,9 +78,12 @@ class ChangeBuffer : public ChangeSink {
   Transaction transaction_;
   std::vector<std::size_t> touched_;  // By the open transaction.
   std::vector<bool> is_touched_;
+  std::vector<std::size_t> committed_;  // The tables that have whole transactions to take.
+  std::vector<bool> is_committed_;
   std::size_t committed_bytes_ = 0;
   std::size_t open_bytes_ = 0;
   bool unfinished_ = false;
+  bool has_finished_ = false;  // An unfinished transaction has ended since the last take().
   std::vector<std::string> watermarks_;
 };
 

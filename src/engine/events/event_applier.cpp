@@ -37,7 +37,7 @@ class EventCopier {
       held_ = std::move(rows);
     };
     for (const std::string& chunk : job.chunks) {
-      snapshot_.read(table_.mapping.selection, chunk, limit, take, stop);
+      job.read(snapshot_, table_.mapping.selection, chunk, limit, take, stop);
       read_chunks_.push_back(chunk);
     }
     send_held(true, job, stop);
@@ -110,7 +110,7 @@ class EventApplier final : public Applier {
       throw Error(*problem);
     }
     if (state->chunk_count == 0) {
-      table_.wait_for_open_transactions(stop);
+      table_.wait_for_writers(stop);
       if (!is_first) log.catch_up(stop);
     }
     auto snapshot = entity_.source->reader().open_snapshot(Consistency::shared, stop);

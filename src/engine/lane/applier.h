@@ -11,10 +11,13 @@
 
 #include "base/memory_budget.h"
 #include "engine/lane/open_table.h"
+#include "engine/lane/source_share.h"
+#include "state/journal/cut.h"
 #include "state/journal/journal.h"
 
 namespace rowtide {
 
+class EntityState;
 class JournalConsumer;
 
 struct CopyJob {
@@ -23,9 +26,18 @@ struct CopyJob {
   bool is_resync = false;  // Then the rows that are there are ours, whatever `on_duplicate_key` is.
   // Called, on any thread, once all of a chunk's rows are durable on the target.
   std::function<void(const std::string& chunk)> chunk_done;
+  JournalConsumer* changes = nullptr;  // If set, the copy pauses between chunks to apply these.
+  SourceShare* share = nullptr;
+
+  // As Snapshot::read(), within the target's share of the source.
+  void read(Snapshot& snapshot, const Selection& selection, const std::string& chunk,
+            BatchLimit limit, const RowSink& sink, Stop stop) const {
+    const auto place = share->take(stop);
+    snapshot.read(selection, chunk, limit, sink, stop);
+  }
 };
 
-// Consecutive entries of the journal, of which the first is at the entity's checkpoint.
+// Consecutive entries of the journal, of which the first is at EntityState::position().
 struct EntryBatch {
   Arena arena;
   std::vector<std::string_view> entries;
@@ -33,9 +45,35 @@ struct EntryBatch {
   std::size_t weight = 0;   // The bytes that it takes while it is applied.
 };
 
+// An applier's side of a target transaction, which other tables may share. From begin() to end(),
+// Applier::apply() writes within that transaction. TargetTransaction gives the order of the calls.
+class TransactionPart {
+ public:
+  // What keeps the table from being a state that the source had.
+  struct Doubts {
+    bool has_later_rows = false;  // Look-ups stood in for entries that could not be used.
+    bool has_clashes = false;     // Rows wait for others to get out of their way.
+  };
+
+  virtual ~TransactionPart() = default;
+
+  // Opens the table's writer, unless it is open in this session.
+  virtual void attach(TableSession& session, Stop stop) = 0;
+  // The entries below `until` come next. It is called again if the transaction goes on further.
+  virtual void begin(JournalConsumer& log, Cut until, Stop stop) = 0;
+  // Both make writes that had to wait for others, and return whether any got through.
+  virtual bool retry_deletes(Stop /*stop*/) { return false; }
+  virtual bool retry_puts(Stop /*stop*/) { return false; }
+  virtual Doubts doubts() const { return {}; }
+  // The commit comes next. Rows that still clash are parked if `may_park`, and otherwise refused.
+  virtual void finish(JournalConsumer& log, bool may_park, Stop stop) = 0;
+  virtual void end(bool has_committed) = 0;
+};
+
 // One way to bring a table's rows and changes to a target: MirrorApplier keeps a table equal to its
-// source, and EventApplier sends every change. The lane decides when to copy and when to follow,
-// and its applier knows how. It lasts as long as its OpenTable. One thread at a time.
+// source, ReloadApplier does so where the log cannot name rows by a key, and EventApplier sends
+// every change. The lane decides when to copy and when to follow, and its applier knows how. It
+// lasts as long as its OpenTable. One thread at a time.
 class Applier {
  public:
   virtual ~Applier() = default;
@@ -58,8 +96,15 @@ class Applier {
   virtual void discard_chunks(JournalConsumer& log, Snapshot& snapshot, Stop stop) = 0;
   // After a copy: the new EntityRecord::patches_from.
   virtual Offset first_patchable_entry(JournalConsumer& log, Stop stop) = 0;
-  // Returns the batch's last transaction, once the batch is durable. It may give back what it does
-  // not need of `memory`. Throws SchemaChanged, NeedsResync and Reopen.
+  // Called once the table is open. It may move the checkpoint to where the target is.
+  virtual void resume(JournalConsumer& /*log*/, Stop /*stop*/) {}
+  // Whether changes may be applied in the entity's present state, though its copy has not ended.
+  virtual bool follows_while_copying(const EntityState& /*state*/) const { return false; }
+  // Null if each batch is committed by itself.
+  virtual TransactionPart* transaction_part() { return nullptr; }
+
+  // Returns the batch's last transaction, once the batch is durable or in the open transaction. It
+  // may give back what it does not need of `memory`. Throws SchemaChanged, NeedsResync and Reopen.
   virtual std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
                                            MemoryBudget::Grant& memory, Stop stop) = 0;
 };
@@ -72,9 +117,10 @@ struct ApplierTraits {
   bool can_sweep = false;
   Consistency consistency = Consistency::per_chunk;  // Of the snapshots that it copies from.
   const char* advice_after_gap = "";
+  bool replaces_rows = false;  // Its copy leaves no other row, so no sweep follows.
 };
 
-// The one place that chooses how an entity is applied.
-const ApplierTraits& applier_for(const Entity& entity);
+// The one place that chooses how an entity is applied. See Mapping::is_reloaded.
+const ApplierTraits& applier_for(const Entity& entity, bool is_reloaded = false);
 
 }  // namespace rowtide

@@ -39,7 +39,8 @@ EntityRecord blank_record(const Entity& entity) {
 void EntityState::save(const auto& change) {
   EntityRecord next = record_;
   change(next);
-  store_.save_entity(next);
+  if (has_staged_ || !record_.shape || next != record_) store_.save_entity(next);
+  has_staged_ = false;
   record_ = std::move(next);
 }
 
@@ -102,6 +103,7 @@ void EntityState::forget_history() {
 void EntityState::stage_place(std::string history, Offset checkpoint) {
   // The deletes that were waiting at its earlier place will never be applied.
   if (is_resync() && record_.sweep <= Sweep::filtered) record_.sweep = Sweep::missed;
+  has_staged_ = true;
   record_.history = std::move(history);
   record_.checkpoint = checkpoint;
   record_.unsettled_until = 0;
@@ -110,19 +112,22 @@ void EntityState::stage_place(std::string history, Offset checkpoint) {
 }
 
 void EntityState::stage_copy(bool is_first_copy, Sweep sweep, std::string reason) {
+  has_staged_ = true;
   record_.is_first_copy = is_first_copy;
   record_.sweep = sweep;
   record_.resync_reason = std::move(reason);
 }
 
 void EntityState::stage_refill(Offset end) {
+  has_staged_ = true;
   record_.unsettled_until = end;
   record_.patches_from = EntityRecord::never;
 }
 
-void EntityState::skip_copy(std::string history) {
+void EntityState::skip_copy(std::string history, std::string edits) {
   save("phase", [&](EntityRecord& next) {
     next.history = std::move(history);
+    next.loaded_edits = std::move(edits);
     begin_following(next);
   });
 }
@@ -135,6 +140,25 @@ void EntityState::begin_copy(std::span<const std::string> chunks, bool target_wa
     next.target_was_empty = target_was_empty;
     next.mend.unread.clear();
     next.mend.is_split = false;
+  });
+}
+
+void EntityState::await_copy() {
+  save("phase", [](EntityRecord& next) {
+    refill(next, next.resync_reason);
+    next.target_was_empty = false;
+  });
+}
+
+void EntityState::begin_load(Offset checkpoint, std::string saw, Offset end, std::string edits) {
+  save([&](EntityRecord& next) {
+    next.checkpoint = checkpoint;
+    next.unsettled_until = 0;
+    next.mend = {};
+    next.chunk_count = 0;
+    next.copy_saw = std::move(saw);
+    next.copy_overlaps_until = end;
+    next.loaded_edits = std::move(edits);
   });
 }
 
@@ -170,6 +194,7 @@ void EntityState::finish_chunk(const std::string& chunk) const {
 void EntityState::finish_copy(Offset patches_from, bool can_sweep) {
   save("phase", [&](EntityRecord& next) {
     next.patches_from = patches_from;
+    next.is_apart = true;
     next.phase = Phase::sweeping;
     if (!can_sweep || next.sweep == Sweep::none || next.target_was_empty) begin_following(next);
   });
@@ -184,9 +209,18 @@ void EntityState::begin_copy_alone(bool target_was_empty) {
 }
 
 void EntityState::advance(Offset checkpoint) {
-  failpoint::around("checkpoint", record_.id,
-                    [&] { store_.save_checkpoint(record_.id, checkpoint); });
+  const Checkpoint saved{&store_, record_.id, checkpoint};
+  failpoint::around("checkpoint", record_.id, [&] { store_.save_checkpoints({&saved, 1}); });
   record_.checkpoint = checkpoint;
+}
+
+void EntityState::end_transaction(bool has_committed) {
+  if (has_committed) record_.checkpoint = position();
+  uncommitted_ = 0;
+}
+
+void EntityState::set_apart(bool is_apart) {
+  if (record_.is_apart != is_apart) save([&](EntityRecord& next) { next.is_apart = is_apart; });
 }
 
 void EntityState::distrust_until(Offset end) {
@@ -267,6 +301,7 @@ void EntityState::begin_mend_copy() {
 void EntityState::finish_mend_copy(Offset patches_from) {
   save("mend", [&](EntityRecord& next) {
     next.patches_from = patches_from;
+    next.is_apart = true;
     next.mend.unread.clear();
     next.mend.is_split = false;
   });
@@ -295,6 +330,11 @@ void EntityState::vacate_by_sweep(std::size_t regions) {
 
 void EntityState::ask(Approval question) {
   save([&](EntityRecord& next) { put_approval(next, std::move(question)); });
+}
+
+void EntityState::stage_approval(Approval answered) {
+  has_staged_ = true;
+  put_approval(record_, std::move(answered));
 }
 
 void EntityState::withdraw_question(Approval::Step step) {
@@ -332,7 +372,8 @@ void EntityState::begin_recording_databases(bool owes_sweep) {
 }
 
 void EntityState::stage_clearing(std::vector<std::string> columns, const std::string& reason) {
-  record_.clearing = std::move(columns);
+  stage(record_.clearing, std::move(columns));
+  has_staged_ |= !reason.empty();
   if (!reason.empty() && record_.phase != Phase::starting) refill(record_, reason);
 }
 

@@ -41,8 +41,10 @@ class EntityState {
   // Whether the copy writes over rows of an earlier one.
   bool is_resync() const { return !record_.resync_reason.empty() && !record_.is_first_copy; }
   bool owes_mend() const;
-  // Whether the entry at the checkpoint can be taken at its word. See distrust_until().
-  bool trusts_log() const { return record_.checkpoint >= record_.unsettled_until; }
+  // The next entry to write. It is past the checkpoint while a target transaction is open.
+  Offset position() const { return record_.checkpoint + uncommitted_; }
+  // Whether the entry at position() can be taken at its word. See distrust_until().
+  bool trusts_log() const { return position() >= record_.unsettled_until; }
   bool distrusts_until_caught_up() const { return record_.unsettled_until == until_caught_up; }
 
   // ── Starting, and starting again
@@ -52,7 +54,7 @@ class EntityState {
   // Carries out a user's request to begin again, other than a resync. With `keeps_place` the table
   // is refilled, and the deletes that wait in the journal are still applied.
   void restart(const std::string& request, bool keeps_place);
-  void stage_restart_request(const std::string& request) { record_.order = request; }
+  void stage_restart_request(const std::string& request) { stage(record_.order, request); }
   // Has the table copied again, and swept if the cure says so. `rules` is their present
   // fingerprint.
   void start_over(const Cure& cure, const std::string& rules);
@@ -68,12 +70,18 @@ class EntityState {
 
   // Takes a place in the journal, from which changes will make good whatever the copy misses.
   void stage_place(std::string history, Offset checkpoint);
-  void stage_checkpoint(Offset checkpoint) { record_.checkpoint = checkpoint; }
+  void stage_checkpoint(Offset checkpoint) { stage(record_.checkpoint, checkpoint); }
   // Says what kind of copy is coming. `reason` is empty for one that is no resync.
   void stage_copy(bool is_first_copy, Sweep sweep, std::string reason);
   // For a copy that keeps its place: the entries before `end` are older than what it will bring.
   void stage_refill(Offset end);
-  void skip_copy(std::string history);
+  // `edits` is the table's TableSchema::edits.
+  void skip_copy(std::string history, std::string edits);
+  // The table is split into chunks only once its copy has a turn.
+  void await_copy();
+  // A load replaces the table with a snapshot that has all the entries before `checkpoint`. The
+  // next two are as in split_event_copy(), and `edits` is from before the snapshot.
+  void begin_load(Offset checkpoint, std::string saw, Offset end, std::string edits);
   // The chunks cover the whole table, and replace any that were left.
   void begin_copy(std::span<const std::string> chunks, bool target_was_empty);
   // A first copy as events has no chunks until it has opened the one snapshot that it shows.
@@ -94,6 +102,14 @@ class EntityState {
   // ── Following
 
   void advance(Offset checkpoint);
+  // These entries have been written in the target transaction that is open.
+  void note_written(std::size_t entries) { uncommitted_ += entries; }
+  // That transaction has ended. If it committed, the caller has saved checkpoint_to_save().
+  void end_transaction(bool has_committed);
+  Checkpoint checkpoint_to_save() const { return {&store_, record_.id, position()}; }
+  Store& store() const { return store_; }
+  // See EntityRecord::is_apart.
+  void set_apart(bool is_apart);
   // Entries before `end` only tell which keys changed, and the lane looks those rows up. That is
   // needed where they may have an older layout, be older than a copy, or be on the target already.
   void distrust_until(Offset end);
@@ -106,7 +122,7 @@ class EntityState {
   // For a two-way sync. See EntityRecord::sent_until and `crossed`.
   void note_sent(Offset end);
   void note_crossed(std::vector<std::uint64_t> digests);
-  void stage_nothing_sent() { record_.sent_until = 0; }
+  void stage_nothing_sent() { stage(record_.sent_until, Offset{0}); }
 
   // ── Schema changes
 
@@ -135,13 +151,15 @@ class EntityState {
 
   // Replaces any earlier question about the same step.
   void ask(Approval question);
-  void stage_approval(Approval answered) { put_approval(record_, std::move(answered)); }
+  void stage_approval(Approval answered);
   void withdraw_question(Approval::Step step);
   // Returns the questions that took the answer. See give_consent().
   std::optional<Problem> answer(Consent consent);
   // Another target means another table. Another source means a resync.
   void move_to_databases(const Databases& databases, bool is_other_source, bool is_other_target);
-  void stage_databases(Databases databases) { record_.databases = std::move(databases); }
+  void stage_databases(Databases databases) {
+    stage(record_.databases, std::optional(std::move(databases)));
+  }
   // Migrates a record of the first release, which did not name its databases.
   void begin_recording_databases(bool owes_sweep);
   // Sets the columns that are written as NULL. With a `reason`, a copy must overwrite every row.
@@ -152,12 +170,21 @@ class EntityState {
   // Stands for the journal's end as it will be once capture has read all that is committed now.
   static constexpr Offset until_caught_up = UINT64_MAX;
 
+  template <typename Field>
+  void stage(Field& field, Field value) {
+    has_staged_ |= field != value;
+    field = std::move(value);
+  }
+
+  // Writes nothing if the store has the same record, as it does when most lanes open.
   void save(const auto& change);
   // The same, at a failpoint of that name.
   void save(std::string_view failpoint, const auto& change);
 
   Store& store_;
   EntityRecord record_;
+  bool has_staged_ = false;
+  Offset uncommitted_ = 0;
 };
 
 // The record of an entity that has never run.

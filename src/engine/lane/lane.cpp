@@ -55,13 +55,15 @@ Offset hold_place(const Entity& entity, const EntityRecord& record, const LogAcc
 
 Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_checked)
     : entity_(std::move(entity)),
-      traits_(applier_for(entity_)),
       context_(std::move(context)),
+      group_(context_.log && entity_.is_grouped() ? &resources().group : nullptr),
+      first_end_(context_.log ? log().journal.range(entity_.stream()).end : 0),
       status_({.table = entity_.config.table,
                .target = entity_.config.target,
                .to = entity_.to,
                .resync_reason = context_.log ? record.resync_reason : ""}),
       state_(context_.store, std::move(record)),
+      traits_(&applier_for(entity_)),
       is_checked_(is_checked) {
   if (!context_.log) return;
   state_.stage_checkpoint(hold_place(entity_, state_.record(), log()));
@@ -70,33 +72,67 @@ Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_chec
   const bool copies = entity_.config.start == Start::full_copy || !state_->resync_reason.empty();
   if (state_->phase == Phase::copying || (state_->phase == Phase::starting && copies)) {
     entity_.note_copy(EventTarget::CopyStage::expected);
+    resources().pending_copies.note(entity_, /*is_pending=*/true);
   }
+  expect_opening();
+  if (group_ == nullptr) return;
+  const bool is_in_step = follows() && !state_->is_apart;
+  status_.update([&](EntityStatus& status) { status.is_in_step = is_in_step; });
+  group_->add(*this, is_in_step, state_->checkpoint != first_end_);
 }
 
 Lane::~Lane() {
   if (context_.log) entity_.note_copy(EventTarget::CopyStage::withdrawn);
+  resources().pending_copies.note(entity_, /*is_pending=*/false);
+  resources().waiters.remove(*this);
+  if (group_ != nullptr) group_->remove(*this);
+}
+
+void Lane::withdraw() {
+  is_withdrawn_ = true;
+  resources().waiters.remove(*this);  // Also waits for a wake that is under way.
+  if (group_ != nullptr) group_->retire(*this);
+  resources().scheduler.withdraw(*this);
 }
 
 JobQueue::Receipt Lane::when_caught_up(TableJob job, JobQueue::Patience patience) {
+  Lock lock(requests_mutex_);
   JobQueue::Receipt receipt = jobs_.post(std::move(job), patience);
+  if (context_.log) catching_up_ = resources().lookahead.expect_catching_up(entity_);
+  lock.unlock();
   hurry();
   return receipt;
 }
 
 void Lane::tell(WakeReason reason) {
-  if (reason == WakeReason::reopen) reopen_requested_ = true;
-  if (reason == WakeReason::reopen || reason == WakeReason::changed) return hurry();
-  if (reason == WakeReason::appended || awaits_watermark_) context_.scheduler.wake(*this);
+  if (reason != WakeReason::appended) {
+    expect_opening();
+    if (reason == WakeReason::reopen) reopen_requested_ = true;
+    return hurry();
+  }
+  // The first call only starts the lane, unless its table has had entries since it was made.
+  const bool is_first = !is_told_.exchange(true);
+  const bool has_entries = !is_first || log().journal.range(entity_.stream()).end != first_end_;
+  const bool is_left_to_group = group_ != nullptr && has_entries && group_->note_entries(*this);
+  if (is_first || !is_left_to_group) wake(/*ends_backoff=*/false);
+}
+
+// With `only_again`, it replaces a ticket that may predate what the lane has learnt since.
+void Lane::expect_opening(bool only_again) {
+  const Lock lock(requests_mutex_);
+  if (context_.log && (opening_ || !only_again))
+    opening_ = resources().lookahead.expect_opening(entity_);
 }
 
 void Lane::request_resync() {
+  expect_opening();
   resync_requested_ = true;
   hurry();
 }
 
 void Lane::approve(Consent consent) {
   {
-    const Lock lock(consent_mutex_);
+    const Lock lock(requests_mutex_);
     consent_ = consent;
   }
   hurry();
@@ -108,11 +144,37 @@ void Lane::warn(const Problem& problem) {
 }
 
 Task::Next Lane::step(bool long_turn, Stop stop) {
+  Permit* const permit = context_.permit;
+  if (permit == nullptr) return guarded_step(long_turn, stop);
+  if (!permit->is_valid()) return {When::on_wake};
+  const std::stop_source either;
+  const std::stop_callback withdrawn(stop, RequestStop{either});
+  const std::stop_callback lapsed(permit->lapsed(), RequestStop{either});
+  return guarded_step(long_turn, either.get_token());
+}
+
+Task::Next Lane::guarded_step(bool long_turn, Stop stop) {
+  if (group_ != nullptr && !group_->enter(*this)) return {When::on_wake};
+  Next next;
   try {
-    return context_.log ? advance(long_turn, stop) : advance_offline(long_turn, stop);
+    if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
+    next = context_.log ? advance(long_turn, stop) : advance_offline(long_turn, stop);
+  } catch (const std::exception&) {
+    next = recover_from(std::current_exception());
+  }
+  if (context_.permit != nullptr) context_.permit->note_work();
+  if (group_ != nullptr) group_->leave(*this, report());
+  return next;
+}
+
+Task::Next Lane::recover_from(const std::exception_ptr& failure) {
+  expect_opening(/*only_again=*/true);
+  try {
+    std::rethrow_exception(failure);
   } catch (const Cancelled&) {
     return {When::on_wake};
   } catch (const Reopen&) {
+    expect_opening();
     log::debug(entity_.id, "It goes on from its saved record.");
   } catch (const SchemaChanged&) {
     log::debug(entity_.id, "The source table has changed.");
@@ -130,14 +192,19 @@ Task::Next Lane::step(bool long_turn, Stop stop) {
     const Next next = fail(refusal.problem(), Hold::none);
     was_refused_ = true;
     return next;
-  } catch (const std::exception& failure) {
-    const Problem problem = problem_of(failure);
+  } catch (const TableLocked& locked) {
+    const Next next = fail(locked.problem(), Hold::none);
+    trouble_ = Report::Trouble::locked;
+    return next;
+  } catch (const std::exception& other) {
+    const Problem problem = problem_of(other);
     // Whatever takes its name later, the log will have missed some of it.
     if (problem == table_missing(entity_.config.table)) {
       pending_cure_.add({"the table was gone", Sweep::missed});
     }
     if (!context_.log || !is_dropped(entity_, problem)) return fail(problem, Hold::none);
     log().retention.release(entity_.id);
+    step_out();
     return fail(problem, Hold::dropped);
   }
   close();
@@ -152,11 +219,11 @@ Task::Next Lane::advance(bool long_turn, Stop stop) {
     return table_->ownership.state() == Ownership::State::uncounted;
   };
   if (state_.owes_mend() && !needs_census()) split_unread_parts(stop);
-  const bool follows =
-      state_->phase == Phase::following || (state_->phase == Phase::sweeping && sweep_waits_);
-  if (follows && !needs_census() && !state_.owes_mend()) return follow(stop);
+  if (follows() && !needs_census()) return follow(stop);
+  step_out();
   if (const auto left = time_until_copy(); left.count() > 0) return {When::after_delay, left};
-  if (!long_turn) return {When::in_long_turn};
+  if (awaits_parents()) return {When::after_delay, std::chrono::milliseconds(100)};
+  if (!long_turn) return await_turn(stop);
   if (state_->phase == Phase::starting) pin(stop);
   if (needs_census()) {
     const bool copies = state_->phase != Phase::following;
@@ -179,7 +246,7 @@ void Lane::take_requests(Stop stop) {
   }
   if (reopen_requested_.exchange(false)) close();
 
-  Lock lock(consent_mutex_);
+  Lock lock(requests_mutex_);
   const std::optional<Consent> consent = std::exchange(consent_, std::nullopt);
   lock.unlock();
   if (!consent) return;
@@ -193,7 +260,7 @@ void Lane::take_requests(Stop stop) {
 }
 
 bool Lane::has_requests() {
-  const Lock lock(consent_mutex_);
+  const Lock lock(requests_mutex_);
   return resync_requested_ || reopen_requested_ || consent_;
 }
 
@@ -201,37 +268,61 @@ Safeguards Lane::safeguards(bool is_requested) {
   return {entity_, state_, context_.store, context_.scratch, is_requested};
 }
 
-TablePlan Lane::plan(const std::optional<SavedSchema>& saved, Stop stop) {
-  const TableSchema table = entity_.rule_keeper->settle(entity_, saved, context_.store, stop);
-  TablePlan table_plan = plan_table(entity_, table, saved, stop);
+TablePlan Lane::plan(const std::optional<SavedSchema>& saved, Stop stop,
+                     std::optional<Lookahead::Opening> ahead) {
+  if (!ahead) ahead.emplace();
+  const TableSchema table =
+      entity_.rule_keeper->settle(entity_, saved, context_.store, stop, std::move(ahead->source));
+  TablePlan table_plan = plan_table(entity_, table, saved, stop, std::move(ahead->target));
   if (context_.log && !is_requested_) hold_for_schema_change(entity_, table_plan, state_);
   require_passed(table_plan.checks);
   return table_plan;
 }
 
-void Lane::open(Stop stop) {
-  Safeguards guards = safeguards(is_requested_);
-  guards.confirm_databases(stop);
-  log().capture.wait_until_sole_reader(stop);
-  TablePlan table_plan = plan(state_->shape, stop);
+// Checks a table that is in doubt, and has the source's log carry it if it does not.
+void Lane::require_logged(TablePlan& table_plan, bool has_other_parts, Stop stop) {
   const TableSchema& source = table_plan.saved_schema.source;
+  const bool is_reloaded = table_plan.mapping.is_reloaded;
   const bool is_checked = std::exchange(is_checked_, false);
-  const bool has_other_parts = state_->shape && source.revision.parts.size() > 1 &&
-                               state_->shape->source.revision.parts != source.revision.parts;
   const bool is_in_doubt = state_->phase == Phase::starting || has_other_parts ||
                            !needed_cure(table_plan).reason.empty();
-  if ((is_in_doubt && !is_checked) || first_unlogged_part(source) != nullptr) {
-    require_passed(entity_.source->check(
-        {.selections = {table_plan.mapping.selection}, .owns_log_reader = true}, stop));
-    log().capture.publish(stop);
-    table_plan = plan(state_->shape, stop);  // Publishing changes the table's revision.
-    if (const Part* part = first_unlogged_part(source)) throw Error(not_yet_logged(*part));
-  }
-  if (!source.revision.parts.empty()) {
-    log().capture.note_opened(entity_.config.table, digest_of(source.revision), stop);
-  }
+  const bool is_logged =
+      first_unlogged_part(source) == nullptr && (is_reloaded || !source.hides_edits);
+  if (is_logged && (is_checked || !is_in_doubt)) return;
+  require_passed(entity_.source->check(
+      {.selections = {table_plan.mapping.selection}, .owns_log_reader = true}, stop));
+  // Publishing reads every table, so it is left out where the catalog shows that it is not needed.
+  if (is_logged && !source.revision.parts.empty()) return;
+  log().capture.publish(is_reloaded ? std::optional(entity_.config.table) : std::nullopt, stop);
+  table_plan = plan(state_->shape, stop);  // Publishing changes the table's revision.
+  if (const Part* part = first_unlogged_part(source)) throw Error(not_yet_logged(*part));
+}
+
+void Lane::open(Stop stop) {
+  Lock lock(requests_mutex_);
+  const Lookahead::OpeningTicket ticket = std::exchange(opening_, nullptr);
+  lock.unlock();
+  std::optional<Lookahead::Opening> ahead = resources().lookahead.redeem(ticket, entity_, stop);
+  Safeguards guards = safeguards(is_requested_);
+  guards.confirm_databases(stop, ahead ? &ahead->ends : nullptr);
+  log().capture.wait_until_sole_reader(stop);
+  TablePlan table_plan = plan(state_->shape, stop, std::move(ahead));
+  const TableSchema& source = table_plan.saved_schema.source;
+  const bool has_other_parts = state_->shape && source.revision.parts.size() > 1 &&
+                               state_->shape->source.revision.parts != source.revision.parts;
+  require_logged(table_plan, has_other_parts, stop);
+  traits_ = &applier_for(entity_, table_plan.mapping.is_reloaded);
+  has_references_ = table_plan.target.references.any();
+
   guards.confirm_table(table_plan, stop);
   if (const Cure cure = needed_cure(table_plan); !cure.reason.empty()) start_over(cure);
+  if (!source.revision.parts.empty()) {
+    // Edits that it has put off loading make every poll reopen it, until it has loaded them.
+    const bool is_behind = table_plan.mapping.is_reloaded && state_->phase == Phase::following;
+    log().capture.note_opened(
+        entity_.config.table,
+        digest_of(source.revision) + (is_behind ? state_->loaded_edits : source.edits), stop);
+  }
   guards.plan_copy(table_plan, stop);
   fit_target(entity_, table_plan, guards.terms(table_plan), state_, stop);
   is_requested_ = false;
@@ -243,13 +334,22 @@ void Lane::open(Stop stop) {
   });
 
   table_ = guards.open_table(table_plan, state_->shape->target_identity, status_, stop);
+  memory_charge_.reset();
+  memory_charge_ = resources().charge_for(entity_, table_->schema);
+  table_->is_followed = true;
   table_->follows_refusal = was_refused_;
   table_->show_warnings(table_plan.checks, state_->phase == Phase::starting ||
                                                table_plan.source_changed || has_other_parts);
   // A copy may give it a place in another history of the journal.
   if (state_->phase != Phase::following) state_.stage_nothing_sent();
-  applier_ = traits_.make(*table_, stop);
-  consumer_.emplace(*table_, state_, *applier_, log(), context_.budget);
+  applier_ = traits_->make(*table_, stop);
+  consumer_.emplace(*table_, state_, *applier_, log(), resources().budget, own_session_);
+  consumer_->on_applying_alone([this] { step_out(); });
+  applier_->resume(*consumer_, stop);
+  // Now, while the target may still answer from what the plan has read.
+  if (TransactionPart* part = applier_->transaction_part(); part != nullptr && follows())
+    part->attach(is_in_step() ? group_->session() : own_session_.get(entity_), stop);
+  expect_opening(/*only_again=*/true);
 }
 
 Cure Lane::needed_cure(const TablePlan& plan) const {
@@ -258,6 +358,13 @@ Cure Lane::needed_cure(const TablePlan& plan) const {
   cure.add(pending_cure_);
   if (is_half_altered(record(), plan)) cure.add({"its table changed twice in a short time"});
   if (state_->phase != Phase::starting) cure.add({find_gap(record(), log()), Sweep::missed});
+  if (!plan.mapping.is_reloaded) return cure;
+  if (!plan.mend.empty()) cure.add({"a part of the table came or went", Sweep::source_deleted});
+  if (state_->phase == Phase::following && state_->loaded_edits != plan.saved_schema.source.edits &&
+      std::chrono::steady_clock::now() >= next_load_) {
+    cure.add({"rows may have been updated or deleted, and it has no replica identity",
+              Sweep::source_deleted});
+  }
   return cure;
 }
 
@@ -265,7 +372,7 @@ void Lane::start_over(const Cure& cure) {
   // The request's id is saved with the resync's first step, so a crash before that loses nothing.
   if (const auto& restart = entity_.desired.restart) state_.stage_restart_request(restart->id);
   const bool has_place = state_->phase != Phase::starting;
-  if (!traits_.can_sweep && has_place && !has_lost_place_ && find_gap(record(), log()).empty()) {
+  if (!traits_->can_sweep && has_place && !has_lost_place_ && find_gap(record(), log()).empty()) {
     state_.resend(cure.reason);
   } else if (has_place || !state_->resync_reason.empty() || is_requested_) {
     if (has_place) {
@@ -273,7 +380,7 @@ void Lane::start_over(const Cure& cure) {
       log::warn(entity_.id, {.code = "entity.resync",
                              .summary = fmt::format("It is being copied again ({}).", name),
                              .cause = cure.reason,
-                             .fix = traits_.advice_after_gap});
+                             .fix = traits_->advice_after_gap});
     }
     state_.start_over(cure, fingerprint(entity_.config.rules));
     if (state_->phase == Phase::starting) log().retention.release(entity_.id);
@@ -284,75 +391,8 @@ void Lane::start_over(const Cure& cure) {
   sweep_waits_ = false;
 }
 
-Task::Next Lane::follow(Stop stop) {
-  JournalConsumer& consumer = *consumer_;
-  if (!jobs_.empty() || state_->checkpoint != consumer.journal_end()) table_->confirm_target(stop);
-  if (!watermark_ && (!jobs_.empty() || table_->quarantine.has_new_conflicts() ||
-                      can_finish_clearing() || state_.distrusts_until_caught_up())) {
-    jobs_.admit();
-    // A request made before one of those jobs was posted must take effect before it runs.
-    if (has_requests()) return {When::now};
-    table_->confirm_schema(stop);  // The log is silent about much DDL.
-    awaits_watermark_ = true;
-    watermark_ = consumer.issue_watermark(stop);
-  }
-  // Whoever waits for a watermark does not wait for changes to gather.
-  if (const auto left = consumer.time_to_gather(); !watermark_ && left.count() > 0) {
-    return {When::after_delay, left};
-  }
-  const bool applied = consumer.apply_batch(stop);
-  if (applied) applied_at_ = std::chrono::steady_clock::now();
-  if (state_.owes_mend()) return {When::now};  // Whoever waits for the watermark waits for it too.
-
-  if (watermark_ && consumer.has_reached(*watermark_)) {
-    watermark_.reset();
-    awaits_watermark_ = false;
-    settle_clashes(stop);
-    if (can_finish_clearing()) {
-      finish_clearing();
-      close();
-      return {When::now};
-    }
-    show_progress();
-    if (!jobs_.run_admitted(table_, stop)) close();
-    return {When::now};
-  }
-  if (!applied) {
-    if (const auto problem = consumer.capture_problem()) throw Error(*problem);
-    status_.update([](EntityStatus& status) { status.lag = {}; });
-    state_.withdraw_question(Approval::Step::replace_table);
-  }
-  // Until a watermark is reached, only a batch shows that what failed before works now.
-  const bool is_blocked =
-      entity_.config.on_bad_row == OnBadRow::stop && table_->quarantine.first_conflict();
-  if ((applied || !watermark_) && !is_blocked) show_progress();
-  return {applied ? When::now : When::on_wake};
-}
-
-// A row that clashed with another is tried again once the lane has caught up, because the other
-// row's own change may have come since.
-void Lane::settle_clashes(Stop stop) {
-  Quarantine& quarantine = table_->quarantine;
-  if (quarantine.has_new_conflicts()) {
-    applier_->refresh(table_->quarantined_keys(Quarantine::Which::conflicts), stop);
-    quarantine.retried();
-  }
-  if (entity_.config.on_bad_row != OnBadRow::stop) return;
-  if (const auto problem = quarantine.first_conflict()) throw RowRefused(*problem);
-}
-
-// A refused row keeps its old values, so the clearing lasts while there are any.
-bool Lane::can_finish_clearing() const {
-  return !state_->clearing.empty() && table_->quarantine.empty();
-}
-
-void Lane::finish_clearing() {
-  table_->ownership.forget_columns(state_->clearing);
-  state_.finish_clearing();
-}
-
 void Lane::close() {
-  watermark_.reset();
+  drop_watermark();
   consumer_.reset();
   applier_.reset();
   table_.reset();
@@ -361,25 +401,12 @@ void Lane::close() {
   }
 }
 
-void Lane::show_progress() {
-  using State = EntityStatus::State;
-  backoff_.reset();
-  was_refused_ = false;
-  const std::optional<Problem> question = open_questions(record());
-  awaits_approval_ = question.has_value();
-  State before = State::active;
-  bool is_new_question = false;
-  status_.update([&](EntityStatus& status) {
-    before = std::exchange(status.state, State::active);
-    is_new_question = std::exchange(status.problem, question) != question && question;
-  });
-  if (before != State::active) log::info(entity_.id, "It is active, and follows changes.");
-  if (question && is_new_question) log::error(entity_.id, *question);
-}
-
 Task::Next Lane::fail(const Problem& problem, Hold hold) {
   close();
   was_refused_ = false;
+  const bool may_pass = problem.retry == Retry::with_backoff;
+  trouble_ = may_pass ? Report::Trouble::passing : Report::Trouble::lasting;
+  if (!may_pass || !context_.log) resources().pending_copies.note(entity_, /*is_pending=*/false);
   if (!context_.log) return fail_offline(problem, hold);
   const std::chrono::milliseconds delay = backoff_.next();
   // The first retry is silent, so that a stale connection is mended unseen.
@@ -389,11 +416,15 @@ Task::Next Lane::fail(const Problem& problem, Hold hold) {
   }
   if (status_.read().problem != problem) log::error(entity_.id, problem);
   show_failure(problem, hold);
+  // A row that waits for another table's must not make that table wait.
+  const bool needs_others = problem.conflict && state_->is_apart;
+  shown_failure_ = hold == Hold::dropped || needs_others ? std::nullopt : std::optional(problem);
   return {When::after_delay, delay};
 }
 
 void Lane::show_failure(const Problem& problem, Hold hold) {
   awaits_approval_ = hold == Hold::approval;
+  is_announced_ = false;
   status_.update([&](EntityStatus& status) {
     status.state = hold == Hold::none ? EntityStatus::State::error : EntityStatus::State::hold;
     status.reason = hold;

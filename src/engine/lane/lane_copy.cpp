@@ -9,6 +9,7 @@
 #include "engine/lane/lane.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/sweep.h"
+#include "engine/reload/reload_approval.h"
 #include "engine/safety/impact.h"
 
 namespace rowtide {
@@ -19,8 +20,22 @@ std::chrono::milliseconds Lane::time_until_copy() const {
                                                       std::chrono::steady_clock::now());
 }
 
+bool Lane::awaits_parents() const {
+  return (state_->phase != Phase::following || !context_.log) &&
+         resources().pending_copies.has_any(entity_, table_->references.parents);
+}
+
+// A cure may wait long behind others, and its table's changes flow meanwhile.
+Task::Next Lane::await_turn(Stop stop) {
+  if (!applier_->follows_while_copying(state_)) return {When::in_long_turn};
+  if (state_->phase == Phase::starting) pin(stop);
+  if (consumer_->apply_batch(stop)) wake(/*ends_backoff=*/false);
+  return {When::in_long_turn};
+}
+
 void Lane::pin(Stop stop) {
-  if (inherits_backlog(entity_, record())) return state_.skip_copy(log().journal.history());
+  const std::string& edits = table_->schema.edits;
+  if (inherits_backlog(entity_, record())) return state_.skip_copy(log().journal.history(), edits);
   if (state_.is_resync()) require_own_rows(entity_, table_->mapping.target);
 
   // Entries from before the table was last described must fall before the pin.
@@ -29,28 +44,34 @@ void Lane::pin(Stop stop) {
   state_.stage_place(history, log().retention.pin(entity_.id, entity_.stream()));
   table_->quarantine.clear();
   if (entity_.config.start == Start::now && state_->resync_reason.empty()) {
-    return state_.skip_copy(history);
+    return state_.skip_copy(history, edits);
   }
   applier_->begin_copy(*consumer_, stop);
 }
 
 void Lane::copy(Stop stop) {
+  const auto began = std::chrono::steady_clock::now();
+  resources().pending_copies.note(entity_, /*is_pending=*/true);
+  if (traits_->replaces_rows) confirm_reload(*table_, state_, stop);
   const auto snapshot = applier_->open_copy(*consumer_, stop);
   // The rows of a part that the saved schema does not list would outlast that part.
   if (!table_->schema.revision.parts.empty()) table_->confirm_schema(stop);
-  const std::vector<std::string> chunks = context_.store.chunks(entity_.id);
-  const std::uint64_t rows_left =
-      table_->schema.estimated_rows * chunks.size() / std::max<std::size_t>(1, state_->chunk_count);
+  const std::vector<std::string> chunks = traits_->replaces_rows
+                                              ? snapshot->split(entity_.config.table, stop)
+                                              : context_.store.chunks(entity_.id);
+  const std::size_t chunk_count = std::max({std::size_t{1}, chunks.size(), state_->chunk_count});
+  const std::uint64_t rows_left = table_->schema.estimated_rows * chunks.size() / chunk_count;
   status_.update([&](EntityStatus& status) {
     status.resync_reason = state_->resync_reason;
     status.rows_expected = status.rows_copied + rows_left;
     if (!status.problem) status.state = EntityStatus::State::copying;
   });
-  log::info(entity_.id, fmt::format("Copying, with {} of {} chunks to go.", chunks.size(),
-                                    state_->chunk_count));
+  log::info(entity_.id,
+            fmt::format("Copying, with {} of {} chunks to go.", chunks.size(), chunk_count));
+  is_announced_ = false;
 
   const auto chunk_done = [this](const std::string& chunk) {
-    state_.finish_chunk(chunk);
+    if (!traits_->replaces_rows) state_.finish_chunk(chunk);
     status_.update([](EntityStatus& status) {
       status.state = EntityStatus::State::copying;
       status.problem.reset();
@@ -64,13 +85,20 @@ void Lane::copy(Stop stop) {
     applier_->discard_chunks(*consumer_, *snapshot, stop);
     throw Reopen{};
   }
-  state_.finish_copy(applier_->first_patchable_entry(*consumer_, stop), traits_.can_sweep);
+  state_.finish_copy(applier_->first_patchable_entry(*consumer_, stop),
+                     traits_->can_sweep && !traits_->replaces_rows);
+  resources().pending_copies.note(entity_, /*is_pending=*/false);
+  const auto ended = std::chrono::steady_clock::now();
+  next_load_ = ended + 3 * (ended - began);
 }
 
-void Lane::copy_chunks(Snapshot& snapshot, const CopyJob& job, Stop stop) {
-  applier_->copy(snapshot, job, context_.budget, stop);
+void Lane::copy_chunks(Snapshot& snapshot, CopyJob job, Stop stop) {
+  drop_watermark();  // It may be older than the rows that are about to come.
+  if (applier_->follows_while_copying(state_)) job.changes = &*consumer_;
+  job.share = &resources().source_share;
+  applier_->copy(snapshot, job, resources().budget, stop);
   // The journal repeats inserts that the copy has brought, which are no duplicates.
-  if (entity_.config.on_duplicate_key == OnDuplicateKey::fail)
+  if (entity_.config.on_duplicate_key == OnDuplicateKey::fail && !traits_->replaces_rows)
     consumer_->distrust_until_caught_up();
 }
 

@@ -74,11 +74,11 @@ void Lane::read_unlogged_parts(Stop stop) {
   // A delete from before the part came must not be applied after the rows that it brings.
   consumer_->catch_up(stop);
   if (!state_->mend.kept.empty() || !state_->mend.vacated.empty()) return;
-  table_->wait_for_open_transactions(stop);
+  consumer_->apply_during([this](Stop wait_stop) { table_->wait_for_writers(wait_stop); }, stop);
   const bool could_patch = state_->patches_from != EntityRecord::never;
   state_.begin_mend_copy();
 
-  const auto snapshot = entity_.source->reader().open_snapshot(traits_.consistency, stop);
+  const auto snapshot = entity_.source->reader().open_snapshot(traits_->consistency, stop);
   const std::vector<std::string> chunks = context_.store.chunks(entity_.id);
   log::info(entity_.id, fmt::format("Reading {} of its parts, with {} chunks to go.",
                                     state_->mend.unread.size(), chunks.size()));

@@ -8,6 +8,7 @@
 #include "engine/lane/lane.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/sweep.h"
+#include "engine/reload/reload_approval.h"
 #include "engine/safety/impact.h"
 #include "engine/schema/source_change.h"
 
@@ -57,7 +58,7 @@ Task::Next Lane::advance_offline(bool long_turn, Stop stop) {
   take_requests(stop);
   if (Snapshot* snapshot = snapshot_to_copy_) {
     try {
-      copy_alone(*snapshot, stop);
+      if (!copy_alone(*snapshot, stop)) return {When::after_delay, std::chrono::milliseconds(100)};
     } catch (const SchemaChanged& change) {
       throw Error(problem_of(change));  // The snapshot is from before, so another try cannot help.
     }
@@ -110,13 +111,18 @@ SavedSchema Lane::open_to_copy(Safeguards& guards, Stop stop) {
   const std::string identity = identity_of_target(entity_, table_plan, stop);
   table_ = guards.open_table(table_plan, identity, status_, stop);
   table_->show_warnings(table_plan.checks, /*logs=*/true);
-  applier_ = traits_.make(*table_, stop);
+  // With no log to follow, a table that has a key is merged by it.
+  traits_ = &applier_for(entity_, entity_.keeps_rows() && table_->mapping.target.key.empty());
+  applier_ = traits_->make(*table_, stop);
   return std::move(table_plan.saved_schema);
 }
 
-void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
+// Returns false if the table's parents must be copied first.
+bool Lane::copy_alone(Snapshot& snapshot, Stop stop) {
+  if (table_ && awaits_parents()) return false;
   Safeguards guards = safeguards(/*is_requested=*/false);
   SavedSchema written = open_to_copy(guards, stop);
+  if (awaits_parents()) return false;
   const bool has_followed = state_->shape.has_value();
   // Its checkpoint says nothing of a table that has been emptied.
   if (has_followed && entity_.config.existing == Existing::empty)
@@ -124,6 +130,7 @@ void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
   const bool was_empty = applier_->prepare_first_copy(snapshot, stop);
   const bool is_counted = table_->ownership.state() != Ownership::State::uncounted;
   if (!is_counted) take_census(*table_, std::nullopt, stop);
+  if (traits_->replaces_rows) confirm_reload(*table_, state_, stop);
   state_.begin_copy_alone(was_empty);
   if (!has_followed) table_->quarantine.clear();
   status_.update([&](EntityStatus& status) {
@@ -140,20 +147,33 @@ void Lane::copy_alone(Snapshot& snapshot, Stop stop) {
   };
   for (bool is_done = false; !is_done;) {
     try {
-      applier_->copy(snapshot, {std::vector(left), was_empty, false, chunk_done}, context_.budget,
-                     stop);
+      applier_->copy(
+          snapshot,
+          {std::vector(left), was_empty, false, chunk_done, nullptr, &resources().source_share},
+          resources().budget, stop);
       is_done = true;
     } catch (const NewColumns&) {
       written = add_new_columns(guards, std::move(written), stop);
     }
   }
 
+  if (traits_->replaces_rows) state_.withdraw_question(Approval::Step::sweep);
+  finish_copy_alone(!was_empty && is_counted && traits_->can_sweep && !traits_->replaces_rows,
+                    stop);
+  return true;
+}
+
+void Lane::finish_copy_alone(bool warns_of_stale, Stop stop) {
+  // A row may have come before the one that it refers to, in its own table.
+  if (table_->references.is_referenced && table_->quarantine.first_conflict())
+    applier_->refresh(table_->quarantined_keys(Quarantine::Which::conflicts), stop);
+  resources().pending_copies.note(entity_, /*is_pending=*/false);
   applier_.reset();  // The lane outlasts its copy, and has no more use for a session.
 
   const auto clash = table_->quarantine.first_conflict();
   if (clash && entity_.config.on_bad_row == OnBadRow::stop) throw RowRefused(*clash);
   log::info(entity_.id, fmt::format("Copied {} rows.", status_.read().rows_copied));
-  if (!was_empty && is_counted && traits_.can_sweep) warn_of_stale_rows(*table_, stop);
+  if (warns_of_stale) warn_of_stale_rows(*table_, stop);
   if (can_finish_clearing()) finish_clearing();
   if (const auto question = open_questions(record())) throw NeedsApproval(*question);
   status_.update([](EntityStatus& status) {
@@ -176,7 +196,7 @@ SavedSchema Lane::add_new_columns(const Safeguards& guards, SavedSchema written,
   }
   table_ = guards.reopen_table(*table_, table_plan, stop);
   table_->show_warnings(table_plan.checks, /*logs=*/true);
-  applier_ = traits_.make(*table_, stop);
+  applier_ = traits_->make(*table_, stop);
   return std::move(table_plan.saved_schema);
 }
 

@@ -19,6 +19,15 @@ void OpenTable::confirm_schema(Stop stop) const {
   if (!now.same_as(schema)) throw SchemaChanged{};
 }
 
+void OpenTable::confirm_schema_since(std::span<const std::uint64_t> transactions, Stop stop) const {
+  // A source's ids may wrap around, so an old description vouches for nothing.
+  const bool is_recent = std::chrono::steady_clock::now() - opened_at < std::chrono::hours(1);
+  if (schema.seen.empty() || !is_recent) return confirm_schema(stop);
+  const auto was_seen = entity.source->reader().visible_at(schema.seen);
+  if (!std::ranges::all_of(transactions, [&](std::uint64_t id) { return was_seen({.id = id}); }))
+    confirm_schema(stop);
+}
+
 void OpenTable::confirm_target(Stop stop) const {
   entity.target_watch->require(target_database, stop);
 }
@@ -59,9 +68,9 @@ void OpenTable::watch(const std::shared_ptr<WriteWatcher>& watcher) {
   watchers.emplace_back(watcher);
 }
 
-void OpenTable::wait_for_open_transactions(Stop stop) const {
-  entity.source->reader().wait_for_open_transactions(
-      [this](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+void OpenTable::wait_for_writers(Stop stop) const {
+  entity.source->reader().wait_for_writers(
+      entity.config.table, [this](const Problem& wait) { log::warn(entity.id, wait); }, stop);
 }
 
 void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
@@ -74,6 +83,9 @@ void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
 }
 
 void retry_quarantined_rows(OpenTable& table, Stop stop) {
+  if (table.mapping.is_reloaded && !table.quarantine.empty()) {
+    return table.wanted_cure.add({"its quarantined rows are tried again", Sweep::source_deleted});
+  }
   // With no key, a row cannot be found again.
   if (table.quarantine.empty() || table.mapping.selection.key.empty()) return;
   applier_for(table.entity)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -9,6 +10,7 @@
 #include "engine/lane/quarantine.h"
 #include "engine/mirror/key_join.h"
 #include "engine/safety/ownership.h"
+#include "engine/schema/cure.h"
 #include "engine/schema/table_plan.h"
 #include "engine/status.h"
 #include "mapping/row_mapper.h"
@@ -20,7 +22,7 @@ class WriteWatcher {
  public:
   virtual ~WriteWatcher() = default;
 
-  // `keys` are mapped.
+  // `keys` are mapped. Of a table with no key, they are whole rows.
   virtual void writing(const Rows& keys, Stop stop) = 0;
   virtual void emptying() = 0;
 };
@@ -39,6 +41,8 @@ struct OpenTable {
 
   // Throws SchemaChanged if the source table is no longer `schema`.
   void confirm_schema(Stop stop) const;
+  // The same, unless `schema` was described after these transactions had committed.
+  void confirm_schema_since(std::span<const std::uint64_t> transactions, Stop stop) const;
   // To call before a write. Throws if the target is no longer `target_database`.
   void confirm_target(Stop stop) const;
   // To call between reading rows and sending them. See RuleKeeper::confirm().
@@ -62,9 +66,9 @@ struct OpenTable {
   std::unique_ptr<Reader> open_reader(Stop stop) const {
     return entity.target->tables()->open_reader(mapping.target, stop);
   }
-  // What such transactions wrote before the table was published is in neither the log nor, yet, the
-  // table. It logs what it waits for.
-  void wait_for_open_transactions(Stop stop) const;
+  // Waits for the transactions that are writing to the source table. What they wrote before the
+  // table was published is in neither the log nor, yet, the table. It logs what it waits for.
+  void wait_for_writers(Stop stop) const;
 
   // Shows the warnings among an entity's checks. Logs those that are new, if `logs`.
   void show_warnings(std::span<const Check> checks, bool logs);
@@ -84,7 +88,16 @@ struct OpenTable {
   bool has_made_table = false;   // Opening it made the target table, and no copy has begun since.
   bool follows_refusal = false;  // The lane's last try ended at a refused row.
 
+  References references;
+  bool is_followed = false;  // By a lane that has a log.
+  const std::chrono::steady_clock::time_point opened_at = std::chrono::steady_clock::now();
+
   // These belong to the thread that applies changes.
+  Cure wanted_cure;  // A job sets this to have the lane copy the table again.
+  // For a table that is reloaded: EntityRecord::loaded_edits, and when the snapshot of this open
+  // table's last load was taken.
+  std::string loaded_edits;
+  std::chrono::steady_clock::time_point loaded_at;
   std::vector<std::weak_ptr<WriteWatcher>> watchers;
   std::vector<std::uint64_t> recent_transactions;  // Of the last batch.
 };

@@ -16,10 +16,9 @@ struct LaneContext;
 
 // What a lane is woken for.
 enum class WakeReason : std::uint8_t {
-  appended,          // Its table has new entries. A new lane sleeps until this comes.
-  passed_watermark,  // It may be waiting at a watermark.
-  changed,           // Capture's problem or the journal's history is now another.
-  reopen,            // It should read its table's catalog and its quarantine again.
+  appended,  // Its table has new entries. A new lane sleeps until this comes.
+  changed,   // Capture's problem or the journal's history is now another.
+  reopen,    // It should read its table's catalog and its quarantine again.
 };
 
 // An entity's lane, wherever it runs. Destroying it ends the lane as a crash would. Safe to call
@@ -48,6 +47,9 @@ class Placement {
                                             const LaneContext& context, bool is_checked) = 0;
   // Ends the lanes that run elsewhere, all at once.
   virtual void recall() {}
+  // Capture has moved the horizon or passed a watermark, which lanes elsewhere must learn.
+  virtual void note_progress() {}
+
   // Whether a lane may yet have to go back before its checkpoint, as after a hub was lost. The
   // journal is not trimmed meanwhile.
   virtual bool may_replay() const { return false; }

@@ -9,6 +9,7 @@
 
 #include "base/threads.h"
 #include "engine/failpoint.h"
+#include "engine/lane/journal_consumer.h"
 #include "engine/lane/signals.h"
 #include "engine/mirror/existing_keys.h"
 #include "engine/mirror/row_writer.h"
@@ -21,7 +22,33 @@ class ChunkCopier {
   ChunkCopier(OpenTable& table, Snapshot& snapshot, const CopyJob& job)
       : table_(table), snapshot_(snapshot), job_(job), unfinished_(job.chunks.size()) {}
 
+  // Changes are applied only while no chunk is on its way, which could overwrite them.
   void run(MemoryBudget& budget, Stop stop) {
+    for (run_until_paused(budget, stop); next_chunk_ < job_.chunks.size();
+         run_until_paused(budget, stop)) {
+      job_.changes->drain(stop);
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Batch {
+    std::size_t chunk = 0;
+    Rows rows;
+  };
+
+  void run_until_paused(MemoryBudget& budget, Stop stop) {
+    Clock::time_point may_pause_at;
+    const auto read_chunks = [&](std::size_t /*reader*/, Stop reader_stop) {
+      while (job_.changes == nullptr || Clock::now() < may_pause_at ||
+             !job_.changes->has_backlog()) {
+        const std::size_t chunk = next_chunk_++;
+        if (chunk >= job_.chunks.size()) return;
+        read(chunk, reader_stop);
+      }
+    };
+    batches_ = std::make_unique<Handoff<Batch>>();
     const EntityConfig::Copy& config = table_.entity.config.copy;
     const std::size_t readers = std::min(config.readers, job_.chunks.size());
     // A batch is held by each reader and by the handoff; a writer also has it mapped and encoded.
@@ -29,24 +56,17 @@ class ChunkCopier {
     const auto grant = budget.reserve(batches * config.batch.bytes, stop);
     limit_ = {config.batch.rows, std::max<std::size_t>(1, grant.bytes() / batches)};
 
+    may_pause_at = Clock::now() + std::chrono::seconds(1);
     ThreadGroup threads(stop);
     for (std::size_t i = 0; i < config.writers; ++i) {
       threads.start([this](Stop group_stop) { write(group_stop); });
     }
     threads.start([&](Stop group_stop) {
-      for_each_in_parallel(
-          job_.chunks.size(), readers,
-          [this](std::size_t chunk, Stop reader_stop) { read(chunk, reader_stop); }, group_stop);
-      batches_.close();
+      for_each_in_parallel(readers, readers, read_chunks, group_stop);
+      batches_->close();
     });
     threads.join();
   }
-
- private:
-  struct Batch {
-    std::size_t chunk = 0;
-    Rows rows;
-  };
 
   void read(std::size_t chunk, Stop stop) {
     if (failpoint::is_planted("chunk_done_before_write")) job_.chunk_done(job_.chunks[chunk]);
@@ -54,9 +74,9 @@ class ChunkCopier {
     const auto pass_on = [&](Rows rows) {
       table_.confirm_rules(stop);
       ++unfinished_[chunk];
-      batches_.put({chunk, std::move(rows)}, stop);
+      batches_->put({chunk, std::move(rows)}, stop);
     };
-    snapshot_.read(table_.mapping.selection, job_.chunks[chunk], limit_, pass_on, stop);
+    job_.read(snapshot_, table_.mapping.selection, job_.chunks[chunk], limit_, pass_on, stop);
     finish_part(chunk);
   }
 
@@ -66,7 +86,7 @@ class ChunkCopier {
                        !job_.is_resync;
     // Opened with the first batch, because most tables are too small to need every writer.
     std::optional<RowWriter> row_writer;
-    while (const std::optional<Batch> batch = batches_.take(stop)) {
+    while (const std::optional<Batch> batch = batches_->take(stop)) {
       if (!row_writer) row_writer.emplace(table_, config.copy.method, limit_, stop);
       const bool may_repeat = !table_.mapping.key_is_enforced;
       const Rows distinct = may_repeat ? first_of_each_key(batch->rows) : Rows();
@@ -110,7 +130,8 @@ class ChunkCopier {
   Snapshot& snapshot_;
   const CopyJob& job_;
   BatchLimit limit_;
-  Handoff<Batch> batches_;
+  std::atomic<std::size_t> next_chunk_ = 0;
+  std::unique_ptr<Handoff<Batch>> batches_;
   // For each chunk: its batches that are not written yet, plus one while it is being read.
   std::vector<std::atomic<std::size_t>> unfinished_;
 };

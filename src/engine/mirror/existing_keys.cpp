@@ -7,13 +7,14 @@
 
 namespace rowtide {
 
-ExistingKeys::ExistingKeys(const OpenTable& table, Stop stop)
-    : table_(table), reader_(table.open_reader(stop)) {}
+ExistingKeys::ExistingKeys(const OpenTable& table, Stop stop, const WriteLog* uncommitted)
+    : table_(table), reader_(table.open_reader(stop)), uncommitted_(uncommitted) {}
 
 std::vector<bool> ExistingKeys::taken(const Rows& keys, Stop stop) {
   std::vector<bool> answers(keys.size());
   const MappedRows mapped = table_.mapper.map_keys(keys);
-  if (mapped.rows.empty()) return answers;
+  if (mapped.rows.empty() || (uncommitted_ != nullptr && uncommitted_->was_emptied()))
+    return answers;
 
   const Rows addresses = reader_->addresses(mapped.rows, stop);
   absl::flat_hash_set<std::string> found;
@@ -23,8 +24,11 @@ std::vector<bool> ExistingKeys::taken(const Rows& keys, Stop stop) {
   reader_->fetch(addresses, Reader::Detail::addresses, table_.entity.config.copy.batch, note, stop);
 
   const std::vector<std::size_t> kept = kept_rows(keys, mapped);
+  const std::vector<bool> written = uncommitted_ != nullptr ? uncommitted_->written(addresses, 0)
+                                                            : std::vector<bool>(kept.size());
   for (std::size_t index = 0; index < kept.size(); ++index) {
-    answers[kept[index]] = found.contains(std::string(addresses[index][0].value()));
+    answers[kept[index]] =
+        !written[index] && found.contains(std::string(addresses[index][0].value()));
   }
   return answers;
 }

@@ -100,14 +100,13 @@ void Fold::provenance(const Provenance& provenance) {
     standing_ = Standing::foreign;
     return;
   }
-  parts_.needs_confirming |= provenance.is_redefined;
+  parts_.is_redefined |= provenance.is_redefined;
   const auto [known, is_new] = standings_.try_emplace(part_, Standing::own);
   if (is_new && std::ranges::count(selection_.omitted_parts, part_) > 0) {
     known->second = Standing::foreign;
   } else if (is_new && saved_.source.part(part_) == nullptr) {
     known->second = keeps_departed_rows_ ? Standing::kept : Standing::departed;
     parts_.departed.insert(part_);
-    parts_.needs_confirming = true;
   }
   standing_ = known->second;
 }

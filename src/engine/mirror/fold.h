@@ -54,8 +54,7 @@ class Fold final : public EntryVisitor {
 
   // What the entries tell of the table's parts.
   struct Parts {
-    // The saved schema may be out of date, in a way that bears on the result.
-    bool needs_confirming = false;
+    bool is_redefined = false;        // See Provenance::is_redefined.
     std::set<std::string> truncated;  // By their ids.
     std::set<std::string> departed;   // They have changes, but the saved schema does not list them.
     std::set<std::string> doubted;    // By their names. See ChangeSink::doubt().
@@ -85,6 +84,7 @@ class Fold final : public EntryVisitor {
   bool saw_restart() const { return restarted_; }
   bool saw_truncate() const { return truncated_; }
   std::size_t changes() const { return changes_; }
+  std::span<const std::uint64_t> transactions() const { return transactions_; }
   const std::optional<Transaction>& latest() const { return latest_; }
 
   // The keys whose first change was an insert; or, if `only`, whose only change was.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/group/truncates.h"
 #include "engine/lane/documents.h"
 #include "engine/lane/journal_consumer.h"
 #include "engine/mirror/conflicts.h"
@@ -16,18 +17,17 @@
 namespace rowtide {
 namespace {
 
-class MirrorApplier final : public Applier {
+class MirrorApplier final : public Applier, TransactionPart {
  public:
   MirrorApplier(OpenTable& table, Stop stop)
-      : table_(table),
-        entity_(table.entity),
-        config_(entity_.config),
-        writer_(table, config_.changes.method, config_.changes.batch, stop) {}
+      : table_(table), entity_(table.entity), config_(entity_.config) {
+    if (!entity_.applies_whole_transactions()) writer(stop);
+  }
 
   bool prepare_first_copy(Snapshot& snapshot, Stop stop) override {
     if (table_.open_reader(stop)->is_empty(stop)) return true;
     if (config_.existing == Existing::empty) {
-      writer_.empty(stop);
+      writer(stop).empty(stop);
       table_.ownership.settle(Ownership::State::own);
       return true;
     }
@@ -48,11 +48,12 @@ class MirrorApplier final : public Applier {
   }
 
   void refresh(const Rows& keys, Stop stop) override {
-    writer_.refresh(keys, table_.recent_transactions, stop);
+    writer(stop).refresh(keys, table_.recent_transactions, stop);
   }
 
   void begin_copy(JournalConsumer& log, Stop stop) override {
-    table_.wait_for_open_transactions(stop);
+    if (follows_while_copying(log.state())) return log.state().await_copy();
+    table_.wait_for_writers(stop);
     const auto snapshot = open_snapshot(stop);
     const bool is_empty = log.state().is_resync() ? table_.open_reader(stop)->is_empty(stop)
                                                   : prepare_first_copy(*snapshot, stop);
@@ -66,15 +67,19 @@ class MirrorApplier final : public Applier {
     EntityState& state = log.state();
     if (state->chunk_count == 0) {
       state.stage_refill(log.await_capture(stop));
-      table_.wait_for_open_transactions(stop);
-      state.begin_copy(open_snapshot(stop)->split(config_.table, stop), /*target_was_empty=*/false);
+      wait_for_writers(log, stop);
+      const bool is_empty = state.is_resync() && state->sweep != Sweep::none &&
+                            table_.open_reader(stop)->is_empty(stop);
+      state.begin_copy(open_snapshot(stop)->split(config_.table, stop), is_empty);
+      if (is_empty && table_.ownership.state() != Ownership::State::own)
+        table_.ownership.settle(Ownership::State::own);
     }
     return open_snapshot(stop);
   }
 
   void discard_chunks(JournalConsumer& log, Snapshot& snapshot, Stop stop) override {
     EntityState& state = log.state();
-    if (!state->mend.unread.empty()) table_.wait_for_open_transactions(stop);
+    if (!state->mend.unread.empty()) wait_for_writers(log, stop);
     state.begin_copy(snapshot.split(config_.table, stop), state->target_was_empty);
   }
 
@@ -86,6 +91,22 @@ class MirrorApplier final : public Applier {
     return log.await_capture(stop);
   }
 
+  // A first copy has nothing to keep in step, and one into an empty table counts on it being so.
+  bool follows_while_copying(const EntityState& state) const override {
+    using Phase = EntityRecord::Phase;
+    if (entity_.conflict_winner || table_.has_made_table ||
+        table_.ownership.state() == Ownership::State::uncounted) {
+      return false;
+    }
+    if (state->phase == Phase::following || state->phase == Phase::sweeping) return true;
+    const bool is_split = state->phase == Phase::copying && state->chunk_count > 0;
+    return state.is_resync() && !(is_split && state->target_was_empty);
+  }
+
+  TransactionPart* transaction_part() override {
+    return entity_.applies_whole_transactions() ? this : nullptr;
+  }
+
   std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
                                    MemoryBudget::Grant& memory, Stop stop) override {
     EntityState& state = log.state();
@@ -94,21 +115,28 @@ class MirrorApplier final : public Applier {
     fold.distrust(state->mend.unread);
     const Rows values = read_as_columns(batch.entries, table_, fold);
     // The mend is saved first, because the checkpoint must not pass its cause without it.
-    state.owe_mend(mend_for_parts(fold.parts(), state->mend, stop));
-    guard_inserts(log, fold, state->checkpoint + batch.entries.size(), stop);
+    state.owe_mend(mend_for_parts(fold, state->mend, stop));
+    const Offset batch_end = state.position() + batch.entries.size();
     batch.changes = fold.changes();
+    if (truncated_at_ && batch_end <= *truncated_at_) return fold.latest();
+    guard_inserts(log, fold, batch_end, stop);
+    // A chunk that is read later must not bring back an older row.
+    if (state->phase == EntityRecord::Phase::copying || !state->mend.unread.empty())
+      entity_.source->reader().await_visible(fold.transactions(), stop);
     if (entity_.conflict_winner) {
-      if (!conflicts_) conflicts_.emplace(table_, log, writer_);
+      if (!conflicts_) conflicts_.emplace(table_, log, writer(stop));
       conflicts_->deliver(batch.entries, fold, stop);
     } else {
       Folded changes = fold.result();
+      changes.truncated &= !std::exchange(truncated_at_, std::nullopt);
       // Emptying the table now would take rows that are to stay, but have yet to be listed.
       if (changes.truncated && !state->mend.kept.empty()) {
         changes.truncated = false;
         state.owe_mend({.vacated = {Bounds()}});
       }
       if (changes.marked.empty() && changes.patches.empty()) memory.shrink_to(batch.weight);
-      writer_.apply(changes, stop);
+      (shared_writer_ ? *shared_writer_ : writer(stop)).apply(changes, stop);
+      has_later_rows_ |= !state.trusts_log() && !changes.marked.empty();
       table_.recent_transactions = std::move(changes.transactions);
     }
     // A refused row leaves its older version on the target, even after it is discarded.
@@ -117,6 +145,50 @@ class MirrorApplier final : public Applier {
   }
 
  private:
+  void attach(TableSession& session, Stop stop) override {
+    if (shared_writer_ && &shared_writer_->session() == &session) return;
+    shared_writer_.emplace(table_, config_.changes.method, config_.changes.batch, session, stop);
+  }
+
+  void begin(JournalConsumer& log, Cut until, Stop stop) override {
+    has_later_rows_ = false;
+    shared_writer_->forget_late_lookups();
+    if (!table_.references.any() || entity_.keeps_departed_rows()) return;
+    truncated_at_ = find_last_truncate(log, until);
+    if (truncated_at_) shared_writer_->truncate(stop);
+  }
+
+  bool retry_deletes(Stop stop) override { return shared_writer_->retry_deletes(stop); }
+  bool retry_puts(Stop stop) override { return shared_writer_->retry_puts(stop); }
+
+  Doubts doubts() const override {
+    return {has_later_rows_ || shared_writer_->has_late_lookups(), shared_writer_->has_clashes()};
+  }
+
+  void finish(JournalConsumer& log, bool may_park, Stop stop) override {
+    shared_writer_->finish(may_park, stop);
+    if (!table_.quarantine.empty()) log.state().stop_patching();
+  }
+
+  void end(bool has_committed) override {
+    truncated_at_.reset();
+    if (shared_writer_) shared_writer_->end(has_committed);
+  }
+
+  // Commits each write by itself.
+  RowWriter& writer(Stop stop) {
+    if (!writer_) {
+      writer_ =
+          std::make_unique<RowWriter>(table_, config_.changes.method, config_.changes.batch, stop);
+    }
+    return *writer_;
+  }
+
+  void wait_for_writers(JournalConsumer& log, Stop stop) {
+    const auto wait = [this](Stop wait_stop) { table_.wait_for_writers(wait_stop); };
+    follows_while_copying(log.state()) ? log.apply_during(wait, stop) : wait(stop);
+  }
+
   std::unique_ptr<Snapshot> open_snapshot(Stop stop) const {
     return entity_.source->reader().open_snapshot(Consistency::per_chunk, stop);
   }
@@ -124,14 +196,19 @@ class MirrorApplier final : public Applier {
   Fold::Mode fold_mode(const EntityState& state) const {
     if (!state.trusts_log()) return Fold::Mode::any_layout;
     if (!table_.mapping.key_is_enforced) return Fold::Mode::by_key;
-    const bool patches = state->checkpoint >= state->patches_from && table_.quarantine.empty() &&
+    const bool patches = state.position() >= state->patches_from && table_.quarantine.empty() &&
                          logs_all_changed_values_ && table_.mapping.where.empty() &&
                          config_.on_duplicate_key != OnDuplicateKey::skip;
     return patches ? Fold::Mode::by_patch : Fold::Mode::by_value;
   }
 
-  Mend mend_for_parts(const Fold::Parts& parts, const Mend& owed, Stop stop) {
-    if (parts.needs_confirming) table_.confirm_schema(stop);
+  Mend mend_for_parts(const Fold& fold, const Mend& owed, Stop stop) {
+    const Fold::Parts& parts = fold.parts();
+    if (!parts.departed.empty()) {
+      table_.confirm_schema(stop);
+    } else if (parts.is_redefined) {
+      table_.confirm_schema_since(fold.transactions(), stop);
+    }
     Mend mend;
     for (const std::string& id : parts.truncated) {
       add_departure(mend, entity_, *table_.schema.part(id));
@@ -152,10 +229,11 @@ class MirrorApplier final : public Applier {
     if (policy == OnDuplicateKey::upsert || fold.saw_truncate()) return;
     // Until a resync or a mend has swept, the row in the way may be one that the source has
     // deleted.
-    if (state->phase == EntityRecord::Phase::sweeping || !state->mend.empty()) return;
+    if (state->phase != EntityRecord::Phase::following || !state->mend.empty()) return;
+    const WriteLog* const uncommitted = shared_writer_ ? shared_writer_->uncommitted() : nullptr;
     const Rows keys = fold.inserted_keys(policy == OnDuplicateKey::skip);
     if (policy == OnDuplicateKey::skip) {
-      const std::vector<bool> taken = ExistingKeys(table_, stop).taken(keys, stop);
+      const std::vector<bool> taken = ExistingKeys(table_, stop, uncommitted).taken(keys, stop);
       for (std::size_t row = 0; row < keys.size(); ++row) {
         if (taken[row]) fold.forget(keys[row]);
       }
@@ -163,7 +241,7 @@ class MirrorApplier final : public Applier {
       // Our own rows must not count as duplicates when changes come a second time.
       log.distrust_until_caught_up();
     } else if (state.trusts_log() && !keys.empty()) {
-      ExistingKeys(table_, stop).require_free(keys, stop);
+      ExistingKeys(table_, stop, uncommitted).require_free(keys, stop);
       state.distrust_until(batch_end);
     }
   }
@@ -172,7 +250,11 @@ class MirrorApplier final : public Applier {
   const Entity& entity_;
   const EntityConfig& config_;
   const bool logs_all_changed_values_ = entity_.source->traits().logs_all_changed_values;
-  RowWriter writer_;
+  std::unique_ptr<RowWriter> writer_;
+  std::optional<RowWriter> shared_writer_;  // In the session that it was last attached to.
+  // The entry whose truncate begin() has carried out. What comes before it is not written.
+  std::optional<Offset> truncated_at_;
+  bool has_later_rows_ = false;
   std::optional<Conflicts> conflicts_;  // Uses `writer_`.
 };
 

@@ -1,9 +1,11 @@
 #include "engine/mirror/row_writer.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/failpoint.h"
 #include "engine/lane/signals.h"
@@ -52,18 +54,29 @@ Rows without_unfit(const Rows& puts, std::size_t first, const UnfitRows& unfit, 
   return fit;
 }
 
+std::vector<std::size_t> key_columns(const Selection& selection) {
+  if (!selection.key.empty()) return selection.key;
+  std::vector<std::size_t> all(selection.columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+std::string digest_of(Row row) { return short_digest(packed(row)); }
+
 }  // namespace
 
 Problem row_refused(const OpenTable& table, Row key, const Problem& reason) {
   const std::string column = reason.column.empty() ? "" : ", column " + reason.column;
-  return {.code = "row.refused",
-          .summary = fmt::format("A row of {} is refused ({}{}). {}", table.entity.stream(),
-                                 key.empty() ? "it has no key" : table.mapper.describe_key(key),
-                                 column, reason.summary),
-          .cause = reason.cause,
-          .fix = reason.fix,
-          .column = reason.column,
-          .conflict = reason.conflict};
+  return {
+      .code = "row.refused",
+      .summary = fmt::format(
+          "A row of {} is refused ({}{}). {}", table.entity.stream(),
+          table.mapping.selection.key.empty() ? "it has no key" : table.mapper.describe_key(key),
+          column, reason.summary),
+      .cause = reason.cause,
+      .fix = reason.fix,
+      .column = reason.column,
+      .conflict = reason.conflict};
 }
 
 Problem duplicate_key() {
@@ -75,21 +88,40 @@ Problem duplicate_key() {
 
 RowWriter::RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop, Echo echo)
     : table_(table),
-      key_(table.mapping.selection.key),
+      key_(key_columns(table.mapping.selection)),
       method_(method),
       limit_(limit),
-      session_(table.entity.target->tables()->open_session(
+      own_session_(table.entity.target->tables()->open_session(
           {.is_marked = table.entity.conflict_winner && echo == Echo::suppressed})),
-      writer_(session_->open_writer(table.mapping.target, stop)),
+      session_(*own_session_),
+      writer_(session_.open_writer(table.mapping.target, stop)),
       no_keys_(key_.size()),
       no_rows_(table.mapping.selection.columns.size()) {}
+
+RowWriter::RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, TableSession& session,
+                     Stop stop)
+    : table_(table),
+      key_(key_columns(table.mapping.selection)),
+      method_(method),
+      limit_(limit),
+      session_(session),
+      writer_(session_.open_writer(table.mapping.target, stop)),
+      no_keys_(key_.size()),
+      no_rows_(table.mapping.selection.columns.size()),
+      postpones_deletes_(table.references.is_referenced && !table.mapping.is_reloaded) {}
 
 void RowWriter::load(const Rows& rows, bool are_new, Stop stop) {
   send({no_keys_, are_new ? rows : no_rows_, are_new ? no_rows_ : rows, false, are_new}, stop);
 }
 
 void RowWriter::apply(const Folded& changes, Stop stop) {
+  const bool reads_target = table_.ownership.has_foreign_rows() ||
+                            table_.entity.config.on_duplicate_key != OnDuplicateKey::upsert;
+  if (is_atomic() && reads_target && !table_.mapping.is_reloaded && !uncommitted_)
+    uncommitted_ = std::make_shared<WriteLog>(table_.open_reader(stop), table_.scratch);
   if (changes.truncated) truncate(stop);
+  if (table_.mapping.is_reloaded)
+    return send({changes.deletes, changes.inserts, no_rows_, false}, stop);
   for (const auto& refusal : table_.mapper.map_keys(changes.keyless).refused) {
     refuse(changes.keyless[refusal.row], refusal.problem, stop);
   }
@@ -101,6 +133,7 @@ void RowWriter::apply(const Folded& changes, Stop stop) {
     refresh(changes.marked, changes.transactions, stop);
   } catch (const RowRefused&) {
     // The source may have mended the row since, so only its present rows can stop the entity.
+    has_late_lookups_ = true;
     Rows keys = changes.marked.slice(0, changes.marked.size());
     for (const Rows* rows : {&changes.inserts, &changes.upserts, &changes.patches}) {
       for (const Row row : *rows) keys.append(row, key_);
@@ -158,7 +191,15 @@ void RowWriter::refresh(const Rows& keys, std::span<const std::uint64_t> transac
 void RowWriter::commit(const auto& write, Stop stop) {
   table_.confirm_target(stop);
   write();
-  for (const Problem& warning : session_->commit(stop)) table_.add_warning(warning);
+  if (is_atomic()) return;
+  for (const Problem& warning : session_.commit(stop)) table_.add_warning(warning);
+}
+
+// In an atomic session, TargetTransaction has the failpoint that follows the commit.
+void RowWriter::commit_rows(const auto& write, Stop stop) {
+  failpoint::before("write", table_.entity.id);
+  commit(write, stop);
+  if (!is_atomic()) failpoint::after("write", table_.entity.id);
 }
 
 void RowWriter::erase(const Rows& addresses, Stop stop) {
@@ -169,6 +210,7 @@ void RowWriter::empty(Stop stop) {
   begin_emptying();
   failpoint::around("empty", table_.entity.id,
                     [&] { commit([&] { writer_->truncate(stop); }, stop); });
+  if (uncommitted_) uncommitted_->emptying();
   table_.quarantine.clear();
 }
 
@@ -176,7 +218,7 @@ void RowWriter::empty(Stop stop) {
 void RowWriter::truncate(Stop stop) {
   if (table_.ownership.state() == Ownership::State::own) return empty(stop);
   begin_emptying();
-  if (!table_.ownership.has_foreign_rows()) {
+  if (!table_.ownership.has_foreign_rows() || table_.mapping.is_reloaded) {
     throw NeedsResync("the source table was truncated", Sweep::source_deleted);
   }
   // Some targets cannot be written to while a scan is open.
@@ -186,6 +228,7 @@ void RowWriter::truncate(Stop stop) {
       own.add({address[0].value(), {}});
   };
   reader(stop).scan(Reader::Detail::addresses, limit_, note, stop);
+  if (uncommitted_) uncommitted_->visit(note);  // The scan sees only what is committed.
   own.read_groups(lookup_batch_bytes, [&](const std::vector<Spill::Record>& records) {
     Rows addresses;
     for (const Spill::Record& record : records) addresses.push(Cell(record.key));
@@ -206,24 +249,35 @@ void RowWriter::begin_emptying() {
                  .fix = "Run `rowtide resync` to delete the rows that the source no longer has, "
                         "or set `allow_emptying: true`."});
   }
-  require_own_rows(entity, table_.mapping.target);
+  note_emptying();
+}
+
+void RowWriter::make_room(Stop stop) {
+  note_emptying();
+  commit([&] { writer_->truncate(stop); }, stop);
+  table_.quarantine.clear();
+}
+
+void RowWriter::note_emptying() {
+  require_own_rows(table_.entity, table_.mapping.target);
+  postponed_.clear();
   for (const auto& entry : table_.watchers) {
     if (const auto watcher = entry.lock()) watcher->emptying();
   }
 }
 
+Rows RowWriter::keys_of(const SourceBatch& source) const {
+  Rows keys = source.deletes.slice(0, source.deletes.size());
+  for (const Row row : source.inserts) keys.append(row, key_);
+  for (const Row row : source.upserts) keys.append(row, key_);
+  return keys;
+}
+
 void RowWriter::send(const SourceBatch& source, Stop stop) {
+  if (source.size() == 0 && refused_.empty()) return;
   try {
-    const std::size_t bytes = 1 + value_bytes(source.inserts) + value_bytes(source.upserts);
-    const std::size_t per_write =
-        std::clamp<std::size_t>(limit_.bytes * source.size() / bytes, 1, limit_.rows);
-    if (source.size() <= per_write) {
-      isolate(source, stop);
-    } else {
-      for (std::size_t first = 0; first < source.size(); first += per_write) {
-        isolate_part(source, first, per_write, stop);
-      }
-    }
+    if (!postponed_.empty()) postponed_.supersede(keys_of(source));
+    culprits_.empty() ? send_in_parts(source, stop) : send_without_culprits(source, stop);
     save_refusals(source);
   } catch (...) {
     refused_.clear();
@@ -231,57 +285,136 @@ void RowWriter::send(const SourceBatch& source, Stop stop) {
   }
 }
 
+void RowWriter::send_without_culprits(const SourceBatch& source, Stop stop) {
+  const auto without_culprits = [&](const Rows& rows, bool are_keys) {
+    Rows others(rows.width());
+    for (const Row row : rows) {
+      const auto culprit = culprits_.find(digest_of(row) + (are_keys ? "d" : ""));
+      if (culprit == culprits_.end()) {
+        others.append(row);
+        continue;
+      }
+      Rows one(rows.width());
+      one.append(row);
+      refuse(are_keys ? row : one.project(key_)[0], culprit->second, stop);
+    }
+    return others;
+  };
+  send_in_parts(
+      {without_culprits(source.deletes, true), without_culprits(source.inserts, false),
+       without_culprits(source.upserts, false), source.deletes_filtered, source.is_first_copy},
+      stop);
+}
+
+void RowWriter::send_in_parts(const SourceBatch& source, Stop stop) {
+  const std::size_t bytes = 1 + value_bytes(source.inserts) + value_bytes(source.upserts);
+  const std::size_t per_write =
+      std::clamp<std::size_t>(limit_.bytes * source.size() / bytes, 1, most_per_write_);
+  if (source.size() <= per_write) return isolate(source, stop);
+  for (std::size_t first = 0; first < source.size(); first += per_write) {
+    isolate_part(source, first, per_write, stop);
+  }
+}
+
 void RowWriter::isolate(const SourceBatch& source, Stop stop) {
+  const std::size_t size = source.size();
   try {
     write(source, stop);
+  } catch (const TransactionLost& lost) {
+    if (lost.problem().retry != Retry::without_row) throw;
+    const std::size_t known = culprits_.size();
+    find_culprits(source, lost.problem(), stop);
+    if (culprits_.size() == known) most_per_write_ = std::max<std::size_t>(1, size / 2);
+    throw;
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
-    const std::size_t size = source.size();
-    if (size > 1) {
-      isolate_part(source, 0, size / 2, stop);
-      isolate_part(source, size / 2, size - size / 2, stop);
-    } else if (!source.deletes.empty()) {
-      refuse(source.deletes[0], error.problem(), stop);
-    } else {
-      const Rows& row = source.inserts.empty() ? source.upserts : source.inserts;
-      refuse(row.project(key_)[0], error.problem(), stop);
-    }
+    if (size <= 1) return blame(source, error.problem(), stop);
+    isolate_part(source, 0, size / 2, stop);
+    isolate_part(source, size / 2, size - size / 2, stop);
   }
 }
 
 void RowWriter::isolate_part(const SourceBatch& source, std::size_t first, std::size_t count,
                              Stop stop) {
-  // Updates go before inserts, which may take over unique values that they give up.
+  std::array<Rows, 3> storage;
+  isolate(part_of(source, first, count, storage), stop);
+}
+
+// Updates go before inserts, which may take over unique values that they give up.
+RowWriter::SourceBatch RowWriter::part_of(const SourceBatch& source, std::size_t first,
+                                          std::size_t count, std::array<Rows, 3>& storage) {
   const std::size_t deletes = source.deletes.size();
-  isolate({overlap(source.deletes, 0, first, count),
-           overlap(source.inserts, deletes + source.upserts.size(), first, count),
-           overlap(source.upserts, deletes, first, count), source.deletes_filtered,
-           source.is_first_copy},
-          stop);
+  storage = {overlap(source.deletes, 0, first, count),
+             overlap(source.inserts, deletes + source.upserts.size(), first, count),
+             overlap(source.upserts, deletes, first, count)};
+  return {storage[0], storage[1], storage[2], source.deletes_filtered, source.is_first_copy};
+}
+
+// `source` is one row, or one delete.
+void RowWriter::blame(const SourceBatch& source, const Problem& reason, Stop stop) {
+  const Rows key = keys_of(source);
+  const Rows& put = source.inserts.empty() ? source.upserts : source.inserts;
+  const bool may_wait = reason.conflict && is_atomic() && !table_.mapping.is_reloaded;
+  if (!may_wait || !postponed_.hold(key[0], put.empty() ? Row() : put[0], reason))
+    refuse(key[0], reason, stop);
+}
+
+// The transaction is gone, so each half can be tried in one of its own, which is then rolled back.
+void RowWriter::find_culprits(const SourceBatch& source, const Problem& reason, Stop stop) {
+  const std::size_t size = source.size();
+  if (size == 1) {
+    const Rows& put = source.inserts.empty() ? source.upserts : source.inserts;
+    culprits_[put.empty() ? digest_of(source.deletes[0]) + 'd' : digest_of(put[0])] = reason;
+    return;
+  }
+  const std::size_t enough =
+      culprits_.size() +
+      (table_.entity.config.on_bad_row == OnBadRow::stop ? 0 : Quarantine::capacity);
+  for (const auto& [first, count] :
+       {std::pair{std::size_t{0}, size / 2}, {size / 2, size - size / 2}}) {
+    if (culprits_.size() > std::min(enough, Quarantine::capacity)) return;
+    std::array<Rows, 3> storage;
+    const SourceBatch half = part_of(source, first, count, storage);
+    try {
+      writer_->write(map(half, stop).batch, method_, stop);
+      session_.rollback(stop);
+    } catch (const Error& error) {
+      if (error.problem().retry != Retry::without_row) throw;
+      find_culprits(half, error.problem(), stop);
+    }
+  }
+}
+
+RowWriter::Mapped RowWriter::map(const SourceBatch& source, Stop stop) {
+  Mapped mapped{.inserts = table_.mapper.map(source.inserts),
+                .upserts = table_.mapper.map(source.upserts),
+                .deletes = source.deletes.slice(0, source.deletes.size())};
+  if (source.deletes_filtered && has_key()) {
+    for (const std::size_t row : mapped.inserts.filtered)
+      mapped.deletes.append(source.inserts[row], key_);
+    for (const std::size_t row : mapped.upserts.filtered)
+      mapped.deletes.append(source.upserts[row], key_);
+  }
+  if (postpones_deletes_) postponed_.delete_later(std::exchange(mapped.deletes, Rows(key_.size())));
+  // A whole row that is filtered out or refused is not on the target, so it needs no delete.
+  Rows deletes = has_key() ? without_foreign_keys(table_.mapper.map_keys(mapped.deletes).rows, stop)
+                           : table_.mapper.map(mapped.deletes).rows;
+  mapped.batch = {std::move(deletes), std::move(mapped.inserts.rows),
+                  std::move(mapped.upserts.rows), source.is_first_copy};
+  return mapped;
 }
 
 void RowWriter::write(const SourceBatch& source, Stop stop) {
-  MappedRows inserts = table_.mapper.map(source.inserts);
-  MappedRows upserts = table_.mapper.map(source.upserts);
-  Rows deletes = source.deletes.slice(0, source.deletes.size());
-  if (source.deletes_filtered) {
-    for (const std::size_t row : inserts.filtered) deletes.append(source.inserts[row], key_);
-    for (const std::size_t row : upserts.filtered) deletes.append(source.upserts[row], key_);
-  }
-
-  WriteBatch batch{without_foreign_keys(table_.mapper.map_keys(deletes).rows, stop),
-                   std::move(inserts.rows), std::move(upserts.rows), source.is_first_copy};
+  Mapped mapped = map(source, stop);
+  auto& [inserts, upserts, deletes, batch] = mapped;
   if (times_ != nullptr) {
-    Rows keys = deletes.slice(0, deletes.size());
-    for (const Row row : source.inserts) keys.append(row, key_);
-    for (const Row row : source.upserts) keys.append(row, key_);
-    batch.note = times_->note(keys, table_.mapping.target.table, batch.deletes);
+    batch.note = times_->note(keys_of({deletes, source.inserts, source.upserts}),
+                              table_.mapping.target.table, batch.deletes);
   }
   if (batch.size() > 0) tell_watchers(batch, stop);
   while (batch.size() > 0) {
     try {
-      failpoint::around("write", table_.entity.id,
-                        [&] { commit([&] { writer_->write(batch, method_, stop); }, stop); });
+      commit_rows([&] { writer_->write(mapped.batch, method_, stop); }, stop);
       break;
     } catch (const UnfitRows& unfit) {
       batch.upserts =
@@ -291,9 +424,9 @@ void RowWriter::write(const SourceBatch& source, Stop stop) {
   }
   claim(batch, stop);
 
-  const auto account = [&](const MappedRows& mapped, const Rows& rows) {
-    table_.count_adjustments(table_.mapping.target, mapped);
-    for (const auto& [row, reason] : mapped.refused) {
+  const auto account = [&](const MappedRows& outcome, const Rows& rows) {
+    table_.count_adjustments(table_.mapping.target, outcome);
+    for (const auto& [row, reason] : outcome.refused) {
       refuse(rows.slice(row, 1).project(key_)[0], reason, stop);
     }
   };
@@ -303,15 +436,18 @@ void RowWriter::write(const SourceBatch& source, Stop stop) {
 
 bool RowWriter::patch(const Rows& rows, Stop stop) {
   if (rows.empty()) return true;
+  if (postponed_.has_clashes() || !may_patch_)
+    return false;  // The target may lack the row's last change.
   MappedRows mapped = table_.mapper.map(rows);
   if (!mapped.refused.empty()) return false;
   const WriteBatch batch{.upserts = std::move(mapped.rows)};
   tell_watchers(batch, stop);
   bool found_all = false;
   try {
-    failpoint::around("write", table_.entity.id, [&] {
-      commit([&] { found_all = writer_->patch(batch.upserts, stop); }, stop);
-    });
+    commit_rows([&] { found_all = writer_->patch(batch.upserts, stop); }, stop);
+  } catch (const TransactionLost& lost) {
+    if (lost.problem().retry == Retry::without_row) may_patch_ = false;
+    throw;
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
     return false;
@@ -336,7 +472,7 @@ Rows RowWriter::without_foreign_keys(Rows keys, Stop stop) {
 }
 
 void RowWriter::claim(const WriteBatch& batch, Stop stop) {
-  if (!table_.ownership.has_foreign_rows() || batch.size() == 0) return;
+  if (!table_.ownership.has_foreign_rows() || !has_key() || batch.size() == 0) return;
   const std::vector<std::size_t>& key = table_.mapping.target.key;
   Rows keys = batch.deletes.slice(0, batch.deletes.size());
   for (const Row row : batch.inserts) keys.append(row, key);
@@ -350,35 +486,91 @@ Reader& RowWriter::reader(Stop stop) {
 }
 
 void RowWriter::tell_watchers(const WriteBatch& batch, Stop stop) {
+  const auto tell = [&](WriteWatcher& watcher) {
+    watcher.writing(batch.deletes, stop);
+    if (!has_key()) return watcher.writing(batch.inserts, stop);
+    watcher.writing(batch.inserts.project(table_.mapping.target.key), stop);
+    watcher.writing(batch.upserts.project(table_.mapping.target.key), stop);
+  };
+  if (uncommitted_) tell(*uncommitted_);
   for (const auto& entry : table_.watchers) {
-    if (const auto watcher = entry.lock()) {
-      watcher->writing(batch.deletes, stop);
-      watcher->writing(batch.inserts.project(table_.mapping.target.key), stop);
-      watcher->writing(batch.upserts.project(table_.mapping.target.key), stop);
-    }
+    if (const auto watcher = entry.lock()) tell(*watcher);
   }
 }
 
-void RowWriter::refuse(Row key, const Problem& reason, Stop stop) {
+// A whole row is parked under its digest, so that the store holds none of its values.
+Rows RowWriter::parking_keys(const Rows& keys) const {
+  if (has_key()) return keys.slice(0, keys.size());
+  Rows digests;
+  for (const Row row : keys) digests.push_copy(Cell(digest_of(row)));
+  return digests;
+}
+
+void RowWriter::refuse(Row key, Problem reason, Stop stop) {
+  reason.conflict &= !table_.mapping.is_reloaded;  // No look-up could try it again.
   // A value that does not fit may be the first sign of a wider column or a new label.
   if (refused_.empty()) table_.confirm_schema(stop);
   Problem problem = row_refused(table_, key, reason);
   if (table_.entity.config.on_bad_row == OnBadRow::stop && !problem.conflict) {
     throw RowRefused(std::move(problem));
   }
-  refused_.push_back({packed(key), table_.mapper.describe_key(key), std::move(problem)});
+  Rows keys(key.size());
+  keys.append(key);
+  refused_.push_back({packed(parking_keys(keys)[0]),
+                      has_key() ? table_.mapper.describe_key(key) : "no key", std::move(problem)});
   // This throws, rather than go on isolating rows that cannot be parked.
   if (refused_.size() > Quarantine::capacity) table_.quarantine.update(refused_, no_keys_);
 }
 
 void RowWriter::save_refusals(const SourceBatch& source) {
   if (refused_.empty() && table_.quarantine.empty()) return;
-  Rows keys = source.deletes.slice(0, source.deletes.size());
-  for (const Row row : source.inserts) keys.append(row, key_);
-  for (const Row row : source.upserts) keys.append(row, key_);
-  table_.quarantine.update(refused_, keys);
+  table_.quarantine.update(refused_, parking_keys(keys_of(source)));
   table_.log_parked(refused_);
   refused_.clear();
+}
+
+bool RowWriter::retry_deletes(Stop stop) {
+  const absl::Cleanup restore = [this, postpones = std::exchange(postpones_deletes_, false)] {
+    postpones_deletes_ = postpones;
+  };
+  return postponed_.take_deletes(key_.size(), [&](const Rows& keys) {
+    send({keys, no_rows_, no_rows_}, stop);
+  });
+}
+
+// Also tries again the deletes that rows stood in the way of.
+bool RowWriter::retry_puts(Stop stop) {
+  if (!postponed_.has_clashes()) return false;
+  const std::vector<Postponed::Clash> clashes = postponed_.take_clashes();
+  Rows deletes(key_.size());
+  Rows puts(no_rows_.width());
+  for (const Postponed::Clash& clash : clashes)
+    clash.row.empty() ? deletes.append(clash.key[0]) : puts.append(clash.row[0]);
+  const absl::Cleanup restore = [this, postpones = std::exchange(postpones_deletes_, false)] {
+    postpones_deletes_ = postpones;
+  };
+  send({deletes, no_rows_, puts}, stop);
+  return postponed_.clash_count() < clashes.size();
+}
+
+void RowWriter::finish(bool may_park, Stop stop) {
+  if (!postponed_.has_clashes()) return;
+  const absl::Cleanup forget = [this] { refused_.clear(); };
+  for (const Postponed::Clash& clash : postponed_.take_clashes())
+    refuse(clash.key[0], clash.reason, stop);
+  if (!may_park && table_.entity.config.on_bad_row == OnBadRow::stop)
+    throw RowRefused(refused_.front().problem);
+  save_refusals({no_keys_, no_rows_, no_rows_});
+}
+
+void RowWriter::end(bool has_committed) {
+  postponed_.clear();
+  if (uncommitted_) uncommitted_->clear();
+  has_late_lookups_ = false;
+  if (!has_committed) return;
+  culprits_.clear();
+  most_per_write_ = limit_.rows;
+  may_patch_ = true;
 }
 
 }  // namespace rowtide

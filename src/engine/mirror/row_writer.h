@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -8,6 +10,8 @@
 #include "engine/lane/open_table.h"
 #include "engine/mirror/commit_times.h"
 #include "engine/mirror/fold.h"
+#include "engine/mirror/postponed.h"
+#include "engine/verify/write_log.h"
 
 namespace rowtide {
 
@@ -15,6 +19,8 @@ namespace rowtide {
 //
 // A refused row is parked, or else thrown as RowRefused under `on_bad_row: stop`. One that only
 // clashes with another row is always parked, because that row's own change may be still to come.
+//
+// For a table with no key, a row's key is the whole row.
 class RowWriter {
  public:
   // In a two-way sync, writes are marked so that they do not come back, unless they are meant to.
@@ -22,6 +28,11 @@ class RowWriter {
 
   RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, Stop stop,
             Echo echo = Echo::suppressed);
+
+  // Writes within the transactions of an atomic session, which it borrows, and never commits. A row
+  // that clashes waits for the later writes of its transaction. Calls may throw TransactionLost.
+  RowWriter(OpenTable& table, WriteMethod method, BatchLimit limit, TableSession& session,
+            Stop stop);
 
   // For a two-way sync: has each write carry a note of when its rows were first committed, taken
   // from `times`, which it borrows.
@@ -42,6 +53,25 @@ class RowWriter {
   // Deletes all rows within the entity's scope, foreign ones too.
   void empty(Stop stop);
 
+  // ── In an atomic session. See TransactionPart.
+
+  const TableSession& session() const { return session_; }
+  TableWriter& table_writer() const { return *writer_; }
+  // What the open transaction has written. Null unless the entity has to read its target.
+  const WriteLog* uncommitted() const { return uncommitted_.get(); }
+  // Deletes the rows that the source has truncated.
+  void truncate(Stop stop);
+  // Deletes all rows, for a load that brings them back.
+  void make_room(Stop stop);
+  bool retry_deletes(Stop stop);
+  bool retry_puts(Stop stop);
+  bool has_clashes() const { return postponed_.has_clashes(); }
+  // Whether it has looked up rows in place of refused ones.
+  bool has_late_lookups() const { return has_late_lookups_; }
+  void forget_late_lookups() { has_late_lookups_ = false; }
+  void finish(bool may_park, Stop stop);
+  void end(bool has_committed);
+
  private:
   // Source keys to delete and source rows to put.
   struct SourceBatch {
@@ -54,13 +84,32 @@ class RowWriter {
     std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
   };
 
-  // Makes one write, and commits it.
+  // A SourceBatch as the target takes it.
+  struct Mapped {
+    MappedRows inserts;
+    MappedRows upserts;
+    Rows deletes;  // Source keys, with those that the filter adds.
+    WriteBatch batch;
+  };
+
+  bool is_atomic() const { return !own_session_; }
+  bool has_key() const { return !table_.mapping.selection.key.empty(); }
+  // Makes one write, and commits it unless the session is atomic.
   void commit(const auto& write, Stop stop);
-  void truncate(Stop stop);
+  void commit_rows(const auto& write, Stop stop);
+  Rows keys_of(const SourceBatch& source) const;
+  Mapped map(const SourceBatch& source, Stop stop);
   void begin_emptying();
+  void note_emptying();
   void send(const SourceBatch& source, Stop stop);
   void isolate(const SourceBatch& source, Stop stop);
   void isolate_part(const SourceBatch& source, std::size_t first, std::size_t count, Stop stop);
+  static SourceBatch part_of(const SourceBatch& source, std::size_t first, std::size_t count,
+                             std::array<Rows, 3>& storage);
+  void blame(const SourceBatch& source, const Problem& reason, Stop stop);
+  void find_culprits(const SourceBatch& source, const Problem& reason, Stop stop);
+  void send_without_culprits(const SourceBatch& source, Stop stop);
+  void send_in_parts(const SourceBatch& source, Stop stop);
   void write(const SourceBatch& source, Stop stop);
   // Returns false if the rows must be looked up after all.
   bool patch(const Rows& rows, Stop stop);
@@ -68,20 +117,33 @@ class RowWriter {
   void claim(const WriteBatch& batch, Stop stop);
   Reader& reader(Stop stop);
   void tell_watchers(const WriteBatch& batch, Stop stop);
-  void refuse(Row key, const Problem& reason, Stop stop);
+  void refuse(Row key, Problem reason, Stop stop);
+  Rows parking_keys(const Rows& keys) const;
   void save_refusals(const SourceBatch& source);
 
   OpenTable& table_;
-  const std::span<const std::size_t> key_;
+  const std::vector<std::size_t> key_;
   const WriteMethod method_;
   const BatchLimit limit_;
-  const std::unique_ptr<TableSession> session_;
+  const std::unique_ptr<TableSession> own_session_;
+  TableSession& session_;
   const std::unique_ptr<TableWriter> writer_;
   std::unique_ptr<Reader> reader_;  // Opened only for a table that has foreign rows.
   const CommitTimes* times_ = nullptr;
   const Rows no_keys_;
   const Rows no_rows_;
   std::vector<QuarantinedRow> refused_;  // Not yet saved.
+
+  // These are of the open transaction of an atomic session.
+  Postponed postponed_{table_.scratch};
+  bool postpones_deletes_ = false;
+  std::shared_ptr<WriteLog> uncommitted_;
+  bool has_late_lookups_ = false;
+  // Where a refused row costs the whole transaction, these last until one commits: the rows that
+  // are known to be refused, by their digests, and a smaller write if only several together were.
+  std::map<std::string, Problem> culprits_;
+  std::size_t most_per_write_ = limit_.rows;
+  bool may_patch_ = true;
 };
 
 // The problem that names a refused row. `reason` says what is wrong with it.

@@ -49,8 +49,11 @@ Sweeper::Sweeper(OpenTable& table, Sweep sweep, JournalConsumer& log, Stop stop,
   }
   // The lane may have written a row whose commit still waits for a standby. The scan of the source
   // would miss it, and it would be deleted as an extra one.
-  if (!vicinity || !vicinity->parts.empty()) table.wait_for_open_transactions(stop);
-  join_.emplace(entity, table.mapping, table.scratch, stop, vicinity);
+  const auto scan = [&](Stop scan_stop) {
+    if (!vicinity || !vicinity->parts.empty()) table.wait_for_writers(scan_stop);
+    join_.emplace(entity, table.mapping, table.scratch, scan_stop, vicinity);
+  };
+  log_.apply_during(scan, stop);
   // The scan has missed the rows of a part that left meanwhile, which may be rows to keep.
   if (entity.keeps_departed_rows()) table.confirm_schema(stop);
 }
@@ -120,7 +123,7 @@ void take_census(OpenTable& table, std::optional<std::chrono::milliseconds> pati
   if (table.open_reader(stop)->is_empty(stop)) {
     return ownership.settle(Ownership::State::own);
   }
-  if (shares_table_unmarked(entity, table.mapping.target)) {
+  if (shares_table_unmarked(entity, table.mapping.target) || table.mapping.target.key.empty()) {
     return ownership.settle(Ownership::State::unknown);
   }
   std::optional<Deadline> deadline;

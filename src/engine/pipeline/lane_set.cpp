@@ -37,12 +37,12 @@ LaneSet::~LaneSet() { stop(); }
 
 void LaneSet::stop() {
   placement_.recall();
-  for (auto& [target, resources] : resources_) resources.scheduler.stop();
+  for (auto& [target, resources] : resources_) resources.stop();
 }
 
 LaneContext LaneSet::context_for(const Entity& entity) {
   TargetResources& resources = resources_.at(entity.config.target);
-  return {store_, resources.budget, resources.scheduler, scratch_, log_access()};
+  return {store_, resources, scratch_, log_access()};
 }
 
 void LaneSet::add(NewLane new_lane) {
@@ -175,7 +175,15 @@ void LaneSet::appended(const TableName& table) {
   }
 }
 
-void LaneSet::passed_watermark() { tell_all(WakeReason::passed_watermark); }
+void LaneSet::advanced(Cut horizon) {
+  for (auto& [target, resources] : resources_) resources.group.advance(horizon);
+  placement_.note_progress();
+}
+
+void LaneSet::passed_watermark() {
+  for (auto& [target, resources] : resources_) resources.waiters.wake_all();
+  placement_.note_progress();
+}
 
 void LaneSet::changed() { tell_all(WakeReason::changed); }
 

@@ -60,6 +60,7 @@ class LaneSet final : public Capture::Listener {
   std::vector<EntityStatus> statuses() const;
 
   void appended(const TableName& table) override;
+  void advanced(Cut horizon) override;
   void passed_watermark() override;
   void changed() override;
   void lost_place(const std::string& entity) override;

@@ -18,20 +18,21 @@ OfflineLanes::OfflineLanes(const PipelineConfig& config, PipelineState& state)
 }
 
 OfflineLanes::~OfflineLanes() {
-  if (resources_) resources_->scheduler.stop();
+  if (resources_) resources_->stop();
 }
 
 void OfflineLanes::resolve(Stop stop) {
   const std::vector<EntityRecord> records = state_.store().entities();
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, stop);
-  resources_.emplace(batch_memory_per_target(config_) * config_.targets.size());
-  const LaneContext context{state_.store(), resources_->budget, resources_->scheduler,
-                            state_.scratch()};
+  resources_.emplace(batch_memory_per_target(config_) * config_.targets.size(), SIZE_MAX);
+  const LaneContext context{state_.store(), *resources_, state_.scratch()};
+  const RecordFinder finder(all, records);
   const Lock lock(mutex_);
   for (const Entity& entity : all) {
     if (entity.is_held()) continue;
-    lanes_.emplace_back(entity, record_of(entity, all, records).value_or(blank_record(entity)),
-                        context, /*is_checked=*/false);
+    Lane& lane = lanes_.emplace_back(entity, finder.of(entity).value_or(blank_record(entity)),
+                                     context, /*is_checked=*/false);
+    by_entity_[&lane.entity()] = &lane;
   }
 }
 
@@ -42,16 +43,19 @@ bool OfflineLanes::copy_once(Stop stop) {
   }
   auto failures =
       run_preflight(config_, systems_, state_, Purpose::copy_only, stop, Forecasts::left_out)
-          .failures();
+          .failures(Preflight::Scope::pipeline);
   if (!failures.empty()) throw Error(std::move(failures));
   resolve(stop);
-  for (const Entity* entity : entities()) entity->note_copy(EventTarget::CopyStage::expected);
+  for (const Entity* entity : entities()) {
+    entity->note_copy(EventTarget::CopyStage::expected);
+    resources_->pending_copies.note(*entity, /*is_pending=*/true);
+  }
   std::chrono::milliseconds delay{};
   for (const EntityConfig& entry : config_.entities) delay = std::max(delay, entry.copy.delay);
   sleep_for(delay, stop);
 
   const auto snapshot = systems_.source().reader().open_snapshot(Consistency::shared, stop);
-  const absl::Cleanup end_copies = [this] { resources_->scheduler.stop(); };
+  const absl::Cleanup end_copies = [this] { resources_->stop(); };
   std::vector<JobQueue::Receipt> copies;
   {
     const Lock lock(mutex_);
@@ -96,7 +100,7 @@ void OfflineLanes::approve(const Entity& entity, Consent consent, Stop stop) {
 
 Lane& OfflineLanes::lane_of(const Entity& entity) {
   const Lock lock(mutex_);
-  return *std::ranges::find(lanes_, &entity, [](const Lane& lane) { return &lane.entity(); });
+  return *by_entity_.at(&entity);
 }
 
 }  // namespace rowtide

@@ -42,6 +42,7 @@ class OfflineLanes final : public Control {
   std::optional<TargetResources> resources_;  // All targets share one, as they do one snapshot.
   mutable Mutex mutex_;
   std::deque<Lane> lanes_ GUARDED_BY(mutex_);
+  std::map<const Entity*, Lane*> by_entity_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

@@ -10,6 +10,7 @@
 
 #include "base/threads.h"
 #include "engine/capture/capture.h"
+#include "engine/reload/checkpoint_table.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/forecast.h"
 #include "sdk/checks.h"
@@ -51,21 +52,35 @@ class Checker {
     const auto schemas =
         by_table_name(source.catalog().describe(std::vector(tables.begin(), tables.end()), stop));
 
+    const RecordFinder finder(entities, records_);
     std::vector<std::optional<Selection>> selections(entities.size());
     const auto check_one = [&](std::size_t index, Stop thread_stop) {
       Preflight::EntityPlan& plan = result_.entities[index];
       attempt("its tables can be mapped", plan.checks, [&] {
         const auto schema = schemas.find(plan.entity.config.table);
         if (schema == schemas.end()) throw Error(table_missing(plan.entity.config.table));
-        const auto record = record_of(plan.entity, entities, records_);
+        const auto record = finder.of(plan.entity);
         selections[index] =
             map_entity(plan, schema->second, record ? record->shape : std::nullopt, thread_stop);
       });
     };
     for_each_in_parallel(entities.size(), checking_threads, check_one, stop);
 
-    for (auto& selection : selections) {
-      if (selection) needs_.selections.push_back(std::move(*selection));
+    for (std::size_t index = 0; index < selections.size(); ++index) {
+      if (!selections[index]) continue;
+      Preflight::EntityPlan& plan = result_.entities[index];
+      plan.is_refused_alone =
+          !plan.entity.wildcard.empty() &&
+          cannot_name_rows(*selections[index], schemas.at(plan.entity.config.table));
+      if (!plan.is_refused_alone) {
+        needs_.selections.push_back(std::move(*selections[index]));
+      } else if (all_passed(plan.checks)) {
+        SourceNeeds alone = needs_;
+        alone.selections = {std::move(*selections[index])};
+        for (Check& check : source.check(alone, stop)) {
+          if (check.outcome == Check::Outcome::failed) plan.checks.push_back(std::move(check));
+        }
+      }
     }
     std::ranges::move(source.check(needs_, stop), std::back_inserter(source_checks()));
     result_.needs = needs_;
@@ -76,6 +91,7 @@ class Checker {
     const auto records = store != nullptr ? store->entities() : std::vector<EntityRecord>{};
     std::vector<Entity> entities;
     for (const auto& plan : result_.entities) entities.push_back(plan.entity);
+    const RecordFinder finder(entities, records);
     const auto until = std::chrono::steady_clock::now() + counting_time;
     const auto add_one = [&](std::size_t index, Stop thread_stop) {
       Preflight::EntityPlan& plan = result_.entities[index];
@@ -83,8 +99,7 @@ class Checker {
       const RowCounter counter(
           std::filesystem::temp_directory_path(),
           std::chrono::ceil<std::chrono::milliseconds>(until - std::chrono::steady_clock::now()));
-      const EntityRecord record =
-          record_of(plan.entity, entities, records).value_or(EntityRecord{});
+      const EntityRecord record = finder.of(plan.entity).value_or(EntityRecord{});
       const bool follows = needs_.follows_changes || plan.entity.is_held();
       try {
         std::ranges::move(
@@ -100,6 +115,11 @@ class Checker {
   Preflight result() && { return std::move(result_); }
 
  private:
+  bool cannot_name_rows(const Selection& selection, const TableSchema& schema) const {
+    return !selection.is_reloaded && ((selection.key.empty() && selection.needs_key) ||
+                                      (schema.hides_edits && needs_.follows_changes));
+  }
+
   Selection map_entity(Preflight::EntityPlan& plan, const TableSchema& schema,
                        const std::optional<SavedSchema>& before, Stop stop) const {
     if (!is_reachable_.at(plan.entity.config.target)) {
@@ -111,6 +131,8 @@ class Checker {
         plan.table_plan.emplace(plan_table(plan.entity, schema, before, stop));
     plan.checks = table_plan.checks;
     if (table_plan.usable()) plan.checks.push_back(Check::passed("its tables can be mapped"));
+    if (table_plan.usable() && needs_.follows_changes)
+      plan_checkpoint_table(plan.entity, *plan.table_plan, plan.checks, stop);
     return table_plan.mapping.selection;
   }
 
@@ -145,7 +167,7 @@ std::vector<Check> check_wildcards(const PipelineConfig& config, const Source& s
 
 }  // namespace
 
-std::vector<Problem> Preflight::failures() const {
+std::vector<Problem> Preflight::failures(Scope scope) const {
   std::vector<Problem> all;
   const auto add = [&](const std::vector<Check>& checks) {
     for (Problem& problem : problems_with(Check::Outcome::failed, checks)) {
@@ -153,7 +175,12 @@ std::vector<Problem> Preflight::failures() const {
     }
   };
   for (const Subject& system : systems) add(system.checks);
-  for (const EntityPlan& plan : entities) add(plan.checks);
+  // With no other table there is nothing to start.
+  const bool takes_all =
+      scope == Scope::all || std::ranges::all_of(entities, &EntityPlan::is_refused_alone);
+  for (const EntityPlan& plan : entities) {
+    if (takes_all || !plan.is_refused_alone) add(plan.checks);
+  }
   return all;
 }
 

@@ -26,14 +26,21 @@ struct Preflight {
     Entity entity;
     std::optional<TablePlan> table_plan;  // Absent if a table or a server is out of reach.
     std::vector<Check> checks;            // The plan's, or why there is none.
+    bool is_refused_alone = false;        // See Scope::pipeline.
   };
 
   std::vector<Subject> systems;
   std::vector<EntityPlan> entities;
   std::optional<SourceNeeds> needs;  // Absent if the source is out of reach.
 
+  enum class Scope : std::uint8_t {
+    all,
+    // Only what keeps the pipeline from starting. A table that a wildcard has brought in, and that
+    // lacks a key or a replica identity, fails by itself.
+    pipeline,
+  };
   // The problems of the failed checks, without repeats.
-  std::vector<Problem> failures() const;
+  std::vector<Problem> failures(Scope scope = Scope::all) const;
 };
 
 // Makes every check that can be made, whichever others fail. Changes nothing. Leaves out the

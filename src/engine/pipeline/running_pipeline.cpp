@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <map>
 #include <set>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/log.h"
 #include "base/threads.h"
 #include "engine/pipeline/preflight.h"
+#include "engine/reload/hidden_edits.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/recognition.h"
 #include "engine/safety/target_watch.h"
@@ -193,7 +195,7 @@ bool RunningPipeline::has_work(const PipelineConfig& config,
 void RunningPipeline::start_first_time(Stop stop) {
   Preflight preflight =
       run_preflight(config_, systems_, state_, Purpose::follow, stop, Forecasts::left_out);
-  if (auto failures = preflight.failures(); !failures.empty()) {
+  if (auto failures = preflight.failures(Preflight::Scope::pipeline); !failures.empty()) {
     if (store_.entities().empty()) state_.remove();
     throw Error(std::move(failures));
   }
@@ -203,7 +205,12 @@ void RunningPipeline::start_first_time(Stop stop) {
     }
   }
   std::vector<Entity> entities;
-  for (auto& plan : preflight.entities) entities.push_back(std::move(plan.entity));
+  for (auto& plan : preflight.entities) {
+    if (plan.table_plan && plan.table_plan->mapping.is_reloaded)
+      capture_.note_reloaded(plan.entity.config.table);
+    entities.push_back(std::move(plan.entity));
+  }
+  preflight = {};
   if (!config_.desired_states.empty()) {
     for (Entity& entity : resolve_entities(config_, systems_, {}, stop)) {
       if (entity.is_held()) entities.push_back(std::move(entity));
@@ -274,8 +281,9 @@ void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop 
 std::vector<LaneSet::NewLane> RunningPipeline::new_lanes_for(
     const std::vector<Entity>& entities, std::span<const EntityRecord> records) {
   std::vector<LaneSet::NewLane> new_lanes;
+  const RecordFinder finder(entities, records);
   for (const Entity& entity : entities) {
-    new_lanes.push_back({entity, record_of(entity, entities, records)});
+    new_lanes.push_back({entity, finder.of(entity)});
     capture_.set_entity(entity, new_lanes.back().record, new_lanes.back().needs_changes());
   }
   return new_lanes;
@@ -291,8 +299,10 @@ std::vector<std::string> RunningPipeline::wildcards_of(const PipelineConfig& con
 
 void RunningPipeline::forget_removed(std::span<const Entity> entities,
                                      std::span<const EntityRecord> records, Stop stop) {
+  std::set<std::string_view> ids;
+  for (const Entity& entity : entities) ids.insert(entity.id);
   for (const EntityRecord& record : records) {
-    if (std::ranges::find(entities, record.id, &Entity::id) != entities.end()) continue;
+    if (ids.contains(record.id)) continue;
     // A table that has vanished under a wildcard may come back, and must then be resynced.
     const bool may_return =
         !catalog_.has(record.table) &&
@@ -400,9 +410,10 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
   for (const Entity* entity : lanes_.entities()) present.insert(entity->id);
   const std::vector<EntityRecord> records = store_.entities();
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, tables);
+  const RecordFinder finder(all, records);
   for (const Entity& entity : all) {
     if (present.contains(entity.id) && !reruled.contains(entity.config.table)) continue;
-    LaneSet::NewLane new_lane{entity, record_of(entity, all, records)};
+    LaneSet::NewLane new_lane{entity, finder.of(entity)};
     new_lane.is_new_table = true;
     capture_.set_entity(entity, new_lane.record, new_lane.needs_changes());
     if (present.contains(entity.id)) continue;
@@ -440,16 +451,24 @@ void RunningPipeline::when_caught_up(const Entity& entity, const TableJob& job, 
 
 bool RunningPipeline::catch_up(std::span<const Entity* const> chosen, Stop stop) {
   std::vector<std::shared_ptr<Lane>> lanes;
+  std::deque<bool> may_lack_edits;
   std::vector<JobQueue::Receipt> receipts;
+  const auto began = std::chrono::steady_clock::now();
   for (const Entity* entity : chosen) {
     lanes.push_back(fetch(*entity, stop));
-    receipts.push_back(
-        lanes.back()->when_caught_up([](const auto&, Stop) {}, JobQueue::Patience::outages));
+    const auto note = [began, &answer = may_lack_edits.emplace_back()](const auto& table, Stop) {
+      answer = table->schema.hides_edits && table->loaded_at < began;
+    };
+    receipts.push_back(lanes.back()->when_caught_up(note, JobQueue::Patience::outages));
   }
   bool all_caught_up = true;
   for (std::size_t index = 0; index < receipts.size(); ++index) {
     try {
       receipts[index].wait(stop);
+      const auto in_lane = [&](const TableJob& job) {
+        lanes[index]->when_caught_up(job, JobQueue::Patience::outages).wait(stop);
+      };
+      if (may_lack_edits[index]) catch_up_with_edits(in_lane, state_.scratch(), stop);
       all_caught_up &= !lanes[index]->awaits_approval();
     } catch (const Error& error) {
       all_caught_up &= is_dropped(*chosen[index], error.problem());

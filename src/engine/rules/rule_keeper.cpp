@@ -248,10 +248,11 @@ std::optional<RuleKeeper::Inspection> RuleKeeper::inspect(const TableSchema& tab
 }
 
 TableSchema RuleKeeper::settle(Entity& entity, const std::optional<SavedSchema>& before,
-                               Store& store, Stop stop) {
+                               Store& store, Stop stop, std::optional<TableSchema> described) {
   recall(store);  // In a cluster, the hub that leads the pipeline may have saved more since.
   for (int tries = 0; tries < 3; ++tries) {
-    TableSchema table = describe_source_table(entity, stop);
+    TableSchema table =
+        described ? *std::exchange(described, std::nullopt) : describe_source_table(entity, stop);
     Lock lock(mutex_);
     std::optional<Inspection> seen = Inspection{};
     if (!is_idle()) {

@@ -126,6 +126,13 @@ class Forecaster {
   }
 
   void tell_of_rows(const std::optional<RowCounts>& counts, bool copies) {
+    if (table_plan_.mapping.is_reloaded && (follows_ || table_plan_.mapping.target.key.empty())) {
+      return warn("the target table is empty",
+                  {.code = "entity.target_has_rows",
+                   .summary = fmt::format("{} already has rows, and a copy replaces them all.",
+                                          table_in_words(entity_)),
+                   .fix = "If the source lacks any of them, that waits for `rowtide approve`."});
+    }
     std::string summary = fmt::format("{} already has {}.", table_in_words(entity_),
                                       counts ? rows_in_words(counts->target) : "rows");
     const bool overwrites = entity_.config.on_duplicate_key == OnDuplicateKey::upsert;

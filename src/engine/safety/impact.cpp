@@ -66,6 +66,7 @@ std::optional<RowCounts> RowCounter::count(const Entity& entity, const TablePlan
                                            const Ownership& ownership, Sweep sweep,
                                            Stop stop) const {
   if (!table_plan.usable() || patience_.count() <= 0) return std::nullopt;
+  if (entity.keeps_rows() && table_plan.mapping.target.key.empty()) return std::nullopt;
   const bool fits = table_plan.alterations.empty() && !table_plan.replaces_table;
   const Mapping mapping = fits ? table_plan.mapping : with_only_target_key(table_plan.mapping);
   const Deadline deadline(patience_, stop);

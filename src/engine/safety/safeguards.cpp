@@ -41,9 +41,9 @@ Safeguards::Safeguards(const Entity& entity, EntityState& state, Store& store,
       counter_(scratch_, counting_patience),
       is_requested_(is_requested) {}
 
-void Safeguards::confirm_databases(Stop stop) {
+void Safeguards::confirm_databases(Stop stop, const Ends* known) {
   migrate_ownership(entity_, state_, store_);
-  ends_ = identify_ends(entity_, stop);
+  ends_ = known != nullptr ? *known : identify_ends(entity_, stop);
   Databases earlier = record_.databases.value_or(Databases{});
   if (!record_.databases)
     earlier.source = store_.pipeline().value_or(PipelineRecord{}).source_database;
@@ -251,6 +251,7 @@ std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_pl
   auto table = std::make_shared<OpenTable>(entity_, table_plan.saved_schema.source,
                                            std::move(mapping), store_, status);
   table->scratch = scratch_;
+  table->references = table_plan.target.references;
   table->target_database = ends_.target.id;
   return table;
 }

@@ -25,7 +25,8 @@ class Safeguards {
 
   // Throws NeedsApproval if the source or the target is another database. Once that is approved,
   // it saves that the entity starts over.
-  void confirm_databases(Stop stop);
+  // It asks the servers unless they are `known` from a moment ago.
+  void confirm_databases(Stop stop, const Ends* known = nullptr);
   // Throws NeedsApproval if the table was filled from another database, or is to be dropped.
   void confirm_table(const TablePlan& table_plan, Stop stop);
   // Stages the copy that is needed if the table has rows of an earlier run, or values to be hidden.

@@ -107,6 +107,9 @@ Cure cure_for(const Entity& entity, const SavedSchema& before, const TablePlan& 
   if (!have_same_key(before, now, &SavedSchema::Written::source_id)) {
     cure.add({"the table's key changed", Sweep::missed});
   }
+  if (now.is_reloaded != before.is_reloaded) {
+    cure.add({"the table's key or replica identity changed", Sweep::missed});
+  }
   if (now.target_fingerprint != before.target_fingerprint) {
     cure.add({"its rows are stored differently", Sweep::missed});
   }

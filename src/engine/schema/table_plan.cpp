@@ -34,6 +34,19 @@ bool shares_table(const Entity& entity, const std::optional<SavedSchema>& before
                                  std::ranges::any_of(entity.config.rules.columns, is_mark));
 }
 
+// A table that has been kept by its key is not reloaded when the source loses the key or the
+// replica identity. That is most often a migration's passing state, or one new partition's
+// oversight.
+bool may_reload(const Entity& entity, const TableSchema& table, const SavedSchema* filled_as) {
+  // Only a source that tells which transactions a snapshot saw can go on from one exactly.
+  if (!entity.target->traits().reloads_tables || table.seen.empty() || entity.conflict_winner ||
+      entity.keeps_departed_rows()) {
+    return false;
+  }
+  return filled_as == nullptr ||
+         (filled_as->is_reloaded && (filled_as->source.key.empty() || !table.key.empty()));
+}
+
 ColumnRule& rule_for(MappingRules& rules, const std::string& column) {
   const auto found = std::ranges::find(rules.columns, column, &ColumnRule::column);
   return found != rules.columns.end() ? *found : rules.columns.emplace_back(ColumnRule{column});
@@ -111,6 +124,8 @@ Check not_resent(std::string reason) {
 std::vector<Check> entity_checks(const Entity& entity, const TablePlan& table_plan) {
   std::vector<Check> checks;
   if (entity.clash) checks.push_back(Check::failed("the target table is its own", *entity.clash));
+  if (entity.atomicity_fault)
+    checks.push_back(Check::failed("its tables can change together", *entity.atomicity_fault));
   const std::string& identity = table_plan.saved_schema.target_identity;
   const TableSchema& source = table_plan.saved_schema.source;
   const std::string server = table_plan.table ? table_plan.table->server : "";
@@ -131,7 +146,9 @@ std::vector<Check> entity_checks(const Entity& entity, const TablePlan& table_pl
                        .fix = std::move(fix)}));
   }
   if (shares_table_unmarked(entity, table_plan.mapping.target)) {
-    const auto report = entity.config.existing == Existing::empty ? Check::failed : Check::warning;
+    const auto report = entity.config.existing == Existing::empty || table_plan.mapping.is_reloaded
+                            ? Check::failed
+                            : Check::warning;
     checks.push_back(report("its rows can be told apart", shared_without_mark(entity)));
   }
   // Where the rules cannot apply to documents at all, the mapping's own complaints about them would
@@ -275,13 +292,16 @@ std::vector<std::string> TablePlan::statements(Target& system) const {
 }
 
 TablePlan plan_table(const Entity& entity, const TableSchema& listed,
-                     const std::optional<SavedSchema>& before, Stop stop) {
+                     const std::optional<SavedSchema>& before, Stop stop,
+                     std::optional<std::optional<TargetTable>> described) {
   const TableSchema schema =
       with_entity_columns(entity, listed, before ? &before->source : nullptr, stop);
   const EntityConfig& config = entity.config;
   const bool ignores = config.on_schema_change == OnSchemaChange::ignore;
   const SourceChange change(before ? before->source : schema, schema);
-  std::optional<TargetTable> table = describe_one(entity.target->catalog(), entity.to, stop);
+  std::optional<TargetTable> table =
+      described ? std::move(*described) : describe_one(entity.target->catalog(), entity.to, stop);
+  const bool is_filled = before && table && table->identity == before->target_identity;
 
   TablePlan table_plan{
       .saved_schema = {.source = schema,
@@ -295,12 +315,13 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   if (before && ignores) keep_target_as_it_is(*before, change, saved, rules);
 
   const auto map_onto = [&](const std::optional<TargetTable>& existing) {
-    return build_mapping({entity.owner, schema, rules, existing, saved.shares_table},
+    return build_mapping({entity.owner, schema, rules, existing, saved.shares_table,
+                          may_reload(entity, schema, is_filled ? &*before : nullptr)},
                          *entity.target, stop);
   };
   const Mapping wanted = map_onto(std::nullopt);
   Evolution evolution;
-  if (before && table && table->identity == before->target_identity && entity.keeps_rows()) {
+  if (is_filled && entity.keeps_rows()) {
     evolution = evolve({*before, change, wanted, *table,
                         config.on_dropped_column == OnDroppedColumn::drop, saved.shares_table});
     if (ignores) evolution.alterations.clear();
@@ -311,6 +332,7 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
   table_plan.alterations = std::move(evolution.alterations);
   table_plan.interim = std::move(evolution.interim);
   saved.retired = std::move(evolution.retired);
+  saved.is_reloaded = table_plan.mapping.is_reloaded;
   saved.columns = written_columns(table_plan.mapping, wanted);
   omit_delivered_children(entity, table_plan);
 
@@ -342,7 +364,8 @@ Mapping map_source_side(const Entity& entity, const TableSchema& listed,
     const SourceChange change(before->source, schema);
     rules = follow_renames(rules, schema, change.former_names(before->former_names));
   }
-  return build_selection({entity.owner, schema, rules, std::nullopt, shares_table(entity, before)},
+  return build_selection({entity.owner, schema, rules, std::nullopt, shares_table(entity, before),
+                          may_reload(entity, schema, before ? &*before : nullptr)},
                          *entity.target);
 }
 

@@ -33,9 +33,11 @@ struct TablePlan {
   std::vector<std::string> statements(Target& system) const;
 };
 
-// Changes nothing. `before` is absent for an entity that has not started.
+// Changes nothing. `before` is absent for an entity that has not started. The target is asked
+// unless its table has been `described` a moment ago.
 TablePlan plan_table(const Entity& entity, const TableSchema& listed,
-                     const std::optional<SavedSchema>& before, Stop stop);
+                     const std::optional<SavedSchema>& before, Stop stop,
+                     std::optional<std::optional<TargetTable>> described = std::nullopt);
 
 // Maps as much as can be told while the target is out of reach: the columns to read, and any faults
 // in the rules.

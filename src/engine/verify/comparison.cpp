@@ -4,8 +4,10 @@
 
 #include "base/threads.h"
 #include "engine/mirror/row_writer.h"
+#include "engine/reload/hidden_edits.h"
 #include "engine/schema/table_plan.h"
 #include "engine/verify/digest_join.h"
+#include "engine/verify/multiset_join.h"
 #include "engine/verify/recheck.h"
 #include "engine/verify/write_log.h"
 #include "sdk/source.h"
@@ -32,12 +34,18 @@ class Comparison {
       require_own_rows(table->entity, table->mapping.target);
       lane_table_ = table;
       table_ = table->with_exposed_columns ? table->with_exposed_columns : table;
+      if (table->entity.keeps_rows() && table->mapping.target.key.empty()) {
+        whole_rows_ = std::make_shared<MultisetJoin>(*table_, scratch_, lane_stop);
+        return table->watch(whole_rows_);
+      }
       writes_ = std::make_shared<WriteLog>(open_reader(lane_stop), scratch_);
       table->watch(writes_);
     });
+    differences_.may_be_edits = lane_table_->schema.hides_edits && lane_table_->is_followed;
+    if (whole_rows_) return compare_whole_rows(stop);
     // The lane may have written a row whose commit still waits for a standby. The scan of the
     // source would miss it, and it would be deleted as an extra one.
-    if (mode_ != CompareMode::report) table_->wait_for_open_transactions(stop);
+    if (mode_ != CompareMode::report) table_->wait_for_writers(stop);
     DigestJoin digests(scratch_);
     scan(digests, stop);
 
@@ -61,6 +69,27 @@ class Comparison {
   }
 
  private:
+  // With no key, a row that differs is one that is missing and one that is extra.
+  Differences compare_whole_rows(Stop stop) {
+    whole_rows_->scan(stop);
+    in_lane([](Stop) {});
+    const MultisetJoin::Counts counts = whole_rows_->counts();
+    differences_.rows = counts.source;
+    differences_.missing = counts.missing;
+    differences_.extra = counts.extra;
+    if (mode_ == CompareMode::report || differences_.remaining() == 0) return differences_;
+    if (!lane_table_->is_followed) {
+      throw Error({.code = "verify.cannot_repair",
+                   .summary = "A table with no key can be repaired only by copying it again.",
+                   .fix = "Run `rowtide resync`, or `rowtide run --until copied`."});
+    }
+    reload(when_caught_up_, {"a repair found differences", Sweep::requested});
+    std::uint64_t parked = 0;
+    when_caught_up_([&](const auto& table, Stop) { parked = table->status.read().quarantined; });
+    differences_.repaired = counts.extra + counts.missing - std::min(counts.missing, parked);
+    return differences_;
+  }
+
   std::unique_ptr<Reader> open_reader(Stop stop) const {
     if (table_->entity.keeps_rows()) return table_->open_reader(stop);
     const std::string& name = table_->mapping.target.table.name;
@@ -78,7 +107,8 @@ class Comparison {
   void in_lane(const std::function<void(Stop)>& job) {
     bool outdated = false;
     when_caught_up_([&](const std::shared_ptr<OpenTable>& table, Stop lane_stop) {
-      outdated = table != lane_table_ || writes_->was_emptied();
+      outdated =
+          table != lane_table_ || (writes_ ? writes_->was_emptied() : whole_rows_->was_emptied());
       if (!outdated) job(lane_stop);
     });
     if (outdated) throw ScanOutdated{};
@@ -186,7 +216,9 @@ class Comparison {
   std::shared_ptr<OpenTable> lane_table_;
   // What the target should hold. It is `lane_table_` unless some columns are to be cleared.
   std::shared_ptr<OpenTable> table_;
+  // One of these two is set.
   std::shared_ptr<WriteLog> writes_;
+  std::shared_ptr<MultisetJoin> whole_rows_;
   std::unique_ptr<Reader> reader_;
 
   Rows extras_;     // Addresses that only the target's scan saw.
@@ -197,18 +229,27 @@ class Comparison {
 
 }  // namespace
 
+std::optional<Differences> compare_once(CompareMode mode, const WhenCaughtUp& when_caught_up,
+                                        const std::filesystem::path& scratch, Stop stop) {
+  try {
+    return Comparison(mode, when_caught_up, scratch).run(stop);
+  } catch (const ScanOutdated&) {
+    return std::nullopt;
+  } catch (const StaleChunks&) {
+    return std::nullopt;
+  } catch (const NewColumns&) {
+    return std::nullopt;
+  }
+}
+
 Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
                     const std::filesystem::path& scratch, Stop stop) {
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    try {
-      return Comparison(mode, when_caught_up, scratch).run(stop);
-    } catch (const ScanOutdated&) {
-      continue;
-    } catch (const StaleChunks&) {
-      continue;
-    } catch (const NewColumns&) {
-      continue;
-    }
+    const std::optional<Differences> found = compare_once(mode, when_caught_up, scratch, stop);
+    if (!found) continue;
+    // The differences may be edits that the lane has yet to learn of.
+    if (found->remaining() == 0 || !found->may_be_edits || !reload_if_edited(when_caught_up, stop))
+      return *found;
   }
   throw Error({.code = "verify.interrupted",
                .summary = "The table was truncated, altered or in error each time it was compared.",

@@ -35,6 +35,7 @@ struct Differences {
   std::uint64_t different = 0;
   std::uint64_t repaired = 0;
   std::vector<Sample> samples;
+  bool may_be_edits = false;  // The source table has updates and deletes that its log lacks.
 
   std::uint64_t remaining() const { return missing + extra + different - repaired; }
 };
@@ -46,5 +47,9 @@ enum class CompareMode : std::uint8_t { report, repair };
 // "target.takes_events" for a target of events.
 Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
                     const std::filesystem::path& scratch, Stop stop);
+
+// Gives nothing where compare() would start over.
+std::optional<Differences> compare_once(CompareMode mode, const WhenCaughtUp& when_caught_up,
+                                        const std::filesystem::path& scratch, Stop stop);
 
 }  // namespace rowtide

@@ -10,6 +10,7 @@ namespace rowtide {
 
 void WriteLog::writing(const Rows& keys, Stop stop) {
   if (keys.empty()) return;
+  is_empty_ = false;
   std::string moment;
   pack_number(moment, moment_);
   const Rows addresses = reader_->addresses(keys, stop);
@@ -34,6 +35,20 @@ std::vector<bool> WriteLog::written(const Rows& addresses, Moment since) const {
   std::vector<bool> answers;
   for (const Row address : addresses) answers.push_back(is_written[address[0].value()]);
   return answers;
+}
+
+void WriteLog::clear() {
+  if (!std::exchange(is_empty_, true)) spill_ = Spill(scratch_);
+  was_emptied_ = false;
+}
+
+void WriteLog::visit(const std::function<void(const Rows&)>& visitor) const {
+  constexpr std::size_t group_bytes = std::size_t{1} << 20;
+  spill_.read_groups(group_bytes, [&](const std::vector<Spill::Record>& records) {
+    Rows addresses;
+    for (const Spill::Record& record : records) addresses.push(Cell(record.key));
+    visitor(addresses);
+  });
 }
 
 }  // namespace rowtide

@@ -20,10 +20,16 @@ class WriteLog final : public WriteWatcher {
   using Moment = std::uint64_t;
 
   WriteLog(std::unique_ptr<Reader> reader, std::filesystem::path scratch)
-      : reader_(std::move(reader)), spill_(std::move(scratch)) {}
+      : reader_(std::move(reader)), scratch_(std::move(scratch)), spill_(scratch_) {}
 
   void writing(const Rows& keys, Stop stop) override;
   void emptying() override { was_emptied_ = true; }
+
+  // Forgets all that has been written.
+  void clear();
+  // Visits the addresses that have been written, some of them more than once.
+  void visit(const std::function<void(const Rows& addresses)>& visitor) const;
+  bool empty() const { return is_empty_; }
 
   bool was_emptied() const { return was_emptied_; }
   Moment now() { return ++moment_; }
@@ -33,7 +39,9 @@ class WriteLog final : public WriteWatcher {
 
  private:
   std::unique_ptr<Reader> reader_;
+  std::filesystem::path scratch_;
   Spill spill_;
+  bool is_empty_ = true;
   Moment moment_ = 0;
   bool was_emptied_ = false;
 };

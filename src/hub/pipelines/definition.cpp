@@ -200,6 +200,7 @@ bool is_same_place(const End& end, const Element& earlier, std::span<const Conne
   return is_same("url") && std::ranges::all_of(end.specs(connectors), [&](const SettingSpec& spec) {
            const bool is_harmless = spec.type == integer || spec.type == size ||
                                     spec.type == duration || spec.name == "allow_emptying" ||
+                                    spec.name == "atomicity" ||
                                     (spec.secret && spec.type != text_list);
            return is_harmless || is_same(spec.name);
          });

@@ -88,10 +88,11 @@ void Draft::settle_desired_states() {
 void Draft::resolve() {
   loaded_->config.desired_states = spec_.desired_states;
   entities_ = resolve_entities(config(), *systems_, records_, tables_);
+  finder_ = RecordFinder(entities_, records_);
 }
 
 std::optional<EntityRecord> Draft::record_of(const Entity& entity) const {
-  return rowtide::record_of(entity, entities_, records_);
+  return finder_.of(entity);
 }
 
 Chosen Draft::choose(const Selectors& selectors) const {

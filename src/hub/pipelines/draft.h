@@ -69,6 +69,7 @@ class Draft {
   std::unique_ptr<Systems> systems_;
   std::vector<const EntityConfig*> wildcards_;  // `schema.*` comes before `*.*`.
   std::vector<Entity> entities_;
+  RecordFinder finder_{{}, {}};
 };
 
 // As "sales.* -> mirror".

@@ -1,9 +1,7 @@
 #include "hub/pipelines/entries.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -34,16 +32,6 @@ bool has_group(std::span<const SettingSpec> specs, std::string_view key) {
   return std::ranges::any_of(specs, [&](const SettingSpec& spec) {
     return spec.name.substr(0, spec.name.find('.')) == key;
   });
-}
-
-std::string pattern_for(const TableName& table) {
-  std::string pattern = "(?-i)";
-  for (const char c : table.schema + '.' + table.name) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = absl::ascii_isalnum(byte) || c == '_' || !absl::ascii_isascii(byte);
-    pattern += is_plain ? std::string{c} : (c == '.' ? "\\." : fmt::format("\\x{:02x}", byte));
-  }
-  return pattern;
 }
 
 }  // namespace
@@ -148,9 +136,9 @@ void Entries::exclude(const EntityKey& wildcard, const std::vector<TableName>& t
     Element patterns = known != nullptr ? *known : tree::list();
     for (const TableName& table : tables) {
       if (patterns.shape == Element::Shape::list) {
-        patterns.children.push_back(tree::scalar(pattern_for(table)));
+        patterns.children.push_back(tree::scalar(exclusion_pattern(table)));
       } else {
-        patterns.text += ',' + pattern_for(table);
+        patterns.text += ',' + exclusion_pattern(table);
       }
     }
     tree::put(entry, path, std::move(patterns));

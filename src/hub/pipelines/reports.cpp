@@ -20,6 +20,7 @@ void to_json(Json& out, const EntityStatus& status) {
          {"quarantined", status.quarantined},
          {"adjusted", status.adjusted},
          {"resync_reason", status.resync_reason.empty() ? Json() : Json(status.resync_reason)},
+         {"in_step", status.is_in_step ? Json(*status.is_in_step) : Json()},
          {"problem", status.problem ? Json(*status.problem) : Json()},
          {"warnings", status.warnings}};
 }

@@ -25,6 +25,9 @@ enum class Tag : char {
   restart = 'R',
 };
 
+constexpr std::uint64_t ends_transaction_flag = 1;
+constexpr std::uint64_t has_cut_flag = 2;
+
 constexpr std::uint64_t snapshot_flag = 1;
 constexpr std::uint64_t marked_flag = 2;
 constexpr std::uint64_t note_flag = 4;
@@ -111,7 +114,13 @@ Tag tag_of(const Change& change) {
   return change.before.empty() ? Tag::update : Tag::update_with_before;
 }
 
-EntryHeader unpack_header(Unpacker& in) { return {in.number(), in.number(), in.number() != 0}; }
+EntryHeader unpack_header(Unpacker& in) {
+  EntryHeader header{in.number(), in.number()};
+  const std::uint64_t flags = in.number();
+  header.ends_transaction = (flags & ends_transaction_flag) != 0;
+  if ((flags & has_cut_flag) != 0) header.cut = in.number();
+  return header;
+}
 
 // Reads rows of one layout into the same cells.
 class RowUnpacker {
@@ -211,10 +220,10 @@ void EntryWriter::commit() {
   names_transaction_ = false;
 }
 
-std::string EntryWriter::take_committed() {
+std::string EntryWriter::take_committed(Cut cut) {
   if (committed_.bytes == 0) return {};
-  if (committed_.bytes == records_.size()) return take_all();
-  std::string entry = entry_up_to(committed_, true);
+  if (committed_.bytes == records_.size()) return take_all(cut);
+  std::string entry = entry_up_to(committed_, true, cut);
 
   // The rest becomes the start of the next entry, which must state its own context.
   std::string head;
@@ -227,10 +236,10 @@ std::string EntryWriter::take_committed() {
   return entry;
 }
 
-std::string EntryWriter::take_all() {
+std::string EntryWriter::take_all(Cut cut) {
   if (records_.empty()) return {};
   current_.bytes = records_.size();
-  std::string entry = entry_up_to(current_, committed_.bytes == records_.size());
+  std::string entry = entry_up_to(current_, committed_.bytes == records_.size(), cut);
   // Swapping gives the memory back, which matters with a thousand tables.
   EntryWriter fresh;
   fresh.provenance_ = provenance_;
@@ -238,11 +247,12 @@ std::string EntryWriter::take_all() {
   return entry;
 }
 
-std::string EntryWriter::entry_up_to(const Point& point, bool ends_transaction) const {
+std::string EntryWriter::entry_up_to(const Point& point, bool ends_transaction, Cut cut) const {
   std::string entry;
   pack_number(entry, point.changes);
   pack_number(entry, point.cells);
-  pack_number(entry, ends_transaction ? 1 : 0);
+  pack_number(entry, has_cut_flag | (ends_transaction ? ends_transaction_flag : 0));
+  pack_number(entry, cut);
   return std::move(entry.append(records_, 0, point.bytes));
 }
 

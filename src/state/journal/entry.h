@@ -11,6 +11,7 @@
 #include "model/change.h"
 #include "model/packing.h"
 #include "model/part.h"
+#include "state/journal/cut.h"
 
 // A journal entry holds some of one table's changes, and needs no other entry to be read. The
 // format is in docs/formats.md: a count of changes and of their cells, then tagged records.
@@ -41,8 +42,8 @@ class EntryWriter {
   std::size_t size() const { return records_.size(); }
 
   // Each returns an entry, or an empty string if there is nothing to put in one.
-  std::string take_committed();
-  std::string take_all();
+  std::string take_committed(Cut cut);
+  std::string take_all(Cut cut);
 
  private:
   // What a reader knows at some point of `records_`.
@@ -55,7 +56,7 @@ class EntryWriter {
   };
 
   void record_provenance();
-  std::string entry_up_to(const Point& point, bool ends_transaction) const;
+  std::string entry_up_to(const Point& point, bool ends_transaction, Cut cut) const;
 
   std::string records_;
   Point committed_;
@@ -88,6 +89,7 @@ struct EntryHeader {
   std::uint64_t changes = 0;
   std::uint64_t cells = 0;  // The changes times their layouts' widths.
   bool ends_transaction = true;
+  Cut cut = 0;
 };
 
 // Both throw std::out_of_range for bytes that are not an entry.

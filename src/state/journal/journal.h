@@ -11,6 +11,7 @@
 
 #include "base/problem.h"
 #include "model/change.h"
+#include "state/journal/cut.h"
 
 namespace rowtide {
 
@@ -42,6 +43,10 @@ class JournalReader {
   virtual std::string history() const = 0;
   virtual Range range(std::string_view stream) const = 0;
 
+  // The entries with a lower number are all there, and end where a source transaction does. It
+  // never falls, even when a new history begins.
+  virtual Cut horizon() const = 0;
+
   // Visits entries in order, up to the end. Throws JournalDamaged if one is missing or altered.
   virtual void read(std::string_view stream, Offset from, const Visitor& visit) = 0;
 };
@@ -62,6 +67,7 @@ class Journal : public JournalReader {
   struct Tail {
     Position position;
     bool unfinished = false;  // Part of the transaction after `position` has been appended too.
+    Cut horizon = 1;          // See JournalReader::horizon().
 
     bool operator==(const Tail&) const = default;
   };
@@ -71,6 +77,8 @@ class Journal : public JournalReader {
 
   // Absent until the first restart().
   virtual std::optional<Tail> tail() const = 0;
+
+  Cut horizon() const final { return tail().value_or(Tail()).horizon; }
 
   // Durably drops every entry, and begins a new history at `position`. Offsets go on rising.
   virtual void restart(const Position& position) = 0;

@@ -73,7 +73,7 @@ ROWTIDE_STORED(SavedSchema::Written, source_id, name, proposed_name, proposed_ty
 ROWTIDE_STORED(SavedSchema::FormerName, name, source_id)
 ROWTIDE_STORED(SavedSchema, source, columns, former_names, ignored, retired, being_altered,
                rules_fingerprint, filter_fingerprint, target_fingerprint, target_identity,
-               shares_table, doubts_key)
+               shares_table, doubts_key, is_reloaded)
 ROWTIDE_STORED(Mend, unread, is_split, vacated, kept, kept_parts)
 ROWTIDE_STORED(Databases, source, target)
 ROWTIDE_STORED(Approval, step, subject, problem, answer, databases)
@@ -83,7 +83,7 @@ ROWTIDE_STORED(OwnershipRecord, id, rows, databases, scope, key_form, columns)
 ROWTIDE_STORED(EntityRecord, id, target, table, order, phase, resync_reason, target_was_empty,
                chunk_count, history, unsettled_until, copy_overlaps_until, copy_saw, patches_from,
                shape, altering_to, is_first_copy, sweep, databases, approvals, clearing, sent_until,
-               crossed, mend)
+               crossed, mend, is_apart, loaded_edits)
 ROWTIDE_STORED(PipelineRecord, wildcards, source_database, log_hold)
 #undef ROWTIDE_STORED
 // NOLINTEND

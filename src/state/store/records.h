@@ -60,6 +60,9 @@ struct SavedSchema {
   // A key column has been altered, so in the entries that are distrusted another column may have
   // its name.
   bool doubts_key = false;
+  bool is_reloaded = false;  // See Mapping::is_reloaded.
+
+  bool operator==(const SavedSchema&) const = default;
 };
 
 // The databases at an entity's two ends, each as its DatabaseIdentity::id.
@@ -89,6 +92,7 @@ struct Mend {
   std::vector<std::string> kept_parts;  // The ids of the parts that `kept` is for.
 
   bool empty() const { return unread.empty() && vacated.empty() && kept.empty(); }
+  bool operator==(const Mend&) const = default;
 };
 
 // A drastic step that an entity has asked a person about.
@@ -163,8 +167,9 @@ struct EntityRecord {
   std::uint64_t checkpoint = 0;
   // Entries before this only tell which keys changed. See EntityState::distrust_until().
   std::uint64_t unsettled_until = 0;
-  // For events: entries before this may be of transactions that the first copy saw, which
-  // `copy_saw` tells (see Moment::visible). Sending those too would take consumers back in time.
+  // For events and reloads: entries before this may be of transactions that the first copy saw,
+  // which `copy_saw` tells (see Moment::visible). Sending those too would take consumers back in
+  // time.
   std::uint64_t copy_overlaps_until = 0;
   std::string copy_saw;
   // From this entry on, a row that the target has holds all earlier changes, so it can be patched.
@@ -183,6 +188,14 @@ struct EntityRecord {
   std::vector<Approval> approvals;     // At most one for each step.
   // Target columns that it sets to NULL in every row that it writes, until a refill has ended.
   std::vector<std::string> clearing;
+
+  // Its table may not be a state that the source had, or is behind the rest of its group. It
+  // catches up by itself, and rejoins at a watermark.
+  bool is_apart = false;
+  // For a table that is reloaded: its TableSchema::edits from before the last load.
+  std::string loaded_edits;
+
+  bool operator==(const EntityRecord&) const = default;
 };
 
 // A row that the target lacks, or has in an older version.

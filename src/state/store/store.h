@@ -28,6 +28,15 @@ class Mailbox {
   virtual void clear_requests() = 0;
 };
 
+class Store;
+
+// An entity's new checkpoint, and the store that its lane writes through.
+struct Checkpoint {
+  const Store* store = nullptr;
+  std::string_view entity;
+  std::uint64_t offset = 0;
+};
+
 // What one pipeline remembers, apart from its journal. Each call is atomic, and durable when it
 // returns. Safe to call from several threads and processes.
 class Store {
@@ -46,7 +55,8 @@ class Store {
 
   virtual std::vector<EntityRecord> entities() = 0;
   virtual void save_entity(const EntityRecord& record) = 0;
-  virtual void save_checkpoint(const std::string& entity, std::uint64_t checkpoint) = 0;
+  // Each names this store, or another of the same kind for the same pipeline.
+  virtual void save_checkpoints(std::span<const Checkpoint> checkpoints) = 0;
   // Removes the entity's chunks and quarantine too.
   virtual void remove_entity(const std::string& entity) = 0;
 

@@ -10,9 +10,9 @@ from .tokens import Tokens
 _SAME = """abs avg coalesce count current_database greatest least max min nullif octet_length
     pg_backend_pid pg_terminate_backend pg_cancel_backend round sum"""
 # Their results are cast, because only varchar has the comparisons that ignore trailing blanks.
-_TEXT = "btrim chr left lower ltrim md5 repeat replace right rtrim substring trim upper"
-_OURS = """dateadd db_collation from_hex getdate json_parse json_serialize json_typeof len
-    pg_last_copy_count to_hex version"""
+_TEXT = "btrim chr left lower ltrim md5 repeat replace right rtrim trim upper"
+_OURS = """dateadd db_collation from_hex getdate json_parse json_serialize
+    json_serialize_to_varbyte json_typeof len pg_last_copy_count substring to_hex version"""
 _LEADER_ONLY = {
     "current_schema": "current_schema({})",
     "has_database_privilege": "has_database_privilege({})",
@@ -142,6 +142,8 @@ class Expressions(ABC):
     def _call(self) -> str:
         tokens = self.tokens
         name = tokens.take().lower()
+        if name == "row_number":
+            return self._row_number()
         if name not in _FUNCTIONS:
             raise SqlError("42883", f"function {name} does not exist")
         if name in _LEADER_ONLY:
@@ -155,6 +157,14 @@ class Expressions(ABC):
         tokens.expect(")")
         tokens.lack("OVER")
         return _FUNCTIONS[name].format(arguments)
+
+    def _row_number(self) -> str:
+        tokens, window = self.tokens, ""
+        tokens.expect("( ) OVER (")
+        for clause in ("PARTITION BY", "ORDER BY"):
+            if tokens.accept(clause):
+                window += f" {clause} {', '.join(tokens.commas(self.expression))}"
+        return f"row_number() OVER ({window}{tokens.expect(')')}"
 
     def _column(self) -> str:
         parts = [quote(self.tokens.name())]

@@ -98,12 +98,18 @@ BEGIN
   RETURN standin.compact(value);
 END $$;
 
+CREATE FUNCTION standin.json_serialize_to_varbyte(jsonb) RETURNS bytea STABLE
+  RETURN convert_to(standin.compact($1), 'UTF8');
 CREATE FUNCTION standin.json_typeof(jsonb) RETURNS varchar IMMUTABLE RETURN jsonb_typeof($1);
 CREATE FUNCTION standin.from_hex(text) RETURNS bytea IMMUTABLE
   RETURN decode(repeat('0', length($1) % 2) || $1, 'hex');
 CREATE FUNCTION standin.to_hex(bytea) RETURNS varchar IMMUTABLE RETURN encode($1, 'hex');
 CREATE FUNCTION standin.len(text) RETURNS integer IMMUTABLE RETURN length($1);
 CREATE FUNCTION standin.len(bytea) RETURNS integer IMMUTABLE RETURN length($1);
+CREATE FUNCTION standin.substring(text, integer, integer DEFAULT NULL) RETURNS varchar IMMUTABLE
+  RETURN CASE WHEN $3 IS NULL THEN substr($1, $2) ELSE substr($1, $2, $3) END;
+CREATE FUNCTION standin.substring(bytea, integer, integer) RETURNS bytea IMMUTABLE
+  RETURN substr($1, $2, $3);
 CREATE FUNCTION standin.getdate() RETURNS timestamp STABLE RETURN statement_timestamp();
 CREATE FUNCTION standin.dateadd(text, bigint, timestamp) RETURNS timestamp STABLE
   RETURN $3 + ($2::text || ' ' || $1)::interval;

@@ -31,6 +31,21 @@ def test_flags_stand_in_for_a_file(new_pipeline, source, postgres, mongodb, tmp_
     assert source.leftovers() == []
 
 
+def test_exclude_leaves_tables_out_of_a_wildcard(source, postgres, tmp_path):
+    for table in ("log", "blog", '"Odd.name+"'):
+        source.execute(f"CREATE TABLE {table} (id int PRIMARY KEY)")
+    flags = ["--from", source.url, "--to", postgres.url, "--state", tmp_path, "--json"]
+    flags += ["--exclude", "log", "--exclude", 'public."Odd.name+"']
+    result = rowtide("run", *flags, "public.*", "--until", "caught-up")
+    assert [(e["table"], e["in_step"]) for e in result["entities"]] == [
+        ("public.blog", True),
+        ("public.t", True),
+    ]
+    assert sorted(postgres.tables()) == ["blog", "t"]
+    rowtide("verify", *flags, "public.*")
+    assert rowtide("check", *flags, "t", expect=2).codes == ["config.misplaced_key"]
+
+
 def test_the_state_folder_follows_xdg(source, postgres, tmp_path):
     flags = ["--from", source.url, "--to", postgres.url, "--name", source.name, "t"]
     rowtide("run", *flags, "--until", "caught-up", env={"XDG_STATE_HOME": str(tmp_path)})
@@ -148,7 +163,9 @@ def test_a_wildcard_takes_tables_made_later(new_pipeline, source, postgres):
         pipeline.wait_until_equal("sales.while_stopped", "sales.while_running")
         source.execute("UPDATE sales.keyless SET n = 2", "DELETE FROM sales.while_running")
         pipeline.wait_until_equal("sales.while_running")
-    assert postgres.tables() == ["early", "own_entry", "while_running", "while_stopped"]
+        wait_until(lambda: postgres.read("sales.keyless") == [{"n": "2"}], "it is copied again")
+    copied = ["early", "keyless", "own_entry", "while_running", "while_stopped"]
+    assert postgres.tables() == ["_rowtide_checkpoints", *copied]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)

@@ -8,7 +8,9 @@ from collections import Counter
 
 import pytest
 
+from harness.auditor import Auditor
 from harness.documents import DocumentLoad
+from harness.faults.bank import BALANCED, BOOKS, IN_BOOKS, Bank
 from harness.hub_pipeline import only
 from harness.load import Load, create_busy_table
 from harness.observed_load import BUSY_TABLES, ObservedLoad, create_busy_tables
@@ -221,3 +223,32 @@ def test_random_faults_during_copies_and_changes(
                 hub.start()
         cluster.pipeline(local, other).wait_until_equal(*tables)
         cluster.settle(parts=2 * len(tables) + 1)
+
+
+def test_the_books_balance_while_a_group_moves(source, postgres, cluster, new_pipeline, seed):
+    bank = Bank(source, random.Random(seed))
+    for _ in range(2):
+        cluster.add()
+    cluster.settle()
+    pipeline = cluster.pipeline(new_pipeline(postgres, *IN_BOOKS)).run()
+    placement = cluster.settle(parts=4)
+    (url,) = {url for (_, part), url in placement.items() if part != "capture"}
+    pipeline.wait_until_active()
+    victim = next(hub for hub in cluster.hubs if hub.url == url)
+
+    def transfer():
+        source.execute(*(";".join(bank.transfer()) for _ in range(100)))
+
+    def has_all():
+        return not bank.differences(postgres, IN_BOOKS)
+
+    transfer()
+    wait_until(has_all, "the target has every transfer")
+    with Auditor(postgres, BOOKS) as auditor:
+        for fault in (victim.kill, victim.start):
+            transfer()
+            fault()
+            transfer()
+            wait_until(has_all, "the target has every transfer")
+        auditor.wait_for_read()
+    assert auditor.answers == {BALANCED}

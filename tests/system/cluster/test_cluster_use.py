@@ -27,7 +27,9 @@ def pair(cluster, source, postgres, new_pipeline):
         create_busy_table(source, table, 500)
     hubs = [cluster.add(), cluster.add()]
     cluster.settle()
-    pipeline = cluster.pipeline(new_pipeline(postgres, *TABLES)).run()
+    local = new_pipeline(postgres, *TABLES)
+    local.set_target(atomicity="table")
+    pipeline = cluster.pipeline(local).run()
     assert len(set(cluster.settle(parts=5).values())) == 2
     (other,) = [hub for hub in hubs if hub is not cluster.lead_of(pipeline)]
     return cluster.pipeline(pipeline.local, other)
@@ -159,7 +161,9 @@ def test_lanes_on_both_hubs_wait_for_approval_and_spare_foreign_rows(
     cluster.add()
     cluster.add()
     cluster.settle()
-    pipeline = cluster.pipeline(new_pipeline(postgres, *TABLES)).run()
+    local = new_pipeline(postgres, *TABLES)
+    local.set_target(atomicity="table")
+    pipeline = cluster.pipeline(local).run()
     assert len(set(cluster.settle(parts=5).values())) == 2
     pipeline.local.config["entities"] = [{"table": table, "where": "id = 5"} for table in TABLES]
     pipeline.save()

@@ -60,8 +60,7 @@ def test_many_tables_are_searched_and_selected(console, on_hub, source, postgres
     button(page, "All").click()
     field(page, "Select all that are shown").check()
     button(page, "Continue").click()
-    expect(status(page)).to_contain_text(re.compile(r"\d{3} errors"))
-    expect(button(page, "Confirm")).to_be_disabled()
+    expect(status(page)).to_contain_text(re.compile(r"\d{3} warnings"))
     assert page.get_by_role("list", name="Entities").get_by_role("listitem").count() < 50
 
 
@@ -73,14 +72,13 @@ def test_columns_are_ticked_renamed_typed_masked_and_keyed(console, on_hub, sour
     )
     pipeline = on_hub(postgres)
     page = open_mapping(console, pipeline, "people")
-    wait_until_checked(page, errors=1)
-    expect(page.get_by_text("mapping.no_key")).to_be_visible()
-    expect(button(page, "Confirm")).to_be_disabled()
+    wait_until_checked(page)
 
     field(page, "code is in the key").check()
     field(page, "Include card").uncheck()
     fill(page, {"Name": "folk", "Target name of note": "remark", "Type of note": "no such type"})
     expect(status(page)).to_contain_text("no such type")
+    expect(button(page, "Confirm")).to_be_disabled()
     fill(page, {"Type of note": "varchar", "Length of note": "6"})
     button(page, "Options of note").click()
     field(page, "If a value does not fit").select_option("cut")

@@ -28,7 +28,14 @@ def test_sigkill_at_random_moments(new_pipeline, source, every_target, seed, kil
     create_busy_table(source, "large", 20_000)
     create_busy_table(source, "small", 50)
     small_batches = {"copy": {"batch_rows": 100}, "changes": {"batch_rows": 40}}
-    pipeline = new_pipeline(every_target, "large", "small", defaults=small_batches)
+    pipeline = new_pipeline(every_target, defaults=small_batches)
+    # A table is active once it has caught up, which the stand-in cannot do in such small batches.
+    quick = [name for name in every_target if name != "redshift"]
+    for table in ("large", "small"):
+        pipeline.config["entities"] += [
+            {"table": table, "target": quick},
+            {"table": table, "target": "redshift", "changes": {"batch_rows": 500}},
+        ]
 
     with Load(source, ["large", "small"], range(400), seed):
         for _ in range(kills // 2):

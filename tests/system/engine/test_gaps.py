@@ -10,9 +10,13 @@ pytestmark = pytest.mark.usefixtures("small_table")
 
 UNSEEN = "DELETE FROM t WHERE id = 1; UPDATE t SET n = 0 WHERE id = 3; INSERT INTO t VALUES (4)"
 # About 3 MB that do not compress.
-FLOOD = """INSERT INTO t SELECT i, i, (SELECT string_agg(md5(i || '/' || j), '')
-                                      FROM generate_series(1, 50) j)
-           FROM generate_series(100, 2100) i"""
+# Many transactions, since the journal makes room for a single one of any size.
+FLOOD = [
+    f"""INSERT INTO t SELECT i, i, (SELECT string_agg(md5(i || '/' || j), '')
+                                    FROM generate_series(1, 50) j)
+        FROM generate_series({first}, {first + 49}) i"""
+    for first in range(100, 3100, 50)
+]
 
 
 @pytest.fixture
@@ -104,7 +108,7 @@ def test_a_full_journal_cuts_the_slowest_entity_loose(pipeline, source, postgres
     with pipeline.running(active=2) as process:
         source.execute("UPDATE t SET n = -1 WHERE id = 2")
         process.wait_for_log("id=2")
-        source.execute(FLOOD, UNSEEN)
+        source.execute(*FLOOD, UNSEEN)
         pipeline.wait_until_equal(targets=["mongodb"])
         source.wait_until_slot_passes_now()
         assert "journal" in process.log
@@ -118,7 +122,7 @@ def test_on_full_wait_keeps_the_changes_on_the_source_instead(pipeline, source, 
     with pipeline.running(active=2) as process:
         source.execute("UPDATE t SET n = -1 WHERE id = 2")
         process.wait_for_log("id=2")
-        source.execute(FLOOD)
+        source.execute(*FLOOD)
         process.wait_for_log("journal")
     postgres.allow_negative("t")
     for entity in pipeline.sync()["entities"]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.load import create_busy_table
 from harness.servers import outage
 from harness.waiting import wait_until
 
@@ -73,3 +74,23 @@ def test_a_blocked_table_holds_up_no_other(new_pipeline, source, postgres):
             source.execute("INSERT INTO u VALUES (1)")
             pipeline.wait_until_equal("u")
         pipeline.wait_until_equal()
+
+
+def test_a_hung_target_leaves_the_source_to_the_others(new_pipeline, source, postgres, mongodb):
+    tables = ["a", "b", "c"]
+    for table in tables:
+        create_busy_table(source, table, 100_000)
+        postgres.database.execute(
+            f"""CREATE TABLE {table} (id int PRIMARY KEY, n int NOT NULL, note text);
+                INSERT INTO {table} VALUES (1, 0)"""
+        )
+    pipeline = new_pipeline({"hung": postgres, "live": mongodb})
+    small = {"readers": 4, "batch_rows": 100}
+    pipeline.config["entities"] = [
+        *({"table": table, "target": "hung", "copy": small} for table in tables),
+        {"table": "t", "target": "live", "copy": {"delay": "3s"}},
+    ]
+    with postgres.database.connect(autocommit=False) as locker:
+        locker.execute("LOCK TABLE a, b, c IN SHARE MODE")
+        with pipeline.running():
+            pipeline.wait_until_equal("t", targets=["live"])

@@ -25,6 +25,6 @@ def cases():
 
 @pytest.mark.parametrize(("source", "to", "kind"), list(cases()))
 def test_one_at_a_time(lab, source, to, kind):
-    trial = lab.begin(to, source=source)
+    trial = lab.begin(to, source=source, with_bank=True)
     for fault in KINDS[kind](trial).items():
         catalogue.inflict(trial, [fault])

@@ -4,6 +4,7 @@ import pytest
 
 from harness.faults import catalogue, failpoints
 from harness.faults.approver import NeedlessQuestion
+from harness.faults.bank import HalfApplied
 from harness.faults.foreign import LostForeignRow
 from harness.faults.hidden import Leaked
 from harness.faults.trial import Diverged, NeedlessResync
@@ -58,7 +59,22 @@ def rewrite(trial):
     trial.source.execute("ALTER TABLE shifting ALTER n TYPE int USING n + 1")
 
 
+def transfers_under_audit(trial):
+    trial.judge()
+    trial.failpoints.arm("before_write", "hold", "savings")
+    trial.reach("before_write")
+    trial.wait_for_audits()
+    trial.failpoints.release("before_write")
+
+
+def commit_with_no_checkpoint(trial):
+    trial.judge()
+    killed_at("before_checkpoint", "slips")(trial)
+
+
 SCENARIOS = {
+    "commit_each_table": (transfers_under_audit, HalfApplied),
+    "keyless_trusts_store": (commit_with_no_checkpoint, Diverged),
     "checkpoint_before_write": (killed_at("before_write", "ledger"), Diverged),
     "chunk_done_before_write": (catalogue.sigkill_in_a_copy, Diverged),
     "confirm_before_journal": (killed_at("before_journal_append"), NeedlessResync),
@@ -69,10 +85,11 @@ SCENARIOS = {
     "sweep_takes_foreign_rows": (gap, LostForeignRow),
     "trim_ignores_checkpoints": (trim_behind_a_slow_target, NeedlessResync),
 }
+NEED_THE_BANK = ("commit_each_table", "keyless_trusts_store")
 
 
 def play(lab, defect, is_planted):
-    trial = lab.prepare("postgres")
+    trial = lab.prepare("postgres", with_bank=defect in NEED_THE_BANK)
     trial.pipeline.catch_up()
     trial.pipeline.env["ROWTIDE_DEFECT"] = defect if is_planted else ""
     trial.start()

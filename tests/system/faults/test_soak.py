@@ -46,7 +46,8 @@ def draw(trial, *, may_end_it, slow_weight):
 
 
 def test_a_few_rounds_on_every_table_target(lab):
-    trial = lab.begin(*(name for name in TARGETS if name != "mysql8"))  # MariaDB stands for it.
+    # MariaDB stands for MySQL.
+    trial = lab.begin(*(name for name in TARGETS if name != "mysql8"), with_bank=True)
     for _ in range(2):
         faults = draw(trial, may_end_it=True, slow_weight=0)
         catalogue.inflict(trial, [("sigkill", catalogue.sigkill), *faults])
@@ -73,7 +74,7 @@ class Soak:
             Laboratory(folder, servers, broker, f"{self._seed}/{name}") as lab,
         ):
             try:
-                trial = lab.begin(*targets, source=source)
+                trial = lab.begin(*targets, source=source, with_bank=True)
                 self.report(f"{name} begins, from {source} to {', '.join(targets)}")
                 self._take_rounds(trial, may_end_it=name != SURVIVOR)
                 kinds = Counter(fault.split()[0] for fault in trial.history)

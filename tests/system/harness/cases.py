@@ -1,8 +1,8 @@
 """Plays the scripts under cases/ through a pipeline, and judges the target.
 
 A case has two parts, divided by `-- START`. The tables whose names begin with `t` are replicated
-after the first. `-- expect: refused` marks a table that Rowtide must not take on.
-`-- expect: retyped` marks one that Rowtide must ask to drop where the target cannot change a type.
+after the first. `-- expect: retyped` marks a table that Rowtide must ask to drop where the target
+cannot change a type.
 """
 
 from contextlib import suppress
@@ -27,10 +27,6 @@ class Case:
     def schema(self):
         """Each has its own, so that many can share a database and a process."""
         return self.name.replace("-", "_")
-
-    @property
-    def expects_refusal(self):
-        return "-- expect: refused" in self.script
 
     def expects_drop(self, target):
         return "-- expect: retyped" in self.script and not target.alters_in_place
@@ -105,10 +101,7 @@ class Rehearsal:
         errors = {table: plan.entity(table)["errors"] for table in self._tables}
         for table, problems in errors.items():
             names = [column.name for column in self.source.read(table, "false").columns]
-            must_refuse = self._case_of[table.schema].expects_refusal
-            if must_refuse and not problems:
-                self._record([(table, "was not refused")])
-            if problems and not must_refuse and not self.target.may_refuse_names(names):
+            if problems and not self.target.may_refuse_names(names):
                 self._record([(table, f"was refused: {problems}")])
             self._record((table, f"names no fix: {p}") for p in problems if not p["fix"])
         if any(errors.values()):

@@ -208,6 +208,14 @@ def test_comparisons_ignore_trailing_blanks(db):
     assert db.rows("t", "id") == [(2,)]
 
 
+def test_equal_rows_can_be_numbered_and_long_values_read_in_pieces(db):
+    db.execute("INSERT INTO t VALUES (1, 'z')")
+    numbered = "SELECT id, ROW_NUMBER() OVER (PARTITION BY id) FROM t ORDER BY 1, 2"
+    assert db.query(numbered) == [(1, 1), (1, 2), (2, 1)]
+    piece = "SUBSTRING(JSON_SERIALIZE_TO_VARBYTE(JSON_PARSE('[12]')), 2, 2)"
+    assert value(db, f"TO_HEX({piece})") == "3132"
+
+
 def test_truncate_commits_the_open_transaction(db):
     db.execute("CREATE TABLE s (c int)", "BEGIN", "DELETE FROM t", "TRUNCATE s", "ROLLBACK")
     assert db.count("t") == 0

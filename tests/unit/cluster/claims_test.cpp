@@ -58,12 +58,18 @@ TEST_F(ClaimTest, AHubThatHasLostItCannotMoveTheCheckpoint) {
   const auto second = lane(new_);
   ASSERT_TRUE(second);
   EXPECT_TRUE(second->was_seized());
-  store_under(*second).save_checkpoint("e", 5);
+  PostgresStore fresh = store_under(*second);
+  fresh.save_entity({.id = "f", .checkpoint = 5});
+  fresh.save_checkpoints(std::array{Checkpoint{&fresh, "e", 5}});
 
-  EXPECT_EQ(code_thrown_by([&] { stale.save_checkpoint("e", 2); }), "cluster.fenced");
+  // One lost claim refuses the whole group's checkpoints.
+  const std::array both{Checkpoint{&fresh, "f", 2}, Checkpoint{&stale, "e", 2}};
+  EXPECT_EQ(code_thrown_by([&] { fresh.save_checkpoints(both); }), "cluster.fenced");
   EXPECT_EQ(code_thrown_by([&] { stale.remove_entity("e"); }), "cluster.fenced");
   EXPECT_EQ(code_thrown_by([&] { first->confirm(); }), "cluster.fenced");
-  EXPECT_EQ(stale.entities().at(0).checkpoint, 5);
+  EXPECT_THAT(stale.entities(),
+              testing::AllOf(testing::SizeIs(2),
+                             testing::Each(testing::Field(&EntityRecord::checkpoint, 5))));
 }
 
 TEST_F(ClaimTest, ALateHolderHasTheNextOneReplay) {

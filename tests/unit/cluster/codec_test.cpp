@@ -16,21 +16,22 @@ TEST(Outline, ComesBackAsItWasPacked) {
   EXPECT_TRUE(rc::check([](std::uint64_t serial, const std::string& text, bool has_tail,
                            const std::map<std::string, Numbers>& streams) {
     Outline outline{serial, text};
-    if (has_tail) outline.tail = {{text}, serial % 2 == 0};
+    if (has_tail) outline.tail = {{text}, serial % 2 == 0, ~serial};
     for (const auto& [name, numbers] : streams) {
       const auto [partition, entry, bytes, at] = numbers;
-      outline.streams[name] = {partition, {entry, bytes, at}, {bytes, entry, at}};
+      outline.streams[name] = {partition, {entry, bytes, at}, {bytes, entry, at}, entry / 2};
     }
     RC_ASSERT(unpack_outline(pack_outline(outline)) == outline);
-    const PieceKey key{serial, text.size(), streams.size(), ~serial, has_tail};
+    const PieceKey key{serial,  text.size(), streams.size(),
+                       ~serial, has_tail,    has_tail ? serial % 3 : 0};
     RC_ASSERT(unpack_key(pack_key(key)) == key);
   }));
 }
 
 TEST(Outline, OfFormatOneReadsTheSameForEver) {
-  const Outline expected{9, "h", Journal::Tail{{"p"}, true}, {{"t", {3, {1, 2, 4}, {5, 6, 7}}}}};
+  const Outline expected{9, "h", Journal::Tail{{"p"}, true, 0}, {{"t", {3, {1, 2, 4}, {5, 6, 7}}}}};
   EXPECT_EQ(unpack_outline("\1\11\1h\2\1p\1t\3\1\2\4\5\6\7"), expected);
-  EXPECT_EQ(code_thrown_by([] { unpack_outline("\3"); }), "journal.too_new");
+  EXPECT_EQ(code_thrown_by([] { unpack_outline("\4"); }), "journal.too_new");
 }
 
 TEST(Wire, CarriesEveryKindOfField) {
@@ -54,8 +55,8 @@ TEST(Wire, HasTheFieldsOfItsProtocol) {
       to_wire(Problem{}).size(),         to_wire(ForwardedRequest{}).size(),
       to_wire(ForwardedReply{}).size(),  to_wire(supervisor::StatusSnapshot{}).size(),
       to_wire(EntityMetrics{}).size(),   to_wire(supervisor::Job{}).size()};
-  EXPECT_EQ(protocol, 3);
-  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 24, 7, 15, 8, 10, 24, 8));
+  EXPECT_EQ(protocol, 4);
+  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 25, 7, 15, 8, 10, 25, 8));
 }
 
 TEST(Shares, OfConsecutiveLanesSpreadEvenly) {

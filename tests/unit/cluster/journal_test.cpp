@@ -158,7 +158,15 @@ TEST(RecordCipher, OpensOnlyWhatItSealedWhereItSealedIt) {
   const KeyedStore other;
   const std::string foreign = RecordCipher(other.vault, "topic").seal_outline({});
   EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline(foreign); }), "journal.damaged");
-  EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline("\3"); }), "journal.too_new");
+  EXPECT_EQ(cluster::code_thrown_by([&] { cipher.open_outline("\4"); }), "journal.too_new");
+}
+
+TEST(RecordCipher, OpensAnOutlineOfFormatTwo) {
+  const RecordCipher cipher(hubs_vault(), "topic");
+  const std::string sealed =
+      cipher.seal_piece(outline_partition, {}, "\2\11\1h\1\1p\1t\3\1\2\4\5\6\7");
+  const Outline expected{9, "h", Journal::Tail{{"p"}}, {{"t", {3, {1, 2, 4}, {5, 6, 7}}}}};
+  EXPECT_EQ(cipher.open_outline('\2' + sealed), expected);
 }
 
 TEST_F(KafkaJournalTest, ACopyHasTheOriginalsHistoryAndOffsets) {

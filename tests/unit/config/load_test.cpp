@@ -239,6 +239,23 @@ TEST(PipelineFile, WhatIsNoPipelineIsRefused) {
               ElementsAre(says("config.unreadable", "directory")));
 }
 
+TEST(PipelineFlags, ExcludeTakesNamesAndNotPatterns) {
+  PipelineFlags flags{.from = "sql://a/b",
+                      .to = {"sql://c/d"},
+                      .tables = {"*.*"},
+                      .exclude = {"Sales.Notes", R"(sales."A.b+")", "audit.*", "log"}};
+  const TableFilter filter = load_pipeline(flags, fake_context()).entities.at(0).filter;
+  for (const TableName& table : std::to_array<TableName>(
+           {{"sales", "notes"}, {"sales", "A.b+"}, {"audit", "any"}, {"any", "log"}}))
+    EXPECT_FALSE(filter.admits(table)) << to_string(table);
+  for (const TableName& table : std::to_array<TableName>(
+           {{"sales", "Notes"}, {"sales", "Axbb"}, {"audit2", "any"}, {"any", "blog"}}))
+    EXPECT_TRUE(filter.admits(table)) << to_string(table);
+
+  flags.tables = {"t"};
+  EXPECT_THAT(complaints_of([&] { load_pipeline(flags, fake_context()); }), testing::SizeIs(1));
+}
+
 TEST(PipelineFlags, NameFollowsThePlacesAlone) {
   const auto load = [](const std::string& from) {
     return load_pipeline(

@@ -13,6 +13,7 @@ namespace rowtide {
 using MemoryTable = std::map<std::string, std::string>;
 
 // A source with one table, t(id, v), and a log. It lets the engine's threads run under sanitizers.
+// A table of any other name has the same rows, and changes in the same transactions.
 class MemorySource : public Source, public SourceCatalog, public ChangeLog, public TableReader {
  public:
   struct Database {
@@ -47,14 +48,21 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
   TableReader& reader() override { return *this; }
   std::optional<std::uint64_t> held_bytes(Stop) override { return std::nullopt; }
   std::vector<TableName> list_tables(Stop) override { return {{"main", "t"}}; }
-  bool publish(std::span<const TableName>, Stop) override { return true; }
-  void wait_for_open_transactions(const WaitReporter&, Stop) override {}
+  bool publish(std::span<const TableName>, const std::set<TableName>&, Stop) override {
+    return true;
+  }
+  void wait_for_writers(const TableName&, const WaitReporter&, Stop) override {}
 
-  std::vector<TableSchema> describe(std::span<const TableName>, Stop) override {
-    return {{.name = {"main", "t"},
-             .columns = {{.id = 1, .name = "id", .nullable = false}, {.id = 2, .name = "v"}},
-             .key = {"id"},
-             .unique_keys = {{"id"}}}};
+  std::vector<TableSchema> describe(std::span<const TableName> names, Stop) override {
+    std::vector<TableSchema> schemas;
+    for (const TableName& name : names) {
+      schemas.push_back(
+          {.name = name,
+           .columns = {{.id = 1, .name = "id", .nullable = false}, {.id = 2, .name = "v"}},
+           .key = {"id"},
+           .unique_keys = {{"id"}}});
+    }
+    return schemas;
   }
 
   LogHold attach(const LogHold&, const WaitReporter&, Stop) override {
@@ -69,7 +77,7 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
 
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop) override {
-    return std::make_unique<Stream>(database_, std::stoul(from.encoded), !tables.empty());
+    return std::make_unique<Stream>(database_, std::stoul(from.encoded), tables.size());
   }
 
   std::unique_ptr<Snapshot> open_snapshot(Consistency, Stop) override {
@@ -100,8 +108,8 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
 
   class Stream final : public ChangeStream {
    public:
-    Stream(Database& database, std::size_t next, bool has_table)
-        : database_(database), next_(next), has_table_(has_table) {}
+    Stream(Database& database, std::size_t next, std::size_t tables)
+        : database_(database), next_(next), tables_(tables) {}
 
     bool read(ChangeSink& sink, std::chrono::milliseconds, Stop stop) override {
       sleep_for(std::chrono::milliseconds(1), stop);
@@ -111,15 +119,14 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
       }
       for (; next_ < database_.log.size(); ++next_) {
         const auto& [key, value] = database_.log[next_];
-        if (!key.empty() && !has_table_) continue;
+        if (!key.empty() && tables_ == 0) continue;
         sink.begin({next_});
-        if (key.empty()) {
-          sink.watermark(value.value_or(""));
-        } else if (value) {
-          sink.change(0, layout_, {Operation::update, {}, std::array{Cell(key), Cell(*value)}});
-        } else {
-          sink.change(0, layout_,
-                      {Operation::remove, std::array{Cell(key), Cell::unchanged()}, {}});
+        if (key.empty()) sink.watermark(value.value_or(""));
+        for (std::size_t table = 0; table < tables_ && !key.empty(); ++table) {
+          const std::array row{Cell(key), value ? Cell(*value) : Cell::unchanged()};
+          sink.change(
+              table, layout_,
+              value ? Change{Operation::update, {}, row} : Change{Operation::remove, row, {}});
         }
         sink.commit();
       }
@@ -132,7 +139,7 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
    private:
     Database& database_;
     std::size_t next_;
-    bool has_table_;
+    std::size_t tables_;
     std::shared_ptr<const Layout> layout_ =
         std::make_shared<const Layout>(Layout{{"id", "", true}, {"v", "", false}});
   };

@@ -9,7 +9,7 @@
 namespace rowtide {
 
 // A target for MemorySource's table. It refuses the value "bad", and can fail now and then.
-class MemoryTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
+class MemoryTarget : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
   struct Database {
     MemoryTable copy() {

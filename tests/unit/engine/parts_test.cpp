@@ -78,7 +78,8 @@ class PartsInTheJournal : public testing::Test {
   }
 
   void take() {
-    for (auto& [table, entry] : buffer.take().entries) entries.push_back(std::move(entry));
+    CutCounter counter(1, buffer.tables().size());
+    for (auto& [table, entry] : buffer.take(counter).entries) entries.push_back(std::move(entry));
   }
 
   Fold& folded(bool keeps_departed_rows) {
@@ -132,9 +133,9 @@ TEST_F(PartsInTheJournal, EachChangeKeepsItsProvenanceWhereverEntriesAreCut) {
 
 TEST_F(PartsInTheJournal, TheShapeNeedsConfirmingOnlyAfterSomethingNew) {
   insert({"t", "a"}, "1");
-  EXPECT_FALSE(folded(false).parts().needs_confirming);
+  EXPECT_FALSE(folded(false).parts().is_redefined);
   insert({.table = "t", .part = "a", .is_redefined = true}, "2");
-  EXPECT_TRUE(folded(false).parts().needs_confirming);
+  EXPECT_TRUE(folded(false).parts().is_redefined);
 }
 
 TEST_F(PartsInTheJournal, AnotherTablesTruncationEmptiesNothing) {

@@ -44,7 +44,7 @@ class RedactionTest : public testing::Test {
     } else {
       writer.change({}, std::make_shared<const Layout>(layout), change);
     }
-    return writer.take_all();
+    return writer.take_all(1);
   }
 
   // Whether the entry gives the reader's row, which must then be right, and not just its key.

@@ -203,6 +203,17 @@ TEST(MemoryBudget, GrantsShrinkRatherThanRunOut) {
   EXPECT_EQ(budget.reserve(100 * mebibyte, {}).bytes(), 4 * mebibyte);
 }
 
+TEST(MemoryBudget, BatchesGetWhatChargesLeave) {
+  MemoryBudget budget(40 * mebibyte);
+  const auto some = budget.charge(20 * mebibyte);
+  EXPECT_EQ(budget.reserve(100 * mebibyte, {}).bytes(), 10 * mebibyte);
+  auto more = budget.charge(30 * mebibyte);
+  EXPECT_TRUE(budget.is_overdrawn());
+  EXPECT_EQ(budget.reserve(100 * mebibyte, {}).bytes(), 4 * mebibyte);
+  more.reset();
+  EXPECT_FALSE(budget.is_overdrawn());
+}
+
 TEST(MemoryBudget, WaitingForItCanBeCancelled) {
   MemoryBudget budget(MemoryBudget::smallest_grant);
   const auto all = budget.reserve(mebibyte, {});

@@ -194,17 +194,19 @@ class AlterScript {
 
   // A key's columns have types and collations of their own.
   void rekey() {
-    if (!traits_.gains_unique_keys || (table_ && !has_primary_key(*table_, alteration_.old_key)))
+    if (!traits_.gains_unique_keys || (table_ && !is_keyed_by(*table_, alteration_.old_key)))
       return;
     std::vector<CatalogColumn> columns = columns_for(mapping_, traits_);
-    std::vector<std::string> clauses{"DROP PRIMARY KEY"};
+    std::vector<std::string> clauses;
+    if (!alteration_.old_key.empty()) clauses.emplace_back("DROP PRIMARY KEY");
     for (const std::size_t key : mapping_.key) {
       if (std::ranges::count(alteration_.old_key, columns[key].name) > 0) continue;
       columns[key].nullable = false;
       clauses.push_back("MODIFY COLUMN " + whole_definition(columns[key]));
     }
-    alter(fmt::format("{}, ADD PRIMARY KEY ({})", sql::list(clauses),
-                      sql::quoted_key(quoting(), mapping_)));
+    if (!mapping_.key.empty())
+      clauses.push_back(fmt::format("ADD PRIMARY KEY ({})", sql::quoted_key(quoting(), mapping_)));
+    alter(sql::list(clauses));
   }
 
   void allow_null() {
@@ -311,10 +313,10 @@ std::vector<std::string> alter_statements(const TableMapping& mapping, const Alt
   return AlterScript(mapping, alteration, table, traits).write();
 }
 
-bool has_primary_key(const CatalogTable& table, std::span<const std::string> columns) {
-  return std::ranges::any_of(table.indexes, [&](const Index& index) {
-    return index.name == "PRIMARY" && std::ranges::is_permutation(index.columns, columns);
-  });
+bool is_keyed_by(const CatalogTable& table, std::span<const std::string> columns) {
+  const auto primary = std::ranges::find(table.indexes, "PRIMARY", &Index::name);
+  if (primary == table.indexes.end()) return columns.empty();
+  return std::ranges::is_permutation(primary->columns, columns);
 }
 
 std::optional<std::string> replaced_by(const std::string& column) {

@@ -33,7 +33,8 @@ std::vector<std::string> alter_statements(const TableMapping& mapping, const Alt
                                           const std::optional<CatalogTable>& table,
                                           const Traits& traits);
 
-bool has_primary_key(const CatalogTable& table, std::span<const std::string> columns);
+// Whether its primary key is on just these columns, which are none if it has no primary key.
+bool is_keyed_by(const CatalogTable& table, std::span<const std::string> columns);
 
 // Where a server cannot retype a column, a new one is filled beside it and then takes its name. If
 // `column` is such a new one, this returns the name of the column that it replaces.

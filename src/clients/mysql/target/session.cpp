@@ -32,6 +32,11 @@ void end_session(Connection& connection, const std::string& id, Stop stop) {
   }
 }
 
+bool is_server_error(const std::exception& failure, unsigned number) {
+  const auto* error = dynamic_cast<const ServerError*>(&failure);
+  return error != nullptr && error->is(number);
+}
+
 // Fails if the server has rolled back the whole transaction, as it does after a deadlock.
 bool return_to_savepoint(TaggedConnection& connection) {
   try {
@@ -77,9 +82,11 @@ std::uint64_t TaggedConnection::run(std::string_view statement) {
       .rows;
 }
 
-void TaggedConnection::put(std::string_view statement) {
-  require_no_warning(without_values(
-      [&] { return connection_.run(std::string(label_).append(statement), stop_); }));
+std::uint64_t TaggedConnection::put(std::string_view statement) {
+  const Connection::Outcome outcome =
+      without_values([&] { return connection_.run(std::string(label_).append(statement), stop_); });
+  require_no_warning(outcome);
+  return outcome.rows;
 }
 
 void TaggedConnection::put_prepared(const std::string& statement, const Rows& parameters,
@@ -108,27 +115,39 @@ std::vector<Problem> WriteSession::commit(Stop stop) {
       if (after_commit_) after_commit_(tagged);
       give_back(stop);
     } catch (const std::exception& failure) {
-      roll_back(failure, tagged, stop);
+      drop_after(failure, stop);
       throw;
     }
   }
   return std::exchange(warnings_, {});
 }
 
-void WriteSession::write(const std::function<void()>& call) {
+void WriteSession::rollback(Stop stop) {
+  if (!connection_) return abandon();
   absl::Cleanup on_failure = [this] { abandon(); };
-  call();
+  connection_->run("ROLLBACK", stop);
+  give_back(stop);
   std::move(on_failure).Cancel();
+}
+
+void WriteSession::write(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const std::exception& failure) {
+    if (!is_atomic_ || problem_of(failure).retry != Retry::without_row) abandon();
+    throw;
+  }
 }
 
 void WriteSession::attempt(const std::string& owner, std::span<const std::string> columns,
                            const Work& work, Stop stop) {
-  if (!connection_) connection_ = cluster_.lease(stop);
+  if (!connection_) connection_ = is_atomic_ ? cluster_.lease_for_long(stop) : cluster_.lease(stop);
   const std::string tag = tag_of(owner);
   TaggedConnection tagged(*connection_, tag, columns, stop);
   const bool has_earlier_work = holds_work_;
   bool has_savepoint = false;
   try {
+    connection_->limit_lock_waits(lock_wait_, stop);
     if (std::ranges::count(tags_, tag) == 0) {
       connection_->dialect().tag_session(*connection_, tag, stop);
       tags_.push_back(tag);
@@ -139,10 +158,18 @@ void WriteSession::attempt(const std::string& owner, std::span<const std::string
     }
     work(tagged);
   } catch (const Error& error) {
+    ++lock_epoch_;
+    if (lock_wait_.count() > 0 && is_server_error(error, error_number::lock_wait_timeout)) {
+      rollback(stop);
+      throw TableLocked(error.problems());
+    }
     if (has_savepoint && return_to_savepoint(tagged)) throw;
-    roll_back(error, tagged, stop);
-    if (has_earlier_work) throw Error(error.problems());
-    throw;
+    drop_after(error, stop);
+    if (!has_earlier_work) throw;
+    const bool can_be_replayed = error.problem().retry == Retry::without_row ||
+                                 is_server_error(error, error_number::deadlock);
+    if (is_atomic_ && can_be_replayed) throw TransactionLost(error.problems());
+    throw Error(error.problems());
   }
 }
 
@@ -161,13 +188,8 @@ void WriteSession::warn(Problem warning) {
 }
 
 // The connection is kept only if a row was at fault. Otherwise the next may find a better host.
-void WriteSession::roll_back(const std::exception& failure, TaggedConnection& connection,
-                             Stop stop) {
-  if (problem_of(failure).retry != Retry::without_row) return abandon();
-  write([&] {
-    connection.run("ROLLBACK");
-    give_back(stop);
-  });
+void WriteSession::drop_after(const std::exception& failure, Stop stop) {
+  problem_of(failure).retry == Retry::without_row ? rollback(stop) : abandon();
 }
 
 void WriteSession::give_back(Stop stop) {
@@ -182,6 +204,7 @@ void WriteSession::abandon() noexcept {
   connection_.reset();
   held_turns_.clear();
   tags_.clear();
+  ++lock_epoch_;
   holds_work_ = false;
   after_commit_ = nullptr;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -31,7 +32,8 @@ class TaggedConnection {
 
   // For a statement that stores no value. Returns how many rows it changed.
   std::uint64_t run(std::string_view statement);
-  void put(std::string_view statement);
+  // Likewise, for one that does.
+  std::uint64_t put(std::string_view statement);
   void put_prepared(const std::string& statement, const Rows& parameters,
                     std::span<const Spelling> spellings);
   void load(std::string_view statement, std::string_view file, std::size_t rows);
@@ -53,24 +55,32 @@ class WriteSession final : public TableSession {
  public:
   using Work = std::function<void(TaggedConnection&)>;
 
-  WriteSession(Cluster& cluster, EntityTurns& turns) : cluster_(cluster), turns_(turns) {}
+  WriteSession(Cluster& cluster, EntityTurns& turns, bool is_atomic = false)
+      : cluster_(cluster), turns_(turns), is_atomic_(is_atomic) {}
   ~WriteSession() override { abandon(); }
 
   // Defined in writer.cpp.
   std::unique_ptr<TableWriter> open_writer(const TableMapping& mapping, Stop stop) override;
   std::vector<Problem> commit(Stop stop) override;
+  void rollback(Stop stop) override;
+  void limit_lock_waits(std::chrono::milliseconds limit) override { lock_wait_ = limit; }
 
   // Runs one call of a writer, which makes one or more attempts. If `call` throws, the session
-  // drops its transaction.
+  // drops its transaction, unless it is atomic and only a row was at fault.
   void write(const std::function<void()>& call);
   // Runs `work` where fencing can find it, and undoes it if it throws. If earlier writes were lost
-  // by that, the exception is rethrown as a plain Error, which callers must not answer by retrying.
+  // by that, it throws no ServerError, and callers must not answer by retrying.
   void attempt(const std::string& owner, std::span<const std::string> columns, const Work& work,
                Stop stop);
   // Within an attempt: opens the transaction unless it is open.
   void begin(TaggedConnection& connection);
   // Whether the transaction is open. MySQL commits it before any DDL, so none may run then.
   bool holds_work() const { return holds_work_; }
+  bool is_atomic() const { return is_atomic_; }
+  // Only while it holds work.
+  std::size_t largest_statement() const { return connection_->largest_statement(); }
+  // Changes whenever the server may have released locks that the session's writes took.
+  std::uint64_t lock_epoch() const { return lock_epoch_; }
   // Whether an attempt can fail without losing earlier writes.
   bool can_undo() const { return !holds_work_ || cluster_.dialect().traits().has_savepoints; }
 
@@ -80,12 +90,15 @@ class WriteSession final : public TableSession {
   void warn(Problem warning);
 
  private:
-  void roll_back(const std::exception& failure, TaggedConnection& connection, Stop stop);
+  void drop_after(const std::exception& failure, Stop stop);
   void give_back(Stop stop);
   void abandon() noexcept;
 
   Cluster& cluster_;
   EntityTurns& turns_;
+  const bool is_atomic_;
+  std::chrono::milliseconds lock_wait_{};
+  std::uint64_t lock_epoch_ = 1;
   std::map<std::string, EntityTurns::Turn> held_turns_;
   Cluster::Lease connection_;
   std::vector<std::string> tags_;  // Those that the connection carries.

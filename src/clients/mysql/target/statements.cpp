@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "sdk/sql/staging.h"
@@ -81,6 +82,73 @@ void append_values(std::string& out, const Destination& table, Row row, std::str
   }
 }
 
+// One row's part in an update, as SQL.
+struct Patch {
+  std::string test;                 // Finds the row.
+  std::vector<std::string> values;  // For the columns that are set.
+
+  // At least what it adds to a statement.
+  std::size_t size() const {
+    constexpr std::size_t keywords = 16;
+    std::size_t bytes = test.size() + keywords;
+    for (const std::string& value : values) bytes += test.size() + value.size() + keywords;
+    return bytes;
+  }
+};
+
+// Nothing if the column cannot hold it.
+std::optional<std::string> literal_for(const Field& field, Cell cell) {
+  if (cell.is_null()) return "NULL";
+  std::string scratch;
+  const Encoded encoded = field.encode(cell.value(), scratch);
+  if (!encoded.refusal.empty()) return std::nullopt;
+  std::string text;
+  append_literal(text, field.spelling(), encoded.value);
+  return text;
+}
+
+std::string update_statement(const Destination& table, std::span<const std::size_t> columns,
+                             std::span<const Patch> patches) {
+  std::string text = "UPDATE " + quote_table(table.name);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    text.append(i == 0 ? " SET " : ", ").append(quote(table.names[columns[i]])).append(" = ");
+    if (patches.size() == 1) {
+      text += patches.front().values[i];
+      continue;
+    }
+    text += "CASE";
+    for (const Patch& patch : patches)
+      text.append(" WHEN ").append(patch.test).append(" THEN ").append(patch.values[i]);
+    text += " END";
+  }
+  return text + " WHERE " +
+         sql::list(
+             patches, [](const Patch& patch) { return patch.test; }, " OR ");
+}
+
+// By the columns that they set.
+using PatchGroups = std::map<std::vector<std::size_t>, std::vector<Patch>>;
+
+// Returns false if a column cannot hold its value.
+bool add_patch(const Destination& table, Row row, PatchGroups& groups) {
+  std::vector<std::size_t> columns;
+  Patch patch;
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    if (row[column].is_unchanged()) continue;
+    std::optional<std::string> value = literal_for(table.fields[column], row[column]);
+    if (!value) return false;
+    if (std::ranges::count(table.key, column) > 0) {
+      patch.test += fmt::format("{}{} = {}", patch.test.empty() ? "" : " AND ",
+                                quote(table.names[column]), *value);
+    } else {
+      columns.push_back(column);
+      patch.values.push_back(std::move(*value));
+    }
+  }
+  if (!columns.empty()) groups[columns].push_back(std::move(patch));
+  return true;
+}
+
 Error gone_from_target(const std::string& what) {
   return Error({.code = "mysql.missing_object",
                 .summary = fmt::format("The target has no {}.", what),
@@ -147,6 +215,32 @@ void prepared_puts(const Destination& table, const Rows& rows, Put put, Statemen
     bytes += size;
   }
   if (!parameters.empty()) flush();
+}
+
+std::optional<std::vector<std::string>> patch_statements(const Destination& table, const Rows& rows,
+                                                         StatementLimit limit) {
+  // The server tries each row against each branch of a CASE, so statements are kept short.
+  constexpr std::size_t most_rows = 50;
+  PatchGroups groups;
+  for (const Row row : rows) {
+    if (!add_patch(table, row, groups)) return std::nullopt;
+  }
+  std::vector<std::string> statements;
+  for (const auto& [columns, patches] : groups) {
+    const std::size_t frame = update_statement(table, columns, {}).size();
+    for (std::span<const Patch> rest = patches; !rest.empty();) {
+      std::size_t count = 0;
+      for (std::size_t bytes = frame; count < std::min({rest.size(), limit.rows, most_rows});
+           ++count) {
+        bytes += rest[count].size();
+        if (bytes > limit.bytes) break;
+      }
+      if (count == 0) return std::nullopt;
+      statements.push_back(update_statement(table, columns, rest.first(count)));
+      rest = rest.subspan(count);
+    }
+  }
+  return statements;
 }
 
 Rows encode_keys(const Destination& table, const Rows& keys) {
@@ -240,6 +334,7 @@ std::string merge_statement(const Destination& table, const TableName& staging) 
 }
 
 Strategy strategy_for(const CatalogTable& table, const TableMapping& mapping) {
+  if (mapping.key.empty()) return Strategy::append;
   std::vector<std::string> key = mapping.key_names();
   std::ranges::sort(key);
 

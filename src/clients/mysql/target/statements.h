@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ enum class Strategy : std::uint8_t {
   replace,
   // The same, one writer at a time, because no index stops two from inserting one key.
   replace_alone,
+  append,  // The mapping has no key, so a put replaces nothing.
 };
 
 Strategy strategy_for(const CatalogTable& table, const TableMapping& mapping);
@@ -68,6 +70,11 @@ void put_back_statements(const Destination& table, std::span<const std::string> 
 // As put_statements(), with a placeholder for each of the parameters' cells.
 void prepared_puts(const Destination& table, const Rows& rows, Put put, StatementLimit limit,
                    const std::function<void(const std::string&, const Rows& parameters)>& sink);
+
+// The updates that set the cells that are not `unchanged`. Nothing if a value does not fit its
+// column, or a row does not fit a statement.
+std::optional<std::vector<std::string>> patch_statements(const Destination& table, const Rows& rows,
+                                                         StatementLimit limit);
 
 // Encodes mapped keys, and leaves out those that no row can have.
 Rows encode_keys(const Destination& table, const Rows& keys);

@@ -16,6 +16,7 @@
 #include "clients/mysql/grants.h"
 #include "clients/mysql/target/ddl.h"
 #include "clients/mysql/target/session.h"
+#include "clients/mysql/target/split_session.h"
 #include "clients/mysql/target/staging.h"
 #include "clients/mysql/target/statements.h"
 #include "clients/mysql/target/table_plan.h"
@@ -58,9 +59,16 @@ class TargetReader final : public sql::FieldReader<Destination> {
   void visit_keys(const std::string& select, const Rows& keys, const Visitor& visit,
                   Stop stop) override {
     const Cluster::Lease connection = cluster_.lease(stop);
+    // A fence on SingleStore cannot see a COMMIT that is still on its way. A checkpoint is
+    // therefore read with a lock, which waits for the transaction that wrote it.
+    const bool locks = table().name.name == checkpoint_table_name;
+    if (locks) connection->run("BEGIN", stop);
     keyed_statements(table(), select + " FROM " + quote_table(table().name), keys,
                      {keys_per_fetch, connection->largest_statement()},
-                     [&](const std::string& query) { connection->visit(query, visit, stop); });
+                     [&](const std::string& query) {
+                       connection->visit(locks ? query + " FOR UPDATE" : query, visit, stop);
+                     });
+    if (locks) connection->run("COMMIT", stop);
   }
 
   // Text is left out, because a column's collation may take different strings for equal.
@@ -114,7 +122,9 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
  public:
   WireTarget(const Endpoint& endpoint, const Dialect& expected) : cluster_(endpoint, expected) {}
 
-  TargetTraits traits() const override { return {.has_bulk_writes = true}; }
+  TargetTraits traits() const override {
+    return {.has_bulk_writes = true, .has_transactions = true, .reloads_tables = true};
+  }
   TargetCatalog& catalog() override { return *this; }
   TableTarget* tables() override { return this; }
   SchemaEditor& schema() override { return *this; }
@@ -210,12 +220,12 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
     const auto take_step = [&](TaggedConnection& tagged) {
       const auto table = read_table(tagged.connection(), mapping.table, stop);
       if (alteration.action == Alteration::Action::rekey && table &&
-          has_primary_key(*table, alteration.old_key)) {
+          is_keyed_by(*table, alteration.old_key)) {
         prepare_for_key(tagged, mapping, *table, stop);
       }
       for (const std::string& statement :
            alter_statements(mapping, alteration, table, server_traits())) {
-        statement.starts_with("UPDATE") ? tagged.put(statement) : void(tagged.run(statement));
+        statement.starts_with("UPDATE") ? tagged.put(statement) : tagged.run(statement);
       }
     };
     WriteSession writes(cluster_, turns_);
@@ -227,8 +237,10 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
     fence_sessions(cluster_, mapping.owner, stop);
   }
 
-  std::unique_ptr<TableSession> open_session(const SessionOptions& /*options*/) override {
-    return std::make_unique<WriteSession>(cluster_, turns_);
+  std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
+    if (options.is_atomic && !server_traits().spans_databases)
+      return make_split_session(cluster_, turns_);
+    return std::make_unique<WriteSession>(cluster_, turns_, options.is_atomic);
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
@@ -252,6 +264,8 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
     const bool is_remade = !server_traits().gains_unique_keys;
     const Need need{{is_remade ? "DROP" : "ALTER"}, mapping.table};
     const bool is_users_own = is_remade && !table.comment.starts_with(identity_prefix);
+    // Rows can be replaced without a key on the table, if slowly.
+    if (is_users_own && is_keyed_by(table, {})) return;
     // This comes first, so that a table is not emptied in vain.
     if (is_users_own || !Grants::of(tagged.connection(), stop).cover(need)) {
       throw Error({.code = "mysql.key_is_fixed",
@@ -261,6 +275,7 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
                                 : fmt::format("The user lacks {}.", need.privileges.front())});
     }
 
+    if (!is_remade && mapping.key.empty()) return;
     const std::string in_the_way =
         fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quote_table(mapping.table),
                     is_remade ? "1 = 1" : sql::key_has_null(quoting(), mapping));

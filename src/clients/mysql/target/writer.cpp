@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "clients/mysql/target/ddl.h"
+#include "clients/mysql/target/equal_rows.h"
 #include "clients/mysql/target/session.h"
 #include "clients/mysql/target/staging.h"
 #include "clients/mysql/target/statements.h"
@@ -103,12 +104,37 @@ Problem fallback_warning(std::string cause, std::string fix) {
           .fix = std::move(fix)};
 }
 
+// Returns the size of the largest row's values. Throws UnfitRows for those that a column refuses.
+std::size_t screen(const Destination& table, const WriteBatch& batch) {
+  UnfitRows::Reasons reasons;
+  std::size_t place = 0;
+  std::size_t largest = 0;
+  std::string scratch;
+  for (const Rows* rows : {&batch.inserts, &batch.upserts}) {
+    for (const Row row : *rows) {
+      std::size_t size = 0;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        if (row[i].is_null()) continue;
+        const Encoded encoded = table.fields[i].encode(row[i].value(), scratch);
+        size += encoded.value.size();
+        if (!encoded.refusal.empty())
+          reasons.try_emplace(place, refused_value(table.names[i], encoded.refusal));
+      }
+      largest = std::max(largest, size);
+      ++place;
+    }
+  }
+  if (!reasons.empty()) throw UnfitRows(std::move(reasons));
+  return largest;
+}
+
 // A batch, sorted by what must be done with each row. It borrows from the batch.
 struct Work {
   Rows deletes;  // Encoded keys.
   Rows inserts;  // These fail if the table has their key.
   Rows upserts;
-  Rows replacements;  // Their keys are among `deletes`.
+  Rows replacements;   // Their keys are among `deletes`.
+  Rows whole_deletes;  // Mapped rows, where the table has no key.
 };
 
 // Writes batches to one table, by statements or by LOAD DATA. Where the server or the grants rule
@@ -137,15 +163,34 @@ class BatchWriter final : public TableWriter {
     session_.write([&] { write_or_fall_back(batch, method, stop); });
   }
 
+  bool patch(const Rows& rows, Stop stop) override {
+    // With no index, each update would read the whole table.
+    if (table_.strategy == Strategy::replace_alone) return false;
+    bool found_all = false;
+    const auto update = [&](TaggedConnection& tagged) {
+      const auto statements =
+          patch_statements(table_, rows, {write_rows_, tagged.largest_statement()});
+      if (!statements) return;
+      session_.begin(tagged);
+      std::uint64_t changed = 0;
+      for (const std::string& statement : *statements) changed += tagged.put(statement);
+      // The server does not count a row that had these values already.
+      found_all = changed == rows.size() || count_present(tagged, rows, stop) == rows.size();
+    };
+    session_.write([&] { session_.attempt(owner_, table_.names, update, stop); });
+    return found_all;
+  }
+
   void erase(const Rows& addresses, Stop stop) override {
     const Work work{.deletes = sql::keys_at(addresses, table_.key.size())};
     session_.write([&] { carry_out(work, WriteMethod::standard, stop); });
   }
 
   // TRUNCATE cannot be part of a transaction: it commits at once, along with all before it. So it
-  // serves only while the session holds no work, and only then may a long DELETE commit in pieces.
+  // serves only a session that is not atomic and holds no work, and only there may a long DELETE
+  // commit in pieces.
   void truncate(Stop stop) override {
-    const bool may_commit = !session_.holds_work();
+    const bool may_commit = !session_.is_atomic() && !session_.holds_work();
     const auto remove_all = [&](TaggedConnection& connection) {
       if (may_commit && may_truncate_ && table_.scope.empty()) {
         connection.run("TRUNCATE TABLE " + quote_table(table_.name));
@@ -165,21 +210,44 @@ class BatchWriter final : public TableWriter {
   }
 
  private:
+  std::uint64_t count_present(TaggedConnection& tagged, const Rows& rows, Stop stop) const {
+    std::uint64_t count = 0;
+    keyed_statements(
+        table_, "SELECT COUNT(*) FROM " + quote_table(table_.name),
+        encode_keys(table_, rows.project(table_.key)), {delete_rows_, tagged.largest_statement()},
+        [&](const std::string& query) {
+          count += std::stoull(std::string(tagged.connection().query(query, stop)[0][0].value()));
+        });
+    return count;
+  }
+
   void write_or_fall_back(const WriteBatch& batch, WriteMethod method, Stop stop) {
+    // Where a failed attempt costs the whole transaction, what can be foreseen must not fail one.
+    // Quoting may double the size of a value.
+    const bool is_fragile = session_.is_atomic() && !session_.can_undo();
+    const bool has_large_row =
+        is_fragile && screen(table_, batch) > session_.largest_statement() / 3;
     if (!may_load_) return write_by(batch, WriteMethod::standard, stop);
     try {
       try {
-        write_by(batch, method, stop);
+        write_by(batch, has_large_row ? WriteMethod::bulk : method, stop, has_large_row);
       } catch (const RowTooLarge&) {
-        write_by(batch, WriteMethod::bulk, stop);
+        write_by(batch, WriteMethod::bulk, stop, /*must_load=*/true);
       }
     } catch (const ServerError& error) {
       if (!has_tried_loading_ || error.problem().retry != Retry::after_fix) throw;
       write_by(batch, WriteMethod::standard, stop);
-      may_load_ = false;
-      const Problem& why = error.problem();
-      session_.warn(fallback_warning(why.summary + ' ' + why.cause, why.fix));
+      stop_loading(error.problem());
+    } catch (const Error& error) {
+      if (!is_fragile || !has_tried_loading_ || error.problem().retry != Retry::after_fix) throw;
+      stop_loading(error.problem());
+      throw TransactionLost(error.problems());
     }
+  }
+
+  void stop_loading(const Problem& why) {
+    may_load_ = false;
+    session_.warn(fallback_warning(why.summary + ' ' + why.cause, why.fix));
   }
 
   static bool is_for_loading(const Rows& rows, WriteMethod method) {
@@ -187,9 +255,14 @@ class BatchWriter final : public TableWriter {
            method != WriteMethod::standard;
   }
 
-  void write_by(const WriteBatch& batch, WriteMethod method, Stop stop) {
+  // With `must_load`, some row may be too large for a statement.
+  void write_by(const WriteBatch& batch, WriteMethod method, Stop stop, bool must_load = false) {
     has_tried_loading_ = false;
+    // An open transaction rules out staging, so a load can replace a row only after a delete.
+    const bool upserts =
+        table_.strategy == Strategy::upsert && !(must_load && session_.holds_work());
     bool trusts_inserts = session_.can_undo() && table_.strategy != Strategy::replace_alone &&
+                          table_.strategy != Strategy::append &&
                           is_for_loading(batch.inserts, method);
     if (trusts_inserts && cautious_for_ > 0) {
       --cautious_for_;
@@ -198,7 +271,7 @@ class BatchWriter final : public TableWriter {
     // Two writers can deadlock, and under Strategy::replace can both insert one key.
     for (int retries = 2;; --retries) {
       try {
-        return carry_out(sort_out(batch, trusts_inserts), method, stop);
+        return carry_out(sort_out(batch, trusts_inserts, upserts), method, stop);
       } catch (const ServerError& error) {
         const bool clashed = error.problem().conflict;
         if (clashed && trusts_inserts) {
@@ -213,14 +286,18 @@ class BatchWriter final : public TableWriter {
     }
   }
 
-  Work sort_out(const WriteBatch& batch, bool trusts_inserts) const {
+  Work sort_out(const WriteBatch& batch, bool trusts_inserts, bool upserts) const {
+    if (table_.strategy == Strategy::append) {
+      return {.inserts = batch.inserts.slice(0, batch.inserts.size()),
+              .whole_deletes = batch.deletes.slice(0, batch.deletes.size())};
+    }
     const std::size_t width = table_.fields.size();
     Work work{.inserts = Rows(width), .upserts = Rows(width), .replacements = Rows(width)};
     Rows keys(table_.key.size());
     for (const Row key : batch.deletes) keys.append(key);
     const auto put = [&](Row row, bool is_new) {
       if (is_new) return work.inserts.append(row);
-      if (table_.strategy == Strategy::upsert) return work.upserts.append(row);
+      if (upserts) return work.upserts.append(row);
       keys.append(row, table_.key);
       work.replacements.append(row);
     };
@@ -250,6 +327,7 @@ class BatchWriter final : public TableWriter {
     const auto apply = [&](TaggedConnection& connection) {
       if (stages) stage(connection, work.upserts, *turn, stop);
       session_.begin(connection);
+      delete_equal_rows(connection, table_, work.whole_deletes, write_rows_, stop);
       const StatementLimit keys_limit{delete_rows_, connection.largest_statement()};
       Replacements replacements{.others = Rows(table_.fields.size())};
       if (!work.replacements.empty()) {
@@ -258,8 +336,11 @@ class BatchWriter final : public TableWriter {
       }
       keyed_statements(table_, "DELETE FROM " + quote_table(table_.name), work.deletes, keys_limit,
                        [&](const std::string& statement) { connection.run(statement); });
-      stages ? connection.put(merge_statement(table_, staging_.name()))
-             : send(connection, work.upserts, Put::upsert);
+      if (stages) {
+        connection.put(merge_statement(table_, staging_.name()));
+      } else {
+        send(connection, work.upserts, Put::upsert);
+      }
       put_back_statements(table_, replacements.unmapped, replacements.existing,
                           {write_rows_, connection.largest_statement()},
                           [&](const std::string& statement) { connection.put(statement); });
@@ -322,8 +403,9 @@ class BatchWriter final : public TableWriter {
 
   // If a unique index was added since this writer was opened, an upsert may have changed the wrong
   // row. The open transaction keeps any further index from being added after this check.
-  void confirm_indexes(TaggedConnection& tagged, Stop stop) const {
+  void confirm_indexes(TaggedConnection& tagged, Stop stop) {
     if (!traits_.gains_unique_keys) return;
+    if (std::exchange(confirmed_in_, session_.lock_epoch()) == session_.lock_epoch()) return;
     if (read_indexes(tagged.connection(), table_.name, stop) == table_.indexes) return;
     throw Error({.code = "mysql.table_changed",
                  .summary = fmt::format("The indexes of {} have changed.", to_string(table_.name)),
@@ -347,19 +429,13 @@ class BatchWriter final : public TableWriter {
   bool may_load_ = true;
   bool has_tried_loading_ = false;  // In the latest write_by().
   int cautious_for_ = 0;
+  std::uint64_t confirmed_in_ = 0;  // The session's lock_epoch() when the indexes were last read.
 };
 
 }  // namespace
 
 std::unique_ptr<TableWriter> WriteSession::open_writer(const TableMapping& mapping, Stop stop) {
-  std::unique_ptr<TableWriter> writer;
-  write([&] {
-    // A session that holds a connection must not wait for a second.
-    const Cluster::Lease spare = connection_ ? Cluster::Lease() : cluster_.lease(stop);
-    writer = std::make_unique<BatchWriter>(*this, cluster_, mapping, spare ? *spare : *connection_,
-                                           stop);
-  });
-  return writer;
+  return std::make_unique<BatchWriter>(*this, cluster_, mapping, *cluster_.lease(stop), stop);
 }
 
 }  // namespace rowtide::mysql

@@ -24,6 +24,10 @@ ClusterTime Deployment::now(Stop stop) {
   return time_in(database_.run_as_admin({{"isMaster", 1}}, stop)["operationTime"]);
 }
 
+bool Deployment::is_sharded(Stop stop) {
+  return database_.run_as_admin({{"isMaster", 1}}, stop)["msg"].text() == "isdbgrid";
+}
+
 ClusterTime Deployment::await_writes_to(const TableName& collection, Stop stop) {
   const Bson only_id = document({{"_id", 1}});
   const Bson reply = database_.run_on(collection.schema,

@@ -39,6 +39,7 @@ class Deployment {
   void advance_read_time(ClusterTime time);
   // The time of the latest write, whether or not a majority has it.
   ClusterTime now(Stop stop);
+  bool is_sharded(Stop stop);
   // Advances the read time to the latest write on the shards that hold the collection, waits until
   // a majority has that write, and returns its time.
   ClusterTime await_writes_to(const TableName& collection, Stop stop);

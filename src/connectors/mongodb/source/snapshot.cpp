@@ -160,7 +160,8 @@ class CollectionScanner final : public TableReader {
 
   // A transaction's events take the time of its commit, so the stream will deliver those of any
   // transaction that is still open.
-  void wait_for_open_transactions(const WaitReporter& /*waiting*/, Stop /*stop*/) override {}
+  void wait_for_writers(const TableName& /*table*/, const WaitReporter& /*waiting*/,
+                        Stop /*stop*/) override {}
 
   // The server keeps a snapshot for only five minutes, which is too short for Consistency::shared.
   std::unique_ptr<Snapshot> open_snapshot(Consistency /*consistency*/, Stop /*stop*/) override {

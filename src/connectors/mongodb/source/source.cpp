@@ -68,7 +68,7 @@ class MongoSource final : public Source {
       : deployment_(options.endpoint), log_(make_change_log(deployment_, options)) {}
 
   SourceTraits traits() const override {
-    return {.default_schema = deployment_.endpoint().database};
+    return {.default_schema = deployment_.endpoint().database, .has_one_log = true};
   }
 
   std::vector<Check> check_connection(Stop stop) override {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -46,6 +48,12 @@ struct ChangeEvent {
                            : std::chrono::seconds(time >> 32);
     return {.id = time,
             .committed_at = std::chrono::sys_time<std::chrono::milliseconds>(since_1970)};
+  }
+
+  // Empty unless it is part of a transaction.
+  std::string transaction_name() const {
+    if (!transaction_number.exists()) return {};
+    return std::string(session.bytes).append(transaction_number.bytes);
   }
 
   Bson metadata() const {
@@ -126,25 +134,26 @@ class EventStream final : public ChangeStream {
     for (std::size_t index = 0; index < tables_.size(); ++index) {
       indexes_[{tables_[index].schema, tables_[index].name}] = index;
     }
+    // An earlier stream may have stopped inside a transaction.
+    if (point_.token.view().exists()) open_ = {.time = point_.time};
     watch_.open(point_, usual_detail(), stop);
   }
 
   bool read(ChangeSink& sink, std::chrono::milliseconds wait, Stop stop) override {
-    constexpr std::size_t read_bytes = std::size_t{256} * 1024;
-    if (next_ == events_.size()) fetch(wait, stop);
-    for (std::size_t bytes = 0; next_ < events_.size() && bytes < read_bytes; ++next_) {
-      const ChangeEvent event(events_[next_]);
-      if (advance(event.token)) deliver(event, sink);
-      bytes += events_[next_].bytes.size();
-    }
-    if (next_ == events_.size() && watch_.is_open()) {
-      advance(reply_["cursor"]["postBatchResumeToken"]);
+    if (next_ == events_.size()) fetch(open_ ? 0ms : wait, stop);
+    std::size_t bytes = deliver_fetched(sink, /*bytes=*/0, /*only_open=*/false);
+    // Only the next reply can show that the last transaction is whole.
+    while (open_ && bytes < read_bytes && next_ == events_.size() && watch_.is_open()) {
+      fetch(0ms, stop);
+      bytes = deliver_fetched(sink, bytes, /*only_open=*/true);
     }
     deliver_watermarks(sink);
     return next_ < events_.size() || !is_drained_;
   }
 
   Position position() const override { return point_.encode(); }
+
+  bool is_within_transaction() const override { return open_.has_value(); }
 
   // The server needs no confirmation. But the delivered watermarks are in the journal by now, so no
   // later stream has to deliver them.
@@ -155,6 +164,13 @@ class EventStream final : public ChangeStream {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // The events of a transaction share a time on one replica set, and a name across shards.
+  struct OpenTransaction {
+    ClusterTime time = 0;
+    std::string name;
+  };
+
+  static constexpr std::size_t read_bytes = std::size_t{256} * 1024;
   static constexpr std::int64_t batch_size = 4000;
   // Kept short, because a watermark that is emitted during a wait is noticed only afterwards.
   static constexpr auto longest_wait = 100ms;
@@ -180,6 +196,30 @@ class EventStream final : public ChangeStream {
     is_drained_ = watch_.is_open() && std::ssize(events_) < most &&
                   reply_.view().bytes.size() < largest_document / 2;
     if (single_steps_ > 0 && !events_.empty()) --single_steps_;
+  }
+
+  // Adds to `bytes` what it delivers. It stops between transactions, unless one is too large. With
+  // `only_open`, it begins no other.
+  std::size_t deliver_fetched(ChangeSink& sink, std::size_t bytes, bool only_open) {
+    for (; next_ < events_.size(); ++next_) {
+      const ChangeEvent event(events_[next_]);
+      std::string name = event.transaction_name();
+      const bool goes_on =
+          open_ && (event.time <= open_->time || (!name.empty() && name == open_->name));
+      if (!goes_on) open_.reset();
+      const bool has_enough =
+          only_open || bytes >= read_bytes / 2 || (bytes > 0 && sink.has_enough());
+      if (goes_on ? bytes >= read_bytes : has_enough) return bytes;
+      if (advance(event.token)) {
+        deliver(event, sink);
+        if (!name.empty()) open_ = {event.time, std::move(name)};
+      }
+      bytes += events_[next_].bytes.size();
+    }
+    if (!watch_.is_open()) return bytes;
+    advance(reply_["cursor"]["postBatchResumeToken"]);
+    if (open_ && (events_.empty() || point_.time > open_->time)) open_.reset();
+    return bytes;
   }
 
   // An event of more than 16 MB fails its whole batch. The stream then asks for one event at a time
@@ -282,6 +322,7 @@ class EventStream final : public ChangeStream {
   const std::shared_ptr<const Layout> layout_ = whole_layout();
   Watch watch_;
   ResumePoint point_;
+  std::optional<OpenTransaction> open_;  // More of its events may come.
   Clock::time_point moved_at_ = Clock::now();
 
   Bson reply_;
@@ -303,7 +344,12 @@ class Oplog final : public ChangeLog {
       : deployment_(deployment), options_(std::move(options)) {}
 
   // The oplog always carries every collection.
-  bool publish(std::span<const TableName> /*tables*/, Stop /*stop*/) override { return true; }
+  bool publish(std::span<const TableName> tables, const std::set<TableName>& /*reloaded*/,
+               Stop /*stop*/) override {
+    const Lock lock(mutex_);
+    followed_.assign(tables.begin(), tables.end());
+    return true;
+  }
 
   LogHold attach(const LogHold& /*earlier*/, const WaitReporter& /*waiting*/, Stop stop) override {
     return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};
@@ -322,13 +368,28 @@ class Oplog final : public ChangeLog {
   }
 
   void emit_watermark(const TableName& table, const std::string& token, Stop stop) override {
-    watermarks_.add({token, deployment_.await_writes_to(table, stop)});
+    ClusterTime time = deployment_.await_writes_to(table, stop);
+    // A watermark covers all collections, but a read tells only of the shards that it went to.
+    if (const std::vector<TableName> all = followed();
+        all.size() > 1 && deployment_.is_sharded(stop)) {
+      for (const TableName& other : all) {
+        if (other != table) time = std::max(time, deployment_.await_writes_to(other, stop));
+      }
+    }
+    watermarks_.add({token, time});
   }
 
  private:
+  std::vector<TableName> followed() const {
+    const Lock lock(mutex_);
+    return followed_;
+  }
+
   Deployment& deployment_;
   const SourceOptions options_;
   Watermarks watermarks_;
+  mutable Mutex mutex_;
+  std::vector<TableName> followed_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

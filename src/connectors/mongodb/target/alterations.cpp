@@ -5,6 +5,8 @@
 #include "connectors/mongodb/target/documents.h"
 #include "connectors/mongodb/target/plan.h"
 #include "connectors/mongodb/target/reader.h"
+#include "connectors/mongodb/target/staging.h"
+#include "connectors/mongodb/target/undo_log.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -100,6 +102,8 @@ class DocumentEditor final : public SchemaEditor {
   }
 
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
+    if (alteration.action == Alteration::Action::rekey && alteration.old_key.empty())
+      return give_first_key(mapping, stop);
     const DocumentUpdate step = update_for(alteration);
     if (!step.update.view().exists()) return;
     const Server server = database_.server(stop);
@@ -122,6 +126,25 @@ class DocumentEditor final : public SchemaEditor {
   }
 
  private:
+  // The copy that follows writes each row under a new `_id`, and only then are the old documents
+  // swept. A unique index would not let the two exist side by side.
+  void give_first_key(const TableMapping& mapping, Stop stop) {
+    const Bson reply = database_.run({{"listIndexes", mapping.table.name}}, stop);
+    bool has_unique_index = false;
+    reply["cursor"]["firstBatch"].for_each([&](BsonView index) {
+      has_unique_index |= index["unique"].integer() != 0 && !index["clustered"].exists();
+    });
+    Collection collection(database_, fence_, mapping.table.name);
+    if (has_unique_index && collection.first_matches({}, 1, 1, stop)["0"].exists()) {
+      throw Error({.code = "mongodb.unsuitable_collection",
+                   .summary = "A unique index keeps the documents from getting their new ids.",
+                   .fix = "Empty the collection.",
+                   .retry = Retry::without_row});
+    }
+    drop_staging(database_, mapping.owner, stop);
+    remove_undo_log(database_, fence_, mapping.owner, stop);
+  }
+
   Database& database_;
   Fence& fence_;
   const bool marks_writes_;

@@ -75,12 +75,15 @@ Bson write_concern_of(const Settings& settings) {
                    {"wtimeout", std::int64_t{settings.duration("timeout").count()}}});
 }
 
-Collection::Collection(Database& database, Fence& fence, const TableMapping& mapping,
-                       bool is_marked)
+Collection::Collection(Database& database, Fence& fence, std::string name)
     : database_(database),
       fence_(fence),
-      name_(mapping.table.name),
-      write_concern_(write_concern_of(database.endpoint().settings)) {
+      name_(std::move(name)),
+      write_concern_(write_concern_of(database.endpoint().settings)) {}
+
+Collection::Collection(Database& database, Fence& fence, const TableMapping& mapping,
+                       bool is_marked)
+    : Collection(database, fence, mapping.table.name) {
   if (is_marked) marked_ = std::make_shared<MarkedWrites>(database_, mapping.owner, write_concern_);
 }
 
@@ -104,12 +107,13 @@ Collection::Conflicts Collection::write(Verb verb, std::size_t count,
 
 void Collection::write_each(Verb verb, const Rows& addresses,
                             const std::function<Bson(const Bson&)>& statement_for, Stop stop) {
-  in_groups_of_ids(addresses, [&](const Bson& ids) {
-    const Bson statement = statement_for(ids);
-    const Conflicts conflicts = write(
-        verb, 1, [&](std::string& out, std::size_t) { out += statement.view().bytes; }, stop);
-    if (!conflicts.statements.empty()) throw Error(conflicts.first);
-  });
+  in_groups_of_ids(addresses, [&](const Bson& ids) { write_one(verb, statement_for(ids), stop); });
+}
+
+void Collection::write_one(Verb verb, const Bson& statement, Stop stop) {
+  const Conflicts conflicts = write(
+      verb, 1, [&](std::string& out, std::size_t) { out += statement.view().bytes; }, stop);
+  if (!conflicts.statements.empty()) throw Error(conflicts.first);
 }
 
 void Collection::remove(const Rows& addresses, Stop stop) {
@@ -117,6 +121,19 @@ void Collection::remove(const Rows& addresses, Stop stop) {
     return document({{"q", document({{"_id", ids}})}, {"limit", 0}});
   };
   write_each(Verb::remove, addresses, delete_all, stop);
+}
+
+Bson Collection::first_matches(const Bson& filter, int order, std::size_t most, Stop stop) {
+  const auto limit = static_cast<std::int64_t>(std::min(most, most_per_command));
+  const Bson reply = database_.run({{"find", name_},
+                                    {"filter", filter},
+                                    {"sort", document({{"_id", order}})},
+                                    {"hint", document({{"_id", 1}})},
+                                    {"limit", limit},
+                                    {"batchSize", limit},
+                                    {"singleBatch", true}},
+                                   stop);
+  return reply["cursor"]["firstBatch"];
 }
 
 void Collection::fetch(const Rows& addresses, const Bson& projection, const Visitor& visit,

@@ -72,6 +72,8 @@ class Collection {
   // If `is_marked`, it writes in transactions that carry the entity's mark (see SessionId).
   Collection(Database& database, Fence& fence, const TableMapping& mapping, bool is_marked);
 
+  Collection(Database& database, Fence& fence, std::string name);
+
   bool marks_writes() const { return marked_ != nullptr; }
 
   // Durably runs `count` statements in any order. Throws on any error but a conflict.
@@ -81,6 +83,12 @@ class Collection {
                   const std::function<Bson(const Bson& ids)>& statement_for, Stop stop);
   void remove(const Rows& addresses, Stop stop);
 
+  // Durably runs one statement. Throws on any error.
+  void write_one(Verb verb, const Bson& statement, Stop stop);
+
+  // An array of the first documents that match, by rising `_id`, or by falling if `order` is -1. It
+  // may have fewer than `most` though more match, but is empty only if none does.
+  Bson first_matches(const Bson& filter, int order, std::size_t most, Stop stop);
   // A missing `projection` gives whole documents.
   void fetch(const Rows& addresses, const Bson& projection, const Visitor& visit, Stop stop);
   // Visits up to `most` documents in the order of `_id`, starting after the id `after`, or at the

@@ -121,7 +121,8 @@ DocumentShape::DocumentShape(const TableMapping& mapping, const Server& server)
     : is_whole(travels_whole(mapping)),
       key(mapping),
       update(update_method(mapping)),
-      dollar_names(server.has_free_field_names) {
+      dollar_names(server.has_free_field_names),
+      spare_bytes(mapping.key.empty() ? 1024 : 0) {
   for (const MappedColumn& column : mapping.columns) {
     fields.push_back({column.name, field_type(column.type)});
   }
@@ -142,7 +143,7 @@ BsonView DocumentEncoder::document_of(Row row) {
 
   const BsonView whole{BsonType::document, bytes_};
   // The id counts twice, because an upsert statement also has it in its filter.
-  if (bytes_.size() + id_.size() > largest_document) refuse_size(whole);
+  if (bytes_.size() + id_.size() + shape_.spare_bytes > largest_document) refuse_size(whole);
   return whole;
 }
 
@@ -252,7 +253,12 @@ void DocumentKey::append_for_key(std::string& out, Row key) const {
   append(out, key, &Part::in_key);
 }
 
+std::string DocumentKey::stem(std::string_view digest) const {
+  return fmt::format("{}{}{}", before_, digest, separator_);
+}
+
 std::string DocumentKey::preview(const TableMapping& mapping) const {
+  if (parts_.empty()) return stem("<digest>") + "<tag>" + after_;
   const auto show = [&](std::string* out, const Part& part) {
     *out += "<" + mapping.columns[part.in_row].name + ">";
   };

@@ -27,6 +27,10 @@ class DocumentKey {
   void append_for_row(std::string& out, Row row) const;
   void append_for_key(std::string& out, Row key) const;
 
+  // A row with no key has its stem, a tag that tells it from equal rows, and the ending.
+  std::string stem(std::string_view digest) const;
+  const std::string& ending() const { return after_; }
+
   // With names in place of values: public::order_lines::<order_id>::<line_no>
   std::string preview(const TableMapping& mapping) const;
   // Equal for two keys that make the same ids, whatever their columns are called.
@@ -73,6 +77,8 @@ struct DocumentShape {
   std::vector<Field> fields;
   Update update = Update::replace;
   bool dollar_names = true;  // See JsonConverter.
+  // A row with no key leaves room for its digest and tag, and for an undo note around it.
+  std::size_t spare_bytes = 0;
 };
 
 // Turns rows into documents and statements. One thread at a time. It keeps buffers as large as the

@@ -5,19 +5,21 @@
 #include <algorithm>
 
 #include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/target/staging.h"
+#include "sdk/table_target.h"
 
 namespace rowtide::mongodb {
 
-bool Fence::can_see_writes(Stop stop) { return running_writes("", stop).has_value(); }
+bool Fence::can_see_writes(Stop stop) { return running_writes({}, stop).has_value(); }
 
-void Fence::wait(const std::string& collection, Stop stop) {
+void Fence::wait(const TableMapping& mapping, Stop stop) {
   using namespace std::chrono_literals;
   const auto longest_write = database_.time_limit() + 1s;
   const auto deadline = Clock::now() + longest_write;
 
   // Writes that start later belong to other entities, and need not end.
   std::optional<std::vector<std::int64_t>> earlier;
-  while (const auto running = running_writes(collection, stop)) {
+  while (const auto running = running_writes(mapping, stop)) {
     if (!earlier) earlier = running;
     if (std::ranges::find_first_of(*earlier, *running) == earlier->end()) return;
     if (Clock::now() > deadline) {
@@ -34,16 +36,23 @@ void Fence::wait(const std::string& collection, Stop stop) {
             stop);
 }
 
-std::optional<std::vector<std::int64_t>> Fence::running_writes(const std::string& collection,
+std::optional<std::vector<std::int64_t>> Fence::running_writes(const TableMapping& mapping,
                                                                Stop stop) {
   // The write may have gone through another router.
   if (database_.server(stop).is_router) return std::nullopt;
 
   // Between its statements, a command is listed under $cmd instead of its collection.
-  const Bson namespaces = array({database_.name() + "." + collection, database_.name() + ".$cmd"});
+  const auto in_full = [&](std::string_view name) {
+    return fmt::format("{}.{}", database_.name(), name);
+  };
+  const std::string staging = in_full(staging_name(mapping.owner));
+  const Bson namespaces = array(
+      {in_full(mapping.table.name), staging, in_full(checkpoint_table_name), in_full("$cmd")});
+  const Bson subjects = array({document({{"ns", document({{"$in", namespaces}})}}),
+                               document({{"command.renameCollection", staging}})});
   const Bson writes =
       document({{"appName", document({{"$regex", fmt::format("^{}( |$)", application_name)}})},
-                {"ns", document({{"$in", namespaces}})},
+                {"$or", subjects},
                 {"op", document({{"$in", array({"insert", "update", "remove", "command"})}})}});
   // Listing one's own user's operations needs no privilege.
   const Bson pipeline =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connectors/mongodb/database.h"
+#include "sdk/table_mapping.h"
 
 namespace rowtide::mongodb {
 
@@ -25,14 +26,15 @@ class Fence {
   // Whether the server can list all running writes. If not, wait() has to sit out the time limit.
   bool can_see_writes(Stop stop);
 
-  // Returns once the writes to the collection that any Rowtide process has sent have ended.
-  void wait(const std::string& collection, Stop stop);
+  // Returns once the writes that any Rowtide process has sent have ended: those to the mapping's
+  // collection, to its staging collection and to the checkpoints.
+  void wait(const TableMapping& mapping, Stop stop);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   // The operation ids of Rowtide's running writes, or nothing if the server cannot tell.
-  std::optional<std::vector<std::int64_t>> running_writes(const std::string& collection, Stop stop);
+  std::optional<std::vector<std::int64_t>> running_writes(const TableMapping& mapping, Stop stop);
 
   Database& database_;
   // Starts at the present, because an earlier process may have written until this one began.

@@ -4,13 +4,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "clients/bson/whole_documents.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
+#include "connectors/mongodb/target/staging.h"
 #include "sdk/checks.h"
+#include "sdk/table_target.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -100,18 +103,35 @@ std::optional<Problem> field_name_problem(const std::string& name, const TableMa
                                     in_quotes(name))};
 }
 
-std::vector<std::string> grants_for(const Endpoint& endpoint, const std::string& collection) {
+// The actions that an entity needs, by collection.
+std::map<std::string, std::vector<std::string>> needed_actions(const TableMapping& mapping) {
+  std::vector<std::string> actions{"find", "insert", "update", "remove"};
+  if (!mapping.is_reloaded) return {{mapping.table.name, actions}};
+  std::map<std::string, std::vector<std::string>> needed;
+  if (mapping.key.empty()) needed.emplace(checkpoint_table_name, actions);
+  // These allow a rename too, with no privilege on the whole database.
+  actions.insert(actions.end(), {"createIndex", "dropCollection"});
+  needed[staging_name(mapping.owner)] = actions;
+  actions.emplace_back("listIndexes");
+  needed[mapping.table.name] = actions;
+  return needed;
+}
+
+std::vector<std::string> grants_for(const Endpoint& endpoint, const TableMapping& mapping) {
   if (endpoint.user.empty()) return {};
-  const std::string role = "rowtide_" + collection;
-  const auto privilege = [&](const std::string& on, const Bson& actions) {
-    return document({{"resource", document({{"db", endpoint.database}, {"collection", on}})},
-                     {"actions", actions}});
+  // A table that comes to be reloaded may have its first role already.
+  const std::string role =
+      (mapping.is_reloaded ? "rowtide_reload_" : "rowtide_") + mapping.table.name;
+  std::vector<Bson> privileges;
+  const auto allow = [&](const std::string& on, const std::vector<std::string>& actions) {
+    privileges.push_back(
+        document({{"resource", document({{"db", endpoint.database}, {"collection", on}})},
+                  {"actions", array_of(std::vector<Bson>(actions.begin(), actions.end()))}}));
   };
-  const Bson definition = document(
-      {{"role", role},
-       {"privileges", array({privilege(collection, array({"find", "insert", "update", "remove"})),
-                             privilege("", array({"listCollections"}))})},
-       {"roles", array({})}});
+  for (const auto& [collection, actions] : needed_actions(mapping)) allow(collection, actions);
+  allow("", {"listCollections"});
+  const Bson definition =
+      document({{"role", role}, {"privileges", array_of(privileges)}, {"roles", array({})}});
   const Bson roles = array({document({{"role", role}, {"db", endpoint.database}})});
   const std::string auth_source = endpoint.settings.text("auth_source");
   return {
@@ -123,18 +143,34 @@ std::vector<std::string> grants_for(const Endpoint& endpoint, const std::string&
   };
 }
 
-std::optional<Problem> privilege_problem(Database& database, const std::string& collection,
+std::optional<Problem> privilege_problem(Database& database, const TableMapping& mapping,
                                          Stop stop) {
-  const std::vector<std::string> denied =
-      database.denied(collection, {"find", "insert", "update", "remove"}, stop);
-  if (denied.empty()) return std::nullopt;
-  const std::vector<std::string> grants = grants_for(database.endpoint(), collection);
+  std::vector<std::string> lacks;
+  for (const auto& [collection, actions] : needed_actions(mapping)) {
+    const std::vector<std::string> denied = database.denied(collection, actions, stop);
+    if (!denied.empty())
+      lacks.push_back(fmt::format("{} on {}", absl::StrJoin(denied, ", "), in_quotes(collection)));
+  }
+  if (lacks.empty()) return std::nullopt;
+  const std::vector<std::string> grants = grants_for(database.endpoint(), mapping);
   return Problem{
       .code = "mongodb.permission_denied",
-      .summary = fmt::format("The MongoDB user may not write to {}.", in_quotes(collection)),
-      .cause = fmt::format("Its roles lack these actions: {}.", absl::StrJoin(denied, ", ")),
+      .summary =
+          fmt::format("The MongoDB user may not {} {}.",
+                      mapping.is_reloaded ? "reload" : "write to", in_quotes(mapping.table.name)),
+      .cause = fmt::format("Its roles lack these actions: {}.", absl::StrJoin(lacks, "; ")),
       .fix = grants.empty() ? "Give the user a role that has them."
                             : "As an administrator, run: " + absl::StrJoin(grants, "; ")};
+}
+
+// With no key, an `_id` depends on the name, the place and the form of every field.
+std::string fields_fingerprint(const TableMapping& mapping) {
+  std::string text;
+  for (const MappedColumn& column : mapping.columns) {
+    text += fmt::format(" {}:{}:{}", in_quotes(column.name), column.source ? column.source->id : 0,
+                        column.type.name);
+  }
+  return text;
 }
 
 void plan_whole_documents(TargetPlan& plan, const TableMapping& mapping) {
@@ -168,6 +204,7 @@ void plan_documents(TargetPlan& plan, const TableMapping& mapping, const Server&
     const DocumentShape shape(mapping, server);
     plan.notes.push_back({"document_key", shape.key.preview(mapping)});
     plan.fingerprint = shape.key.fingerprint();
+    if (mapping.key.empty()) plan.fingerprint += fields_fingerprint(mapping);
     const bool has_json = std::ranges::any_of(shape.fields, [](const DocumentShape::Field& field) {
       return field.type.stored == BsonType::document;
     });
@@ -223,8 +260,10 @@ TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop
                              check_that("collection is a plain one",
                                         collection_kind_problem(name, listed.view())),
                              check_that("may write to the collection",
-                                        privilege_problem(database, name, stop))},
-                  .grants = grants_for(database.endpoint(), name)};
+                                        privilege_problem(database, mapping, stop))},
+                  .grants = grants_for(database.endpoint(), mapping)};
+  if (mapping.is_reloaded)
+    plan.checks.push_back(check_that("has the collection to itself", sharing_problem(mapping)));
   if (!listed.view().exists()) {
     plan.ddl.push_back(fmt::format("{}.createCollection({})", database_in_shell(database.name()),
                                    in_quotes(name)));
@@ -235,6 +274,16 @@ TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop
     plan_documents(plan, mapping, server);
   }
   return plan;
+}
+
+std::optional<Problem> sharing_problem(const TableMapping& mapping) {
+  if (mapping.scope.empty()) return std::nullopt;
+  return Problem{
+      .code = "mongodb.shared_collection",
+      .summary = fmt::format("{} has no key or no replica identity, so it cannot share {}.",
+                             to_string(mapping.source_table), in_quotes(mapping.table.name)),
+      .cause = "Reloading such a table replaces the whole collection, with others' documents.",
+      .fix = "Give the table a primary key, or give the entity a collection of its own with `to`."};
 }
 
 std::string database_in_shell(const std::string& name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ std::vector<Check> check_database(Database& database, Fence& fence, bool marks_w
 
 // See TargetCatalog::plan().
 TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop stop);
+
+// Why a reload may not replace the mapping's collection, if others have documents there.
+std::optional<Problem> sharing_problem(const TableMapping& mapping);
 
 // A database as the mongo shell names it.
 std::string database_in_shell(const std::string& name);

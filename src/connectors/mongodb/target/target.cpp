@@ -8,8 +8,10 @@
 #include "connectors/mongodb/target/alterations.h"
 #include "connectors/mongodb/target/plan.h"
 #include "connectors/mongodb/target/reader.h"
+#include "connectors/mongodb/target/session.h"
+#include "connectors/mongodb/target/staging.h"
 #include "connectors/mongodb/target/types.h"
-#include "connectors/mongodb/target/writer.h"
+#include "connectors/mongodb/target/undo_log.h"
 #include "model/canonical.h"
 #include "sdk/table_mapping.h"
 
@@ -35,7 +37,8 @@ class CollectionCatalog final : public TargetCatalog {
     std::vector<ListedTable> tables;
     reply["cursor"]["firstBatch"].for_each([&](BsonView entry) {
       const std::string name(entry["name"].text());
-      if (!name.starts_with("system.")) tables.push_back({{.name = name}});
+      const bool is_ours = name == checkpoint_table_name || name.starts_with(staging_prefix);
+      if (!is_ours && !name.starts_with("system.")) tables.push_back({{.name = name}});
     });
     return tables;
   }
@@ -47,7 +50,7 @@ class CollectionCatalog final : public TargetCatalog {
       if (!listed.view().exists()) continue;
       TargetTable described{.signature =
                                 signature_in(listed["options"]["validator"]["$comment"].text())};
-      canonical::write_bytes(described.identity, listed["info"]["uuid"].bytes);
+      canonical::write_bytes(described.identity, lasting_uuid(listed.view()));
       found.emplace(table, std::move(described));
     }
     return found;
@@ -91,7 +94,8 @@ class MongoTarget final : public Target, public TableTarget {
       : database_(options.endpoint),
         marks_writes_(options.marks_writes),
         traits_{.takes_whole_documents =
-                    options.source != nullptr && options.source->name == system_name} {}
+                    options.source != nullptr && options.source->name == system_name,
+                .reloads_tables = true} {}
 
   TargetTraits traits() const override { return traits_; }
 
@@ -108,7 +112,7 @@ class MongoTarget final : public Target, public TableTarget {
     if (marks_writes_ && fence_.can_see_writes(stop)) {
       end_marked_transactions(database_, mapping.owner, stop);
     }
-    fence_.wait(mapping.table.name, stop);
+    fence_.wait(mapping, stop);
   }
 
   std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
@@ -118,6 +122,19 @@ class MongoTarget final : public Target, public TableTarget {
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
     return make_reader(Collection(database_, fence_, mapping, /*is_marked=*/false), mapping,
                        database_.server(stop));
+  }
+
+  std::unique_ptr<TargetCheckpoint> open_checkpoint(TableWriter& writer) override {
+    return make_checkpoint(writer);
+  }
+
+  std::vector<std::string> release(const std::string& owner, Stop stop) override {
+    std::vector<std::string> removed;
+    if (drop_staging(database_, owner, stop))
+      removed.push_back("collection " + staging_name(owner));
+    if (remove_undo_log(database_, fence_, owner, stop))
+      removed.push_back("checkpoint in " + std::string(checkpoint_table_name));
+    return removed;
   }
 
  private:

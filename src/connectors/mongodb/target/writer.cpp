@@ -170,29 +170,11 @@ class CollectionWriter final : public TableWriter {
   std::unique_ptr<Reader> reader_;
 };
 
-// Each write is durable when it returns, so a commit has nothing to wait for.
-class MongoSession final : public TableSession {
- public:
-  MongoSession(Database& database, Fence& fence, bool is_marked)
-      : database_(database), fence_(fence), is_marked_(is_marked) {}
-
-  std::unique_ptr<TableWriter> open_writer(const TableMapping& mapping, Stop stop) override {
-    return std::make_unique<CollectionWriter>(Collection(database_, fence_, mapping, is_marked_),
-                                              mapping, database_.server(stop));
-  }
-
-  std::vector<Problem> commit(Stop /*stop*/) override { return {}; }
-
- private:
-  Database& database_;
-  Fence& fence_;
-  const bool is_marked_;
-};
-
 }  // namespace
 
-std::unique_ptr<TableSession> make_session(Database& database, Fence& fence, bool is_marked) {
-  return std::make_unique<MongoSession>(database, fence, is_marked);
+std::unique_ptr<TableWriter> make_keyed_writer(const Collection& collection,
+                                               const TableMapping& mapping, const Server& server) {
+  return std::make_unique<CollectionWriter>(collection, mapping, server);
 }
 
 }  // namespace rowtide::mongodb

@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "connectors/mongodb/database.h"
-#include "connectors/mongodb/target/fence.h"
+#include "connectors/mongodb/target/collection.h"
 #include "sdk/table_target.h"
 
 namespace rowtide::mongodb {
 
-// A session whose writers write at once. It must not outlive `database` or `fence`.
-std::unique_ptr<TableSession> make_session(Database& database, Fence& fence, bool is_marked);
+// Writes the rows of a table that has a key. Each write is durable when it returns.
+std::unique_ptr<TableWriter> make_keyed_writer(const Collection& collection,
+                                               const TableMapping& mapping, const Server& server);
 
 }  // namespace rowtide::mongodb

@@ -15,6 +15,7 @@
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source/context.h"
 #include "connectors/postgres/source/eligibility.h"
+#include "connectors/postgres/source/parts.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
 #include "connectors/postgres/source/slot_ownership.h"
@@ -30,41 +31,44 @@ struct Step {
   Oid table = 0;  // The table that the statement locks, if any.
 };
 
-// Works out the statements that make a publication carry a pipeline's tables and, if Rowtide
-// manages it, no others. It reads the publication and the tables once.
+// Works out the statements that make the publications carry a pipeline's tables and, if Rowtide
+// manages them, no others. It reads the publications and the tables once.
 class PublishingPlan {
  public:
+  // `names` are from with_own_publication().
   PublishingPlan(Connection& connection, const SourceNames& names,
-                 std::span<const TableName> tables, Stop stop)
-      : publication_(connection, with_own_publication(connection, names, stop), stop),
+                 std::span<const TableName> tables, const std::set<TableName>& reloaded, Stop stop)
+      : publication_(connection, names, stop),
+        inserts_(connection, for_inserts(names), stop),
         server_version_(connection.major_version()),
         note_(publication_.note()) {
     note_.slot = names.slot;
-    if (publication_.may_add_tables()) relations_ = read_relations(connection, tables, stop);
-    for (const Relation& table : relations_) tables_.push_back(&table);
+    if (publication_.may_add_tables() || !reloaded.empty())
+      relations_ = read_relations(connection, tables, stop);
+    for (const Relation& table : relations_) {
+      tables_.push_back(&table);
+      if (reloaded.contains(table.name) && hides_edits(table)) hiding_.push_back(&table);
+    }
+    if (hiding_.empty() || publication_.is_managed()) return;
+    hiding_ = Hierarchy(connection, relations_, stop).needing_inserts(hiding_, publication_);
   }
 
-  // Removals go first, because a table that is unsafe to publish is making the application's writes
-  // fail. `within_rights` leaves out the tables that the role does not own.
+  // `within_rights` leaves out the tables that the role does not own.
   std::vector<Step> steps(bool within_rights) const {
-    if (!publication_.may_add_tables()) return {};
-    std::vector<Step> steps;
-    if (!publication_.exists()) steps.push_back({publication_.create({})});
-    if (publication_.is_managed()) {
-      if (publication_.note().slot != note_.slot)
-        steps.push_back({note_.statement(publication_.name())});
-      const std::set<Oid> wanted = wanted_members();
-      for (const auto& [table, member] : publication_.members()) {
-        if (!wanted.contains(table)) steps.push_back(removal(table));
-      }
-      if (!publication_.has_usual_options()) steps.push_back({publication_.set_usual_options()});
-    }
-    for (const Publication::Entry& entry : publication_.missing_entries(tables_)) {
-      if (entry.owned || !within_rights)
-        steps.push_back({publication_.add({&entry, 1}), entry.table});
-    }
-    return steps;
+    return steps_for(publication_, tables_, note_, within_rights);
   }
+
+  // The publication of inserts is made only once a table needs it.
+  std::vector<Step> insert_steps(bool within_rights) const {
+    const auto is_addable = [&](const Publication::Entry& entry) {
+      return entry.owned || !within_rights;
+    };
+    if (!inserts_.exists() && std::ranges::none_of(inserts_.missing_entries(hiding_), is_addable))
+      return {};
+    return steps_for(inserts_, hiding_, {.slot = note_.slot}, within_rights);
+  }
+
+  bool has_inserts() const { return inserts_.exists() && inserts_.has_its_operations(); }
 
   // The partitioned tables that are members, though only their partitions should be.
   std::vector<const Relation*> unsafe_parents() const {
@@ -93,37 +97,62 @@ class PublishingPlan {
         handover.last_entry = std::max(handover.last_entry, member.entry);
       }
       note.handovers[table->oid] = handover;
-      steps.push_back(removal(table->oid));
+      steps.push_back(removal(publication_, table->oid));
     }
     if (!steps.empty()) steps.insert(steps.begin(), {note.statement(publication_.name())});
     return steps;
   }
 
  private:
+  // Removals go first, because a table that is unsafe to publish is making the application's writes
+  // fail.
+  static std::vector<Step> steps_for(const Publication& publication,
+                                     std::span<const Relation* const> tables,
+                                     const PublicationNote& note, bool within_rights) {
+    if (!publication.may_add_tables()) return {};
+    std::vector<Step> steps;
+    if (!publication.exists()) steps.push_back({publication.create({})});
+    if (publication.is_managed()) {
+      if (publication.note().slot != note.slot)
+        steps.push_back({note.statement(publication.name())});
+      const std::set<Oid> wanted = wanted_members(publication, tables);
+      for (const auto& [table, member] : publication.members()) {
+        if (!wanted.contains(table)) steps.push_back(removal(publication, table));
+      }
+      if (!publication.has_usual_options()) steps.push_back({publication.set_usual_options()});
+    }
+    for (const Publication::Entry& entry : publication.missing_entries(tables)) {
+      if (entry.owned || !within_rights)
+        steps.push_back({publication.add({&entry, 1}), entry.table});
+    }
+    return steps;
+  }
+
   // A partition keeps its own entry once it has one, since an unchanged entry shows that the
   // partition was never left out of the log.
-  std::set<Oid> wanted_members() const {
+  static std::set<Oid> wanted_members(const Publication& publication,
+                                      std::span<const Relation* const> tables) {
     std::set<Oid> wanted;
-    for (const Relation& table : relations_) {
-      if (table.partitioned) wanted.insert(table.oid);
-      for (const Leaf& leaf : table.leaves) {
-        if (is_safe_to_publish(table, leaf, server_version_)) wanted.insert(leaf.oid);
-      }
+    for (const Relation* table : tables) {
+      if (table->partitioned) wanted.insert(table->oid);
+      for (const Leaf* leaf : publication.leaves_of(*table)) wanted.insert(leaf->oid);
     }
     return wanted;
   }
 
-  Step removal(Oid table) const {
-    return {fmt::format("ALTER PUBLICATION {} DROP TABLE ONLY {}", quote(publication_.name()),
-                        quote(publication_.members().at(table).name)),
+  static Step removal(const Publication& publication, Oid table) {
+    return {fmt::format("ALTER PUBLICATION {} DROP TABLE ONLY {}", quote(publication.name()),
+                        quote(publication.members().at(table).name)),
             table};
   }
 
   Publication publication_;
+  Publication inserts_;
   int server_version_;
   PublicationNote note_;
   std::vector<Relation> relations_;
   std::vector<const Relation*> tables_;
+  std::vector<const Relation*> hiding_;  // Those that need `inserts_`.
 };
 
 // Returns false if the table was locked or is gone. The commit does not wait for a standby, because
@@ -195,23 +224,34 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
   std::vector<std::string> plan(const SourceNeeds& needs, Stop stop) override {
     if (!needs.follows_changes) return {};
     const auto connection = source_.catalog.lease(stop);
-    const PublishingPlan publishing(*connection, source_.names, keyed_tables(needs), stop);
+    const PublishingPlan publishing(*connection,
+                                    with_own_publication(*connection, source_.names, stop),
+                                    keyed_tables(needs), reloaded_tables(needs), stop);
     std::vector<std::string> statements;
     for (const Step& step : publishing.steps(/*within_rights=*/false))
+      statements.push_back(step.statement);
+    for (const Step& step : publishing.insert_steps(/*within_rights=*/false))
       statements.push_back(step.statement);
     if (!needs.owns_log_reader && !source_.takes_over())
       statements.push_back(create_slot_command(source_.names.slot));
     return terminated(statements);
   }
 
-  bool publish(std::span<const TableName> tables, Stop stop) override {
+  bool publish(std::span<const TableName> tables, const std::set<TableName>& reloaded,
+               Stop stop) override {
     const Lock one_at_a_time(publishing_);
     const auto connection = source_.catalog.lease(stop);
-    const PublishingPlan first(*connection, source_.names, tables, stop);
-    const bool took_all = take_steps(*connection, first.steps(/*within_rights=*/true), stop);
-    if (first.unsafe_parents().empty()) return took_all;
-    const PublishingPlan rest(*connection, source_.names, tables, stop);
-    return take_steps(*connection, rest.handover_steps(), stop) && took_all;
+    const SourceNames names = with_own_publication(*connection, source_.names, stop);
+    const PublishingPlan first(*connection, names, tables, reloaded, stop);
+    bool took_all = take_steps(*connection, first.steps(/*within_rights=*/true), stop);
+    if (!first.unsafe_parents().empty()) {
+      const PublishingPlan rest(*connection, names, tables, reloaded, stop);
+      took_all &= take_steps(*connection, rest.handover_steps(), stop);
+    }
+    const std::vector<Step> insert_steps = first.insert_steps(/*within_rights=*/true);
+    took_all &= take_steps(*connection, insert_steps, stop);
+    if (first.has_inserts() || !insert_steps.empty()) source_.inserts_switch.note_publication();
+    return took_all;
   }
 
   LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) override {
@@ -230,8 +270,10 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
           open_transactions(*source_.catalog.lease(stop), stop);
       if (!open.empty()) waiting(waiting_for(open));
     };
-    return {ownership.hold_name(),
-            encode(create_slot(replication, source_.names.slot, report, stop))};
+    const bool reads_inserts = source_.inserts_switch.start_over(stop);
+    LogPosition position = create_slot(replication, source_.names.slot, report, stop);
+    position.reads_inserts = reads_inserts;
+    return {ownership.hold_name(), encode(position)};
   }
 
   ReplicationSlot* slot() override { return this; }
@@ -255,7 +297,8 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
 
   // The commit is synchronous because only flushed log is decoded, and local because a watermark
   // need not wait for a standby.
-  void emit_watermark(const TableName& /*table*/, const std::string& token, Stop stop) override {
+  void emit_watermark(const TableName& table, const std::string& token, Stop stop) override {
+    source_.inserts_switch.await(table, stop);
     source_.catalog.lease(stop)->query(
         "SELECT set_config('synchronous_commit', 'local', true), "
         "pg_logical_emit_message(true, $1::text, $2::text)",

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "clients/pg/connection.h"
+#include "connectors/postgres/source/inserts_switch.h"
 #include "connectors/postgres/source/names.h"
 #include "connectors/postgres/source/router.h"
 #include "connectors/postgres/source/transcoder.h"
@@ -28,6 +29,7 @@ struct SourceContext {
   ConnectionPool catalog{endpoint, address, 1};
   KnownParts known_parts{};
   Transcoder transcoder{catalog};
+  InsertsSwitch inserts_switch{catalog, names};
 };
 
 // The roles, in source_catalog.cpp, change_log.cpp and table_reader.cpp. Each borrows `source`.

@@ -115,6 +115,45 @@ bool is_safe_to_publish_whole(const Relation& relation, int server_version) {
          std::ranges::all_of(relation.leaves, is_safe);
 }
 
+bool hides_edits(const Relation& relation, const Leaf& leaf) {
+  return !storage_problem(leaf) && identity_columns(relation, leaf).empty();
+}
+
+bool hides_edits(const Relation& relation) {
+  return std::ranges::any_of(relation.leaves,
+                             [&](const Leaf& leaf) { return hides_edits(relation, leaf); });
+}
+
+std::optional<Problem> reloading_problem(const Relation& relation, int server_version) {
+  for (const Leaf& leaf : relation.leaves) {
+    if (auto problem = storage_problem(leaf)) return problem;
+    if (auto problem = generated_problem(relation, leaf, {}, server_version)) return problem;
+  }
+  return std::nullopt;
+}
+
+std::optional<Problem> reloading_warning(const Relation& relation,
+                                         std::span<const std::string> key) {
+  std::vector<const Leaf*> uncovered;
+  std::vector<std::string> statements;
+  for (const Leaf& leaf : relation.leaves) {
+    const bool is_covered = key.empty() ? leaf.replica_identity == 'f'
+                                        : is_subset(key, identity_columns(relation, leaf));
+    if (is_covered) continue;
+    uncovered.push_back(&leaf);
+    statements.push_back(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", quote(leaf.name)));
+  }
+  if (uncovered.empty()) return std::nullopt;
+  return Problem{
+      .code = "postgres.copied_again",
+      .summary = fmt::format("{} is copied again whenever it is updated or deleted from.",
+                             to_string(relation.name)),
+      .cause = fmt::format("The log cannot identify the rows of {}, so only inserts are followed.",
+                           to_string(uncovered.front()->name)),
+      .fix = key.empty() ? run_as("its owner", script(statements))
+                         : identity_problem(relation, uncovered, key).fix};
+}
+
 std::optional<Problem> logging_problem(const Relation& relation, std::span<const std::string> key,
                                        int server_version) {
   std::vector<const Leaf*> uncovered;

@@ -93,4 +93,17 @@ SourceNames with_own_publication(Connection& connection, SourceNames names, Stop
   return names;
 }
 
+// A name that is cut to fit is a byte shorter than any that with_own_publication() cuts.
+SourceNames for_inserts(SourceNames names) {
+  std::string& name = names.publication;
+  if (name.size() > 54) {
+    std::size_t kept = 45;
+    while (kept > 0 && (static_cast<unsigned char>(name[kept]) & 0xC0U) == 0x80U) --kept;
+    name = fmt::format("{}_{:08x}", name.substr(0, kept), XXH32(name.data(), name.size(), 0));
+  }
+  name += "_inserts";
+  names.is_of_inserts = true;
+  return names;
+}
+
 }  // namespace rowtide::postgres

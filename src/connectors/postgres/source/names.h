@@ -17,6 +17,7 @@ struct SourceNames {
   // Rowtide may create the user's publication, and add tables to it.
   bool extends_publication = false;
   std::string watermark_prefix;
+  bool is_of_inserts = false;  // See for_inserts().
 };
 
 SourceNames names_for(const Settings& settings, const std::string& pipeline);
@@ -42,5 +43,9 @@ struct PublicationNote {
 
 // Returns `names`, with a publication of another name if the usual one belongs to another pipeline.
 SourceNames with_own_publication(Connection& connection, SourceNames names, Stop stop);
+
+// Returns `names`, with the second publication in place of the first. It has only inserts and
+// truncations, so it may list a table with no replica identity.
+SourceNames for_inserts(SourceNames names);
 
 }  // namespace rowtide::postgres

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <ranges>
 #include <string>
 #include <utility>
@@ -117,7 +119,9 @@ std::vector<Oid> Hierarchy::tables() const {
 // Gives Part::logged_by: a mark for each way in which the publication carries the table. A mark
 // includes the attachments between the table and the ancestor that is published.
 std::vector<std::string> Hierarchy::marks_of(Oid table, const Publication& publication) const {
-  if (!publication.exists() || !publication.has_all_operations()) return {};
+  if (!publication.exists() || !publication.has_its_operations()) return {};
+  // Outside one snapshot, the table may have been dropped since it was read.
+  if (!nodes_.contains(table)) return {};
   const auto& members = publication.members();
   const auto own = members.find(table);
   if (own != members.end() && own->second.filtered) return {};
@@ -153,7 +157,8 @@ std::vector<std::string> Hierarchy::marks_of(Oid table, const Publication& publi
 }
 
 std::vector<Part> Hierarchy::parts_of(const Relation& table, const TableSchema& schema,
-                                      const Publication& publication, int server_version) const {
+                                      const Publication& publication, const Publication& inserts,
+                                      int server_version) const {
   std::vector<Part> parts(1);
   if (table.partitioned) {
     parts.front() = {.id = std::to_string(table.oid),
@@ -161,14 +166,19 @@ std::vector<Part> Hierarchy::parts_of(const Relation& table, const TableSchema& 
                      .logged_by = marks_of(table.oid, publication)};
   }
   for (const Leaf& leaf : table.leaves) {
-    Part part{.id = oid_text(leaf),
-              .name = leaf.name,
-              .attachment = leaf.attachment,
-              .storage = std::to_string(leaf.file),
-              .rebuild = rebuild_of(leaf, publication),
-              .is_logged_from_creation = table.partitioned && has_only_logged_rows(leaf)};
+    Part part{
+        .id = oid_text(leaf),
+        .name = leaf.name,
+        .attachment = leaf.attachment,
+        .storage = std::to_string(leaf.file),
+        .rebuild = rebuild_of(leaf, inserts.members().contains(leaf.oid) ? inserts : publication),
+        .is_logged_from_creation = table.partitioned && has_only_logged_rows(leaf)};
     if (is_safe_to_publish(table, leaf, server_version)) {
       part.logged_by = marks_of(leaf.oid, publication);
+    } else if (hides_edits(table, leaf)) {
+      part.logged_by = marks_of(leaf.oid, inserts);
+      if (part.logged_by.empty() && !publication.is_managed())
+        part.logged_by = marks_of(leaf.oid, publication);
     }
     for (Oid oid = leaf.oid; table.partitioned && oid != table.oid; oid = nodes_.at(oid).parent) {
       const Node& node = nodes_.at(oid);
@@ -182,6 +192,29 @@ std::vector<Part> Hierarchy::parts_of(const Relation& table, const TableSchema& 
     (leaf.oid == table.oid ? parts.front() : parts.emplace_back()) = std::move(part);
   }
   return parts;
+}
+
+std::vector<const Relation*> Hierarchy::uncarried(std::span<const Relation* const> tables,
+                                                  const Publication& publication) const {
+  std::vector<const Relation*> found;
+  std::ranges::copy_if(tables, std::back_inserter(found), [&](const Relation* table) {
+    return std::ranges::any_of(publication.leaves_of(*table), [&](const Leaf* leaf) {
+      return marks_of(leaf->oid, publication).empty();
+    });
+  });
+  return found;
+}
+
+std::vector<const Relation*> Hierarchy::needing_inserts(std::span<const Relation* const> reloaded,
+                                                        const Publication& publication) const {
+  std::vector<const Relation*> found;
+  std::ranges::copy_if(reloaded, std::back_inserter(found), [&](const Relation* table) {
+    return std::ranges::any_of(table->leaves, [&](const Leaf& leaf) {
+      return hides_edits(*table, leaf) &&
+             (publication.is_managed() || marks_of(leaf.oid, publication).empty());
+    });
+  });
+  return found;
 }
 
 std::optional<ColumnBounds> parse_partition_bound(std::string_view bound, const Column& column) {

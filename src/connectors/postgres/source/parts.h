@@ -27,7 +27,16 @@ class Hierarchy {
 
   // `schema` has the table's columns.
   std::vector<Part> parts_of(const Relation& table, const TableSchema& schema,
-                             const Publication& publication, int server_version) const;
+                             const Publication& publication, const Publication& inserts,
+                             int server_version) const;
+
+  // Those of `tables` that have a part which the publication could carry, and does not.
+  std::vector<const Relation*> uncarried(std::span<const Relation* const> tables,
+                                         const Publication& publication) const;
+  // Those of `reloaded` that need the publication of inserts. A publication that the user keeps may
+  // carry a part with no replica identity already.
+  std::vector<const Relation*> needing_inserts(std::span<const Relation* const> reloaded,
+                                               const Publication& publication) const;
 
  private:
   struct Node {

@@ -142,11 +142,16 @@ void PgoutputDecoder::define_relation(MessageReader& reader, Stop stop) {
 }
 
 std::shared_ptr<const Layout> PgoutputDecoder::shared(Layout layout) {
-  std::erase_if(layouts_, [](const auto& known) { return known.use_count() == 1; });
-  const auto found =
-      std::ranges::find_if(layouts_, [&](const auto& known) { return *known == layout; });
-  if (found != layouts_.end()) return *found;
-  return layouts_.emplace_back(std::make_shared<const Layout>(std::move(layout)));
+  if (layouts_.size() > 2 * relations_.size()) {
+    std::erase_if(layouts_, [](const auto& known) { return known.second.use_count() == 1; });
+  }
+  std::string columns;
+  for (const LayoutColumn& column : layout) {
+    columns += column.name + '\0' + column.type_tag + (column.in_identity ? '\1' : '\0');
+  }
+  std::shared_ptr<const Layout>& known = layouts_[columns];
+  if (!known) known = std::make_shared<const Layout>(std::move(layout));
+  return known;
 }
 
 // The server describes a relation again when it changes, but not when one of its ancestors does. A

@@ -103,7 +103,7 @@ class PgoutputDecoder {
   bool flags_marked_writes_;
   Transcode transcode_;
   std::unordered_map<std::uint32_t, LoggedRelation> relations_;
-  std::vector<std::shared_ptr<const Layout>> layouts_;
+  std::unordered_map<std::string, std::shared_ptr<const Layout>> layouts_;  // By their columns.
   std::vector<Cell> before_;
   std::vector<Cell> after_;
   std::vector<Cell> picked_;

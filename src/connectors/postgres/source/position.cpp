@@ -22,18 +22,22 @@ Lsn parse_lsn(std::string_view text) {
 }
 
 Position encode(const LogPosition& position) {
-  return {fmt::format("{}:{}:{}:{}", position.system_id, position.timeline, lsn_text(position.lsn),
+  return {fmt::format("{}:{}{}:{}:{}", position.system_id, position.timeline,
+                      position.reads_inserts ? "i" : "", lsn_text(position.lsn),
                       position.database)};
 }
 
 LogPosition decode(const Position& position) {
   std::vector<std::string> fields = absl::StrSplit(position.encoded, absl::MaxSplits(':', 3));
   fields.resize(4);
+  const bool reads_inserts = fields[1].ends_with('i');
+  if (reads_inserts) fields[1].pop_back();
   try {
     return {.system_id = pg::parse_number<std::uint64_t>(fields[0]),
             .timeline = pg::parse_number<std::uint32_t>(fields[1]),
             .lsn = parse_lsn(fields[2]),
-            .database = fields[3]};
+            .database = fields[3],
+            .reads_inserts = reads_inserts};
   } catch (const Error&) {
     throw_gap("The saved position is not one of PostgreSQL's.");
   }

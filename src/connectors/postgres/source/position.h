@@ -22,6 +22,8 @@ struct LogPosition {
   std::uint32_t timeline = 0;
   Lsn lsn = 0;
   std::string database;
+  // The publication of inserts may be named from here on. See InsertsSwitch.
+  bool reads_inserts = false;
 
   bool operator==(const LogPosition&) const = default;
 };

@@ -31,7 +31,9 @@ class PostgresSource final : public Source, public StatementRunner {
     return {.default_schema = "public",
             .takes_over = context_.takes_over(),
             // A marked write that is left out may change a value that the next update does not log.
-            .logs_all_changed_values = !context_.flags_marked_writes};
+            .logs_all_changed_values = !context_.flags_marked_writes,
+            .has_one_log = true,
+            .describes_in_bulk = true};
   }
 
   std::vector<Check> check_connection(Stop stop) override {

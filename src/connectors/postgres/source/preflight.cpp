@@ -13,6 +13,7 @@
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/provider.h"
 #include "connectors/postgres/source/eligibility.h"
+#include "connectors/postgres/source/parts.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
 #include "connectors/postgres/source/slot_ownership.h"
@@ -189,13 +190,65 @@ void check_tables(Connection& connection, std::span<const Relation> relations,
     const bool exists = table != nullptr;
     add_once(check_that(name + " can be read",
                         exists ? problem_of(*table) : missing_table(selection.table)));
-    if (!exists || !needs.follows_changes || (selection.key.empty() && selection.needs_key))
-      continue;
+    if (!exists || !needs.follows_changes || !can_be_followed(selection)) continue;
     std::vector<std::string> key;
     for (const std::size_t column : selection.key) key.push_back(selection.columns[column].name);
-    add_once(check_that("the log identifies the rows of " + name,
-                        logging_problem(*table, key, connection.major_version())));
+    const std::string identified = "the log identifies the rows of " + name;
+    const int version = connection.major_version();
+    const auto problem = selection.is_reloaded ? reloading_problem(*table, version)
+                                               : logging_problem(*table, key, version);
+    const auto warning =
+        selection.is_reloaded && !problem ? reloading_warning(*table, key) : std::nullopt;
+    add_once(warning ? Check::warning(identified, *warning) : check_that(identified, problem));
   }
+}
+
+std::optional<Problem> counting_problem(Connection& connection, Stop stop) {
+  if (connection.run("SELECT current_setting('track_counts')::bool", stop).front().flag(0))
+    return std::nullopt;
+  return Problem{
+      .code = "postgres.track_counts",
+      .summary = "Rowtide cannot tell when a table with no replica identity has changed.",
+      .cause = "track_counts is off, so the server does not count updates and deletes.",
+      .fix = "Turn track_counts on, or give each such table REPLICA IDENTITY FULL."};
+}
+
+void check_publications(Connection& connection, const SourceNames& names,
+                        std::span<const Relation> relations, const SourceNeeds& needs,
+                        std::vector<Check>& checks, Stop stop) {
+  const std::vector<TableName> followed = keyed_tables(needs);
+  const std::set keyed(followed.begin(), followed.end());
+  const std::set<TableName> reloaded = reloaded_tables(needs);
+  const int version = connection.major_version();
+  std::vector<const Relation*> tables;  // Those that the publications should carry.
+  std::vector<const Relation*> hiding;
+  for (const Relation& table : relations) {
+    const bool is_reloaded = reloaded.contains(table.name);
+    const auto problem =
+        is_reloaded ? reloading_problem(table, version) : logging_problem(table, {}, version);
+    if (!keyed.contains(table.name) || problem) continue;
+    tables.push_back(&table);
+    if (hides_edits(table)) hiding.push_back(&table);
+  }
+  const Hierarchy hierarchy(connection, relations, stop);
+  const std::vector<Oid> family = hierarchy.tables();
+  const auto check = [&](const Publication& publication, std::span<const Relation* const> its) {
+    const std::string name =
+        fmt::format("the publication {} can carry the tables", publication.name());
+    const auto problems =
+        publication.problems(connection, its, hierarchy.uncarried(its, publication), stop);
+    if (problems.empty()) checks.push_back(Check::passed(name));
+    for (const Problem& problem : problems) checks.push_back(Check::failed(name, problem));
+  };
+  const Publication publication(connection, names, stop, family);
+  if (auto warning = publication.warning(tables)) {
+    checks.push_back(Check::warning("new partitions can be updated", std::move(*warning)));
+  }
+  check(publication, tables);
+  if (hiding.empty()) return;
+  checks.push_back(check_that("the server counts updates", counting_problem(connection, stop)));
+  hiding = hierarchy.needing_inserts(hiding, publication);
+  if (!hiding.empty()) check(Publication(connection, for_inserts(names), stop, family), hiding);
 }
 
 }  // namespace
@@ -225,24 +278,7 @@ std::vector<Check> check_source(Connection& connection, const Endpoint& endpoint
   std::ranges::transform(needs.selections, std::back_inserter(selected), &Selection::table);
   const std::vector<Relation> relations = read_relations(connection, selected, stop);
   check_tables(connection, relations, needs, checks, stop);
-  if (!needs.follows_changes) return checks;
-
-  const std::string name =
-      fmt::format("the publication {} can carry the tables", names.publication);
-  const std::vector<TableName> followed = keyed_tables(needs);
-  const std::set keyed(followed.begin(), followed.end());
-  std::vector<const Relation*> tables;  // Those that the publication should carry.
-  for (const Relation& table : relations) {
-    if (keyed.contains(table.name) && !logging_problem(table, {}, connection.major_version()))
-      tables.push_back(&table);
-  }
-  const Publication publication(connection, names, stop);
-  const auto problems = publication.problems(connection, tables, stop);
-  if (auto warning = publication.warning(tables)) {
-    checks.push_back(Check::warning("new partitions can be updated", std::move(*warning)));
-  }
-  if (problems.empty()) checks.push_back(Check::passed(name));
-  for (const Problem& problem : problems) checks.push_back(Check::failed(name, problem));
+  if (needs.follows_changes) check_publications(connection, names, relations, needs, checks, stop);
   return checks;
 }
 

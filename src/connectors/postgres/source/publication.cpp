@@ -19,15 +19,16 @@ namespace {
 constexpr const char* publication_query = R"(
   SELECT oid, pg_has_role(pubowner, 'USAGE'), puballtables,
     pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot,
-    to_jsonb(p) ->> 'pubgencols' = 'n', xmin, obj_description(oid, 'pg_publication')
-  FROM pg_publication p WHERE pubname = $1::text)";
+    to_jsonb(p) ->> 'pubgencols' = 'n', xmin, obj_description(oid, 'pg_publication'),
+       pubinsert AND pubtruncate, pubupdate OR pubdelete
+FROM pg_publication p WHERE pubname = $1::text)";
 
 constexpr const char* members_query = R"(
-  SELECT r.prrelid, r.oid, n.nspname, c.relname,
-    coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
+  SELECT r.prrelid, r.oid, n.nspname, c.relname, {}
   FROM pg_publication_rel r JOIN pg_class c ON c.oid = r.prrelid
     JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE r.prpubid = $1::text::oid)";
+constexpr const char* is_filtered = "r.prqual IS NOT NULL OR r.prattrs IS NOT NULL";
 constexpr const char* some_members_condition = " AND r.prrelid = ANY($2::text[]::oid[])";
 
 constexpr const char* schemas_query =
@@ -40,19 +41,6 @@ std::string names_for_people(std::span<const Publication::Entry> entries) {
   return sql::list(entries, [](const Publication::Entry& entry) { return to_string(entry.name); });
 }
 
-std::vector<Publication::Entry> entries_of(const Relation& table, int server_version) {
-  if (is_safe_to_publish_whole(table, server_version)) {
-    return {{table.oid, table.name, table.rights.own}};
-  }
-  std::vector<Publication::Entry> entries;
-  for (const Leaf& leaf : table.leaves) {
-    if (is_safe_to_publish(table, leaf, server_version)) {
-      entries.push_back({leaf.oid, leaf.name, leaf.owned});
-    }
-  }
-  return entries;
-}
-
 }  // namespace
 
 Publication::Publication(Connection& connection, const SourceNames& names, Stop stop,
@@ -60,6 +48,7 @@ Publication::Publication(Connection& connection, const SourceNames& names, Stop 
     : name_(names.publication),
       named_by_user_(names.publication_is_users),
       is_extensible_(names.extends_publication),
+      is_of_inserts_(names.is_of_inserts),
       server_version_(connection.major_version()) {
   const Result found = connection.query(publication_query, {name_}, stop);
   if (found.empty()) return;
@@ -67,7 +56,9 @@ Publication::Publication(Connection& connection, const SourceNames& names, Stop 
   oid_ = own.oid(0);
   owned_ = own.flag(1);
   all_tables_ = own.flag(2);
-  all_operations_ = own.flag(3);
+  has_its_operations_ = is_of_inserts_ ? own.flag(8) && !own.flag(9) : own.flag(3);
+  // One that has updates is another reader's, and a table that is added to it could not be updated.
+  if (is_of_inserts_ && own.flag(9)) owned_ = false;
   via_root_ = own.flag(4);
   omits_stored_columns_ = own.flag(5);
   version_ = own.text(6);
@@ -78,10 +69,11 @@ Publication::Publication(Connection& connection, const SourceNames& names, Stop 
     }
   }
   const auto as_text = [](Oid table) { return std::to_string(table); };
-  const Result members = only
-                             ? connection.query(std::string(members_query) + some_members_condition,
-                                                {own.text(0), TextArray::of(*only, as_text)}, stop)
-                             : connection.query(members_query, {own.text(0)}, stop);
+  const std::string query =
+      fmt::format(members_query, server_version_ >= 15 ? is_filtered : "false");
+  const Result members = only ? connection.query(query + some_members_condition,
+                                                 {own.text(0), TextArray::of(*only, as_text)}, stop)
+                              : connection.query(query, {own.text(0)}, stop);
   for (const Record row : members) {
     members_[row.oid(0)] = {.entry = row.oid(1), .name = row.name(2), .filtered = row.flag(4)};
   }
@@ -92,9 +84,28 @@ bool Publication::may_add_tables() const {
 }
 
 std::string Publication::options() const {
-  return fmt::format(
-      "(publish = 'insert, update, delete, truncate', publish_via_partition_root = false{})",
-      server_version_ >= 18 ? ", publish_generated_columns = stored" : "");
+  return fmt::format("(publish = 'insert, {}truncate', publish_via_partition_root = false{})",
+                     is_of_inserts_ ? "" : "update, delete, ",
+                     server_version_ >= 18 ? ", publish_generated_columns = stored" : "");
+}
+
+std::vector<const Leaf*> Publication::leaves_of(const Relation& table) const {
+  std::vector<const Leaf*> leaves;
+  for (const Leaf& leaf : table.leaves) {
+    if (is_of_inserts_ ? hides_edits(table, leaf)
+                       : is_safe_to_publish(table, leaf, server_version_))
+      leaves.push_back(&leaf);
+  }
+  return leaves;
+}
+
+std::vector<Publication::Entry> Publication::entries_of(const Relation& table) const {
+  if (!is_of_inserts_ && is_safe_to_publish_whole(table, server_version_)) {
+    return {{table.oid, table.name, table.rights.own}};
+  }
+  std::vector<Entry> entries;
+  for (const Leaf* leaf : leaves_of(table)) entries.push_back({leaf->oid, leaf->name, leaf->owned});
+  return entries;
 }
 
 std::vector<Publication::Entry> Publication::missing_entries(
@@ -102,7 +113,7 @@ std::vector<Publication::Entry> Publication::missing_entries(
   std::vector<Entry> missing;
   std::set<Oid> seen;
   for (const Relation* table : tables) {
-    for (Entry& entry : entries_of(*table, server_version_)) {
+    for (Entry& entry : entries_of(*table)) {
       if (!members_.contains(entry.table) && seen.insert(entry.table).second) {
         missing.push_back(std::move(entry));
       }
@@ -126,12 +137,15 @@ std::string Publication::set_usual_options() const {
 
 std::vector<Problem> Publication::problems(Connection& connection,
                                            std::span<const Relation* const> tables,
+                                           std::span<const Relation* const> uncarried,
                                            Stop stop) const {
   if (!may_add_tables() && !exists()) {
     return {
         {.code = "postgres.no_publication",
          .summary = fmt::format("The publication {} does not exist.", name_),
-         .cause = "The source's `publication` setting names it.",
+         .cause = is_of_inserts_ ? "Tables with no replica identity need it beside the one that "
+                                   "`publication` names."
+                                 : "The source's `publication` setting names it.",
          .fix = run_as("a superuser or the tables' owner", create(missing_entries(tables)) + ';')}};
   }
   std::vector<Problem> found;
@@ -141,8 +155,8 @@ std::vector<Problem> Publication::problems(Connection& connection,
   if (!is_managed()) note(options_problem(tables));
   if (may_add_tables()) {
     note(rights_problem(connection, tables, stop));
-  } else if (found.empty()) {
-    note(coverage_problem(connection, tables, stop));
+  } else if (found.empty() && !uncarried.empty()) {
+    note(coverage_problem(connection, uncarried, stop));
   }
   for (const Relation* table : tables) note(filter_problem(*table));
   return found;
@@ -201,8 +215,9 @@ std::optional<Problem> Publication::options_problem(std::span<const Relation* co
     });
   };
   std::string cause;
-  if (!all_operations_) {
-    cause = "It does not publish all of insert, update, delete and truncate.";
+  if (!has_its_operations_) {
+    cause = is_of_inserts_ ? "It must publish insert and truncate, and nothing else."
+                           : "It does not publish all of insert, update, delete and truncate.";
   } else if (via_root_ && std::ranges::any_of(tables, &Relation::partitioned)) {
     cause = "With publish_via_partition_root, the log is silent when a partition is truncated.";
   } else if (omits_stored_columns_ && std::ranges::any_of(tables, has_generated_key)) {
@@ -256,10 +271,22 @@ std::optional<Problem> Publication::coverage_problem(Connection& connection,
       .fix = run_as("a superuser or the tables' owner", add(absent) + ';')};
 }
 
+bool can_be_followed(const Selection& selection) {
+  return !selection.key.empty() || !selection.needs_key || selection.is_reloaded;
+}
+
 std::vector<TableName> keyed_tables(const SourceNeeds& needs) {
   std::vector<TableName> names;
   for (const Selection& selection : needs.selections) {
-    if (!selection.key.empty() || !selection.needs_key) names.push_back(selection.table);
+    if (can_be_followed(selection)) names.push_back(selection.table);
+  }
+  return names;
+}
+
+std::set<TableName> reloaded_tables(const SourceNeeds& needs) {
+  std::set<TableName> names;
+  for (const Selection& selection : needs.selections) {
+    if (selection.is_reloaded) names.insert(selection.table);
   }
   return names;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,8 +13,8 @@
 
 namespace rowtide::postgres {
 
-// The publication that a pipeline reads, as it was when this object was made. Rowtide manages it
-// unless the user named it or another role owns it.
+// A publication that a pipeline reads, as it was when this object was made. Rowtide manages it
+// unless the user named it or another role owns it. See for_inserts() for the second kind.
 class Publication {
  public:
   // A table that the publication lists.
@@ -40,12 +41,15 @@ class Publication {
   bool exists() const { return oid_ != 0; }
   bool is_managed() const { return !named_by_user_ && may_add_tables(); }
   bool may_add_tables() const;
-  bool has_usual_options() const { return all_operations_ && !via_root_ && !omits_stored_columns_; }
+  bool has_usual_options() const {
+    return has_its_operations_ && !via_root_ && !omits_stored_columns_;
+  }
 
   // Differs once the publication's options have been set, even if they have been set back.
   const std::string& version() const { return version_; }
   bool has_all_tables() const { return all_tables_; }
-  bool has_all_operations() const { return all_operations_; }
+  // All four or, for the publication of inserts, just those and truncations.
+  bool has_its_operations() const { return has_its_operations_; }
   bool names_changes_by_root() const { return via_root_; }
   const std::map<Oid, Member>& members() const { return members_; }  // By table.
   const std::map<Oid, Oid>& schemas() const { return schemas_; }     // Entries, by schema.
@@ -54,19 +58,24 @@ class Publication {
   // The entries to add, so that it carries every part of `tables` that is safe to publish.
   std::vector<Entry> missing_entries(std::span<const Relation* const> tables) const;
 
+  // The parts of the table that it can carry with no harm to the application.
+  std::vector<const Leaf*> leaves_of(const Relation& table) const;
+
   // These three return a statement, and do not run it.
   std::string create(std::span<const Entry> entries) const;
   std::string add(std::span<const Entry> entries) const;
   std::string set_usual_options() const;
 
   // The reasons why it misses changes of `tables`, apart from those that publish() would remove.
+  // `uncarried` are those of them that it is not known to carry.
   std::vector<Problem> problems(Connection& connection, std::span<const Relation* const> tables,
-                                Stop stop) const;
+                                std::span<const Relation* const> uncarried, Stop stop) const;
   // A warning if it would include a new partition that the application could then not update.
   std::optional<Problem> warning(std::span<const Relation* const> tables) const;
 
  private:
   std::string options() const;
+  std::vector<Entry> entries_of(const Relation& table) const;
   std::optional<Problem> rights_problem(Connection& connection,
                                         std::span<const Relation* const> tables, Stop stop) const;
   std::optional<Problem> options_problem(std::span<const Relation* const> tables) const;
@@ -77,12 +86,13 @@ class Publication {
   std::string name_;
   bool named_by_user_;
   bool is_extensible_;
+  bool is_of_inserts_;
   int server_version_;
   Oid oid_ = 0;
   std::string version_;
   bool owned_ = false;
   bool all_tables_ = false;
-  bool all_operations_ = true;
+  bool has_its_operations_ = true;
   bool via_root_ = false;
   bool omits_stored_columns_ = false;  // Stored generated ones, on a server that could send them.
   std::map<Oid, Member> members_;
@@ -90,7 +100,11 @@ class Publication {
   PublicationNote note_;
 };
 
-// The tables that the pipeline can follow: those that have a key or need none.
+// Whether its table has a key, needs none or is reloaded.
+bool can_be_followed(const Selection& selection);
+// The tables that can be followed.
 std::vector<TableName> keyed_tables(const SourceNeeds& needs);
+
+std::set<TableName> reloaded_tables(const SourceNeeds& needs);
 
 }  // namespace rowtide::postgres

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/source/transactions.h"
 
 namespace rowtide::postgres {
@@ -19,6 +21,15 @@ constexpr const char* ancestry_query = R"(
   SELECT pg_current_snapshot(), c.oid, n.nspname, c.relname,
     (SELECT age($2::text::xid) >= min(age(xmin)) FROM pg_attribute WHERE attrelid = $1::text::oid)
   FROM above LEFT JOIN pg_class c USING (oid) LEFT JOIN pg_namespace n ON n.oid = c.relnamespace)";
+
+// Gives the snapshot in a row of its own.
+constexpr const char* lone_tables_query = R"(
+SELECT 0::oid, pg_current_snapshot()::text, ''
+UNION ALL
+SELECT c.oid, w.schema, w.name FROM unnest($1::text[], $2::text[]) AS w(schema, name)
+JOIN pg_namespace n ON n.nspname = w.schema
+JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name
+WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid))";
 
 constexpr const char* altering_query = R"(
   SELECT FROM pg_locks own JOIN pg_locks held USING (virtualtransaction)
@@ -75,6 +86,34 @@ CatalogRouter::CatalogRouter(ConnectionPool& catalog, KnownParts& known,
   for (std::size_t index = 0; index < tables.size(); ++index) tables_[tables[index]] = index;
 }
 
+// A backlog that touches many tables would otherwise cost a query for each, after every watermark.
+std::optional<TableName> CatalogRouter::lone_name(std::uint32_t relation, std::uint32_t transaction,
+                                                  Stop stop) {
+  const auto was_seen = [&] { return lone_tables_saw_ && lone_tables_saw_({.id = transaction}); };
+  if (!was_seen() && --misses_until_reading_ == 0) {
+    misses_until_reading_ = 16 + tables_.size() / 10;
+    const auto names = tables_ | std::views::keys;
+    const Result found = catalog_.lease(stop)->query(
+        lone_tables_query,
+        {TextArray::of(names, &TableName::schema), TextArray::of(names, &TableName::name)}, stop);
+    lone_tables_.clear();
+    for (const Record row : found) {
+      if (row.oid(0) == 0) {
+        lone_tables_saw_ = visibility_in(row.text(1));
+      } else {
+        lone_tables_[row.oid(0)] = row.name(1);
+      }
+    }
+  }
+  const auto found = lone_tables_.find(relation);
+  if (found == lone_tables_.end() || !was_seen()) return std::nullopt;
+  const auto is_itself = [&](const KnownParts::Owner& owner) {
+    return owner == KnownParts::Owner(found->second, relation);
+  };
+  return std::ranges::all_of(known_.owners_of(relation), is_itself) ? std::optional(found->second)
+                                                                    : std::nullopt;
+}
+
 // A commit is in the log before the catalog shows it, and long before if it waits for a standby. So
 // if the transaction has altered a table, this waits until it is visible.
 Result CatalogRouter::read_ancestry(std::uint32_t relation, std::uint32_t transaction, Stop stop) {
@@ -120,6 +159,10 @@ Router::Route CatalogRouter::route(std::uint32_t relation, const TableName& logg
     if (root != relation) route.placements.back().columns = columns_for_child(root, stop);
   };
 
+  if (lone_name(relation, transaction, stop) == logged_name) {
+    place(logged_name, relation, /*has_name=*/true);
+    return route;
+  }
   const Result ancestry = read_ancestry(relation, transaction, stop);
   const bool is_gone = !ancestry.front().cell(1).has_value();
   for (const Record row : ancestry) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -47,12 +49,19 @@ class CatalogRouter final : public Router {
                     Stop stop) override;
 
  private:
+  // The present name of a followed table that is not, and is not known to have been, part of
+  // another.
+  std::optional<TableName> lone_name(std::uint32_t relation, std::uint32_t transaction, Stop stop);
   Result read_ancestry(std::uint32_t relation, std::uint32_t transaction, Stop stop);
   std::vector<std::string> columns_for_child(Oid root, Stop stop);
 
   ConnectionPool& catalog_;
   KnownParts& known_;
   std::map<TableName, std::size_t> tables_;
+  // One reading of the followed tables that have no parent, good for the transactions that it saw.
+  std::map<Oid, TableName> lone_tables_;
+  std::function<bool(const Transaction&)> lone_tables_saw_;
+  std::size_t misses_until_reading_ = 16;
 };
 
 }  // namespace rowtide::postgres

@@ -209,6 +209,7 @@ LogPosition resume_at(Connection& replication, const std::string& name, const Lo
         name));
   }
   position.lsn = saved.lsn;
+  position.reads_inserts = saved.reads_inserts;
   return position;
 }
 

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <span>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "clients/pg/server_error.h"
 #include "connectors/postgres/dialect.h"
@@ -140,14 +142,19 @@ void SlotOwnership::release_publications(Released& released, Stop stop) const {
     const SourceNames own{.usual = names_.usual, .slot = slot, .publication = names_.usual};
     candidates.insert(with_own_publication(connection_, own, stop).publication);
   }
+  std::vector<SourceNames> all;
   for (const std::string& name : candidates) {
     const bool is_named = names_.publication_is_users && name == names_.publication;
-    const Publication publication(connection_,
-                                  {.publication = name, .publication_is_users = is_named}, stop);
+    all.push_back({.publication = name, .publication_is_users = is_named});
+    all.push_back(for_inserts(all.back()));
+  }
+  for (const SourceNames& names : all) {
+    const std::string& name = names.publication;
+    const Publication publication(connection_, names, stop, std::span<const Oid>());
     if (!publication.exists()) continue;
     const std::string thing = "publication " + name;
     const std::string drop = "DROP PUBLICATION " + quote(name);
-    if (is_named) {
+    if (names.publication_is_users) {
       released.left.push_back(left_alone(thing, "which other readers may share", drop));
     } else if (!publication.is_managed()) {
       released.left.push_back(left_alone(thing, "which Rowtide did not make", drop));

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "clients/pg/text_array.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/source/context.h"
 #include "connectors/postgres/source/eligibility.h"
@@ -115,6 +116,34 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types,
   return schema;
 }
 
+// Gives TableSchema::edits for the tables that hide theirs. A reset of the counters could hide an
+// edit, so its time counts too. A crash resets those of the background writer with the rest.
+std::map<Oid, std::string> read_edits(Connection& connection, std::span<const Relation> tables,
+                                      Stop stop) {
+  constexpr const char* query = R"(
+SELECT root, concat_ws(' ', sum(pg_stat_get_tuples_updated(leaf) + pg_stat_get_tuples_deleted(leaf)),
+  current_setting('track_counts'), extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()),
+  (SELECT extract(epoch FROM pg_stat_get_db_stat_reset_time(oid)) FROM pg_database
+   WHERE datname = current_database()))
+FROM unnest($1::text[]::oid[], $2::text[]::oid[]) AS hidden(root, leaf) GROUP BY root)";
+  TextArray roots;
+  TextArray leaves;
+  std::map<Oid, std::string> edits;
+  for (const Relation& table : tables) {
+    for (const Leaf& leaf : table.leaves) {
+      if (!hides_edits(table, leaf)) continue;
+      roots.push(Cell(std::to_string(table.oid)));
+      leaves.push(Cell(oid_text(leaf)));
+      edits.try_emplace(table.oid);
+    }
+  }
+  if (edits.empty()) return edits;
+  for (const Record row : connection.query(query, {roots.bytes(), leaves.bytes()}, stop)) {
+    edits[row.oid(0)] = row.text(1);
+  }
+  return edits;
+}
+
 // One ALTER TABLE can change both a column and the table's file, so everything is read in one
 // snapshot.
 std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames& names,
@@ -124,26 +153,30 @@ std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames&
   const TypeCatalog types = read_types(connection, relations, stop);
   const Hierarchy hierarchy(connection, relations, stop);
   const std::vector<Oid> family = hierarchy.tables();
-  const Publication publication(connection, with_own_publication(connection, names, stop), stop,
-                                family);
+  const SourceNames own = with_own_publication(connection, names, stop);
+  const Publication publication(connection, own, stop, family);
+  const std::map<Oid, std::string> edits = read_edits(connection, relations, stop);
+  const Publication inserts(connection, for_inserts(own), stop, family);
   const std::map<Oid, Problem> stored_elsewhere = tables_stored_elsewhere(connection, stop);
   // The start time tells a server from a clone of it. A standby gets none, because its tables are
   // its primary's.
-  const std::string server =
-      connection
-          .run("SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_postmaster_start_time() END", stop)
-          .front()
-          .text(0);
+  const Result now = connection.run(
+      "SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_postmaster_start_time() END, "
+      "pg_current_snapshot()",
+      stop);
   connection.run("COMMIT", stop);
 
   std::vector<TableSchema> schemas;
   for (const Relation& relation : relations) {
     TableSchema& schema =
         schemas.emplace_back(schema_of(relation, types, connection.reported("server_encoding")));
-    schema.server = server;
+    schema.server = now.front().text(0);
+    schema.seen = now.front().text(1);
+    schema.hides_edits = edits.contains(relation.oid);
+    if (schema.hides_edits) schema.edits = edits.at(relation.oid);
     schema.revision = revision_of(relation, publication);
     schema.revision.parts =
-        hierarchy.parts_of(relation, schema, publication, connection.major_version());
+        hierarchy.parts_of(relation, schema, publication, inserts, connection.major_version());
     if (!stored_elsewhere.contains(relation.oid)) continue;
     for (Part& part : schema.revision.parts) part.logged_by.clear();
   }

@@ -128,6 +128,7 @@ class ReplicationStream final : public ChangeStream {
   ReplicationStream(SourceContext& source, std::span<const TableName> tables,
                     const LogPosition& from, Stop stop)
       : endpoint_(source.endpoint),
+        inserts_switch_(source.inserts_switch),
         connection_(source.endpoint, Connection::Mode::replication, stop),
         pacer_(connection_.socket()),
         router_(source.catalog, source.known_parts, tables),
@@ -139,13 +140,14 @@ class ReplicationStream final : public ChangeStream {
     const SourceNames names = with_own_publication(*source.catalog.lease(stop), source.names, stop);
     if (source.endpoint.settings.flag("failover")) enable_failover(connection_, names.slot, stop);
     connection_.run("SET wal_sender_timeout = '60s'", stop);
-    const std::string publication = needs_transcoding(connection_)
-                                        ? switch_to_raw_bytes(names.publication, stop)
-                                        : names.publication;
+    inserts_switch_.note_stream(from);
+    std::string publications = quote(names.publication);
+    if (from.reads_inserts) publications += ',' + quote(for_inserts(names).publication);
+    if (needs_transcoding(connection_)) publications = switch_to_raw_bytes(publications, stop);
     const std::string start = fmt::format(
         "START_REPLICATION SLOT {} LOGICAL {} "
         "(proto_version '1', publication_names {}, messages 'true')",
-        quote(names.slot), lsn_text(from.lsn), sql::enclose(quote(publication), '\''));
+        quote(names.slot), lsn_text(from.lsn), sql::enclose(publications, '\''));
     try {
       run_once_slot_is_free(connection_, names.slot, start, stop);
     } catch (const ServerError& error) {
@@ -156,6 +158,8 @@ class ReplicationStream final : public ChangeStream {
 
   bool read(ChangeSink& sink, std::chrono::milliseconds wait, Stop stop) override {
     throw_if_stopped(stop);
+    inserts_switch_.poll(stop);
+    if (ends_here()) return false;
     try {
       const std::size_t first = await_first(sink, Clock::now() + wait, stop);
       const bool more = first > 0 && read_on(sink, first, stop);
@@ -168,6 +172,8 @@ class ReplicationStream final : public ChangeStream {
   }
 
   Position position() const override { return encode(position_); }
+
+  bool has_ended() const override { return has_ended_; }
 
   void confirm(const Position& position, Stop stop) override {
     confirmer_.note_durable(decode(position).lsn);
@@ -190,6 +196,17 @@ class ReplicationStream final : public ChangeStream {
         .text(0);
   }
 
+  // Ends the stream if the next one must name the publication of inserts.
+  bool ends_here() {
+    if (!decoder_.in_transaction() && inserts_switch_.is_due(position_))
+      has_ended_ = position_.reads_inserts = true;
+    return has_ended_;
+  }
+
+  bool should_return(const ChangeSink& sink) {
+    return !decoder_.in_transaction() && (ends_here() || sink.has_enough());
+  }
+
   // Waits for the first messages, and returns the bytes that it delivered. It does not read the
   // socket while messages wait in libpq's buffer, which would otherwise grow behind a slow sink.
   std::size_t await_first(ChangeSink& sink, Clock::time_point deadline, Stop stop) {
@@ -207,7 +224,7 @@ class ReplicationStream final : public ChangeStream {
   bool read_on(ChangeSink& sink, std::size_t total, Stop stop) {
     const Clock::time_point enough = Clock::now() + 20ms;
     int empty_reads = 0;
-    while (total < read_bytes && Clock::now() < enough) {
+    while (total < read_bytes && Clock::now() < enough && !should_return(sink)) {
       connection_.receive(/*deadline=*/{}, stop);
       const std::size_t bytes = deliver_received(sink, stop);
       total += bytes;
@@ -227,6 +244,7 @@ class ReplicationStream final : public ChangeStream {
       pacer_.count_message();
       deliver({message.bytes.data(), message.bytes.size()}, sink, stop);
       bytes += message.bytes.size();
+      if (should_return(sink)) break;
     }
     return bytes;
   }
@@ -282,12 +300,14 @@ class ReplicationStream final : public ChangeStream {
   }
 
   const Endpoint& endpoint_;
+  InsertsSwitch& inserts_switch_;
   Connection connection_;
   ReadPacer pacer_;
   CatalogRouter router_;
   PgoutputDecoder decoder_;
   FlushConfirmer confirmer_;
   LogPosition position_;
+  bool has_ended_ = false;
   std::uint64_t watermarks_ = 0;  // How many the decoder had delivered at the last confirm().
   Clock::time_point pinged_ = Clock::now();
   std::optional<Clock::time_point> unanswered_since_;

@@ -287,13 +287,14 @@ class PostgresTableReader final : public TableReader {
  public:
   explicit PostgresTableReader(SourceContext& source) : source_(source) {}
 
-  void wait_for_open_transactions(const WaitReporter& waiting, Stop stop) override {
-    const std::vector<OpenTransaction> open = open_transactions(*source_.catalog.lease(stop), stop);
-    std::vector<std::uint64_t> ids;
-    for (const OpenTransaction& transaction : open) {
-      if (transaction.in_this_database) ids.push_back(transaction.id);
-    }
+  void wait_for_writers(const TableName& table, const WaitReporter& waiting, Stop stop) override {
+    const std::vector<std::uint64_t> ids = writers_of(*source_.catalog.lease(stop), table, stop);
     await_transactions(source_.catalog, ids, waiting, stop);
+  }
+
+  void await_visible(std::span<const std::uint64_t> transactions, Stop stop) override {
+    await_transactions(source_.lookups, transactions,
+                       fail_after(source_.endpoint.settings.duration("query_timeout")), stop);
   }
 
   std::unique_ptr<Snapshot> open_snapshot(Consistency consistency, Stop stop) override {
@@ -304,8 +305,7 @@ class PostgresTableReader final : public TableReader {
               std::span<const std::uint64_t> transactions, BatchLimit limit, const RowSink& sink,
               Stop stop) override {
     if (keys.empty()) return;
-    await_transactions(source_.lookups, transactions,
-                       fail_after(source_.endpoint.settings.duration("query_timeout")), stop);
+    await_visible(transactions, stop);
     read_by_key(reading_with(source_.lookups), selection, keys, limit, sink, stop);
   }
 

@@ -31,6 +31,27 @@ std::vector<OpenTransaction> open_transactions(Connection& connection, Stop stop
   return open;
 }
 
+// A transaction keeps its locks until it is visible, and a prepared one keeps them too.
+std::vector<std::uint64_t> writers_of(Connection& connection, const TableName& table, Stop stop) {
+  constexpr const char* query = R"(
+WITH RECURSIVE below(oid) AS (
+  SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE n.nspname = $1::text AND c.relname = $2::text
+  UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid),
+locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted)
+SELECT transactionid FROM locks
+WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND virtualtransaction IN (
+  SELECT virtualtransaction FROM locks
+  WHERE locktype = 'relation' AND relation IN (TABLE below)
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    AND mode NOT IN ('AccessShareLock', 'RowShareLock')))";
+  std::vector<std::uint64_t> ids;
+  for (const Record row : connection.query(query, {table.schema, table.name}, stop)) {
+    ids.push_back(row.number<std::uint64_t>(0));
+  }
+  return ids;
+}
+
 Problem waiting_for(std::span<const OpenTransaction> transactions) {
   const auto oldest = transactions.first(std::min<std::size_t>(transactions.size(), 5));
   return {.code = "postgres.open_transactions",

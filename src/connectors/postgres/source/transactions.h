@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clients/pg/connection.h"
+#include "model/schema.h"
 #include "sdk/table_reader.h"
 
 namespace rowtide::postgres {
@@ -21,6 +22,9 @@ struct OpenTransaction {
 };
 
 std::vector<OpenTransaction> open_transactions(Connection& connection, Stop stop);
+
+// The ids of those that hold a lock for writing on the table, or on a partition or child of it.
+std::vector<std::uint64_t> writers_of(Connection& connection, const TableName& table, Stop stop);
 
 Problem waiting_for(std::span<const OpenTransaction> transactions);
 

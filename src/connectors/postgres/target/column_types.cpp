@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "clients/pg/text_array.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/target/schema_objects.h"
 #include "sdk/table_mapping.h"
@@ -170,37 +169,17 @@ TargetType resolve_column_type(Connection& connection, const std::string& name, 
   return resolved;
 }
 
-std::map<TableName, TargetTable> describe_target_tables(Connection& connection,
-                                                        std::span<const TableName> tables,
-                                                        Stop stop) {
-  const std::vector<Relation> relations = read_relations(connection, tables, stop);
-  if (relations.empty()) return {};
-  const TypeCatalog types = read_types(connection, relations, stop);
-  // A copy of a server has the same table identities but another start time, which tells the two
-  // apart. A database with a replication slot gives no start time: it may be the real source, with
-  // the two URLs swapped, and must then still be recognised as the source.
-  const Result more = connection.query(
-      R"(SELECT obj_description(t.oid, 'pg_class'),
-           (SELECT pg_postmaster_start_time() WHERE NOT EXISTS (
-              SELECT FROM pg_replication_slots WHERE database = current_database()))
-         FROM unnest($1::text[]::oid[]) WITH ORDINALITY AS t(oid, place) ORDER BY t.place)",
-      {TextArray::of(relations, [](const Relation& one) { return std::to_string(one.oid); })},
-      stop);
-
-  std::map<TableName, TargetTable> described;
-  auto relation = relations.begin();
-  for (const Record row : more) {
-    TargetTable& table = described[relation->name] = {.identity = relation->identity,
-                                                      .columns = columns_of(*relation, types),
-                                                      .signature = signature_in(row.text(0)),
-                                                      .server = row.text(1)};
-    for (const Leaf& leaf : relation->leaves) {
-      if (relation->has_children() && leaf.oid != relation->oid)
-        table.children.push_back(leaf.name);
-    }
-    ++relation;
+TargetTable describe_target_table(const FactReader::Facts& facts) {
+  const Relation& relation = facts->relation;
+  TargetTable table{.identity = relation.identity,
+                    .columns = columns_of(relation, *facts->types),
+                    .signature = signature_in(facts->comment),
+                    .server = facts->server,
+                    .reading = facts};
+  for (const Leaf& leaf : relation.leaves) {
+    if (relation.has_children() && leaf.oid != relation.oid) table.children.push_back(leaf.name);
   }
-  return described;
+  return table;
 }
 
 }  // namespace rowtide::postgres

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
-#include <span>
 #include <string>
 
 #include "clients/pg/connection.h"
+#include "connectors/postgres/target/table_facts.h"
 #include "sdk/target_catalog.h"
 
 // Which type a target column gets. Names are spelled as the server prints them.
@@ -18,8 +17,6 @@ TargetType type_by_kind(const Type& source);
 TargetType propose_column_type(ConnectionPool& pool, const Type& source, Stop stop);
 TargetType resolve_column_type(Connection& connection, const std::string& name, const Type& source,
                                Stop stop);
-std::map<TableName, TargetTable> describe_target_tables(Connection& connection,
-                                                        std::span<const TableName> tables,
-                                                        Stop stop);
+TargetTable describe_target_table(const FactReader::Facts& facts);
 
 }  // namespace rowtide::postgres

@@ -9,9 +9,6 @@
 namespace rowtide::postgres {
 namespace {
 
-// Later releases must keep this name, to finish the tables that earlier ones began.
-constexpr std::string_view deferral_mark = "rowtide_key_pending";
-
 // A key of varying length is not deferred: one value may be too long for the index, which would
 // fail the whole build and not just that row. Nor is a published table's key, because such a table
 // takes no delete without one.
@@ -31,6 +28,14 @@ void begin_alone(Connection& connection, const TableMapping& mapping, Stop stop)
       stop);
 }
 
+bool is_key_deferred(Connection& connection, const TableName& table, Stop stop) {
+  constexpr const char* query = R"(
+    SELECT FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
+      JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = $1::text AND c.relname = $2::text AND k.conname = $3::text)";
+  return !connection.query(query, {table.schema, table.name, deferral_mark}, stop).empty();
+}
+
 }  // namespace
 
 void defer_primary_key(Connection& connection, const TableMapping& mapping, Stop stop) {
@@ -44,14 +49,6 @@ void defer_primary_key(Connection& connection, const TableMapping& mapping, Stop
                    stop);
   }
   connection.run("COMMIT", stop);
-}
-
-bool is_key_deferred(Connection& connection, const TableName& table, Stop stop) {
-  constexpr const char* query = R"(
-    SELECT FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
-      JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE n.nspname = $1::text AND c.relname = $2::text AND k.conname = $3::text)";
-  return !connection.query(query, {table.schema, table.name, deferral_mark}, stop).empty();
 }
 
 void build_deferred_key(Connection& connection, const TableMapping& mapping, Stop stop) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "connectors/postgres/catalog.h"
 #include "sdk/table_mapping.h"
 
@@ -8,10 +10,11 @@
 
 namespace rowtide::postgres {
 
+// Later releases must keep this name, to finish the tables that earlier ones began.
+inline constexpr std::string_view deferral_mark = "rowtide_key_pending";
+
 // Does nothing to a table that has rows, or whose key might not be possible to build afterwards.
 void defer_primary_key(Connection& connection, const TableMapping& mapping, Stop stop);
-
-bool is_key_deferred(Connection& connection, const TableName& table, Stop stop);
 
 // Keeps one row of each key. Does nothing unless the key is deferred.
 void build_deferred_key(Connection& connection, const TableMapping& mapping, Stop stop);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/target/table_facts.h"
 #include "sdk/sql/dialect.h"
 #include "sdk/table_mapping.h"
 
@@ -24,41 +24,29 @@ enum class Strategy : std::uint8_t {
   merge,
   // Insert only. The key is deferred, and building it later removes the rows that repeat.
   append,
+  // The table has no key. A delete takes one equal row, and an insert adds one.
+  multiset,
 };
 
-Strategy strategy_for(Connection& connection, const Relation& relation, const TableMapping& mapping,
-                      Stop stop);
+Strategy strategy_for(const TableFacts& facts, const TableMapping& mapping);
 
-struct ForeignKeys {
-  bool any = false;  // From the table or to it.
-  bool incoming = false;
-};
-
-ForeignKeys read_foreign_keys(Connection& connection, const Relation& relation, Stop stop);
-
-// Whether writing to the table calls a user's functions, as in a trigger or a constraint.
-bool calls_user_functions(Connection& connection, const Relation& relation, Stop stop);
-
-// The triggers that can change a row on its way in.
-std::vector<std::string> read_rewriting_triggers(Connection& connection, const Relation& relation,
-                                                 bool as_replica, Stop stop);
+// Whether a unique index holds the table to one row for each of the mapping's keys.
+bool has_key_index(const Relation& relation, const TableMapping& mapping);
 
 // The columns that can be written and are not among those of `table`. It locks the table against
 // alterations until the open transaction ends.
 std::vector<std::string> read_unmapped_columns(Connection& connection, const sql::Table& table,
                                                Stop stop);
 
-// Switches off foreign keys, and ordinary triggers, until the transaction ends.
-inline constexpr const char* act_as_replica = "SET LOCAL session_replication_role = replica";
-
 // A mapping bound to the table that exists for it.
 struct Destination {
-  Relation relation;
+  FactReader::Facts facts;
   sql::Table table;
   std::vector<Type> types;  // One for each of `table.columns`.
 };
 
 // Throws Error if the table or one of the mapped columns is missing.
-Destination read_destination(Connection& connection, const TableMapping& mapping, Stop stop);
+Destination find_destination(FactReader& reader, Connection& connection,
+                             const TableMapping& mapping, Stop stop);
 
 }  // namespace rowtide::postgres

@@ -1,5 +1,6 @@
 #include "connectors/postgres/target/postgres_target.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -45,11 +46,17 @@ void check_target_session(const Connection& connection, std::vector<Check>& chec
 
 class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor {
  public:
-  explicit PostgresTarget(const TargetOptions& options) : endpoint_(options.endpoint) {
+  explicit PostgresTarget(const TargetOptions& options)
+      : endpoint_(options.endpoint), may_keep_foreign_keys_(options.may_keep_foreign_keys) {
     if (options.marks_writes) origins_.emplace(endpoint_, address_, options.pipeline);
   }
 
-  TargetTraits traits() const override { return {.has_bulk_writes = true}; }
+  TargetTraits traits() const override {
+    return {.has_bulk_writes = true,
+            .has_transactions = true,
+            .reloads_tables = true,
+            .describes_in_bulk = true};
+  }
   TargetCatalog& catalog() override { return *this; }
   TableTarget* tables() override { return this; }
   SchemaEditor& schema() override { return *this; }
@@ -72,7 +79,10 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
   std::map<TableName, TargetTable> describe(std::span<const TableName> tables, Stop stop) override {
-    return describe_target_tables(*work_.lease(stop), tables, stop);
+    std::map<TableName, TargetTable> described;
+    for (const FactReader::Facts& facts : facts_.read(*work_.lease(stop), tables, stop))
+      described[facts->relation.name] = describe_target_table(facts);
+    return described;
   }
 
   TargetType propose_type(const Type& source, Stop stop) override {
@@ -87,20 +97,27 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
 
   TargetPlan plan(const TableMapping& mapping, Stop stop) override {
     const auto connection = work_.lease(stop);
-    TargetPlan plan = plan_table(*connection, mapping, stop);
+    const FactReader::Facts facts = facts_.find(*connection, mapping.table, stop);
+    TargetPlan plan = plan_table(*connection, mapping, facts.get(), stop);
     if (origins_) plan.checks.push_back(Origins::check(*connection, stop));
     return plan;
   }
 
   void create(const TableMapping& mapping, Stop stop) override {
     const auto connection = work_.lease(stop);
+    const FactReader::Facts facts = facts_.find(*connection, mapping.table, stop);
+    if (facts && !facts->is_key_deferred &&
+        plan_creation(*connection, mapping, /*table_exists=*/true, stop).statements.empty())
+      return;
+    const absl::Cleanup forget = [&] { facts_.forget(mapping.table); };
     create_missing(*connection, mapping, stop);
     build_deferred_key(*connection, mapping, stop);
   }
 
   void defer_key(const TableMapping& mapping, Stop stop) override {
     // Building the key may delete rows, and those deletes would not be marked.
-    if (origins_) return;
+    if (origins_ || mapping.key.empty()) return;
+    const absl::Cleanup forget = [&] { facts_.forget(mapping.table); };
     defer_primary_key(*work_.lease(stop), mapping, stop);
   }
 
@@ -113,6 +130,7 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
   void alter(const TableMapping& mapping, const Alteration& alteration, Stop stop) override {
+    const absl::Cleanup forget = [&] { facts_.forget(mapping.table); };
     alter_once(*work_.lease(stop), mapping, alteration, stop);
   }
 
@@ -121,12 +139,19 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
   std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
-    Pool<Connection>& pool = options.is_marked && origins_ ? origins_->pool() : work_;
-    return std::make_unique<WriteSession>(pool, /*gives_way=*/origins_.has_value());
+    const auto find = [this](const TableMapping& mapping, Stop stop) {
+      return destination(mapping, stop);
+    };
+    return std::make_unique<WriteSession>(
+        options.is_marked && origins_ ? origins_->pool() : work_, find,
+        WriteSession::Terms{.is_atomic = options.is_atomic,
+                            .shares_pool = !options.is_marked || !origins_,
+                            .gives_way = origins_.has_value(),
+                            .may_keep_foreign_keys = may_keep_foreign_keys_});
   }
 
   std::unique_ptr<Reader> open_reader(const TableMapping& mapping, Stop stop) override {
-    return make_reader(work_, scans_, mapping, stop);
+    return make_reader(work_, scans_, mapping, destination(mapping, stop));
   }
 
   std::vector<std::string> release(const std::string& /*owner*/, Stop stop) override {
@@ -134,7 +159,13 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
  private:
+  Destination destination(const TableMapping& mapping, Stop stop) {
+    return find_destination(facts_, *work_.lease(stop), mapping, stop);
+  }
+
   Endpoint endpoint_;
+  const bool may_keep_foreign_keys_;
+  FactReader facts_{may_keep_foreign_keys_};
   AddressWatch address_;
   ConnectionPool work_{endpoint_, address_, 6};
   ConnectionPool scans_{endpoint_, address_, 2};

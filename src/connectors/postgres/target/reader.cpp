@@ -10,7 +10,6 @@
 
 #include "clients/pg/text_array.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/target/destination.h"
 #include "sdk/batcher.h"
 #include "sdk/sql/address.h"
 #include "sdk/sql/bounds.h"
@@ -56,7 +55,7 @@ class TargetReader final : public Reader {
     for (std::size_t column = 0; column < mapping.columns.size(); ++column) {
       const Type& type = destination.types[column];
       compares_exactly_.push_back(
-          !destination.relation.attribute(mapping.columns[column].name)->loose_collation &&
+          !destination.facts->relation.attribute(mapping.columns[column].name)->loose_collation &&
           std::ranges::count(type.user_types, UserType::Form::extension, &UserType::form) == 0);
       const Type& given = mapping.columns[column].value_type;
       const std::string& stored = destination.types[column].native;
@@ -117,7 +116,7 @@ class TargetReader final : public Reader {
  private:
   // The columns that must be read for this much detail.
   const sql::Table& columns_for(Detail detail) const {
-    return detail == Detail::rows ? table_ : keys_;
+    return detail == Detail::rows || table_.key.empty() ? table_ : keys_;
   }
   std::size_t width(Detail detail) const {
     return detail == Detail::rows ? 1 + table_.columns.size() : 1;
@@ -173,9 +172,8 @@ class TargetReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> make_reader(ConnectionPool& work, ConnectionPool& scans,
-                                    const TableMapping& mapping, Stop stop) {
-  return std::make_unique<TargetReader>(work, scans, mapping,
-                                        read_destination(*work.lease(stop), mapping, stop));
+                                    const TableMapping& mapping, const Destination& destination) {
+  return std::make_unique<TargetReader>(work, scans, mapping, destination);
 }
 
 }  // namespace rowtide::postgres

@@ -176,19 +176,24 @@ std::vector<std::string> alter_composites(const Alteration& alteration,
   return statements;
 }
 
+// `constraint` is empty if the table has no key yet.
 std::string move_key(const TableMapping& mapping, const std::string& constraint) {
-  return fmt::format("ALTER TABLE {} DROP CONSTRAINT {}, ADD PRIMARY KEY ({})",
-                     quote(mapping.table), quote(constraint), sql::quoted_key(dialect(), mapping));
+  std::vector<std::string> clauses;
+  if (!constraint.empty()) clauses.push_back("DROP CONSTRAINT " + quote(constraint));
+  if (!mapping.key.empty())
+    clauses.push_back(fmt::format("ADD PRIMARY KEY ({})", sql::quoted_key(dialect(), mapping)));
+  return fmt::format("ALTER TABLE {} {}", quote(mapping.table), sql::list(clauses));
 }
 
 std::vector<std::string> needed_for_key(Connection& connection, const Relation& relation,
                                         const TableMapping& mapping, const Alteration& alteration,
                                         Stop stop) {
   const auto key = std::ranges::find_if(relation.indexes, &UniqueIndex::primary);
-  if (key == relation.indexes.end() ||
-      !std::ranges::is_permutation(key->columns, alteration.old_key)) {
-    return {};
+  if (key == relation.indexes.end()) {
+    if (!alteration.old_key.empty() || has_key_index(relation, mapping)) return {};
+    return {move_key(mapping, "")};
   }
+  if (!std::ranges::is_permutation(key->columns, alteration.old_key)) return {};
   const Result constraint = connection.query(
       "SELECT conname FROM pg_constraint WHERE conrelid = $1::text::oid AND contype = 'p'",
       {std::to_string(relation.oid)}, stop);
@@ -270,7 +275,8 @@ std::vector<std::string> add_labels(const UserType& type, std::span<const std::s
   return statements;
 }
 
-Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop stop) {
+Creation plan_creation(Connection& connection, const TableMapping& mapping, bool table_exists,
+                       Stop stop) {
   CreationPlanner planner(connection, stop);
   for (const MappedColumn& column : mapping.columns) {
     // A column that exists is described with the target's version of its type. The source's version
@@ -281,7 +287,7 @@ Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop
       planner.need_type(source == sources.end() ? type : *source);
     }
   }
-  if (!read_relation(connection, mapping.table, stop)) {
+  if (!table_exists) {
     planner.create_in(mapping.table.schema, sql::create_table(dialect(), mapping));
     if (!mapping.signature.empty()) {
       planner.create_in(mapping.table.schema,
@@ -293,9 +299,11 @@ Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop
 }
 
 void create_missing(Connection& connection, const TableMapping& mapping, Stop stop) {
-  run_planned(
-      connection, mapping, [&] { return plan_creation(connection, mapping, stop).statements; },
-      stop);
+  const auto plan = [&] {
+    const bool exists = read_relation(connection, mapping.table, stop).has_value();
+    return plan_creation(connection, mapping, exists, stop).statements;
+  };
+  run_planned(connection, mapping, plan, stop);
 }
 
 void alter_once(Connection& connection, const TableMapping& mapping, const Alteration& alteration,
@@ -322,7 +330,8 @@ void alter_once(Connection& connection, const TableMapping& mapping, const Alter
 
 std::vector<std::string> usual_statements(const TableMapping& mapping,
                                           const Alteration& alteration) {
-  if (alteration.action == Action::rekey) return {move_key(mapping, mapping.table.name + "_pkey")};
+  if (alteration.action == Action::rekey)
+    return {move_key(mapping, alteration.old_key.empty() ? "" : mapping.table.name + "_pkey")};
   if (!alteration.old_composites.empty())
     return alter_composites(alteration, alteration.old_composites);
   std::string statement = sql::alter_table(dialect(), mapping.table, alteration);

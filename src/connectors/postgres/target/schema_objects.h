@@ -22,7 +22,8 @@ std::string create_type(const UserType& type);
 // Adds those of an enum's labels that are not `present`, each in its place.
 std::vector<std::string> add_labels(const UserType& type, std::span<const std::string> present);
 
-Creation plan_creation(Connection& connection, const TableMapping& mapping, Stop stop);
+Creation plan_creation(Connection& connection, const TableMapping& mapping, bool table_exists,
+                       Stop stop);
 
 // See TargetCatalog::create() and SchemaEditor::alter().
 void create_missing(Connection& connection, const TableMapping& mapping, Stop stop);

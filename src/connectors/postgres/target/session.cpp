@@ -1,5 +1,6 @@
 #include "connectors/postgres/target/session.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <xxhash.h>
 
@@ -7,14 +8,16 @@
 #include <cstdint>
 #include <utility>
 
-#include "connectors/postgres/target/destination.h"
+#include "connectors/postgres/target/foreign_keys.h"
 
 namespace rowtide::postgres {
 namespace {
 
 // Far below the usual deadlock_timeout, after which the server looks for a victim.
-constexpr const char* wait_briefly = "SET LOCAL lock_timeout = '100ms'";
+constexpr const char* wait_briefly = "SET LOCAL lock_timeout = '100ms'; ";
 constexpr int most_brief_waits = 100;
+
+constexpr std::string_view out_of_memory = "53200";
 
 // Users write their functions for the search path that a role usually has. It stays for the rest of
 // the transaction, because a deferred trigger runs only at COMMIT.
@@ -40,60 +43,116 @@ void end_holders(Connection& connection, std::string_view owner, Stop stop) {
 
 // COMMIT is sent only once all else has been answered, so a write that is given up cannot land.
 std::vector<Problem> WriteSession::commit(Stop stop) {
-  if (std::exchange(holds_work_, false)) write([&] { connection_->run("COMMIT", stop); }, stop);
+  if (!std::exchange(holds_work_, false)) return {};
+  const auto send = [&] {
+    try {
+      connection_->run("COMMIT", stop);
+    } catch (const ServerError& error) {
+      Problem problem = problem_of(error);
+      if (!terms_.is_atomic || problem.retry == Retry::with_backoff) throw;
+      problem.retry = Retry::with_backoff;
+      if (std::exchange(checks_at_once_, true)) throw Error(std::move(problem));
+      throw TransactionLost(std::move(problem));
+    }
+  };
+  write(send, stop);
+  checks_at_once_ = false;
   return {};
 }
 
+void WriteSession::rollback(Stop stop) {
+  const absl::Cleanup drop = [this] { drop_transaction(); };
+  if (connection_ && !connection_->is_between_transactions()) connection_->run("ROLLBACK", stop);
+}
+
 // The pool closes a connection that comes back within a transaction, and the server rolls back.
-void WriteSession::with_connection(const std::function<void()>& call, Stop stop) {
-  if (!connection_) connection_ = pool_.lease(stop);
+void WriteSession::drop_transaction() {
+  holds_work_ = false;
+  connection_.reset();
+}
+
+void WriteSession::write(const std::function<void()>& call, Stop stop) {
+  if (!connection_)
+    connection_ =
+        terms_.is_atomic && terms_.shares_pool ? pool_.lease_for_long(stop) : pool_.lease(stop);
   try {
     call();
+  } catch (const ServerError& error) {
+    fail(error, stop);
   } catch (...) {
-    holds_work_ = false;
-    connection_.reset();
+    drop_transaction();
     throw;
   }
   if (!holds_work_) connection_.reset();
 }
 
-void WriteSession::write(const std::function<void()>& call, Stop stop) {
-  const auto explained = [&] {
-    try {
-      call();
-    } catch (const ServerError& error) {
-      throw Error(error.as_write_problem());
-    }
-  };
-  with_connection(explained, stop);
+void WriteSession::fail(const ServerError& error, Stop stop) {
+  if (error.is(sqlstate::lock_not_available) && lock_wait_.count() > 0) {
+    rollback(stop);
+    throw TableLocked(problem_of(error));
+  }
+  if (!terms_.is_atomic || !holds_work_ || !error.blames_a_value()) drop_transaction();
+  throw Error(problem_of(error));
 }
 
+Problem WriteSession::problem_of(const ServerError& error) const {
+  Problem problem = error.as_write_problem();
+  if (terms_.may_keep_foreign_keys && breaks_foreign_key(error)) {
+    problem.conflict = true;
+    problem.fix =
+        "Correct the rows on the target, or let Rowtide switch its foreign keys off: grant the "
+        "role SET ON PARAMETER session_replication_role, and start again.";
+  }
+  if (terms_.is_atomic && error.is(out_of_memory) && problem.cause.contains("shared memory")) {
+    problem.fix =
+        "A transaction holds a few locks for each table that it writes. Raise "
+        "max_locks_per_transaction on the target, or set `atomicity: table`.";
+  }
+  return problem;
+}
+
+// All of it goes in one message, so a write costs one round trip beside those of its rows.
 std::string WriteSession::opening_statements(const WriteSetup& setup) const {
-  const char* const usual_role = holds_work_ && acts_as_replica_ ? stop_acting_as_replica : "";
-  return fmt::format("{}; {}; {}; {}; {}", holds_work_ ? "SAVEPOINT attempt" : "BEGIN", setup.lock,
-                     setup.acts_as_replica ? act_as_replica : usual_role,
-                     gives_way_ ? wait_briefly : "",
-                     setup.calls_user_functions ? use_usual_search_path : "");
+  std::string statements = "BEGIN; ";
+  if (holds_work_) {
+    statements = has_savepoint_ ? "RELEASE attempt; SAVEPOINT attempt; " : "SAVEPOINT attempt; ";
+  } else if (terms_.gives_way) {
+    statements += wait_briefly;
+  } else if (lock_wait_.count() > 0) {
+    statements += fmt::format("SET LOCAL lock_timeout = {}; ", lock_wait_.count());
+  }
+  if (checks_at_once_ && !holds_work_) statements += "SET CONSTRAINTS ALL IMMEDIATE; ";
+  if (!checks_at_once_ && setup.defers_constraints) statements += "SET CONSTRAINTS ALL DEFERRED; ";
+  statements += setup.lock;
+  if (setup.acts_as_replica != (holds_work_ && acts_as_replica_))
+    statements +=
+        fmt::format("; {}", setup.acts_as_replica ? act_as_replica : stop_acting_as_replica);
+  if (setup.calls_user_functions) statements += fmt::format("; {}", use_usual_search_path);
+  return statements;
 }
 
 void WriteSession::attempt(const WriteSetup& setup, const std::function<void(Connection&)>& work,
                            Stop stop) {
+  const Clock::time_point began = Clock::now();
   for (int tries = 1;; ++tries) {
     try {
       connection_->run(opening_statements(setup), stop);
       work(*connection_);
       break;
     } catch (const ServerError& error) {
+      const bool may_wait =
+          lock_wait_.count() > 0 ? Clock::now() - began < lock_wait_ : tries < most_brief_waits;
       const bool tries_again =
-          gives_way_ && error.is(sqlstate::lock_not_available) && tries < most_brief_waits;
+          terms_.gives_way && error.is(sqlstate::lock_not_available) && may_wait;
       if (tries_again || error.blames_a_value()) {
         connection_->run(holds_work_ ? "ROLLBACK TO attempt; RELEASE attempt" : "ROLLBACK", stop);
+        has_savepoint_ = false;
       }
       if (!tries_again) throw;
     }
     sleep_for(std::chrono::milliseconds(5 * tries), stop);
   }
-  if (std::exchange(holds_work_, true)) connection_->run("RELEASE attempt", stop);
+  has_savepoint_ = std::exchange(holds_work_, true);
   acts_as_replica_ = setup.acts_as_replica;
 }
 

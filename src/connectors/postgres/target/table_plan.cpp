@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 
 #include "connectors/postgres/checks.h"
 #include "connectors/postgres/dialect.h"
@@ -38,18 +39,6 @@ std::optional<Problem> name_problem(const TableMapping& mapping) {
     if (name.size() > longest_name) return bad(name, "It would cut the name to 63 bytes.");
   }
   return std::nullopt;
-}
-
-// Runs statements that change nothing, and returns the server's words if it refuses them.
-std::optional<std::string> refusal_of(Connection& connection, const std::string& statements,
-                                      Stop stop) {
-  try {
-    connection.run(statements, stop);
-    return std::nullopt;
-  } catch (const ServerError& error) {
-    if (error.problem().retry == Retry::with_backoff) throw;
-    return error.problem().cause;
-  }
 }
 
 std::optional<Problem> new_table_problem(Connection& connection, const TableMapping& mapping,
@@ -87,11 +76,10 @@ bool is_citext(const Type& type) {
 }
 
 // `relation` is the table, if it exists.
-std::optional<Problem> loose_key_problem(const TableMapping& mapping,
-                                         const std::optional<Relation>& relation) {
+std::optional<Problem> loose_key_problem(const TableMapping& mapping, const Relation* relation) {
   for (const std::size_t key : mapping.key) {
     const MappedColumn& column = mapping.columns[key];
-    const Attribute* attribute = relation ? relation->attribute(column.name) : nullptr;
+    const Attribute* attribute = relation != nullptr ? relation->attribute(column.name) : nullptr;
     const bool loose_collation = attribute != nullptr && attribute->loose_collation;
     if (!loose_collation && (!is_citext(column.type.holds) || is_citext(column.value_type)))
       continue;
@@ -119,10 +107,14 @@ Check check_key_index(Strategy strategy, const TableMapping& mapping) {
                                                     quote(mapping.table), columns))});
 }
 
-Check check_triggers(Connection& connection, const Relation& relation, bool as_replica, Stop stop) {
+Check check_triggers(const TableFacts& facts) {
   const std::string name = "no trigger changes rows";
-  const std::vector<std::string> triggers =
-      read_rewriting_triggers(connection, relation, as_replica, stop);
+  const Relation& relation = facts.relation;
+  const char role = facts.foreign_keys.are_switched_off() ? 'R' : 'O';
+  std::set<std::string> triggers;
+  for (const TableFacts::Trigger& trigger : facts.rewriting_triggers) {
+    if (trigger.enabled == 'A' || trigger.enabled == role) triggers.insert(trigger.name);
+  }
   if (triggers.empty()) return Check::passed(name);
   const auto disable = [&](const std::string& trigger) {
     return "DISABLE TRIGGER " + quote(trigger);
@@ -140,29 +132,82 @@ Check check_triggers(Connection& connection, const Relation& relation, bool as_r
                                  sql::list(triggers, disable)))});
 }
 
-void check_foreign_keys(Connection& connection, const Relation& relation, TargetPlan& plan,
-                        Stop stop) {
+std::string replica_grant(const Connection& connection) {
   const std::string role = quote(connection.user());
-  const std::string grant = connection.major_version() >= 15
-                                ? "GRANT SET ON PARAMETER session_replication_role TO " + role
-                                : fmt::format("ALTER ROLE {} SUPERUSER", role);
-  plan.grants.push_back(grant);
+  return connection.major_version() >= 15
+             ? "GRANT SET ON PARAMETER session_replication_role TO " + role
+             : fmt::format("ALTER ROLE {} SUPERUSER", role);
+}
+
+std::string fix_by_grant(Connection& connection, Stop stop) {
+  return Provider(connection, stop).run_as_administrator(replica_grant(connection) + ';');
+}
+
+void plan_switching_off(Connection& connection, const TableFacts& facts, TargetPlan& plan,
+                        Stop stop) {
+  plan.grants.push_back(replica_grant(connection));
   plan.notes.push_back({"foreign_keys", "Foreign keys and triggers are off for Rowtide's writes."});
   std::optional<Problem> problem;
-  if (const auto refusal = refusal_of(connection, act_as_replica, stop)) {
+  if (const std::optional<std::string>& refusal = facts.foreign_keys.refusal) {
     problem = {
         .code = "postgres.foreign_keys",
         .summary = fmt::format("The foreign keys of {} would refuse or delete rows.",
-                               to_string(relation.name)),
-        .cause = "Tables are written independently, so Rowtide must switch them off: " + *refusal,
-        .fix = "Drop them, or keep them so. " +
-               Provider(connection, stop).run_as_administrator(grant + ';')};
+                               to_string(facts.relation.name)),
+        .cause = "A table can fall behind the others, so Rowtide must switch them off: " + *refusal,
+        .fix = "Drop them, set `atomicity: strict` on the target, or keep them so. " +
+               fix_by_grant(connection, stop)};
   }
   plan.checks.push_back(check_that("foreign keys can be switched off", problem));
 }
 
-void check_existing(Connection& connection, const Relation& relation, const TableMapping& mapping,
+// Why no order of writes would satisfy the table's foreign keys. Empty if one does.
+std::string_view obstacle_to_keeping(const TableFacts& facts, const TableMapping& mapping) {
+  if (facts.foreign_keys.is_in_hard_cycle)
+    return "They lead through other tables back to it, and none on the way is DEFERRABLE, so no "
+           "table can be written first.";
+  if (!facts.foreign_keys.incoming) return {};
+  if (mapping.is_reloaded)
+    return "Rows refer to it, and Rowtide must at times empty it, because the source's log does "
+           "not name its rows by a key.";
+  const Strategy strategy = strategy_for(facts, mapping);
+  if (strategy == Strategy::replace || strategy == Strategy::replace_alone)
+    return "Rows refer to it, and Rowtide must delete a row to change it, because a column outside "
+           "its key is GENERATED ALWAYS AS IDENTITY.";
+  return {};
+}
+
+void plan_keeping(Connection& connection, const TableFacts& facts, const TableMapping& mapping,
+                  TargetPlan& plan, Stop stop) {
+  const std::string name = "foreign keys can stay on";
+  const std::string table = to_string(facts.relation.name);
+  const auto fix = [&](std::string_view first) {
+    return fmt::format("{}, or let Rowtide switch the keys off. {}", first,
+                       fix_by_grant(connection, stop));
+  };
+  plan.references = facts.foreign_keys.references;
+  plan.notes.push_back({"foreign_keys", "Foreign keys and triggers stay on for Rowtide's writes."});
+  if (const std::string_view obstacle = obstacle_to_keeping(facts, mapping); !obstacle.empty()) {
+    plan.checks.push_back(Check::failed(
+        name, {.code = "postgres.foreign_keys",
+               .summary = fmt::format("The foreign keys of {} cannot stay on.", table),
+               .cause = std::string(obstacle),
+               .fix = fix("Change that")}));
+  } else if (facts.foreign_keys.is_in_cycle) {
+    plan.checks.push_back(Check::warning(
+        name,
+        {.code = "postgres.foreign_key_cycle",
+         .summary = fmt::format("A copy cannot bring rows of {} that are part of a cycle.", table),
+         .cause = "Its foreign keys lead through other tables back to it. Changes to those commit "
+                  "together, but each is copied by itself.",
+         .fix = fix("Add the DEFERRABLE key after the copy")}));
+  } else {
+    plan.checks.push_back(Check::passed(name));
+  }
+}
+
+void check_existing(Connection& connection, const TableFacts& facts, const TableMapping& mapping,
                     TargetPlan& plan, std::vector<std::string>& lacking, Stop stop) {
+  const Relation& relation = facts.relation;
   const std::string role = quote(connection.user());
   const auto need = [&](const std::string& right, bool has_it) {
     plan.grants.push_back(fmt::format("GRANT {} TO {}", right, role));
@@ -175,11 +220,11 @@ void check_existing(Connection& connection, const Relation& relation, const Tabl
     plan.checks.push_back(
         Check::failed("no row security applies", row_security_problem(connection, relation, stop)));
   }
-  plan.checks.push_back(
-      check_key_index(strategy_for(connection, relation, mapping, stop), mapping));
-  const bool has_foreign_keys = read_foreign_keys(connection, relation, stop).any;
-  if (has_foreign_keys) check_foreign_keys(connection, relation, plan, stop);
-  plan.checks.push_back(check_triggers(connection, relation, has_foreign_keys, stop));
+  if (!mapping.key.empty())
+    plan.checks.push_back(check_key_index(strategy_for(facts, mapping), mapping));
+  if (facts.foreign_keys.are_kept) plan_keeping(connection, facts, mapping, plan, stop);
+  if (facts.foreign_keys.are_switched_off()) plan_switching_off(connection, facts, plan, stop);
+  plan.checks.push_back(check_triggers(facts));
 }
 
 std::optional<Problem> rights_problem(const Connection& connection, const TableMapping& mapping,
@@ -195,24 +240,25 @@ std::optional<Problem> rights_problem(const Connection& connection, const TableM
 }  // namespace
 
 // Values keep their form whatever the table's settings, so the fingerprint is empty.
-TargetPlan plan_table(Connection& connection, const TableMapping& mapping, Stop stop) {
+TargetPlan plan_table(Connection& connection, const TableMapping& mapping, const TableFacts* facts,
+                      Stop stop) {
   TargetPlan plan{.checks = {check_that("names are valid", name_problem(mapping))}};
   if (plan.checks.front().outcome == Check::Outcome::failed) return plan;
 
-  Creation creation = plan_creation(connection, mapping, stop);
+  const bool exists = facts != nullptr;
+  Creation creation = plan_creation(connection, mapping, exists, stop);
   plan.ddl = terminated(creation.statements);
   plan.grants = creation.grants;
-  const std::optional<Relation> relation = read_relation(connection, mapping.table, stop);
-  if (relation) {
-    check_existing(connection, *relation, mapping, plan, creation.lacking, stop);
+  if (exists) {
+    check_existing(connection, *facts, mapping, plan, creation.lacking, stop);
   } else {
     plan.checks.push_back(
         check_that("the table can be created", new_table_problem(connection, mapping, stop)));
   }
-  plan.checks.push_back(check_that("keys stay distinct", loose_key_problem(mapping, relation)));
-  plan.checks.push_back(
-      check_that("the role has the rights",
-                 rights_problem(connection, mapping, relation.has_value(), creation.lacking)));
+  plan.checks.push_back(check_that(
+      "keys stay distinct", loose_key_problem(mapping, exists ? &facts->relation : nullptr)));
+  plan.checks.push_back(check_that("the role has the rights",
+                                   rights_problem(connection, mapping, exists, creation.lacking)));
   plan.grants = terminated(plan.grants);
   return plan;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/origins.h"
 #include "connectors/postgres/target/destination.h"
+#include "connectors/postgres/target/equal_rows.h"
 #include "connectors/postgres/target/session.h"
 #include "sdk/sql/address.h"
 #include "sdk/sql/statements.h"
@@ -21,6 +23,8 @@ namespace {
 
 // With fewer rows, planning a set-based statement costs more than running a prepared one for each.
 constexpr std::size_t least_bulk_rows = 32;
+
+constexpr std::string_view data_exception = "22";
 
 // Whether to trust a batch's split into inserts and upserts. A hint that has proved wrong will
 // probably be wrong for a while, so the next few batches are not trusted.
@@ -56,22 +60,34 @@ class RowStatement {
     }
   }
 
+  const std::string& staged() const { return staged_; }
+
  private:
   std::string one_row_;
   std::string staged_;
 };
 
 // Returns the number of rows that it found.
-std::size_t update_staged(Connection& connection, const std::string& update, const Rows& rows,
-                          Stop stop) {
+std::size_t run_staged(Connection& connection, const std::string& statement, const Rows& rows,
+                       Stop stop) {
   std::size_t found = 0;
-  stage(rows, [&](Row staged) { found += connection.query(update, staged, stop).affected(); });
+  stage(rows, [&](Row staged) { found += connection.query(statement, staged, stop).affected(); });
   return found;
 }
 
+Rows all_puts(const WriteBatch& batch, std::size_t width) {
+  Rows rows(width);
+  for (const Row row : batch.upserts) rows.append(row);
+  for (const Row row : batch.inserts) rows.append(row);
+  return rows;
+}
+
+// A TRUNCATE would make readers wait for the commit, and show some of them an empty table.
 std::string emptying_statement(const Destination& destination, const TableMapping& mapping,
-                               ForeignKeys foreign_keys) {
-  if (mapping.scope.empty() && destination.relation.rights.truncate && !foreign_keys.incoming) {
+                               bool is_atomic) {
+  const TableFacts& facts = *destination.facts;
+  if (!is_atomic && mapping.scope.empty() && facts.relation.rights.truncate &&
+      !facts.foreign_keys.incoming) {
     return "TRUNCATE " + dialect().own_rows(destination.table);
   }
   return "DELETE " + sql::from_scope(dialect(), destination.table, mapping.scope);
@@ -81,20 +97,24 @@ std::string emptying_statement(const Destination& destination, const TableMappin
 class BatchWriter final : public TableWriter {
  public:
   BatchWriter(WriteSession& session, const TableMapping& mapping, const Destination& destination,
-              Strategy strategy, ForeignKeys foreign_keys, bool calls_functions)
+              const TableFacts& facts, bool is_atomic)
       : session_(session),
-        relation_(destination.relation),
+        guard_(facts.relation),
         table_(destination.table),
-        strategy_(strategy),
-        setup_{lock_statement(mapping.owner, writes_alone()), foreign_keys.any, calls_functions},
+        strategy_(strategy_for(facts, mapping)),
+        keeps_keys_(facts.foreign_keys.are_kept),
+        setup_{lock_statement(mapping.owner, writes_alone()), facts.foreign_keys.are_switched_off(),
+               facts.calls_user_functions, facts.foreign_keys.is_in_cycle},
         copy_destination_(fmt::format("{} ({})", quote(mapping.table),
                                       sql::column_names(dialect(), destination.table))),
-        empty_(emptying_statement(destination, mapping, foreign_keys)),
+        empty_(emptying_statement(destination, mapping, is_atomic)),
         delete_(sql::delete_by_key, destination.table),
         put_(strategy_ == Strategy::upsert ? sql::upsert : sql::insert, destination.table),
         update_(table_.key.size() < mapping.columns.size()
                     ? sql::update_from_staged(dialect(), destination.table)
-                    : "") {}
+                    : "") {
+    if (strategy_ == Strategy::multiset) equal_rows_.emplace(destination);
+  }
 
   void write(const WriteBatch& batch, WriteMethod method, Stop stop) override {
     if (batch.size() > 0) session_.write([&] { apply(batch, method, stop); }, stop);
@@ -107,7 +127,7 @@ class BatchWriter final : public TableWriter {
       found = 0;
       for (const auto& [part, values] : sql::group_patches(table_, rows)) {
         if (part.columns.size() == table_.key.size()) continue;
-        found += update_staged(connection, sql::update_from_staged(dialect(), part), values, stop);
+        found += run_staged(connection, sql::update_from_staged(dialect(), part), values, stop);
       }
     };
     session_.write([&] { session_.attempt(setup_, update_each_group, stop); }, stop);
@@ -120,8 +140,15 @@ class BatchWriter final : public TableWriter {
 
   void truncate(Stop stop) override {
     const auto remove_all = [&](Connection& connection) {
+      // Deleting all rows takes as long as the table is large.
+      const auto remove = [&] {
+        return connection
+            .run_patiently(
+                empty_, /*waiting=*/[] {}, stop)
+            .affected();
+      };
+      if (empty_.starts_with("DELETE")) return without_cascade(connection, remove, stop);
       connection.run(empty_, stop);
-      require_no_cascade(connection, stop);
     };
     session_.write([&] { session_.attempt(setup_, remove_all, stop); }, stop);
   }
@@ -130,6 +157,7 @@ class BatchWriter final : public TableWriter {
   void apply(const WriteBatch& batch, WriteMethod method, Stop stop) {
     if (strategy_ == Strategy::append) return append(batch, method, stop);
     if (batch.size() == 1 && !batch.deletes.empty()) return delete_one(batch, stop);
+    if (strategy_ == Strategy::multiset) return delete_and_insert(batch, method, stop);
     if (strategy_ == Strategy::merge && try_to_merge(batch, method, stop)) return;
     bool trusts_inserts =
         !writes_alone() && goes_in_bulk(batch.inserts, method) && inserts_are_new_.holds();
@@ -137,6 +165,9 @@ class BatchWriter final : public TableWriter {
     const auto work = [&](Connection& connection) {
       note_and_delete(connection, batch, method, stop);
       if (replaces) return replace(connection, batch, method, trusts_inserts, stop);
+      if (goes_as_one(batch, method))
+        return put(connection, all_puts(batch, table_.columns.size()), method, /*are_new=*/false,
+                   stop);
       // Updates go first, because inserts may take over the unique values that they give up.
       if (!update(connection, batch.upserts, method, stop)) {
         put(connection, batch.upserts, method, /*are_new=*/false, stop);
@@ -167,8 +198,33 @@ class BatchWriter final : public TableWriter {
       connection.query("SELECT pg_logical_emit_message(true, $1::text, $2::bytea)",
                        {std::string(note_prefix), batch.note}, stop);
     }
-    delete_.run(connection, batch.deletes, method, stop);
-    if (!batch.deletes.empty()) require_no_cascade(connection, stop);
+    if (!batch.deletes.empty()) delete_rows(connection, batch.deletes, method, stop);
+  }
+
+  void delete_rows(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) const {
+    const auto remove = [&]() -> std::size_t {
+      if (equal_rows_) return equal_rows_->remove(connection, rows, stop);
+      if (keeps_keys_) return run_staged(connection, delete_.staged(), rows, stop);
+      delete_.run(connection, rows, method, stop);
+      return rows.size();
+    };
+    without_cascade(connection, remove, stop);
+  }
+
+  // Whether updates and inserts share a statement. For a few rows that saves a round trip. Under
+  // foreign keys it lets them refer to each other, because keys are checked as a statement ends.
+  bool goes_as_one(const WriteBatch& batch, WriteMethod method) const {
+    if (batch.upserts.empty() || batch.inserts.empty()) return false;
+    return keeps_keys_ || (method != WriteMethod::bulk &&
+                           batch.upserts.size() + batch.inserts.size() < least_bulk_rows);
+  }
+
+  void delete_and_insert(const WriteBatch& batch, WriteMethod method, Stop stop) {
+    const auto work = [&](Connection& connection) {
+      note_and_delete(connection, batch, method, stop);
+      put(connection, batch.inserts, method, /*are_new=*/true, stop);
+    };
+    session_.attempt(setup_, work, stop);
   }
 
   bool writes_alone() const {
@@ -183,7 +239,7 @@ class BatchWriter final : public TableWriter {
       note_and_delete(connection, batch, method, stop);
       for (const Rows* rows : {&batch.upserts, &batch.inserts}) {
         if (rows->empty()) continue;
-        if (!update_.empty()) update_staged(connection, update_, *rows, stop);
+        if (!update_.empty()) run_staged(connection, update_, *rows, stop);
         stage(*rows, [&](Row staged) { connection.query(insert, staged, stop); });
       }
     };
@@ -206,12 +262,13 @@ class BatchWriter final : public TableWriter {
 
   Error table_changed(fmt::format_string<std::string> summary) const {
     return Error({.code = "postgres.table_changed",
-                  .summary = fmt::format(summary, to_string(relation_.name)),
+                  .summary = fmt::format(summary, to_string(table_.name)),
                   .fix = "Rowtide reads the table's definition again.",
                   .retry = Retry::with_backoff});
   }
 
   // A key that the database's encoding cannot represent belongs to no row, so its delete succeeds.
+  // So does that of a whole row with a value that its column cannot hold.
   void delete_one(const WriteBatch& batch, Stop stop) {
     const auto remove = [&](Connection& connection) {
       note_and_delete(connection, batch, WriteMethod::standard, stop);
@@ -219,15 +276,21 @@ class BatchWriter final : public TableWriter {
     try {
       session_.attempt(setup_, remove, stop);
     } catch (const ServerError& error) {
-      if (!error.is(sqlstate::untranslatable_character)) throw;
+      const bool is_unstorable =
+          equal_rows_ && error.is(data_exception) && !setup_.calls_user_functions;
+      if (!is_unstorable && !error.is(sqlstate::untranslatable_character)) throw;
     }
   }
 
-  // If a foreign key was added since this writer was opened, a delete may have cascaded to other
-  // tables. The delete's lock keeps any further foreign key from being added after this check.
-  void require_no_cascade(Connection& connection, Stop stop) const {
-    if (setup_.acts_as_replica || !read_foreign_keys(connection, relation_, stop).incoming) return;
-    throw table_changed("A foreign key now refers to {}.");
+  // Runs `remove`, which deletes rows. Where keys are kept, it must return how many.
+  void without_cascade(Connection& connection, const std::function<std::size_t()>& remove,
+                       Stop stop) const {
+    if (keeps_keys_) return guard_.forbid_cascade(connection, remove, stop);
+    remove();
+    // If a foreign key was added since this writer was opened, the delete may have cascaded. Its
+    // lock keeps any further foreign key from being added after this check.
+    if (!setup_.acts_as_replica && guard_.is_referenced(connection, stop))
+      throw table_changed("A foreign key now refers to {}.");
   }
 
   // Deletes all the rows that the batch puts before it puts any, so they can swap unique values.
@@ -241,11 +304,10 @@ class BatchWriter final : public TableWriter {
     if (!rows.empty()) {
       const std::vector<std::string> unmapped = read_unmapped_columns(connection, table_, stop);
       if (unmapped.empty()) {
-        delete_.run(connection, rows.project(table_.key), method, stop);
+        delete_rows(connection, rows.project(table_.key), method, stop);
       } else {
         rows = replace_existing(connection, rows, unmapped, stop);
       }
-      require_no_cascade(connection, stop);
       put(connection, rows, method, /*are_new=*/true, stop);
     }
     if (inserts_are_new) put(connection, batch.inserts, method, /*are_new=*/true, stop);
@@ -263,7 +325,7 @@ class BatchWriter final : public TableWriter {
     const std::string take_out = sql::take_out(dialect(), table_, unmapped);
     std::vector<bool> exists(rows.size());
     Rows whole(rows.width() + unmapped.size());
-    stage(numbered_keys, [&](Row staged) {
+    const auto take = [&](Row staged) {
       for (const Record old : connection.query(take_out, staged, stop)) {
         const auto index = old.number<std::size_t>(0);
         if (exists.at(index)) continue;  // With no unique index, a key can be there twice.
@@ -272,7 +334,12 @@ class BatchWriter final : public TableWriter {
         for (int field = 1; field <= std::ssize(unmapped); ++field)
           whole.push_copy(old.cell(field));
       }
-    });
+    };
+    const auto remove = [&] {
+      stage(numbered_keys, take);
+      return whole.size();
+    };
+    without_cascade(connection, remove, stop);
     const auto quoted = [](const std::string& name) { return dialect().identifier(name); };
     if (!whole.empty()) {
       connection.copy_in(
@@ -291,7 +358,7 @@ class BatchWriter final : public TableWriter {
   // the rows.
   bool update(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) {
     if (update_.empty() || !goes_in_bulk(rows, method) || !upserts_are_there_.holds()) return false;
-    const std::size_t found = update_staged(connection, update_, rows, stop);
+    const std::size_t found = run_staged(connection, update_, rows, stop);
     if (found != rows.size()) upserts_are_there_.lose();
     return found == rows.size();
   }
@@ -301,18 +368,20 @@ class BatchWriter final : public TableWriter {
     if (are_new && goes_in_bulk(rows, method)) {
       connection.copy_in(copy_destination_, rows, stop);
     } else {
-      put_.run(connection, rows, method, stop);
+      put_.run(connection, rows, keeps_keys_ ? WriteMethod::bulk : method, stop);
     }
   }
 
   WriteSession& session_;
-  Relation relation_;
+  CascadeGuard guard_;
   sql::Table table_;
   Strategy strategy_;
+  bool keeps_keys_;  // Its foreign keys are in force.
   WriteSetup setup_;
   std::string copy_destination_;
   std::string empty_;
   RowStatement delete_;
+  std::optional<EqualRows> equal_rows_;  // In place of `delete_`, if there is no key.
   RowStatement put_;
   std::string update_;  // Empty if the key is all there is.
   HintTrust inserts_are_new_;
@@ -322,16 +391,8 @@ class BatchWriter final : public TableWriter {
 }  // namespace
 
 std::unique_ptr<TableWriter> WriteSession::open_writer(const TableMapping& mapping, Stop stop) {
-  std::unique_ptr<TableWriter> writer;
-  const auto open = [&] {
-    const Destination table = read_destination(*connection_, mapping, stop);
-    writer = std::make_unique<BatchWriter>(
-        *this, mapping, table, strategy_for(*connection_, table.relation, mapping, stop),
-        read_foreign_keys(*connection_, table.relation, stop),
-        calls_user_functions(*connection_, table.relation, stop));
-  };
-  with_connection(open, stop);
-  return writer;
+  const Destination table = find_(mapping, stop);
+  return std::make_unique<BatchWriter>(*this, mapping, table, *table.facts, terms_.is_atomic);
 }
 
 }  // namespace rowtide::postgres

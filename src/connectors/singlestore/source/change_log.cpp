@@ -192,7 +192,8 @@ class SingleStoreChangeLog final : public ChangeLog {
  public:
   explicit SingleStoreChangeLog(Server& server) : server_(server) {}
 
-  bool publish(std::span<const TableName> tables, Stop /*stop*/) override {
+  bool publish(std::span<const TableName> tables, const std::set<TableName>& /*reloaded*/,
+               Stop /*stop*/) override {
     const Lock lock(mutex_);
     published_.assign(tables.begin(), tables.end());
     return true;

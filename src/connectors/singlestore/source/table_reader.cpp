@@ -217,7 +217,8 @@ class SingleStoreTableReader final : public TableReader {
   explicit SingleStoreTableReader(Server& server) : server_(server) {}
 
   // A transaction enters the log when it commits, so the stream will deliver all that are open.
-  void wait_for_open_transactions(const WaitReporter& /*waiting*/, Stop /*stop*/) override {}
+  void wait_for_writers(const TableName& /*table*/, const WaitReporter& /*waiting*/,
+                        Stop /*stop*/) override {}
 
   std::unique_ptr<Snapshot> open_snapshot(Consistency /*consistency*/, Stop stop) override {
     const Rows found = server_.lease(stop)->query(

@@ -114,6 +114,7 @@ void KafkaJournal::take_over() {
                            .summary = "Kafka has lost part of the journal.",
                            .fix = "Replicate its topics. Rowtide resyncs the tables."});
     for (auto& [name, stream] : remembered.streams) stream.end.at = 0;
+    partition_ends_.clear();
     begin_history(remembered, *remembered.tail);
   }
 }
@@ -127,16 +128,21 @@ Outline::Stream& KafkaJournal::changed_stream(Outline& changes, std::string_view
   const Lock lock(mutex_);
   const auto [entry, is_added] = changes.streams.emplace(name, outline_.stream(name));
   if (!is_added || entry->second.partition != outline_partition) return entry->second;
-  int last = static_cast<int>(outline_.streams.size());
-  for (const auto& [other, stream] : changes.streams) last = std::max(last, stream.partition);
-  entry->second.partition = last + 1;
+  // A topic of an earlier format may have more streams than that, each the first of its partition.
+  const auto is_new = [this](const auto& other)
+                          REQUIRES(mutex_) { return !outline_.streams.contains(other.first); };
+  const std::uint64_t index =
+      outline_.streams.size() +
+      static_cast<std::uint64_t>(std::ranges::count_if(changes.streams, is_new)) - 1;
+  entry->second.partition = 1 + static_cast<int>(index % most_stream_partitions);
+  entry->second.tenant = index / most_stream_partitions;
   return entry->second;
 }
 
 void KafkaJournal::restart(const Position& position) {
   const Lock writing(writer_mutex_);
   ensure_writer();
-  begin_history(outline(), {position});
+  begin_history(outline(), {.position = position, .horizon = horizon() + 1});
   has_moved_unseen_ = false;
 }
 
@@ -179,9 +185,27 @@ void KafkaJournal::trim(const Floors& floors) {
   delete_trimmed();
 }
 
+// A partition is needed from the first entry that any of its streams still has.
+void KafkaJournal::find_deletable() {
+  if (trimmed_partitions_.empty()) return;
+  std::map<int, std::int64_t> needed;
+  std::map<int, std::int64_t> ends;
+  for (const auto& [name, stream] : outline_.streams) {
+    if (!trimmed_partitions_.contains(stream.partition)) continue;
+    ends[stream.partition] = std::max(ends[stream.partition], stream.end.at);
+    if (stream.first.entry == stream.end.entry) continue;
+    std::int64_t& first = needed.try_emplace(stream.partition, stream.first.at).first->second;
+    first = std::min(first, stream.first.at);
+  }
+  needed.merge(ends);
+  for (const auto& [partition, first] : needed) to_delete_[partition] = first;
+  trimmed_partitions_.clear();
+}
+
 // Deletes only records whose trim has been committed, so a writer that is fenced deletes nothing.
 void KafkaJournal::delete_trimmed() {
   Lock lock(mutex_);
+  find_deletable();
   const std::map<int, std::int64_t> offsets = to_delete_;
   lock.unlock();
   if (offsets.empty()) return;
@@ -206,13 +230,19 @@ void KafkaJournal::commit(Outline changes, std::span<const Append> entries) {
   if (is_whole) changes.streams.merge(outline().streams);
   for (const Append& one : entries) changed_stream(changes, one.stream);
   std::map<int, TopicWriter::Span> written;
+  std::map<int, std::int64_t> sent;                    // Records, by partition.
+  std::map<std::string_view, std::int64_t> last_sent;  // Those, as of each stream's last.
   try {
     TopicWriter& writer = writer_.value();
     for (const auto& [name, stream] : changes.streams) writer.make_room_for(stream.partition);
     writer.begin();
     for (const auto& [name, entry] : entries) {
       Outline::Stream& stream = changed_stream(changes, name);
-      writer.send_entry(stream.partition, stream.end, entry);
+      // A stream that was empty begins past all that the partition's others have had since.
+      if (stream.first.entry == stream.end.entry)
+        stream.first.at = stream.end.at =
+            std::max(stream.end.at, partition_ends_[stream.partition]);
+      last_sent[name] = sent[stream.partition] += writer.send_entry(stream, entry);
       ++stream.end.entry;
       stream.end.bytes += entry.size();
     }
@@ -223,9 +253,12 @@ void KafkaJournal::commit(Outline changes, std::span<const Append> entries) {
     throw;
   }
   for (auto& [name, stream] : changes.streams) {
-    if (!written.contains(stream.partition)) continue;
-    stream.end.at = std::max(stream.end.at, written.at(stream.partition).end);
-    reader_.remember(stream.partition, stream.end);
+    if (!last_sent.contains(name)) continue;
+    // A search looks for one of the stream's own records from anywhere before its end.
+    stream.end.at =
+        std::max(stream.end.at, written.at(stream.partition).first + last_sent.at(name));
+    partition_ends_[stream.partition] = written.at(stream.partition).end;
+    reader_.remember(stream, stream.end);
   }
   adopt(changes);
   if (!is_whole) return;
@@ -240,7 +273,8 @@ void KafkaJournal::adopt(const Outline& changes) {
     const Outline::Stream before = outline_.stream(name);
     bytes_ += bytes_of(stream) - bytes_of(before);
     if (stream != before) changed_at_[name] = changes.serial;
-    if (stream.first.at != before.first.at) to_delete_[stream.partition] = stream.first.at;
+    if (stream.first.entry != before.first.entry || stream.first.at != before.first.at)
+      trimmed_partitions_.insert(stream.partition);
   }
   outline_.merge(changes);
 }

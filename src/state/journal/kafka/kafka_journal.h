@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 
@@ -14,8 +15,9 @@
 
 namespace rowtide {
 
-// A journal as one Kafka topic, with a partition for each stream. Every change is a transaction
-// that also holds the change to the outline, so opening the journal fences whoever had it open.
+// A journal as one Kafka topic, whose streams are spread over a bounded number of partitions. Every
+// change is a transaction that also holds the change to the outline, so opening the journal fences
+// whoever had it open.
 class KafkaJournal final : public Journal {
  public:
   // `confirm_owner` throws unless this process is the one that may write, and is called before any
@@ -58,6 +60,7 @@ class KafkaJournal final : public Journal {
   void begin_history(Outline from, const Tail& tail) REQUIRES(writer_mutex_);
   void commit(Outline changes, std::span<const Append> entries = {}) REQUIRES(writer_mutex_);
   void adopt(const Outline& changes) REQUIRES(writer_mutex_);
+  void find_deletable() REQUIRES(mutex_);
   void delete_trimmed();
 
   const Endpoint brokers_;
@@ -71,6 +74,8 @@ class KafkaJournal final : public Journal {
 
   Mutex writer_mutex_;  // Held through each change, and taken before mutex_.
   std::optional<TopicWriter> writer_ GUARDED_BY(writer_mutex_);
+  // As far as this writer has written.
+  std::map<int, std::int64_t> partition_ends_ GUARDED_BY(writer_mutex_);
   // An append that threw has turned out to have been committed.
   bool has_moved_unseen_ GUARDED_BY(writer_mutex_) = false;
   // The serial of the last change that named every stream.
@@ -82,6 +87,8 @@ class KafkaJournal final : public Journal {
   std::uint64_t bytes_ GUARDED_BY(mutex_) = 0;
   // For each partition, the offset before which its records are trimmed but not yet deleted.
   std::map<int, std::int64_t> to_delete_ GUARDED_BY(mutex_);
+  std::set<int> trimmed_partitions_
+      GUARDED_BY(mutex_);  // Those that `to_delete_` has yet to cover.
 };
 
 }  // namespace rowtide

@@ -12,8 +12,12 @@
 
 namespace rowtide {
 
-// Format 1 has its records in the clear. A topic may begin with those and go on in format 2.
-inline constexpr std::uint64_t topic_format = 2;
+// Format 1 has its records in the clear, and format 3 adds the horizon and shared partitions. A
+// topic may begin in one format and go on in a later one.
+inline constexpr std::uint64_t topic_format = 3;
+
+// Later streams share the partitions of earlier ones.
+inline constexpr int most_stream_partitions = 128;
 
 // Where one entry of a stream begins. Entries are numbered without gaps and Kafka's offsets are
 // not, so it has both.
@@ -32,6 +36,8 @@ struct Outline {
     int partition = 0;
     EntryPosition first;
     EntryPosition end;
+    // Tells it from the others of its partition, and is 0 for the first stream there.
+    std::uint64_t tenant = 0;
 
     bool operator==(const Stream&) const = default;
   };
@@ -63,6 +69,7 @@ struct PieceKey {
   std::uint64_t size = 0;          // The whole entry's size.
   std::uint64_t begin = 0;         // Where this piece begins in the entry.
   bool is_sealed = false;
+  std::uint64_t tenant = 0;  // See Outline::Stream.
 
   bool operator==(const PieceKey&) const = default;
 };

@@ -30,7 +30,9 @@ std::string RecordCipher::seal_outline(const Outline& outline) const {
 
 Outline RecordCipher::open_outline(std::string_view value) const {
   Unpacker in(value);
-  if (in.number() != topic_format) return unpack_outline(value);
+  constexpr std::uint64_t first_sealed_format = 2;
+  const std::uint64_t format = in.number();
+  if (format < first_sealed_format || format > topic_format) return unpack_outline(value);
   if (const auto opened = open_piece(outline_partition, {}, in.rest())) {
     return unpack_outline(*opened);
   }

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace rowtide {
 namespace {
 
-constexpr std::size_t positions_per_partition = 256;
+constexpr std::size_t positions_per_stream = 256;
 // Reading this many records costs about as much as one more step of a search.
 constexpr std::int64_t short_scan = 16;
 
@@ -78,22 +79,24 @@ class TopicReader::Fetch {
 
   // Waits for the next piece of an entry, which may take a moment to show after its commit. Absent
   // if the brokers have lost it.
-  std::optional<Piece> next_piece() {
+  std::optional<Piece> next_piece(std::uint64_t tenant) {
     // Twice, as the brokers may have come back only at the end of the first wait.
     for (int waits = 0; waits < 2; ++waits) {
-      if (std::optional<Piece> piece = await_piece()) return piece;
+      if (std::optional<Piece> piece = await_piece(tenant)) return piece;
       if (!is_at_end()) reader_.client_.fail(failure_);
     }
     return std::nullopt;
   }
 
  private:
-  std::optional<Piece> await_piece() {
-    const auto deadline = JournalClient::Clock::now() + JournalClient::timeout;
+  std::optional<Piece> await_piece(std::uint64_t tenant) {
+    auto deadline = JournalClient::Clock::now() + JournalClient::timeout;
     while (JournalClient::Clock::now() < deadline) {
       kafka::Message message = poll();
       if (!message || is_blank(message)) continue;
       const PieceKey key = unpack_key(bytes_at(message->key, message->key_len));
+      deadline = JournalClient::Clock::now() + JournalClient::timeout;
+      if (key.tenant != tenant) continue;
       const std::string_view bytes = bytes_at(message->payload, message->len);
       return Piece{std::move(message), key, bytes};
     }
@@ -163,11 +166,13 @@ Outline TopicReader::read_outline(std::int64_t end) {
   return outline;
 }
 
-void TopicReader::remember(int partition, const EntryPosition& position) {
+void TopicReader::remember(const Outline::Stream& stream, const EntryPosition& position) {
   const Lock lock(mutex_);
-  std::deque<EntryPosition>& positions = positions_[partition];
-  positions.push_front(position);
-  if (positions.size() > positions_per_partition) positions.pop_back();
+  std::vector<EntryPosition>& positions = positions_[{stream.partition, stream.tenant}];
+  std::erase_if(positions,
+                [&](const EntryPosition& old) { return old.entry < stream.first.entry; });
+  if (positions.size() == positions_per_stream) positions.erase(positions.begin());
+  positions.push_back(position);
 }
 
 std::optional<EntryPosition> TopicReader::known_position(const Outline::Stream& stream,
@@ -175,7 +180,7 @@ std::optional<EntryPosition> TopicReader::known_position(const Outline::Stream& 
   if (entry == stream.first.entry) return stream.first;
   if (entry == stream.end.entry) return stream.end;
   const Lock lock(mutex_);
-  const std::deque<EntryPosition>& positions = positions_[stream.partition];
+  const auto positions = std::views::reverse(positions_[{stream.partition, stream.tenant}]);
   const auto found = std::ranges::find(positions, entry, &EntryPosition::entry);
   return found == positions.end() ? std::nullopt : std::optional(*found);
 }
@@ -185,7 +190,8 @@ std::int64_t TopicReader::search(const Outline::Stream& stream, Offset entry) {
   std::int64_t low = stream.first.at;
   for (std::int64_t high = stream.end.at; high - low > short_scan;) {
     const std::int64_t middle = low + (high - low) / 2;
-    const std::optional<Piece> piece = Fetch(*this, stream.partition, middle).next_piece();
+    const std::optional<Piece> piece =
+        Fetch(*this, stream.partition, middle).next_piece(stream.tenant);
     if (piece && piece->key.entry < entry) {
       low = piece->message->offset + 1;
     } else {
@@ -200,7 +206,7 @@ EntryPosition TopicReader::find(std::string_view name, const Outline::Stream& st
   if (const auto known = known_position(stream, entry)) return *known;
   std::int64_t at = search(stream, entry);
   for (Fetch fetch(*this, stream.partition, at);;) {
-    const std::optional<Piece> piece = fetch.next_piece();
+    const std::optional<Piece> piece = fetch.next_piece(stream.tenant);
     if (!piece || piece->key.entry > entry) throw_lost(name, entry);
     if (piece->key.entry == entry) return {entry, piece->key.bytes_before, at};
     at = piece->message->offset + 1;
@@ -215,7 +221,7 @@ void TopicReader::read(std::string_view name, const Outline::Stream& stream, Off
   Fetch fetch(*this, stream.partition, known ? known->at : search(stream, from));
   std::string joined;
   for (Offset next = from;;) {
-    const std::optional<Piece> piece = fetch.next_piece();
+    const std::optional<Piece> piece = fetch.next_piece(stream.tenant);
     if (piece && piece->key.entry < from) continue;
     if (!piece || piece->key.entry != next || piece->key.begin != joined.size()) {
       throw_lost(name, next);
@@ -231,8 +237,7 @@ void TopicReader::read(std::string_view name, const Outline::Stream& stream, Off
     const bool wants_more = visit(is_whole ? bytes : std::string_view(joined));
     joined.clear();
     if (++next < stream.end.entry && wants_more) continue;
-    remember(stream.partition,
-             {next, piece->key.bytes_before + piece->key.size, piece->message->offset + 1});
+    remember(stream, {next, piece->key.bytes_before + piece->key.size, piece->message->offset + 1});
     return;
   }
 }

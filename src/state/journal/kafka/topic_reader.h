@@ -31,7 +31,7 @@ class TopicReader {
   // `entry` is one that the stream has, or the stream's end.
   EntryPosition find(std::string_view name, const Outline::Stream& stream, Offset entry);
   // Caches a position, so that a read from there needs no search.
-  void remember(int partition, const EntryPosition& position);
+  void remember(const Outline::Stream& stream, const EntryPosition& position);
 
  private:
   class Fetch;
@@ -50,7 +50,8 @@ class TopicReader {
 
   Mutex mutex_;
   std::map<int, Mutex> fetch_mutexes_ GUARDED_BY(mutex_);
-  std::map<int, std::deque<EntryPosition>> positions_ GUARDED_BY(mutex_);  // The latest first.
+  // By partition and tenant, the latest last.
+  std::map<std::pair<int, std::uint64_t>, std::vector<EntryPosition>> positions_ GUARDED_BY(mutex_);
   std::atomic<int> known_partitions_ = 0;
 };
 

@@ -7,7 +7,6 @@ namespace rowtide {
 namespace {
 
 constexpr int first_partitions = 4;
-constexpr int most_added_partitions = 128;
 // Both keep a record well below Kafka's usual limit of a megabyte.
 constexpr std::size_t largest_piece = std::size_t{512} << 10;
 constexpr std::size_t streams_per_record = 500;
@@ -42,7 +41,7 @@ std::int64_t TopicWriter::commit_blanks() {
 
 void TopicWriter::make_room_for(int partition) {
   if (partition < partitions_) return;
-  const int wanted = partition + std::min(partition, most_added_partitions);
+  const int wanted = std::min(2 * partition, std::max(partition, most_stream_partitions) + 1);
   partitions_ = client_.ensure_topic(name_, wanted, stop_);
 }
 
@@ -61,13 +60,16 @@ void TopicWriter::send(int partition, std::string_view key, std::string_view val
   }
 }
 
-void TopicWriter::send_entry(int partition, const EntryPosition& before, std::string_view entry) {
+std::int64_t TopicWriter::send_entry(const Outline::Stream& stream, std::string_view entry) {
+  const int partition = stream.partition;
+  const EntryPosition& before = stream.end;
   std::size_t begin = 0;
-  while (true) {
-    const std::string key = pack_key({before.entry, before.bytes, entry.size(), begin, true});
+  for (std::int64_t records = 1;; ++records) {
+    const std::string key =
+        pack_key({before.entry, before.bytes, entry.size(), begin, true, stream.tenant});
     send(partition, key, cipher_.seal_piece(partition, key, entry.substr(begin, largest_piece)));
     begin += largest_piece;
-    if (begin >= entry.size()) return;
+    if (begin >= entry.size()) return records;
   }
 }
 

@@ -36,7 +36,8 @@ class TopicWriter {
 
   void begin();
   // Splits the entry into as many records as its size needs.
-  void send_entry(int partition, const EntryPosition& before, std::string_view entry);
+  // Returns the number of its records.
+  std::int64_t send_entry(const Outline::Stream& stream, std::string_view entry);
   void send_outline(const Outline& changes);
   std::map<int, Span> commit();
 

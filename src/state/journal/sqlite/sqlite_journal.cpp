@@ -16,8 +16,6 @@
 namespace rowtide {
 namespace {
 
-// The second migration is empty. It only raises the version, so that releases which cannot read
-// redacted layouts refuse the file.
 constexpr std::array journal_migrations{R"(
   CREATE TABLE tail (
     only_row INTEGER PRIMARY KEY CHECK (only_row = 1),
@@ -32,14 +30,22 @@ constexpr std::array journal_migrations{R"(
     entry BLOB NOT NULL,
     UNIQUE (stream, offset));
 )",
-                                        ""};
+                                        // Only raises the version, for redacted layouts.
+                                        "", R"(
+  ALTER TABLE tail ADD COLUMN horizon INTEGER NOT NULL DEFAULT 0;
+  UPDATE tail SET horizon = 1 - unfinished;
+)"};
 constexpr sqlite::Format journal_format{
     "journal", journal_migrations,
     "Check the disk. Rowtide empties the journal, and resyncs the tables.",
     [](const Problem& problem) { throw JournalDamaged(problem); }};
 
 // Free pages are kept for reuse up to this many, and beyond it given back to the file system.
-constexpr std::uint64_t spare_pages = 8192;
+constexpr std::uint64_t spare_pages = 1024;
+
+// One transaction trims about this much, so that capture is not held up for long.
+constexpr std::uint64_t bytes_per_trim = std::uint64_t{32} << 20;
+
 // Wiping writes every entry anew, and holds up capture meanwhile.
 constexpr std::uint64_t most_bytes_to_wipe = std::uint64_t{32} << 20;
 
@@ -49,9 +55,10 @@ class SqliteJournal final : public Journal {
  public:
   explicit SqliteJournal(const std::filesystem::path& file)
       : writer_(file, journal_format), reader_(file, journal_format) {
-    for (auto row = writer_.query("SELECT history, position, unfinished FROM tail"); row.next();) {
+    for (auto row = writer_.query("SELECT history, position, unfinished, horizon FROM tail");
+         row.next();) {
       summary_.history = row.bytes(0);
-      summary_.tail = Tail{{std::string(row.bytes(1))}, row.number(2) != 0};
+      summary_.tail = Tail{{std::string(row.bytes(1))}, row.number(2) != 0, row.number(3)};
     }
     for (auto row = writer_.query("SELECT stream, before FROM trimmed"); row.next();) {
       summary_.ranges[std::string(row.bytes(0))] = {row.number(1), row.number(1)};
@@ -100,7 +107,7 @@ class SqliteJournal final : public Journal {
   void restart(const Position& position) override {
     const Lock writing(writer_mutex_);
     reset_if_damaged();
-    begin_history({position});
+    begin_history({.position = position, .horizon = horizon() + 1});
   }
 
   void append(std::span<const Append> entries, const Tail& new_tail) override {
@@ -115,8 +122,9 @@ class SqliteJournal final : public Journal {
                     sqlite::Blob{entry});
         bytes += entry.size();
       }
-      writer_.run("UPDATE tail SET position = ?, unfinished = ?",
-                  sqlite::Blob{new_tail.position.encoded}, std::uint64_t{new_tail.unfinished});
+      writer_.run("UPDATE tail SET position = ?, unfinished = ?, horizon = ?",
+                  sqlite::Blob{new_tail.position.encoded}, std::uint64_t{new_tail.unfinished},
+                  new_tail.horizon);
     });
     const Lock lock(summary_mutex_);
     for (const auto& [stream, end] : ends) summary_.ranges[std::string(stream)].end = end;
@@ -144,7 +152,9 @@ class SqliteJournal final : public Journal {
   }
 
   void trim(const Floors& floors) override {
-    for (const auto& [stream, floor] : floors) trim_stream(stream, floor);
+    for (auto next = floors.begin(); next != floors.end();) next = trim_some(next, floors.end());
+    while (shrink()) {
+    }
   }
 
   bool wipe_trimmed() override {
@@ -156,22 +166,50 @@ class SqliteJournal final : public Journal {
   }
 
  private:
-  void trim_stream(std::string_view stream, Offset offset) {
+  using Floor = Floors::const_iterator;
+
+  // Trims streams from `next` on in one transaction. Returns the first that it has left.
+  Floor trim_some(Floor next, Floor end) {
     const Lock writing(writer_mutex_);
     reset_if_damaged();
-    const Range held = range(stream);
-    const Offset first = std::min(offset, held.end);
-    if (first <= held.first) return;
+    const auto new_first = [this](const Floors::value_type& floor) -> std::optional<Offset> {
+      const Range held = range(floor.first);
+      const Offset first = std::min(floor.second, held.end);
+      return first > held.first ? std::optional(first) : std::nullopt;
+    };
+    next = std::find_if(next, end, new_first);
+    if (next == end) return end;
+
+    std::vector<std::pair<std::string_view, Offset>> firsts;
     std::uint64_t bytes = 0;
     commit([&]() REQUIRES(writer_mutex_) {
-      bytes = bytes_between(writer_, stream, held.first, first);
-      writer_.run("DELETE FROM entries WHERE stream = ? AND offset < ?", stream, first);
-      writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, first);
-      if (free_pages() > spare_pages) writer_.run("PRAGMA incremental_vacuum(4096)");
+      for (; next != end && bytes < bytes_per_trim; ++next) {
+        const std::optional<Offset> first = new_first(*next);
+        if (!first) continue;
+        const std::string_view stream = next->first;
+        bytes += bytes_between(writer_, stream, 0, *first);
+        writer_.run("DELETE FROM entries WHERE stream = ? AND offset < ?", stream, *first);
+        writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, *first);
+        firsts.emplace_back(stream, *first);
+      }
     });
     const Lock lock(summary_mutex_);
-    summary_.ranges.find(stream)->second.first = first;
+    for (const auto& [stream, first] : firsts) summary_.ranges.find(stream)->second.first = first;
     summary_.bytes -= bytes;
+    return next;
+  }
+
+  // Gives some free pages back to the file system, and returns whether it did. That moves entries
+  // which lie behind them, so it waits until a backlog has mostly drained.
+  bool shrink() {
+    const Lock writing(writer_mutex_);
+    reset_if_damaged();
+    if (size() > bytes_per_trim || free_pages() <= spare_pages) return false;
+    const std::uint64_t before = free_pages();
+    commit([&]() REQUIRES(writer_mutex_) { writer_.run("PRAGMA incremental_vacuum(4096)"); });
+    // The file is cut only by a checkpoint.
+    writer_.run("PRAGMA wal_checkpoint(PASSIVE)");
+    return free_pages() < before;
   }
 
   // The file's totals, kept in memory so that reading them never waits for the disk.
@@ -209,8 +247,8 @@ class SqliteJournal final : public Journal {
         offsets.first = offsets.end;
         writer_.run("REPLACE INTO trimmed VALUES (?, ?)", stream, offsets.end);
       }
-      writer_.run("REPLACE INTO tail VALUES (1, ?, ?, ?)", fresh.history,
-                  sqlite::Blob{at.position.encoded}, std::uint64_t{at.unfinished});
+      writer_.run("REPLACE INTO tail VALUES (1, ?, ?, ?, ?)", fresh.history,
+                  sqlite::Blob{at.position.encoded}, std::uint64_t{at.unfinished}, at.horizon);
     });
     lock.lock();
     summary_ = std::move(fresh);

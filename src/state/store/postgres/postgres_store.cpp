@@ -98,9 +98,27 @@ void PostgresStore::save_entity(const EntityRecord& record) {
         record.id, std::to_string(record.checkpoint), to_text(record));
 }
 
-void PostgresStore::save_checkpoint(const std::string& entity, std::uint64_t checkpoint) {
-  write({"UPDATE entities SET checkpoint = $5::text::int8 WHERE pipeline = $1 AND entity = $4"},
-        entity, std::to_string(checkpoint));
+// Each checkpoint is fenced by the claim of its own lane.
+void PostgresStore::save_checkpoints(std::span<const Checkpoint> checkpoints) {
+  TextArray entities;
+  TextArray offsets;
+  TextArray claims;
+  TextArray epochs;
+  for (const Checkpoint& one : checkpoints) {
+    const Stamp stamp = dynamic_cast<const PostgresStore&>(*one.store).stamp_();
+    entities.push(Cell(one.entity));
+    offsets.push(Cell(std::to_string(one.offset)));
+    claims.push(Cell(stamp.entity));
+    epochs.push(Cell(std::to_string(stamp.epoch)));
+  }
+  database_.ask(R"(WITH change AS (
+                     UPDATE entities SET checkpoint = given.reached::int8
+                     FROM unnest($2::text[], $3::text[]) given (id, reached)
+                     WHERE pipeline = $1 AND entity = given.id)
+                   SELECT require($1::text, claim, epoch)
+                   FROM unnest($4::text[], $5::text[]) stamps (claim, epoch))",
+                {pipeline_, entities.bytes(), offsets.bytes(), claims.bytes(), epochs.bytes()},
+                stamp_().lapsed);
 }
 
 void PostgresStore::remove_entity(const std::string& entity) {

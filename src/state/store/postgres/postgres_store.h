@@ -31,7 +31,7 @@ class PostgresStore final : public Store {
   std::vector<EntityRecord> entities() override;
   std::optional<EntityRecord> entity(const std::string& id);
   void save_entity(const EntityRecord& record) override;
-  void save_checkpoint(const std::string& entity, std::uint64_t checkpoint) override;
+  void save_checkpoints(std::span<const Checkpoint> checkpoints) override;
   void remove_entity(const std::string& entity) override;
 
   std::vector<std::string> chunks(const std::string& entity) override;

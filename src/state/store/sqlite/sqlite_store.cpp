@@ -109,9 +109,13 @@ class SqliteStore final : public Store, public Mailbox {
           to_text(record));
   }
 
-  void save_checkpoint(const std::string& entity, std::uint64_t checkpoint) override {
-    write("UPDATE entities SET checkpoint = ?3 WHERE pipeline = ?1 AND entity = ?2", entity,
-          checkpoint);
+  void save_checkpoints(std::span<const Checkpoint> checkpoints) override {
+    transaction([&]() REQUIRES(mutex_) {
+      for (const Checkpoint& one : checkpoints) {
+        run("UPDATE entities SET checkpoint = ?3 WHERE pipeline = ?1 AND entity = ?2", one.entity,
+            one.offset);
+      }
+    });
   }
 
   void remove_entity(const std::string& entity) override {

@@ -1,5 +1,8 @@
 """Reaching MongoDB: users, replica sets and write concern."""
 
+import json
+import re
+
 import pytest
 
 from devtools.servers import start
@@ -70,6 +73,26 @@ def test_check_fails_for_a_user_who_cannot_write(new_pipeline, source, guarded):
     assert source.leftovers() == []
 
 
+def test_the_role_that_check_names_allows_reloads(new_pipeline, source, guarded):
+    source.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL")
+    pipeline = new_pipeline(guarded, "t")
+    pipeline.config["targets"]["main"] = create_user(guarded, ["listCollections"])
+    (problem,) = pipeline.command("check", expect=1).problems
+    assert all(word in problem["cause"] for word in ("dropCollection", "_rowtide_checkpoints"))
+    role = json.loads(re.search(r"createRole\((.*)\);", problem["fix"])[1])
+    user = re.search(r'grantRolesToUser\("(\w+)"', problem["fix"])[1]
+    name = role.pop("role")
+    guarded.database.command("createRole", name, **role)
+    guarded.database.command("grantRolesToUser", user, roles=[name])
+    pipeline.catch_up()
+    guarded.add_unique_index("t", "v")
+    source.execute("TRUNCATE t", "INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b')")
+    pipeline.catch_up()
+    source.execute("DELETE FROM t WHERE id = 1")
+    pipeline.catch_up()
+    assert guarded.rows("t", "id") == [(2,)]
+
+
 def test_check_says_when_the_user_may_live_in_admin(new_pipeline, guarded):
     url = create_user(guarded, LEAST_ACTIONS, home="admin")
     pipeline = new_pipeline(guarded, "t")
@@ -125,3 +148,27 @@ def test_a_write_that_fails_in_passing_is_replayed(new_pipeline, source, replica
         disarmed = admin.command("configureFailPoint", "failCommand", mode="off")
     # Each reply says how often the fail point has fired since the server started.
     assert disarmed["count"] - armed["count"] == 2
+
+
+@pytest.mark.parametrize("command", ["renameCollection", "update"], ids=["swap", "head"])
+@pytest.mark.parametrize(
+    "failure",
+    [{"writeConcernError": {"code": 64, "errmsg": "timed out"}}, {"errorCode": 10107}],
+    ids=["landed", "refused"],
+)
+def test_a_keyless_commit_in_doubt_counts_once(new_pipeline, source, replica_set, failure, command):
+    source.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL")
+    pipeline = new_pipeline(replica_set, "t")
+    pipeline.config["targets"]["main"] = {"url": replica_set.url, "timeout": "3s"}
+    pipeline.catch_up()
+    emptying = "TRUNCATE t" if command == "renameCollection" else "DELETE FROM t"
+    source.execute(f"{emptying}; INSERT INTO t VALUES (4), (4)")
+    data = {"failCommands": [command], **failure}
+    admin = replica_set.client.admin
+    armed = admin.command("configureFailPoint", "failCommand", mode={"times": 1}, data=data)
+    try:
+        pipeline.catch_up()
+    finally:
+        disarmed = admin.command("configureFailPoint", "failCommand", mode="off")
+    assert disarmed["count"] - armed["count"] == 1
+    assert replica_set.rows("t", "id") == [(4,), (4,)]

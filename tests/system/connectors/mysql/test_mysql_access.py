@@ -168,7 +168,8 @@ def test_round_robin_spreads_the_connections(new_pipeline, source, mysql):
 def test_extra_parameters_reach_the_driver_and_the_session(pipeline, relay):
     pipeline.set_target(url=relay.url, session_variables=["wait_timeout=12345"])
     pipeline.sync()
-    assert relay.sent.count(b"12345") >= relay.connections
+    sessions = relay.sent.count(b"@@max_allowed_packet")  # Each asks that once it is set up.
+    assert relay.sent.count(b"wait_timeout = 12345") >= sessions > 0
 
     pipeline.set_target(session_variables=["no_such_variable=1"])
     assert "no_such_variable" in pipeline.command("check", expect=1).complaint

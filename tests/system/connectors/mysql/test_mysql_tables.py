@@ -224,6 +224,19 @@ def test_writes_stay_within_max_allowed_packet(new_pipeline, source, lax):
     pipeline.sync()
 
 
+def test_a_row_past_max_allowed_packet_is_loaded_after_other_writes(new_pipeline, source, lax):
+    on_each(
+        source.execute,
+        "CREATE TABLE t_{} (id int PRIMARY KEY, v text); INSERT INTO t_{} VALUES (1, 'a')",
+    )
+    pipeline = new_pipeline(lax, *by_each_method("t"))
+    pipeline.sync()
+    source.execute(
+        "; ".join(f"UPDATE t_{m} SET v = repeat('x', {2 * PACKET_BYTES})" for m in METHODS)
+    )
+    pipeline.sync()
+
+
 def test_a_row_past_max_allowed_packet_is_refused_without_loads(new_pipeline, source):
     source.execute(
         f"""CREATE TABLE t (id int PRIMARY KEY, v text);

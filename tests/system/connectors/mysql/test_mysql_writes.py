@@ -54,6 +54,7 @@ def test_the_staging_table_goes_with_its_entity_or_by_drop(pipeline, source, mys
     pipeline.set(**BULK)
     pipeline.sync()
     source.execute("UPDATE u SET n = 1")
+    pipeline.sync()  # Only the first write of a transaction stages.
     update_all(pipeline)
     assert len(mysql.staging_tables()) == 2
 
@@ -97,16 +98,27 @@ def test_creating_the_staging_schema_can_be_switched_off(pipeline, mysql):
     assert len(mysql.staging_tables()) == 1
 
 
-def test_a_failed_load_falls_back_with_a_warning(pipeline, mysql):
-    def refuse_loads(_request, reply):
-        refusal = first_packet(b"\xff\x7c\x04#42000The used command is not allowed")
-        return refusal if reply[3:5] == FILE_REQUEST else reply
+def refuse_loads(_request, reply):
+    refusal = first_packet(b"\xff\x7c\x04#42000The used command is not allowed")
+    return refusal if reply[3:5] == FILE_REQUEST else reply
 
+
+def test_a_failed_load_falls_back_with_a_warning(pipeline, mysql):
     with Relay(mysql.url, refuse_loads) as refusing:
         pipeline.set(**BULK)
         pipeline.set_target(url=refusing.url)
         for result in (pipeline.sync(), update_all(pipeline)):
             assert "not allowed" in text_of(result.warning("mysql.bulk_fallback"))
+
+
+def test_a_load_that_fails_within_a_transaction_falls_back(new_pipeline, source, singlestore):
+    """A copy of a table with no key deletes its rows first."""
+    source.execute("CREATE TABLE t AS SELECT 7 n FROM generate_series(1, 3)")
+    with Relay(singlestore.url, refuse_loads) as refusing:
+        pipeline = new_pipeline(singlestore, "t", defaults=BULK)
+        pipeline.set_target(url=refusing.url)
+        pipeline.copy().warning("mysql.bulk_fallback")
+    assert singlestore.rows("t", "n") == [(7,)] * 3
 
 
 def test_a_server_that_forbids_loads_gets_standard_writes(small_table, new_pipeline, mariadb):

@@ -8,6 +8,7 @@ import pytest
 from devtools.servers import start
 from harness.database import Database
 from harness.pipeline import Pipeline
+from harness.program import statements_in
 from harness.waiting import wait_until
 
 
@@ -140,7 +141,7 @@ def test_a_logical_key_must_be_in_the_replica_identity(new_pipeline, source, pos
     pipeline.sync(key=["a", "b"])
 
 
-def test_a_partition_with_no_identity_is_never_published(new_pipeline, source, postgres):
+def test_a_partition_with_no_identity_takes_updates(new_pipeline, source, postgres):
     source.execute(
         """CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY HASH (id);
            CREATE TABLE leaf PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -148,10 +149,12 @@ def test_a_partition_with_no_identity_is_never_published(new_pipeline, source, p
            INSERT INTO t VALUES (1, 1)"""
     )
     pipeline = new_pipeline(postgres, "t")
-    refused = pipeline.catch_up(expect=1)
-    assert "leaf" in refused.complaint
+    warning = pipeline.command("check").warning("postgres.copied_again")
+    assert "leaf" in warning["cause"]
+    pipeline.sync()
     source.execute("UPDATE t SET n = 2")
-    source.execute(*refused.suggested_sql)
+    pipeline.sync()
+    source.execute(*statements_in(warning), "UPDATE t SET n = 3")
     pipeline.sync()
 
 

@@ -47,6 +47,16 @@ def copies(redshift):
     return [copy for copy in redshift.events("sql", "COPY") if "/public.t/" in copy]
 
 
+def appends(redshift):
+    return sum(" APPEND FROM " in each for each in redshift.events("sql", "ALTER TABLE"))
+
+
+def prepare_to_append(pipeline, redshift):
+    """Makes what the copy needs, so that the next faults strike the load itself."""
+    redshift.execute("CREATE SCHEMA staging", "CREATE TABLE t (id int, n int, note varchar(max))")
+    pipeline.set_target(**APPENDING)
+
+
 def test_a_bulk_load_is_one_transaction_and_its_file_is_deleted(pipeline, source, redshift):
     pipeline.sync()
     redshift.reset()
@@ -179,28 +189,27 @@ def test_a_failed_copy_shows_its_load_errors_and_names_the_row(pipeline, source,
     assert redshift.files() == []
 
 
-@pytest.mark.parametrize("settings", [{}, APPENDING], ids=["merging", "appending"])
 @pytest.mark.parametrize("fault", ["conflict TIMES 2", "lost_commit TIMES 1"])
-def test_a_write_that_is_run_again_leaves_no_key_twice(pipeline, source, redshift, settings, fault):
-    pipeline.set_target(**settings)
+def test_a_write_that_is_run_again_leaves_no_key_twice(pipeline, source, redshift, fault):
     with pipeline.running():
         redshift.switch_on(fault)
         source.execute("INSERT INTO t SELECT i, i FROM generate_series(101, 200) i")
         wait_until(lambda: len(copies(redshift)) > 2, "the batch is loaded again")
         pipeline.command("verify")
     pipeline.sync()
+    assert redshift.files() == []
+
+
+@pytest.mark.parametrize(
+    "fault", ["conflict TIMES 2", "lost_commit TIMES 1", "lost_commit EVERY 2 TIMES 1"]
+)
+def test_an_append_that_is_cut_short_leaves_no_key_twice(pipeline, redshift, fault):
+    prepare_to_append(pipeline, redshift)
+    redshift.switch_on(fault)
+    pipeline.sync()
+    assert set(redshift.events("fault")) == {fault.split()[0]}
+    assert appends(redshift) == 1
     assert redshift.tables(staging=True) == redshift.files() == []
-
-
-def test_an_append_whose_answer_is_lost_is_not_repeated(pipeline, source, redshift):
-    pipeline.set_target(**APPENDING)
-    pipeline.sync()
-    redshift.reset()
-    redshift.switch_on("lost_commit EVERY 2 TIMES 1")
-    source.execute("INSERT INTO t SELECT i, i FROM generate_series(101, 200) i")
-    pipeline.sync()
-    assert redshift.events("fault") == ["lost_commit"]
-    assert (len(redshift.events("sql", "ALTER TABLE")), len(copies(redshift))) == (1, 2)
 
 
 def test_a_killed_process_s_commit_cannot_land_after_a_newer_write(pipeline, source, redshift):
@@ -215,19 +224,15 @@ def test_a_killed_process_s_commit_cannot_land_after_a_newer_write(pipeline, sou
     pipeline.assert_equal()
 
 
-def test_only_new_rows_are_appended(pipeline, source, redshift):
-    def appends():
-        return sum(" APPEND FROM " in each for each in redshift.events("sql", "ALTER TABLE"))
-
+def test_only_a_copy_is_appended(pipeline, source, redshift):
     pipeline.set_target(**APPENDING)
     pipeline.set(dist_key="id", sort_key=["n"])
     pipeline.sync()
-    assert appends() == 1
+    assert appends(redshift) == 1
     update_all(pipeline)
-    redshift.insert("t", id=101, n=-1)
     source.execute("INSERT INTO t VALUES (101, 1), (102, 2)")
     assert pipeline.sync().warnings == []
-    assert appends() == 1
+    assert appends(redshift) == 1
     assert all(copy.startswith('COPY "staging".') for copy in copies(redshift))
     assert redshift.tables(staging=True) == []
 
@@ -247,17 +252,16 @@ def test_appending_needs_a_staging_schema(pipeline):
     assert pipeline.command("check", expect=1).codes == ["redshift.bad_setting"]
 
 
-def test_drop_removes_the_staging_table_of_an_interrupted_append(pipeline, source, redshift):
-    pipeline.set_target(**APPENDING)
-    with pipeline.running() as process:
-        redshift.switch_on("slow_commit TIMES 1 MILLISECONDS 500")
-        source.execute("INSERT INTO t VALUES (101, 1)")
+def test_drop_removes_the_staging_table_of_an_interrupted_append(pipeline, redshift):
+    prepare_to_append(pipeline, redshift)
+    redshift.switch_on("slow_commit TIMES 1 MILLISECONDS 500")
+    with pipeline.spawn() as process:
         wait_until(lambda: redshift.events("fault"), "the commit is under way")
         process.kill()
     wait_until(lambda: redshift.tables(staging=True), "the commit has landed")
     (left,) = redshift.tables(staging=True)
     assert left in " ".join(pipeline.command("drop")["removed"])
-    assert (redshift.tables(staging=True), redshift.count("t")) == ([], 100)
+    assert (redshift.tables(staging=True), redshift.count("t")) == ([], 0)
 
 
 def test_live_changes_gather_but_a_backlog_and_a_verify_do_not_wait(pipeline, source, redshift):

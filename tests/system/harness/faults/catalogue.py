@@ -234,6 +234,8 @@ def inflict(trial, faults):
         trial.work()
         if trial.chance.random() < 0.1:
             trial.workload.alter()
+        if trial.workload.bank and trial.chance.random() < 0.1:
+            trial.workload.bank.forget_visits()
         trial.history.append(name)
         fault(trial)
     trial.work()

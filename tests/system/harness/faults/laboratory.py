@@ -43,8 +43,11 @@ class Laboratory(ExitStack):
         self._folder, self._servers, self._broker, self._seed = folder, servers, broker, seed
         self.trials = []
 
-    def prepare(self, *targets, source="postgres", server=None):
-        """A trial that has yet to start. `server` is a source server of the test's own."""
+    def prepare(self, *targets, source="postgres", server=None, with_bank=False):
+        """A trial that has yet to start. `server` is a source server of the test's own.
+
+        There is a bank only where the source is PostgreSQL, and a target takes its tables.
+        """
         number = len(self.trials)
         seed, folder = f"{self._seed}/{number}", self._folder / f"trial{number}"
         folder.mkdir()
@@ -53,6 +56,8 @@ class Laboratory(ExitStack):
         database = self.enter_context(open_database(server))
         adapters = {name: self._target(name) for name in targets}
         trial = Trial(folder, workload(database, seed), adapters, seed)
+        if with_bank and workload.system == "postgres":
+            trial.open_bank()
         self.trials.append(self.enter_context(trial))
         return trial
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.database import change_url
-from harness.faults import failpoints, foreign, hidden
+from harness.faults import bank, failpoints, foreign, hidden
 from harness.faults.approver import Approver
 from harness.faults.proxy import Proxy
 from harness.pipeline import Pipeline
@@ -32,7 +32,9 @@ SETTINGS = {
     "kafka": {"delivery_timeout": "8s", "connect_timeout": "4s"},
 }
 
-_COPY = re.compile(r"\.(?:ledger|busy|parted|family|restless) -> .*\((?:resync|refill)\).*")
+_COPY = re.compile(
+    r"\.(?:checking|savings|slips|ledger|busy|parted|family|restless) -> .*\((?:resync|refill)\).*"
+)
 # While two tables have each other's names, Rowtide cannot know that they will swap back.
 _SEEN_SWAP = re.compile("^.restless -> .*(?:was replaced|out of the log|table was gone)")
 
@@ -61,6 +63,8 @@ class Trial(ExitStack):
         self.may_journal_secrets = False  # As the first release did.
         self._log = ""  # Of the processes that have ended since the last judgement.
         self._judged_log = 0
+        self._banked = []  # The targets that have the bank's tables.
+        self._audits = []
 
         entities = [{"table": table, "columns": hidden.RULES} for table in workload.tables]
         self.pipeline = Pipeline(folder, workload.database, targets, entities)
@@ -82,6 +86,18 @@ class Trial(ExitStack):
     @property
     def source(self):
         return self.workload.database
+
+    def open_bank(self):
+        self._banked = [name for name in self.targets if name not in ("cassandra", "kafka")]
+        if not self._banked:
+            return
+        self.workload.bank = bank.Bank(self.source, self.workload.chance)
+        self.pipeline.config["entities"] += [
+            {"table": table, "target": self._banked} for table in bank.KEYED + bank.KEYLESS
+        ]
+        self._audits = [bank.Audit(self, n) for n in self._banked if n in bank.WITH_TRANSACTIONS]
+        for audit in self._audits:
+            self.callback(audit.end)
 
     def system(self, name):
         return self.source if name == "source" else self.targets[name]
@@ -155,6 +171,11 @@ class Trial(ExitStack):
                 return
             self.approver.answer()
 
+    def wait_for_audits(self):
+        """Until each has read the books as they are now."""
+        for audit in self._audits:
+            audit.wait_for_read()
+
     def wait_for_log(self, text):
         self.work_until(lambda: text in self.recent_log(), f"{text!r} was logged")
 
@@ -181,25 +202,42 @@ class Trial(ExitStack):
         if not targets:
             self.expects_resync = False
             self._log, self._judged_log = "", len(self.process.log)
+            for audit in self._audits:
+                audit.begin()
 
     def _compare(self, targets, patience):
         deadline, pause = time.monotonic() + patience, 0.05
+
+        def wait_for(what, differences):
+            nonlocal pause
+            while found := differences():
+                if time.monotonic() > deadline:
+                    self._search_for_secrets(targets)
+                    raise Diverged(f"{what}: {len(found)} differences: {found[:8]}")
+                self.process.require_alive()
+                self.approver.answer()
+                time.sleep(pause)
+                pause = min(pause * 1.5, 1)
+
         for table in self.workload.tables:
             expected = hidden.as_mapped(self.workload.read(table))
             for name in targets:
-                while found := self._differences(name, expected, table):
-                    if time.monotonic() > deadline:
-                        self._search_for_secrets(targets)
-                        raise Diverged(f"{table} on {name}: {len(found)} differences: {found[:8]}")
-                    self.process.require_alive()
-                    self.approver.answer()
-                    time.sleep(pause)
-                    pause = min(pause * 1.5, 1)
+                wait_for(f"{table} on {name}", partial(self._differences, name, expected, table))
+        for name in set(self._banked) & set(targets):
+            wait_for(f"the bank on {name}", partial(self._bank_differences, name))
+        for audit in self._audits:
+            audit.judge()
         self._search_for_secrets(targets)
         self.approver.answer()
         copies = [line for line in _COPY.findall(self.recent_log()) if not _SEEN_SWAP.search(line)]
         if copies and not self.expects_resync:
             raise NeedlessResync(copies[0])
+
+    def _bank_differences(self, target):
+        try:
+            return self.workload.bank.differences(self.targets[target])
+        except AssertionError as failed_read:
+            return [failed_read]
 
     def _differences(self, target, expected, table):
         is_shared = table == foreign.TABLE and target != "kafka"

@@ -23,6 +23,7 @@ class Workload(ABC):
     system: str
     key = "id"
     tables = TABLES
+    bank = None  # If it is given one, each step has a transfer.
 
     def __init__(self, database, seed):
         self.database = database
@@ -102,6 +103,7 @@ class Workload(ABC):
     def step(self):
         """One transaction: mostly a tiny one."""
         changes = [each for _ in range(self.chance.randint(1, 4)) for each in self._change()]
+        changes += self.bank.transfer() if self.bank else []
         kind = self.chance.random()
         if kind < 0.003:
             self.commit_huge()

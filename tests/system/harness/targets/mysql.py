@@ -60,6 +60,10 @@ class MysqlTarget(Target):
         for statement in statements:
             self.query(statement)
 
+    def connect(self):
+        url = change_url(self.server.url, database=self.name)
+        return mysql_server.connect(url, self.server)
+
     def reconnect(self):
         self.connection = mysql_server.connect(self.server.url, self.server)
         self.execute(f"USE {self.name}")

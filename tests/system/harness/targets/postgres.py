@@ -21,6 +21,9 @@ class PostgresTarget(Target):
     def __exit__(self, *failure):
         self.database.__exit__(*failure)
 
+    def connect(self):
+        return self.database.connect()
+
     def tables(self):
         return sorted(table.name for table in self.database.tables())
 

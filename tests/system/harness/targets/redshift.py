@@ -99,6 +99,9 @@ class RedshiftTarget(Target):
         kept = {name: v for name, v in (self.settings | settings).items() if v is not None}
         return change_url(self.url, query=urlencode(kept, quote_via=quote))
 
+    def connect(self):
+        return connect(self.admin_url)
+
     def reconnect(self):
         self._outside, self.connection = connect(self.server.url), connect(self.admin_url)
 

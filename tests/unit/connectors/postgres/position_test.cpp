@@ -13,6 +13,12 @@ TEST(LogPosition, KeepsItsStoredForm) {
   EXPECT_EQ(decode(encode(position)), position);
 }
 
+TEST(LogPosition, MarksWhereThePublicationOfInsertsMayBeNamed) {
+  const LogPosition position{7, 3, 0x10, "db", /*reads_inserts=*/true};
+  EXPECT_EQ(encode(position).encoded, "7:3i:0/10:db");
+  EXPECT_EQ(decode(encode(position)), position);
+}
+
 TEST(LogPosition, AnotherConnectorsIsAGap) {
   for (const char* text : {"", "1:2", "1:2:3:db", "x:1:0/0:db"}) {
     EXPECT_THROW(decode({text}), Gap) << text;

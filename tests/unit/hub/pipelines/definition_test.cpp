@@ -94,6 +94,21 @@ TEST(Definition, ANewSecretNeverTakesTheNameOfAVariable) {
   EXPECT_EQ(config.targets.at(0).endpoint.password, "the hub's");
 }
 
+TEST(Definition, AStoredSecretFollowsAChangeOfAtomicity) {
+  const LoadPolicy policy = policy_with();
+  const Definition stored = define({parsed(R"(
+    name: shop
+    source: sql://me@db/shop
+    targets: {a: "sql://me:hunter2@elsewhere/x"})")},
+                                   {}, policy);
+  Element document = stored.document;
+  tree::put(document, "targets.a.atomicity", tree::scalar("strict"));
+  const Definition changed = define({document}, stored, policy);
+  const PipelineConfig config = policy.load(with_secrets(changed, policy.own.connectors)).config;
+  EXPECT_EQ(config.targets.at(0).atomicity, Atomicity::strict);
+  EXPECT_EQ(config.targets.at(0).endpoint.password, "hunter2");
+}
+
 TEST(Definition, NoComplaintQuotesAStoredSecret) {
   const Definition stored = define_source("sql://me:hunter2@db/shop");
   for (const std::string key : {"memory", "name", "source.user", "defaults.where"}) {

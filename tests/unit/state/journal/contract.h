@@ -62,10 +62,10 @@ TEST_P(JournalContract, KeepsEntriesAndTailTogetherAcrossReopening) {
   const std::string history = journal_->history();
   const std::string binary("\0\xff", 2);
   journal_->append(std::to_array<Journal::Append>({{"a", "one"}, {"b", binary}, {"a", "two"}}),
-                   {{"p1"}, true});
+                   {{"p1"}, true, cuts::span + 3});
   reopen();
   EXPECT_EQ(journal_->history(), history);
-  EXPECT_EQ(journal_->tail(), (Journal::Tail{{"p1"}, true}));
+  EXPECT_EQ(journal_->tail(), (Journal::Tail{{"p1"}, true, cuts::span + 3}));
   EXPECT_THAT(read("a", 0), testing::ElementsAre("one", "two"));
   EXPECT_THAT(read("a", 1), testing::ElementsAre("two"));
   EXPECT_THAT(read("b", 0), testing::ElementsAre(binary));
@@ -86,12 +86,12 @@ TEST_P(JournalContract, OffsetsGoOnRisingAfterAllIsTrimmed) {
 }
 
 TEST_P(JournalContract, RestartBeginsAnotherHistory) {
-  append("a", "one");
+  journal_->append(std::array{Journal::Append{"a", "one"}}, {{"p"}, true, 7});
   const std::string history = journal_->history();
   journal_->restart({"later"});
   reopen();
   EXPECT_NE(journal_->history(), history);
-  EXPECT_EQ(journal_->tail(), Journal::Tail{{"later"}});
+  EXPECT_EQ(journal_->tail(), (Journal::Tail{{"later"}, false, 8}));
   EXPECT_EQ(journal_->range("a").first, 1);
   EXPECT_EQ(journal_->range("a").end, 1);
 }
@@ -105,6 +105,26 @@ TEST_P(JournalContract, AReaderSeesEveryEntryOnceWhileAnotherAppends) {
     for (const std::string& entry : read("a", next)) ASSERT_EQ(entry, std::to_string(next++));
     journal_->trim({{"a", next}});
   }
+}
+
+// There are more of them than a topic has partitions.
+TEST_P(JournalContract, HundredsOfStreamsStayApart) {
+  std::vector<std::string> names(300);
+  std::vector<Journal::Append> appends;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    names[index] = "t" + std::to_string(index);
+    appends.push_back({names[index], names[index]});
+  }
+  journal_->append(appends, {{"first"}});
+  journal_->append(appends, {{"second"}});
+  journal_->trim({{"t0", 2}, {"t128", 1}, {"t257", 2}});
+  reopen();
+  EXPECT_EQ(journal_->streams().size(), names.size());
+  EXPECT_THAT(read("t128", 1), testing::ElementsAre("t128"));
+  for (const char* name : {"t1", "t129", "t256", "t299"})
+    EXPECT_THAT(read(name, 0), testing::ElementsAre(name, name));
+  append("t0", "again");
+  EXPECT_THAT(read("t0", 2), testing::ElementsAre("again"));
 }
 
 TEST_P(JournalContract, TakesEntriesOfManyMegabytes) {

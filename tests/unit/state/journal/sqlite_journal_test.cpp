@@ -53,10 +53,32 @@ TEST_F(JournalTest, RefusesAFileOfALaterRelease) {
 TEST_F(JournalTest, OpensAFileOfFormatOneWhole) {
   append("a", "one");
   const std::string history = journal_->history();
-  tamper("PRAGMA user_version = 1");
+  tamper("ALTER TABLE tail DROP COLUMN horizon; PRAGMA user_version = 1");
   reopen();
   EXPECT_EQ(journal_->history(), history);
   EXPECT_THAT(read("a", 0), ElementsAre("one"));
+  EXPECT_EQ(journal_->horizon(), 1);
+}
+
+// Its entries have the number 0, and must wait for the rest of their transaction.
+TEST_F(JournalTest, AFileOfFormatTwoThatEndsWithinATransactionHasNothingBelowItsHorizon) {
+  journal_->append(std::array{Journal::Append{"a", "part"}}, {{"p"}, true});
+  tamper("ALTER TABLE tail DROP COLUMN horizon; PRAGMA user_version = 2");
+  reopen();
+  EXPECT_EQ(journal_->tail(), (Journal::Tail{{"p"}, true, 0}));
+  EXPECT_THAT(read("a", 0), ElementsAre("part"));
+}
+
+TEST_F(JournalTest, ItsFileShrinksOnceABacklogHasDrained) {
+  constexpr std::size_t megabyte = std::size_t{1} << 20;
+  const std::string entry(megabyte, 'x');
+  for (int count = 0; count < 64; ++count) append("a", entry);
+  append("b", "kept");
+  ASSERT_GT(std::filesystem::file_size(file()), 40 * megabyte);
+
+  journal_->trim({{"a", 64}});
+  EXPECT_LT(std::filesystem::file_size(file()), 12 * megabyte);
+  EXPECT_THAT(read("b", 0), ElementsAre("kept"));
 }
 
 TEST_F(JournalTest, AWipeLeavesNothingOfTrimmedEntries) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "state/store/record_text.h"
@@ -16,6 +16,10 @@ namespace rowtide {
 
 // Opens a pipeline's part of one store, which is empty at first.
 using StoreOpener = std::function<std::unique_ptr<Store>(const std::string& pipeline)>;
+
+inline void save_checkpoint(Store& store, std::string_view entity, std::uint64_t offset) {
+  store.save_checkpoints(std::array{Checkpoint{&store, entity, offset}});
+}
 
 class StoreContract : public testing::TestWithParam<StoreOpener (*)()> {
  protected:
@@ -45,7 +49,7 @@ TEST_P(StoreContract, KeepsEveryFieldOfFormatOne) {
   EXPECT_EQ(record.phase, EntityRecord::Phase::sweeping);
   record.checkpoint = 7;
   store_->save_entity(record);
-  store_->save_checkpoint("e", 9);
+  save_checkpoint(*store_, "e", 9);
 
   const std::vector<EntityRecord> read = open("shop")->entities();
   ASSERT_EQ(read.size(), 1);
@@ -56,6 +60,21 @@ TEST_P(StoreContract, KeepsEveryFieldOfFormatOne) {
   for (const auto& [path, value] : stored.items()) EXPECT_EQ(fields.at(path), value) << path;
   EXPECT_EQ(read[0].patches_from, EntityRecord::never);
   EXPECT_FALSE(read[0].databases);
+}
+
+TEST_P(StoreContract, SavesSeveralCheckpointsAndNoOthers) {
+  const std::string awkward = R"(a "b", {c} \ NULL)";
+  const auto other = open("other");
+  other->save_entity({.id = "b", .checkpoint = 1});
+  for (const std::string& id : {awkward, std::string("b"), std::string("c")})
+    store_->save_entity({.id = id, .checkpoint = 1});
+  store_->save_checkpoints(std::to_array<Checkpoint>(
+      {{store_.get(), awkward, 5}, {store_.get(), "b", 1UL << 40}, {store_.get(), "gone", 9}}));
+
+  std::map<std::string, std::uint64_t> saved;
+  for (const EntityRecord& record : open("shop")->entities()) saved[record.id] = record.checkpoint;
+  EXPECT_EQ(saved, (decltype(saved){{awkward, 5}, {"b", 1UL << 40}, {"c", 1}}));
+  EXPECT_EQ(other->entities().at(0).checkpoint, 1);
 }
 
 TEST_P(StoreContract, ChunksKeepTheirOrderUntilFinished) {
@@ -132,7 +151,7 @@ TEST_P(StoreContract, ThreadsSaveSideBySide) {
     for (const char* id : {"a", "b", "c"}) {
       threads.emplace_back([this, id] {
         store_->save_entity({.id = id});
-        for (std::uint64_t offset = 1; offset <= 20; ++offset) store_->save_checkpoint(id, offset);
+        for (std::uint64_t offset = 1; offset <= 20; ++offset) save_checkpoint(*store_, id, offset);
       });
     }
   }

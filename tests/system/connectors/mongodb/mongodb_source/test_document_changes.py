@@ -299,3 +299,27 @@ def test_an_idle_position_outlasts_the_oplog_and_a_lost_one_resyncs(tmp_path, bo
         reasons = resyncs(pipeline.sync("t"))
         assert len(reasons) == 2
         assert all("oplog" in reason for reason in reasons)
+
+
+def test_readers_of_the_target_see_whole_transactions(documents, from_documents, postgres):
+    for name in ("a", "b"):
+        documents[name].insert_many([{"_id": n, "n": 0} for n in range(50)])
+    a, b = f"{documents.name}.a", f"{documents.name}.b"
+    balance = f"SELECT (SELECT sum(n) FROM {a}) + (SELECT sum(n) FROM {b})"
+
+    def has_arrived():
+        balances.add(postgres.database.value(balance))
+        arrived = postgres.database.value(f"SELECT count(*) FROM {b}")
+        return arrived == documents["b"].count_documents({})
+
+    balances = set()
+    pipeline = from_documents(postgres, "a", "b")
+    with pipeline.running(active=2), documents["a"].database.client.start_session() as session:
+        for base in range(100, 20_100, 5000):
+            with session.start_transaction():
+                for name, n in [("a", 1), ("b", -1)]:
+                    added = [{"_id": base + offset, "n": n} for offset in range(3000)]
+                    documents[name].insert_many(added, session=session)
+            wait_until(has_arrived, "the transaction arrives")
+        pipeline.wait_until_equal()
+    assert balances == {0}
