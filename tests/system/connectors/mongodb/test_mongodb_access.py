@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 
 import pytest
 
@@ -13,6 +14,19 @@ pytestmark = pytest.mark.usefixtures("small_table")
 
 PASSWORD = "p@ss:w/rd-Xq7"
 LEAST_ACTIONS = ["find", "insert", "update", "remove", "listCollections"]
+
+
+@contextmanager
+def failing(target, data, times):
+    """The server fails the commands that `data` names, and must do so exactly that often."""
+    admin = target.client.admin
+    armed = admin.command("configureFailPoint", "failCommand", mode={"times": times}, data=data)
+    try:
+        yield
+    finally:
+        disarmed = admin.command("configureFailPoint", "failCommand", mode="off")
+    # Each reply says how often the fail point has fired since the server started.
+    assert disarmed["count"] - armed["count"] == times
 
 
 @pytest.fixture(scope="module")
@@ -140,14 +154,8 @@ def test_a_write_that_fails_in_passing_is_replayed(new_pipeline, source, replica
     pipeline.sync()
     source.execute("INSERT INTO t VALUES (4)", "UPDATE t SET n = 0", "DELETE FROM t WHERE id = 1")
     data = {"failCommands": ["insert", "update", "delete"], **failure}
-    admin = replica_set.client.admin
-    armed = admin.command("configureFailPoint", "failCommand", mode={"times": 2}, data=data)
-    try:
+    with failing(replica_set, data, times=2):
         pipeline.sync()
-    finally:
-        disarmed = admin.command("configureFailPoint", "failCommand", mode="off")
-    # Each reply says how often the fail point has fired since the server started.
-    assert disarmed["count"] - armed["count"] == 2
 
 
 @pytest.mark.parametrize("command", ["renameCollection", "update"], ids=["swap", "head"])
@@ -164,11 +172,6 @@ def test_a_keyless_commit_in_doubt_counts_once(new_pipeline, source, replica_set
     emptying = "TRUNCATE t" if command == "renameCollection" else "DELETE FROM t"
     source.execute(f"{emptying}; INSERT INTO t VALUES (4), (4)")
     data = {"failCommands": [command], **failure}
-    admin = replica_set.client.admin
-    armed = admin.command("configureFailPoint", "failCommand", mode={"times": 1}, data=data)
-    try:
+    with failing(replica_set, data, times=1):
         pipeline.catch_up()
-    finally:
-        disarmed = admin.command("configureFailPoint", "failCommand", mode="off")
-    assert disarmed["count"] - armed["count"] == 1
     assert replica_set.rows("t", "id") == [(4,), (4,)]
