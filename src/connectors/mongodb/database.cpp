@@ -180,7 +180,9 @@ Server Database::server(Stop stop) {
           .is_router = is_router,
           .is_standalone = !is_router && !reply["setName"].exists(),
           .has_long_namespaces = wire_version >= wire_version_of_4_4,
-          .has_free_field_names = wire_version >= wire_version_of_5_0};
+          .has_free_field_names = wire_version >= wire_version_of_5_0,
+          .renames_sharded = wire_version >= wire_version_of_5_0,
+          .reads_snapshots = wire_version >= wire_version_of_5_0};
 }
 
 Bson Database::collection(const std::string& collection_name, Stop stop) {

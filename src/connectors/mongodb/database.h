@@ -35,6 +35,8 @@ struct Server {
   bool is_standalone = false;        // It has no change streams and no transactions.
   bool has_long_namespaces = true;   // From 4.4.
   bool has_free_field_names = true;  // From 5.0: names can start with $, and updates reach any.
+  bool renames_sharded = true;       // From 5.0.
+  bool reads_snapshots = true;       // From 5.0: a read can name a cluster time of the recent past.
 };
 
 // The database that an endpoint names. Safe to call from several threads. No call but lease() holds

@@ -53,17 +53,23 @@ class MongoDB(Server):
             self._initiate([self])
         self._initiated = True
         self._wait_until(self._is_ready)
+        self._create_administrator()
+
+    def _create_administrator(self) -> None:
         if self._password:
             self._administer("createUser", _ADMINISTRATOR, pwd=self._password, roles=["root"])
 
     def create_member(self) -> None:
         """Only starts it, for another server to add it to a replica set."""
         self._data.mkdir()
-        self._member_key.touch(mode=0o600)
-        self._member_key.write_text(secrets.token_hex(16))
+        self._write_member_key()
         if self._tls:
             issue_certificates(self.folder, client_name=_ADMINISTRATOR)
         self.start()
+
+    def _write_member_key(self) -> None:
+        self._member_key.touch(mode=0o600)
+        self._member_key.write_text(secrets.token_hex(16))
 
     def _initiate(self, members: Sequence["MongoDB"], **settings: object) -> None:
         listed = [{"_id": number, "host": one.address} for number, one in enumerate(members)]
@@ -144,25 +150,28 @@ class ThreeMembers(MongoDB):
 class ShardedCluster(MongoDB):
     """A router before the shards `s0` and `s1`, each a replica set of one."""
 
-    def __init__(self, version: str) -> None:
-        super().__init__(version)
+    def __init__(self, version: str, auth: bool = False) -> None:
+        super().__init__(version, auth=auth)
+        self._options = ["--keyFile", str(self._member_key)] if auth else []
         # A change stream waits for the quietest shard, which otherwise writes only every 10 s.
-        lively = ["--setParameter", "periodicNoopIntervalSecs=1"]
+        lively = ["--setParameter", "periodicNoopIntervalSecs=1", *self._options]
         self._config = MongoDB(version, "config", options=["--configsvr", *lively])
         self._shards = {
             name: MongoDB(version, name, options=["--shardsvr", *lively]) for name in ("s0", "s1")
         }
 
     def create(self) -> None:
+        self._write_member_key()
         for part in (self._config, *self._shards.values()):
             part.create()
         self.start()
         for name, shard in self._shards.items():
             self._administer("addShard", f"{name}/{shard.address}")
+        self._create_administrator()
 
     def _command(self) -> list[str | Path]:
         command: list[str | Path] = [self.programs / "mongos", "--nounixsocket"]
-        command += ["--configdb", f"config/{self._config.address}"]
+        command += ["--configdb", f"config/{self._config.address}", *self._options]
         return [*command, "--bind_ip", HOST, "--port", str(self.port)]
 
     def close(self) -> None:

@@ -11,6 +11,7 @@
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/collection.h"
 #include "connectors/mongodb/target/documents.h"
+#include "connectors/mongodb/target/sharding.h"
 #include "connectors/mongodb/target/staging.h"
 #include "sdk/checks.h"
 #include "sdk/table_target.h"
@@ -122,25 +123,10 @@ std::vector<std::string> grants_for(const Endpoint& endpoint, const TableMapping
   // A table that comes to be reloaded may have its first role already.
   const std::string role =
       (mapping.is_reloaded ? "rowtide_reload_" : "rowtide_") + mapping.table.name;
-  std::vector<Bson> privileges;
-  const auto allow = [&](const std::string& on, const std::vector<std::string>& actions) {
-    privileges.push_back(
-        document({{"resource", document({{"db", endpoint.database}, {"collection", on}})},
-                  {"actions", array_of(std::vector<Bson>(actions.begin(), actions.end()))}}));
-  };
-  for (const auto& [collection, actions] : needed_actions(mapping)) allow(collection, actions);
-  allow("", {"listCollections"});
-  const Bson definition =
-      document({{"role", role}, {"privileges", array_of(privileges)}, {"roles", array({})}});
-  const Bson roles = array({document({{"role", role}, {"db", endpoint.database}})});
-  const std::string auth_source = endpoint.settings.text("auth_source");
-  return {
-      fmt::format("{}.createRole({})", database_in_shell(endpoint.database),
-                  to_json(definition.view())),
-      fmt::format("{}.grantRolesToUser({}, {})",
-                  database_in_shell(auth_source.empty() ? endpoint.database : auth_source),
-                  in_quotes(endpoint.user), to_json(roles.view())),
-  };
+  Privileges privileges{{{endpoint.database, ""}, {"listCollections"}}};
+  for (const auto& [collection, actions] : needed_actions(mapping))
+    privileges[{endpoint.database, collection}] = actions;
+  return role_statements(endpoint, endpoint.database, role, privileges);
 }
 
 std::optional<Problem> privilege_problem(Database& database, const TableMapping& mapping,
@@ -264,6 +250,12 @@ TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop
                   .grants = grants_for(database.endpoint(), mapping)};
   if (mapping.is_reloaded)
     plan.checks.push_back(check_that("has the collection to itself", sharing_problem(mapping)));
+  if (mapping.is_reloaded && server.is_router && listed.view().exists()) {
+    plan.checks.push_back(check_finding("a reload keeps the sharding", [&] {
+      sharding_to_keep(database, mapping, stop);
+      return std::nullopt;
+    }));
+  }
   if (!listed.view().exists()) {
     plan.ddl.push_back(fmt::format("{}.createCollection({})", database_in_shell(database.name()),
                                    in_quotes(name)));
@@ -284,6 +276,26 @@ std::optional<Problem> sharing_problem(const TableMapping& mapping) {
                              to_string(mapping.source_table), in_quotes(mapping.table.name)),
       .cause = "Reloading such a table replaces the whole collection, with others' documents.",
       .fix = "Give the table a primary key, or give the entity a collection of its own with `to`."};
+}
+
+std::vector<std::string> role_statements(const Endpoint& endpoint, const std::string& home,
+                                         const std::string& role, const Privileges& privileges) {
+  std::vector<Bson> listed;
+  for (const auto& [on, actions] : privileges) {
+    listed.push_back(
+        document({{"resource", document({{"db", on.schema}, {"collection", on.name}})},
+                  {"actions", array_of(std::vector<Bson>(actions.begin(), actions.end()))}}));
+  }
+  const Bson definition =
+      document({{"role", role}, {"privileges", array_of(listed)}, {"roles", array({})}});
+  const Bson roles = array({document({{"role", role}, {"db", home}})});
+  const std::string auth_source = endpoint.settings.text("auth_source");
+  return {
+      fmt::format("{}.createRole({})", database_in_shell(home), to_json(definition.view())),
+      fmt::format("{}.grantRolesToUser({}, {})",
+                  database_in_shell(auth_source.empty() ? endpoint.database : auth_source),
+                  in_quotes(endpoint.user), to_json(roles.view())),
+  };
 }
 
 std::string database_in_shell(const std::string& name) {

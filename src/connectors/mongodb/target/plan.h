@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,13 @@ TargetPlan plan_collection(Database& database, const TableMapping& mapping, Stop
 
 // Why a reload may not replace the mapping's collection, if others have documents there.
 std::optional<Problem> sharing_problem(const TableMapping& mapping);
+
+// Actions, by database and collection. An empty name stands for every collection.
+using Privileges = std::map<TableName, std::vector<std::string>>;
+
+// The shell's statements that make a role in the database `home` and give it to the user.
+std::vector<std::string> role_statements(const Endpoint& endpoint, const std::string& home,
+                                         const std::string& role, const Privileges& privileges);
 
 // A database as the mongo shell names it.
 std::string database_in_shell(const std::string& name);

@@ -56,7 +56,7 @@ class ReloadedTable {
   }
 
   void commit(Stop stop) {
-    if (staging_) staging_->confirm_definition(stop);
+    if (staging_) staging_->confirm(stop);
     if (log_) {
       log_->commit(checkpoint_, staging_ ? &*staging_ : nullptr, stop);
     } else if (staging_) {

@@ -4,10 +4,12 @@
 #include <xxhash.h>
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/target/collection.h"
+#include "connectors/mongodb/target/sharding.h"
 #include "sdk/table_target.h"
 
 namespace rowtide::mongodb {
@@ -53,7 +55,7 @@ bool drop_staging(Database& database, std::string_view owner, Stop stop) {
 Staging::Staging(Database& database, Fence& fence, const TableMapping& mapping, Stop stop)
     : database_(database),
       fence_(fence),
-      collection_(mapping.table.name),
+      mapping_(mapping),
       name_(staging_name(mapping.owner)),
       definition_(read_definition(stop)) {
   try {
@@ -66,6 +68,13 @@ Staging::Staging(Database& database, Fence& fence, const TableMapping& mapping, 
       run_durably(database_, database_.name(),
                   document({{"createIndexes", name_}, {"indexes", indexes}}), stop);
     }
+    if (const BsonView sharding = definition_["sharding"]; sharding.exists()) {
+      const Bson shard = DocumentBuilder()
+                             .add({{"shardCollection", database_.name() + "." + name_}})
+                             .add_fields_of(sharding)
+                             .finish();
+      run_durably(database_, "admin", shard, stop);
+    }
   } catch (...) {
     fence_.note_unknown_outcome();
     throw;
@@ -74,10 +83,10 @@ Staging::Staging(Database& database, Fence& fence, const TableMapping& mapping, 
 }
 
 Bson Staging::read_definition(Stop stop) const {
-  const Bson listed = database_.collection(collection_, stop);
+  const Bson listed = database_.collection(mapping_.table.name, stop);
   if (!listed.view().exists()) {
     throw Error({.code = "mongodb.collection_changed",
-                 .summary = fmt::format("The collection {} was dropped.", collection_),
+                 .summary = fmt::format("The collection {} was dropped.", mapping_.table.name),
                  .fix = "Rowtide makes it again and fills it.",
                  .retry = Retry::with_backoff});
   }
@@ -92,28 +101,37 @@ Bson Staging::read_definition(Stop stop) const {
                            .finish();
 
   // A collection has at most 64 indexes, so one batch has them all.
-  const Bson reply = database_.run({{"listIndexes", collection_}}, stop);
+  const Bson reply = database_.run({{"listIndexes", mapping_.table.name}}, stop);
   std::vector<Bson> indexes;
   reply["cursor"]["firstBatch"].for_each([&](BsonView index) {
     const bool comes_with_collection =
         index["name"].text() == "_id_" || index["clustered"].exists();
     if (!comes_with_collection) indexes.push_back(without_field(index, "ns"));
   });
-  return document({{"options", options}, {"indexes", array_of(indexes)}});
+  return document({{"options", options},
+                   {"indexes", array_of(indexes)},
+                   {"sharding", sharding_to_keep(database_, mapping_, stop)}});
 }
 
-void Staging::confirm_definition(Stop stop) const {
-  if (read_definition(stop).view() == definition_.view()) return;
-  throw TransactionLost(
-      {.code = "mongodb.collection_changed",
-       .summary = fmt::format("The indexes or options of {} changed during a reload.", collection_),
-       .fix = "Rowtide loads it again.",
-       .retry = Retry::with_backoff});
+void Staging::confirm(Stop stop) const {
+  const auto start_over = [](std::string summary) {
+    return TransactionLost({.code = "mongodb.collection_changed",
+                            .summary = std::move(summary),
+                            .fix = "Rowtide loads it again.",
+                            .retry = Retry::with_backoff});
+  };
+  // A write to a dropped collection makes a new one, and reports nothing.
+  if (database_.collection(name_, stop)["info"]["uuid"] != uuid_.view())
+    throw start_over(fmt::format("{} was dropped during a reload.", name_));
+  if (read_definition(stop).view() != definition_.view()) {
+    throw start_over(fmt::format("The indexes, options or sharding of {} changed during a reload.",
+                                 mapping_.table.name));
+  }
 }
 
 void Staging::swap_in(Stop stop) {
   const Bson rename = document({{"renameCollection", database_.name() + "." + name_},
-                                {"to", database_.name() + "." + collection_},
+                                {"to", database_.name() + "." + mapping_.table.name},
                                 {"dropTarget", true}});
   try {
     run_durably(database_, "admin", rename, stop);

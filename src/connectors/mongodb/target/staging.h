@@ -20,26 +20,27 @@ bool drop_staging(Database& database, std::string_view owner, Stop stop);
 // A collection that is filled out of readers' sight, and then takes the place of the entity's.
 class Staging {
  public:
-  // Makes it empty, with the options, indexes and lasting_uuid() of the entity's collection.
+  // Makes it empty, with the options, indexes, shard key and lasting_uuid() of the entity's
+  // collection. `mapping` must outlive it.
   Staging(Database& database, Fence& fence, const TableMapping& mapping, Stop stop);
 
   const std::string& name() const { return name_; }
   // Its own UUID, which it keeps under its new name.
   const Bson& uuid() const { return uuid_; }
 
-  // Throws TransactionLost if the entity's collection has other options or indexes by now, which
-  // the swap would lose.
-  void confirm_definition(Stop stop) const;
+  // Throws TransactionLost if the entity's collection has another definition by now, which the
+  // swap would lose, or if this one was dropped meanwhile and so lacks rows.
+  void confirm(Stop stop) const;
   // Replaces the entity's collection, durably and in one step.
   void swap_in(Stop stop);
 
  private:
-  // The `options` and `indexes` that a successor of the entity's collection must have.
+  // The `options`, `indexes` and `sharding` that a successor of the entity's collection must have.
   Bson read_definition(Stop stop) const;
 
   Database& database_;
   Fence& fence_;
-  std::string collection_;
+  const TableMapping& mapping_;
   std::string name_;
   Bson definition_;
   Bson uuid_;

@@ -231,6 +231,56 @@ def test_an_index_made_during_a_reload_is_kept(new_pipeline, source, mongodb, vi
     assert "late" in mongodb.collection("visits").index_information()
 
 
+def test_a_reload_keeps_options_and_every_kind_of_index(new_pipeline, source, servers, visits):
+    with MongoTarget(servers.target("mongodb-rs")) as target:
+        collection = target.database.create_collection(
+            "visits",
+            clusteredIndex={"key": {"_id": 1}, "unique": True, "name": "by_id"},
+            changeStreamPreAndPostImages={"enabled": True},
+            storageEngine={"wiredTiger": {"configString": "block_compressor=zstd"}},
+            validator={"$jsonSchema": {"required": ["n"]}},
+            validationAction="warn",
+        )
+        collection.create_index("v", collation={"locale": "de", "strength": 2}, hidden=True)
+        collection.create_index("n", unique=True, partialFilterExpression={"n": {"$gt": 7}})
+        collection.create_index("at", expireAfterSeconds=60)
+        collection.create_index([("$**", 1)], wildcardProjection={"j": 1})
+        collection.create_index([("place", "2dsphere")])
+        target.database.command("create", "seen", viewOn="visits", pipeline=[])
+        indexes, options = collection.index_information(), collection.options()
+
+        pipeline = new_pipeline(target, "visits")
+        sync(pipeline, target)
+        loaded = uuid_of(target)
+        source.execute(delete_one("n = 1"))
+        sync(pipeline, target)
+        source.execute("TRUNCATE visits; INSERT INTO visits VALUES (7), (7)")
+        sync(pipeline, target)
+        assert uuid_of(target) != loaded
+        kept = collection.options()
+        del kept["validator"]["$comment"]
+        assert (collection.index_information(), kept) == (indexes, options)
+        assert target.count("seen") == 2
+
+
+def test_a_load_starts_over_if_its_collection_is_dropped(
+    new_pipeline, source, mongodb, visits, points
+):
+    pipeline = new_pipeline(mongodb, "visits")
+    sync(pipeline, mongodb)
+    mongodb.collection("visits").create_index("n", name="mine")
+    source.execute("TRUNCATE visits; INSERT INTO visits VALUES (7), (7)")
+    points.arm("before_write", "hold")
+    with steered(pipeline, points) as process:
+        wait_until(lambda: points.was_reached("before_write"), "the first write")
+        (staging,) = staged(mongodb)
+        mongodb.database[staging].drop()
+        points.release("before_write")
+        wait_until(lambda: stored(mongodb) == expected(source), "the truncate")
+        process.stop()
+    assert "mine" in mongodb.collection("visits").index_information()
+
+
 def test_a_keyed_table_with_no_replica_identity(new_pipeline, source, mongodb, small_table):
     source.execute("ALTER TABLE t REPLICA IDENTITY NOTHING")
     pipeline = new_pipeline(mongodb, "t")
