@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "connectors/mongodb/errors.h"
+
 namespace rowtide::mongodb {
 
 ClusterTime time_in(BsonView timestamp) {
@@ -24,9 +26,7 @@ ClusterTime Deployment::now(Stop stop) {
   return time_in(database_.run_as_admin({{"isMaster", 1}}, stop)["operationTime"]);
 }
 
-bool Deployment::is_sharded(Stop stop) {
-  return database_.run_as_admin({{"isMaster", 1}}, stop)["msg"].text() == "isdbgrid";
-}
+bool Deployment::is_sharded(Stop stop) { return database_.server(stop).is_router; }
 
 ClusterTime Deployment::await_writes_to(const TableName& collection, Stop stop) {
   const Bson only_id = document({{"_id", 1}});
@@ -50,6 +50,21 @@ Bson Deployment::find(const TableName& collection, std::initializer_list<BsonFie
   const Bson concern = document(
       {{"level", "majority"}, {"afterClusterTime", after == 0 ? Bson() : timestamp_of(after)}});
   return database_.find(collection, fields, concern, stop);
+}
+
+Bson Deployment::versions_at(ClusterTime time, const TableName& collection,
+                             std::span<const Bson> ids, Stop stop) {
+  const Bson filter = document({{"_id", document({{"$in", array_of(ids)}})}});
+  const Bson concern = document({{"level", "snapshot"}, {"atClusterTime", timestamp_of(time)}});
+  try {
+    return database_.find(
+        collection,
+        {{"filter", filter}, {"batchSize", std::int64_t{std::ssize(ids)}}, {"singleBatch", true}},
+        concern, stop)["firstBatch"];
+  } catch (const Refusal&) {
+    // Trouble with one collection must not stop the stream. Its lane's look-up meets it too.
+    return {};
+  }
 }
 
 void Deployment::read_all(const std::string& database, std::initializer_list<BsonField> command,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <string>
 
 #include "clients/bson/bson.h"
@@ -47,6 +48,10 @@ class Deployment {
   // Runs `find` with these further fields at the read time or later, and returns the reply's
   // cursor.
   Bson find(const TableName& collection, std::initializer_list<BsonField> fields, Stop stop);
+  // An array of the documents that had these ids at `time`, as they were then. It lacks those that
+  // do not fit one reply, and is missing if the server can no longer read at that time.
+  Bson versions_at(ClusterTime time, const TableName& collection, std::span<const Bson> ids,
+                   Stop stop);
   // Visits every document of a command's cursor. `visit` must not call the deployment, because this
   // holds a connection meanwhile.
   void read_all(const std::string& database, std::initializer_list<BsonField> command,

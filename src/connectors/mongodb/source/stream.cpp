@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -76,6 +78,12 @@ struct ChangeEvent {
   BsonView transaction_number;
 };
 
+std::string tagged(BsonView value) {
+  std::string bytes;
+  value.append_tagged(bytes);
+  return bytes;
+}
+
 std::shared_ptr<const Layout> whole_layout() {
   Layout layout;
   for (const Column& column : whole_columns()) layout.push_back({column.name, column.type_tag});
@@ -134,6 +142,11 @@ class EventStream final : public ChangeStream {
     for (std::size_t index = 0; index < tables_.size(); ++index) {
       indexes_[{tables_[index].schema, tables_[index].name}] = index;
     }
+    // Events have their documents from the server. A lane looks up every changed key of a sharded
+    // cluster, and in a two-way sync it needs the present version.
+    const Server server = deployment.database().server(stop);
+    reads_versions_ = server.reads_snapshots && !server.is_router && !options.feeds_events &&
+                      !options.flags_marked_writes;
     // An earlier stream may have stopped inside a transaction.
     if (point_.token.view().exists()) open_ = {.time = point_.time};
     watch_.open(point_, usual_detail(), stop);
@@ -141,11 +154,11 @@ class EventStream final : public ChangeStream {
 
   bool read(ChangeSink& sink, std::chrono::milliseconds wait, Stop stop) override {
     if (next_ == events_.size()) fetch(open_ ? 0ms : wait, stop);
-    std::size_t bytes = deliver_fetched(sink, /*bytes=*/0, /*only_open=*/false);
+    std::size_t bytes = deliver_fetched(sink, /*bytes=*/0, /*only_open=*/false, stop);
     // Only the next reply can show that the last transaction is whole.
     while (open_ && bytes < read_bytes && next_ == events_.size() && watch_.is_open()) {
       fetch(0ms, stop);
-      bytes = deliver_fetched(sink, bytes, /*only_open=*/true);
+      bytes = deliver_fetched(sink, bytes, /*only_open=*/true, stop);
     }
     deliver_watermarks(sink);
     return next_ < events_.size() || !is_drained_;
@@ -177,9 +190,8 @@ class EventStream final : public ChangeStream {
   // Even an idle primary writes to its oplog every 10 s, so a healthy stream always advances.
   static constexpr auto longest_standstill = 30s;
 
-  // Only events need the server to look up the document of each update. For tables the lane does
-  // that itself, for many documents at once and only in their last version, which costs the server
-  // far less.
+  // Only events need the server to look up the document of each update. For tables, many documents
+  // are read at once and only in their last version, which costs the server far less.
   Watch::Detail usual_detail() const {
     return options_.feeds_events ? Watch::Detail::looked_up : Watch::Detail::logged;
   }
@@ -200,7 +212,8 @@ class EventStream final : public ChangeStream {
 
   // Adds to `bytes` what it delivers. It stops between transactions, unless one is too large. With
   // `only_open`, it begins no other.
-  std::size_t deliver_fetched(ChangeSink& sink, std::size_t bytes, bool only_open) {
+  std::size_t deliver_fetched(ChangeSink& sink, std::size_t bytes, bool only_open, Stop stop) {
+    std::vector<ChangeEvent> held;  // From the first that lacks its document.
     for (; next_ < events_.size(); ++next_) {
       const ChangeEvent event(events_[next_]);
       std::string name = event.transaction_name();
@@ -209,17 +222,53 @@ class EventStream final : public ChangeStream {
       if (!goes_on) open_.reset();
       const bool has_enough =
           only_open || bytes >= read_bytes / 2 || (bytes > 0 && sink.has_enough());
-      if (goes_on ? bytes >= read_bytes : has_enough) return bytes;
+      if (goes_on ? bytes >= read_bytes : has_enough) break;
+      const bool lacks_document = reads_versions_ && event.operation == "update";
       if (advance(event.token)) {
-        deliver(event, sink);
+        if (lacks_document || !held.empty()) {
+          held.push_back(event);
+        } else {
+          deliver(event, sink);
+        }
         if (!name.empty()) open_ = {event.time, std::move(name)};
       }
-      bytes += events_[next_].bytes.size();
+      bytes += events_[next_].bytes.size() + (lacks_document ? usual_document_bytes_ : 0);
     }
-    if (!watch_.is_open()) return bytes;
+    deliver_with_documents(held, sink, stop);
+    if (next_ < events_.size() || !watch_.is_open()) return bytes;
     advance(reply_["cursor"]["postBatchResumeToken"]);
     if (open_ && (events_.empty() || point_.time > open_->time)) open_.reset();
     return bytes;
+  }
+
+  // A target's commit can end after the last of `events`, so updated documents are read as they
+  // were just then. Their present versions could hold a part of a later transaction. An update that
+  // gets no document here is left to the lane's look-up.
+  void deliver_with_documents(std::span<ChangeEvent> events, ChangeSink& sink, Stop stop) {
+    std::map<std::size_t, absl::flat_hash_map<std::string, ChangeEvent*>> last_changes;
+    for (ChangeEvent& event : events) {
+      if (const auto table = table_named(event.collection); table && event.id.exists())
+        last_changes[*table][tagged(event.id)] = &event;
+    }
+    std::deque<Bson> replies;
+    std::size_t bytes = 0;
+    std::size_t count = 0;
+    for (const auto& [table, by_id] : last_changes) {
+      std::vector<Bson> ids;
+      for (const auto& [id, event] : by_id) {
+        if (event->operation == "update") ids.emplace_back(event->id);
+      }
+      if (ids.empty() || bytes > largest_document) continue;
+      replies.push_back(deployment_.versions_at(events.back().time, tables_[table], ids, stop));
+      replies.back().view().for_each([&, &changes = by_id](BsonView found) {
+        if (const auto last = changes.find(tagged(found["_id"])); last != changes.end())
+          last->second->whole = found;
+        bytes += found.bytes.size();
+        ++count;
+      });
+    }
+    if (count > 0) usual_document_bytes_ = bytes / count;
+    for (const ChangeEvent& event : events) deliver(event, sink);
   }
 
   // An event of more than 16 MB fails its whole batch. The stream then asks for one event at a time
@@ -323,6 +372,8 @@ class EventStream final : public ChangeStream {
   Watch watch_;
   ResumePoint point_;
   std::optional<OpenTransaction> open_;  // More of its events may come.
+  bool reads_versions_ = false;          // See deliver_with_documents().
+  std::size_t usual_document_bytes_ = 4096;
   Clock::time_point moved_at_ = Clock::now();
 
   Bson reply_;

@@ -4,6 +4,7 @@ import datetime
 import random
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import bson
 import pytest
@@ -323,3 +324,38 @@ def test_readers_of_the_target_see_whole_transactions(documents, from_documents,
             wait_until(has_arrived, "the transaction arrives")
         pipeline.wait_until_equal()
     assert balances == {0}
+
+
+@pytest.mark.long
+def test_readers_of_the_target_see_whole_transactions_of_updates(
+    documents, from_documents, postgres, seed
+):
+    for name in ("a", "b"):
+        documents[name].insert_many([{"_id": n, "n": 0, "pad": "x" * 9000} for n in range(300)])
+    a, b = f"{documents.name}.a", f"{documents.name}.b"
+    sums = f"SELECT (SELECT sum(n) FROM {a}), (SELECT sum(n) FROM {b})"
+    choices = random.Random(seed)
+
+    def transfer(times):
+        with documents.client.start_session() as session:
+            for turn in range(times):
+                # Some transactions take the stream several reads.
+                width, amount = 200 if turn % 100 == 0 else 1, choices.randrange(1, 1000)
+                with session.start_transaction():
+                    for name, sign in [("a", 1), ("b", -1)]:
+                        some = {"_id": {"$in": choices.sample(range(max(width, 10)), width)}}
+                        change = {"$inc": {"n": sign * amount}}
+                        documents[name].update_many(some, change, session=session)
+
+    pipeline = from_documents(postgres, "a", "b")
+    pipeline.sync()
+    transfer(300)  # A backlog, whose documents have all changed again since.
+    seen = set()
+    with ThreadPoolExecutor(1) as thread, pipeline.running(active=2):
+        writing = thread.submit(transfer, 600)
+        while not writing.done():
+            seen.update(postgres.database.rows(sums))
+        writing.result()
+        pipeline.wait_until_equal()
+    assert len(seen) > 5
+    assert [state for state in seen if sum(state) != 0] == []
