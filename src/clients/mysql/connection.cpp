@@ -289,10 +289,12 @@ std::vector<Diagnostic> Connection::warnings(Stop stop) {
 }
 
 void Connection::limit_lock_waits(std::chrono::milliseconds limit, Stop stop) {
-  const std::chrono::seconds wanted =
-      limit.count() == 0
-          ? usual_lock_wait_
-          : std::min(usual_lock_wait_, std::chrono::ceil<std::chrono::seconds>(limit));
+  using namespace std::chrono_literals;
+  std::chrono::seconds wanted = usual_lock_wait_;
+  if (limit > 0ms) {
+    const bool skips_wait = limit < 1s && dialect_->traits().has_zero_lock_wait;
+    wanted = skips_wait ? 0s : std::min(wanted, std::chrono::ceil<std::chrono::seconds>(limit));
+  }
   if (wanted == lock_wait_) return;
   run("SET SESSION " + lock_assignments(dialect_->traits(), wanted), stop);
   lock_wait_ = wanted;

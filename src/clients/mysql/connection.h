@@ -75,8 +75,9 @@ class Connection : public WatchedConnection {
   // The warnings of the last statement. If there are very many, the server keeps only the first.
   std::vector<Diagnostic> warnings(Stop stop);
 
-  // Shortens the waits for locks, to whole seconds. Zero restores `lock_timeout`. It asks the
-  // server nothing if that limit is in force.
+  // Shortens the waits for locks. Servers count whole seconds, so less than one is no wait at all
+  // where they allow that. Zero restores `lock_timeout`. It asks the server nothing if that limit
+  // is in force.
   void limit_lock_waits(std::chrono::milliseconds limit, Stop stop);
 
   bool reusable() const;

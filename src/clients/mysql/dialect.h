@@ -21,6 +21,7 @@ struct Traits {
   std::vector<std::string_view> session;
   // The session variables that limit a wait for a lock, in seconds.
   std::vector<std::string_view> lock_timeouts{"lock_wait_timeout"};
+  bool has_zero_lock_wait = false;  // Those take 0, which means not to wait at all.
 
   // A utf8mb4 collation that heeds case and trailing spaces. With none, text keys are VARBINARY.
   std::string_view exact_collation;

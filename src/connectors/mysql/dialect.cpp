@@ -164,6 +164,7 @@ class InnoDbDialect final : public Dialect {
 
 const Dialect& mariadb_dialect() {
   static const InnoDbDialect dialect({.title = "MariaDB",
+                                      .has_zero_lock_wait = true,
                                       .exact_collation = "utf8mb4_nopad_bin",
                                       .keeps_json_text = true,
                                       .quotes_defaults = true});

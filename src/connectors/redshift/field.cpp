@@ -79,8 +79,8 @@ std::string_view without_padded_fraction(std::string_view value, std::string& sc
 Field::Field(const MappedColumn& column)
     : name(column.name),
       type(parse_type(column.type.name)),
-      given(column.value_type.kind),
-      is_given_arrays(column.value_type.array) {}
+      given(column.value_type->kind),
+      is_given_arrays(column.value_type->array) {}
 
 Encoded Field::encode(std::string_view value, std::string& scratch) const {
   switch (type.kind) {

@@ -36,8 +36,9 @@ Result LockWatch::run(const std::string& statement, Stop stop) {
                  .fix = std::string(end_the_holder),
                  .retry = Retry::with_backoff});
   };
-  throw_if_stopped(stop);
-  return connection_.run_patiently(statement, waiting, stop);
+  const std::chrono::milliseconds first_look =
+      lock_limit_.count() > 0 ? lock_limit_ : std::chrono::seconds(1);
+  return connection_.run_watched(statement, first_look, waiting, stop);
 }
 
 std::optional<Problem> LockWatch::warning() const {

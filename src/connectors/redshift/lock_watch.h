@@ -17,8 +17,8 @@ class LockWatch {
   LockWatch(const Endpoint& endpoint, Connection& connection, TableName table,
             const char* limit = "query_timeout");
 
-  // Later statements throw TableLocked if they are found waiting for a lock after this long. It
-  // looks once a second. Zero is no limit.
+  // Later statements throw TableLocked if they are found waiting for a lock after this long.
+  // Zero is no limit.
   void limit_lock_waits(std::chrono::milliseconds limit) { lock_limit_ = limit; }
 
   Result run(const std::string& statement, Stop stop);

@@ -1,13 +1,18 @@
 #include "connectors/redshift/redshift_target.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "base/mutex.h"
 #include "connectors/redshift/ddl.h"
 #include "connectors/redshift/field.h"
 #include "connectors/redshift/preflight.h"
@@ -200,12 +205,18 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   void fence(const TableMapping& mapping, Stop stop) override {
     const Warehouse::Turn turn = warehouse_.take_turn(mapping.table, stop);
     release(mapping.owner, stop);
-    const Warehouse::Lease connection = warehouse_.lease(stop);
-    if (!find_table(*connection, mapping.table, stop)) return;
-    connection->run("BEGIN", stop);
-    LockWatch(warehouse_.endpoint(), *connection, mapping.table, "lock_timeout")
-        .run("LOCK " + quote_table(mapping.table), stop);
-    connection->run("ROLLBACK", stop);
+    // On a busy table it must outwait the readers, and a command such as verify gets only one try.
+    // But a lane that has met a lock fences again at once, and a few of those would take all
+    // connections from the others. So a later fence is brief, which also tells the user who holds
+    // the lock. Of those that have failed, one at a time waits long.
+    const Fenced last = note_fence(mapping.owner, Fenced::in_vain);
+    const bool has_place = last == Fenced::in_vain && !is_retry_waiting_.exchange(true);
+    const absl::Cleanup at_last = [&] {
+      if (has_place) is_retry_waiting_ = false;
+    };
+    const bool is_patient = last == Fenced::never || has_place;
+    await_lock(mapping.table, std::chrono::seconds(is_patient ? 0 : 1), stop);
+    note_fence(mapping.owner, Fenced::well);
   }
 
   std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
@@ -226,8 +237,27 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
  private:
+  enum class Fenced : std::uint8_t { never, well, in_vain };
+
   const Settings& settings() const { return warehouse_.settings(); }
   bool widens() const { return settings().flag("widen_columns"); }
+
+  // Returns how the entity's last fence went.
+  Fenced note_fence(const std::string& owner, Fenced outcome) {
+    const Lock lock(mutex_);
+    return std::exchange(fences_.try_emplace(owner, Fenced::never).first->second, outcome);
+  }
+
+  // Takes the table's lock and lets it go. With a zero `limit`, it waits up to `lock_timeout`.
+  void await_lock(const TableName& table, std::chrono::milliseconds limit, Stop stop) {
+    const Warehouse::Lease connection = warehouse_.lease(stop);
+    if (!find_table(*connection, table, stop)) return;
+    connection->run("BEGIN", stop);
+    LockWatch watch(warehouse_.endpoint(), *connection, table, "lock_timeout");
+    watch.limit_lock_waits(limit);
+    watch.run("LOCK " + quote_table(table), stop);
+    connection->run("ROLLBACK", stop);
+  }
 
   TargetTable describe_found(Connection& connection, const CatalogTable& table, Stop stop) const {
     const Endpoint& endpoint = warehouse_.endpoint();
@@ -250,6 +280,9 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
   Warehouse warehouse_;
+  std::atomic<bool> is_retry_waiting_ = false;
+  Mutex mutex_;
+  std::map<std::string, Fenced> fences_ GUARDED_BY(mutex_);  // By TableMapping::owner.
 };
 
 }  // namespace

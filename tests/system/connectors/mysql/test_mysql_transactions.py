@@ -3,6 +3,9 @@
 import pytest
 
 from harness import mysql_server
+from harness.auditor import Auditor
+from harness.targets.mysql import ROW_GRANTS
+from harness.waiting import wait_until
 
 
 @pytest.fixture
@@ -93,6 +96,101 @@ def test_one_transaction_can_reach_two_databases(new_pipeline, source, mysql):
     assert pipeline.catch_up().warnings == []
     assert mysql.rows("a", "id") == [(1,)]
     assert list(mysql.query(f"SELECT id FROM {other}.b")) == [(2,)]
+
+
+def test_a_refused_row_rolls_back_the_other_database_too(new_pipeline, source, mysql):
+    other = mysql.staging_schema
+    for table in "ab":
+        source.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, n int)")
+    pipeline = new_pipeline(mysql, {"table": "a", "to": f"{other}.a"}, "b")
+    pipeline.set_target(atomicity="strict")
+    pipeline.catch_up()
+    mysql.forbid_negative("b", "n")
+    source.execute("INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (1, 1), (2, -1)")
+    assert "row.refused" in pipeline.catch_up(expect=1).codes
+    assert list(mysql.query(f"SELECT id FROM {other}.a")) == mysql.rows("b", "id") == []
+
+    pipeline.set(on_bad_row="quarantine")
+    pipeline.catch_up(expect=3)
+    assert list(mysql.query(f"SELECT id FROM {other}.a")) == mysql.rows("b", "id") == [(1,)]
+
+
+def test_a_table_with_no_key_has_its_checkpoint_in_its_own_database(new_pipeline, source, mysql):
+    other = mysql.staging_schema
+    for table in "ab":
+        source.execute(f"CREATE TABLE {table} (n int); ALTER TABLE {table} REPLICA IDENTITY FULL")
+    pipeline = new_pipeline(mysql, "a", {"table": "b", "to": f"{other}.b"})
+    pipeline.catch_up()
+    source.execute("INSERT INTO a VALUES (1), (1); INSERT INTO b VALUES (2), (2)")
+    pipeline.catch_up()
+    assert mysql.rows("a", "n") == [(1,), (1,)]
+    assert list(mysql.query(f"SELECT n FROM {other}.b")) == [(2,), (2,)]
+    for database in (mysql.name, other):
+        assert list(mysql.query(f"SELECT COUNT(*) FROM {database}._rowtide_checkpoints")) == [(1,)]
+
+
+@pytest.mark.long
+def test_eight_locked_tables_are_left_behind_and_rejoin(new_pipeline, source, mysql):
+    *locked, free = names = [f"t{number}" for number in range(9)]
+    for name in names:
+        source.execute(
+            f"CREATE TABLE {name} (id int PRIMARY KEY, n int); INSERT INTO {name} VALUES (1, 0)"
+        )
+    pipeline = new_pipeline(mysql, "public.*")
+    with pipeline.running(active=9) as process:
+        with mysql.connect() as other:
+            for statement in ("BEGIN", *(f"UPDATE {name} SET n = 7" for name in locked)):
+                mysql_server.rows(other, statement)
+            source.execute(";".join(f"UPDATE {name} SET n = 1" for name in names))
+            pipeline.wait_until_equal(free)
+            process.wait_for_log("entity.out_of_step", times=8)
+        pipeline.wait_until_equal()
+        process.wait_for_log("in step with the others again", times=8)
+
+
+@pytest.mark.long
+def test_a_transaction_larger_than_the_memory_budget(new_pipeline, source, mariadb):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE u (LIKE t INCLUDING ALL)"
+    )
+    pipeline = new_pipeline(mariadb, "t", "u", memory="32MB")
+    query = "SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM u)"
+    with pipeline.running(active=2) as process, Auditor(mariadb, query, pause=0.2) as auditor:
+        auditor.wait_for_read()
+        before = process.peak_megabytes
+        source.execute(
+            """INSERT INTO t SELECT i, repeat(md5(i::text), 50) FROM generate_series(1, 50000) i;
+               INSERT INTO u TABLE t"""
+        )
+        wait_until(lambda: (50000, 50000) in auditor.answers, "the transaction is seen")
+        assert process.peak_megabytes - before < 80  # It has 160 MB.
+    assert auditor.answers == {(0, 0), (50000, 50000)}
+
+
+@pytest.mark.parametrize("atomicity", ["strict", "transaction"])
+def test_foreign_keys_neither_refuse_nor_cascade(new_pipeline, source, mariadb, atomicity):
+    tables = (
+        "CREATE TABLE parent (id int PRIMARY KEY, n int UNIQUE)",
+        """CREATE TABLE child (id int PRIMARY KEY, up int,
+                               FOREIGN KEY (up) REFERENCES parent (id) ON DELETE CASCADE)""",
+        "CREATE TABLE baby (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES child (id))",
+    )
+    fill = ";".join(
+        f"INSERT INTO {table} SELECT i, i FROM generate_series(1, 20) i"
+        for table in ("parent", "child", "baby")
+    )
+    source.execute(*tables, fill)
+    mariadb.execute(*tables)
+    _, url = mariadb.create_user(f"{ROW_GRANTS} ON {mariadb.name}.*")
+    pipeline = new_pipeline(mariadb, "public.*")
+    pipeline.set_target(url=url, atomicity=atomicity)
+    pipeline.sync()
+    # Because of its second unique key, a parent is updated by a delete and an insert.
+    source.execute("UPDATE parent SET n = -n; DELETE FROM baby WHERE id < 5")
+    source.execute("DELETE FROM parent WHERE id < 5")
+    pipeline.sync()
+    source.execute(f"TRUNCATE parent CASCADE; {fill}")
+    pipeline.sync()
 
 
 @pytest.fixture

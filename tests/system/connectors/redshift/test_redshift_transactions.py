@@ -97,6 +97,22 @@ def test_a_locked_table_steps_out_and_names_the_holder(pipeline, source, redshif
         pipeline.wait_until_equal()
 
 
+@pytest.mark.long
+def test_as_many_locked_tables_as_connections_hold_up_no_other(new_pipeline, source, redshift):
+    *locked, free = names = [f"t{number}" for number in range(9)]
+    for name in names:
+        create_busy_table(source, name, 1)
+    pipeline = new_pipeline(redshift, "public.*")
+    pipeline.set_target(max_connections=8, lock_timeout="10m")
+    with pipeline.running(active=9), connect(redshift.admin_url) as holder:
+        holder.execute("BEGIN")
+        holder.execute(f"LOCK {', '.join(locked)}")
+        source.execute(";".join(f"UPDATE {name} SET n = 1" for name in names))
+        pipeline.wait_until_equal(free)
+        holder.execute("ROLLBACK")
+        pipeline.wait_until_equal()
+
+
 @pytest.fixture
 def large_values(source):
     source.execute(
