@@ -124,6 +124,15 @@ bool hides_edits(const Relation& relation) {
                              [&](const Leaf& leaf) { return hides_edits(relation, leaf); });
 }
 
+bool counts_edits(Connection& connection, Stop stop) {
+  constexpr const char* query = R"(
+    SELECT current_setting('track_counts')::bool AND NOT EXISTS (
+      SELECT FROM pg_db_role_setting, unnest(setconfig) setting
+      WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+        AND NOT substring(setting FROM '^track_counts=(.*)')::bool))";
+  return connection.run(query, stop).front().flag(0);
+}
+
 std::optional<Problem> reloading_problem(const Relation& relation, int server_version) {
   for (const Leaf& leaf : relation.leaves) {
     if (auto problem = storage_problem(leaf)) return problem;
@@ -152,6 +161,24 @@ std::optional<Problem> reloading_warning(const Relation& relation,
                            to_string(uncovered.front()->name)),
       .fix = key.empty() ? run_as("its owner", script(statements))
                          : identity_problem(relation, uncovered, key).fix};
+}
+
+std::optional<Problem> unlogged_column_warning(const Relation& relation,
+                                               std::span<const Column> columns,
+                                               int server_version) {
+  for (const Column& column : columns) {
+    const Attribute* attribute = relation.attribute(column.name);
+    if (attribute == nullptr || attribute->generated != (server_version >= 18 ? 'v' : 's'))
+      continue;
+    return Problem{
+        .code = "postgres.copied_again",
+        .summary = fmt::format("{} is copied again after every change.", to_string(relation.name)),
+        .cause = fmt::format("The log leaves out its generated column {}, and cannot identify a "
+                             "row to read it from.",
+                             column.name),
+        .fix = "Give the table a primary key as its replica identity, or `skip` that column."};
+  }
+  return std::nullopt;
 }
 
 std::optional<Problem> logging_problem(const Relation& relation, std::span<const std::string> key,

@@ -197,19 +197,21 @@ void check_tables(Connection& connection, std::span<const Relation> relations,
     const int version = connection.major_version();
     const auto problem = selection.is_reloaded ? reloading_problem(*table, version)
                                                : logging_problem(*table, key, version);
-    const auto warning =
-        selection.is_reloaded && !problem ? reloading_warning(*table, key) : std::nullopt;
+    std::optional<Problem> warning;
+    if (selection.is_reloaded && !problem) {
+      warning = unlogged_column_warning(*table, selection.columns, version);
+      if (!warning) warning = reloading_warning(*table, key);
+    }
     add_once(warning ? Check::warning(identified, *warning) : check_that(identified, problem));
   }
 }
 
 std::optional<Problem> counting_problem(Connection& connection, Stop stop) {
-  if (connection.run("SELECT current_setting('track_counts')::bool", stop).front().flag(0))
-    return std::nullopt;
+  if (counts_edits(connection, stop)) return std::nullopt;
   return Problem{
       .code = "postgres.track_counts",
       .summary = "Rowtide cannot tell when a table with no replica identity has changed.",
-      .cause = "track_counts is off, so the server does not count updates and deletes.",
+      .cause = "track_counts is off for the server, the database or a role.",
       .fix = "Turn track_counts on, or give each such table REPLICA IDENTITY FULL."};
 }
 

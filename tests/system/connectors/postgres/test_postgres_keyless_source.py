@@ -150,6 +150,21 @@ def test_check_needs_the_server_to_count_updates(new_pipeline, source, postgres)
     assert refusal.codes == ["postgres.track_counts"]
 
 
+def test_a_generated_column_arrives_though_no_key_can_look_it_up(new_pipeline, source, postgres):
+    source.execute(
+        """CREATE TABLE sums (n int, twice int GENERATED ALWAYS AS (2 * n) STORED);
+           ALTER TABLE sums REPLICA IDENTITY FULL"""
+    )
+    pipeline = new_pipeline(postgres, "sums")
+    is_logged = int(source.value("SHOW server_version_num")) >= 180000
+    warnings = [w["summary"] for w in pipeline.command("check").warnings]
+    assert ("public.sums is copied again after every change." in warnings) is not is_logged
+    pipeline.catch_up()
+    source.execute("INSERT INTO sums VALUES (1), (2)", "DELETE FROM sums WHERE n = 1")
+    pipeline.catch_up()
+    assert postgres.database.rows("TABLE sums") == [(2, 4)]
+
+
 def test_a_wildcard_leaves_out_the_table_of_checkpoints(
     small_table, new_pipeline, source, postgres
 ):
