@@ -89,19 +89,18 @@ ProgressDisplay::ProgressDisplay(std::function<PipelineStatus()> read)
 
 Metrics ProgressDisplay::metrics() {
   const Lock lock(mutex_);
-  const PipelineStatus status = read_();
-  tracker_.observe(status, true);
-  std::map<EntityKey, std::size_t> places;
+  PipelineStatus status = read_();
+  std::vector<EntityKey> keys;
+  std::vector<std::uint64_t> quarantined;
   for (const EntityStatus& one : status.entities) {
-    places.emplace(EntityKey{one.table, one.target}, places.size());
-    // The tracker takes this count from its owner for an entity whose copy has ended.
-    tracker_.set_quarantined({one.table, one.target}, one.quarantined);
+    keys.push_back({one.table, one.target});
+    quarantined.push_back(one.quarantined);
   }
-  Metrics all = tracker_.metrics();
-  std::ranges::sort(all.entities, {}, [&](const EntityMetrics& one) {
-    return places.at({one.status.table, one.status.target});
-  });
-  return all;
+  tracker_.observe(std::move(status), true);
+  // The tracker takes this count from its owner for an entity whose copy has ended.
+  for (std::size_t place = 0; place < keys.size(); ++place)
+    tracker_.set_quarantined(keys[place], quarantined[place]);
+  return tracker_.metrics(keys);
 }
 
 void ProgressDisplay::show_until(Stop stop) {

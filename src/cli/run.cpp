@@ -18,31 +18,36 @@
 namespace rowtide::cli {
 namespace {
 
+struct Outcome {
+  bool is_ok = false;
+  bool was_interrupted = false;
+  Metrics metrics;  // At the end.
+};
+
 // Runs `work` while it shows progress, and serves the metrics at `address` unless that is empty.
-// Returns the outcome with the entities' last statuses.
-Json watch(const PipelineConfig& config, const std::string& address,
-           std::function<PipelineStatus()> read, const std::function<bool()>& work) {
+Outcome watch(const PipelineConfig& config, const std::string& address,
+              std::function<PipelineStatus()> read, const std::function<bool()>& work) {
   ProgressDisplay progress(std::move(read));
-  const auto report = [&] {
-    return hub::report_of(config.name, config.labels, progress.metrics());
+  const auto reports = [&] {
+    return std::vector{hub::report_of(config.name, config.labels, progress.metrics())};
   };
   std::optional<api::MetricsServer> server;
-  if (!address.empty()) server.emplace(address, [&] { return std::vector{report()}; });
+  if (!address.empty()) server.emplace(address, reports);
   try {
-    const bool ok = work();
-    return {{"ok", ok}, {"entities", report().entities}};
+    const bool is_ok = work();
+    return {.is_ok = is_ok, .metrics = progress.metrics()};
   } catch (const Cancelled&) {
-    return {{"ok", false}, {"entities", report().entities}, {"interrupted", true}};
+    return {.was_interrupted = true, .metrics = progress.metrics()};
   }
 }
 
-Json copy_once(const Invocation& invocation, const std::string& metrics) {
+Outcome copy_once(const Invocation& invocation, const std::string& metrics) {
   OfflineLanes lanes(invocation.config, invocation.state);
   const auto read = [&] { return PipelineStatus{.entities = lanes.statuses()}; };
   return watch(invocation.config, metrics, read, [&] { return lanes.copy_once(invocation.stop); });
 }
 
-Json follow(const Invocation& invocation, Until until, const std::string& metrics) {
+Outcome follow(const Invocation& invocation, Until until, const std::string& metrics) {
   // A second process must be told of the lock, and not that the port for its metrics is taken.
   invocation.state.lock();
   Runner runner(invocation.config, invocation.state);
@@ -64,15 +69,17 @@ Exit run(const Invocation& invocation, Until until, const std::string& metrics) 
                                   "`rowtide verify` or `rowtide run --until copied`."});
   }
   const std::jthread returning = return_freed_memory();
-  Json result =
+  const Outcome outcome =
       until == Until::copied ? copy_once(invocation, metrics) : follow(invocation, until, metrics);
-  const bool was_interrupted = result.erase("interrupted") > 0;
+  const PipelineConfig& config = invocation.config;
+  Json result{{"ok", outcome.is_ok}};
+  result["entities"] = hub::report_of(config.name, config.labels, outcome.metrics).entities;
   if (until == Until::stopped) {
     result["ok"] = true;
     report_statuses(result, invocation.json);
     return Exit::done;
   }
-  if (was_interrupted) {
+  if (outcome.was_interrupted) {
     const std::vector problems{invocation.interruption.problem()};
     report_failure(problems, false);
     result["problems"] = problems;

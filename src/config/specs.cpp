@@ -57,7 +57,7 @@ std::span<const SettingSpec> pipeline_settings() {
              "for a table, and the second for a target that takes events."),
       {.name = "journal.gather",
        .type = duration,
-       .help = "The longest that a change waits for others, to enter the journal with them.",
+       .help = "The longest that a live change waits for others, to enter the journal with them.",
        .default_value = "20ms",
        .max = 1000},
       {.name = "follow",

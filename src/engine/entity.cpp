@@ -30,11 +30,11 @@ void set_atomicity(Entity& entity, const TargetConfig& target) {
   if (obstacle.empty()) {
     entity.atomicity = target.atomicity.value_or(Atomicity::transaction);
   } else if (target.atomicity.value_or(Atomicity::table) != Atomicity::table) {
-    entity.atomicity_fault = {
-        .code = "config.atomicity",
-        .summary = fmt::format("The tables of {} cannot change together.", target.name),
-        .cause = std::string(obstacle),
-        .fix = "Remove `atomicity` from the target, or set it to `table`."};
+    entity.atomicity_fault =
+        Problem{.code = "config.atomicity",
+                .summary = fmt::format("The tables of {} cannot change together.", target.name),
+                .cause = std::string(obstacle),
+                .fix = "Remove `atomicity` from the target, or set it to `table`."};
   }
 }
 
@@ -164,6 +164,7 @@ std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems
                                      const std::set<TableName>& tables) {
   const Source& source = systems.source();
   std::vector<Entity> entities;
+  entities.reserve(config.entities.size() + tables.size());
   std::set<std::string> ids;
   std::set<std::pair<std::string, TableName>> named;
   for (EntityConfig entry : config.entities) {

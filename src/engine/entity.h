@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shared.h"
 #include "config/pipeline.h"
 #include "sdk/source.h"
 #include "sdk/target.h"
@@ -62,9 +63,9 @@ struct Entity {
   bool shares_table = false;
   bool may_empty = true;
   std::optional<ConflictWinner> conflict_winner;  // Only under `recursion_protection`.
-  std::optional<Problem> clash;  // Its target table is taken, and the user did not ask to share.
+  Shared<Problem> clash;  // Its target table is taken, and the user did not ask to share.
   Atomicity atomicity = Atomicity::table;
-  std::optional<Problem> atomicity_fault;  // The user asked for more than the two ends can give.
+  Shared<Problem> atomicity_fault;  // The user asked for more than the two ends can give.
   DesiredState desired;
 
   const Connector* target_connector = nullptr;

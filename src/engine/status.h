@@ -11,6 +11,7 @@
 
 #include "base/mutex.h"
 #include "base/problem.h"
+#include "base/shared.h"
 #include "config/pipeline.h"
 #include "model/change.h"
 #include "model/table_name.h"
@@ -26,7 +27,7 @@ struct EntityStatus {
 
   State state = State::hold;
   Hold reason = Hold::added;  // Counts only while the state is `hold`.
-  std::optional<Problem> problem;
+  Shared<Problem> problem;
   std::vector<Problem> warnings;
   std::string resync_reason;
   // Whether its table shows the same moment of the source as the others of its group. Absent if it

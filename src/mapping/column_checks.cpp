@@ -60,7 +60,7 @@ class ColumnChecker {
     if (column_.is_key && rule_.mask && rule_.mask->method != Mask::Method::hash) {
       fail_key("its mask gives many values one result", "Use the hash mask, or another `key`.");
     }
-    if (const std::optional<Problem>& caveat = column_.target.type.caveat) {
+    if (const Shared<Problem>& caveat = column_.target.type.caveat) {
       Problem problem = *caveat;
       problem.summary = fmt::format("{}: {}", column_.label, problem.summary);
       add(Check::Outcome::warning, std::move(problem));

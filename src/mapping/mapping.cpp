@@ -241,12 +241,15 @@ class MappingBuilder {
     } catch (const Error& error) {
       fail(error.problem());
     }
+    std::vector<Column> selected;
     for (std::size_t index = 0; index < source_.columns.size(); ++index) {
       Candidate& candidate = candidates_[index];
       if (!candidate.is_key && !candidate.is_written() && !tested[index]) continue;
-      candidate.input = mapping_.selection.columns.size();
-      mapping_.selection.columns.push_back(source_.columns[index]);
+      candidate.input = selected.size();
+      selected.push_back(source_.columns[index]);
     }
+    const bool has_all = selected.size() == source_.columns.size();
+    mapping_.selection.columns = has_all ? source_.columns : SharedList(std::move(selected));
     if (!has_fields()) return;
     std::vector<std::string>& unselected = mapping_.selection.unselected.emplace();
     for (const Candidate& candidate : candidates_) {
@@ -299,13 +302,15 @@ class MappingBuilder {
                         .nullable = may_be_null && !candidate.is_key,
                         .is_masked = rule.mask.has_value(),
                         .aliases = rule.aliases};
-    if (source != nullptr) column.source = *source;
+    if (source != nullptr) column.source = source_.columns.share(*source);
     if (candidate.existing != nullptr) {
       column.name = candidate.existing->name;
       column.nullable = candidate.existing->nullable;
     }
     const std::optional<Conversion> conversion = plan_conversion(values, column.type.holds);
-    column.value_type = conversion ? conversion->result : values;
+    const Type& given = conversion ? conversion->result : values;
+    const bool is_as_read = source != nullptr && given == source->type;
+    column.value_type = is_as_read ? column.source.share(source->type) : given;
 
     // Before the table exists, it is not known whether it will take any column. But a target that
     // itself proposes a coarser time type is also responsible for keeping such keys distinct.
@@ -322,7 +327,8 @@ class MappingBuilder {
       mapping_.target.scope.push_back({*candidate.output, std::string(value.value)});
     }
     mapping_.target.columns.push_back(std::move(column));
-    mapping_.origins.push_back({candidate.input, rule});
+    Mapping::Origin& origin = mapping_.origins.emplace_back(candidate.input);
+    if (rule != ColumnRule{rule.column}) origin.rule = rule;
   }
 
   void place_key() {

@@ -12,13 +12,19 @@
 
 namespace rowtide {
 
+// What all columns share that the user said nothing about. It names no column.
+inline Shared<ColumnRule> no_rule() {
+  static const Shared<ColumnRule> none = ColumnRule{};
+  return none;
+}
+
 // How one source table becomes one target table.
 struct Mapping {
   // Where a target column's values come from.
   struct Origin {
     std::optional<std::size_t>
         input;  // Index into `selection.columns`; absent for a constant or NULL.
-    ColumnRule rule;
+    Shared<ColumnRule> rule = no_rule();
   };
 
   // What to read: the key, the columns that are written, and those that `where` tests.

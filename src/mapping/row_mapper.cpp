@@ -22,6 +22,8 @@
 namespace rowtide {
 namespace {
 
+constexpr std::string_view is_forbidden_null = "is NULL, which is not allowed in this column of";
+
 // Takes one column's cells from the source's form to the target's.
 class ColumnMapper {
  public:
@@ -63,8 +65,7 @@ ColumnMapper::ColumnMapper(ColumnRule rule, Conversion conversion, bool is_key, 
 
 ColumnMapper::Result ColumnMapper::map(Cell cell, Buffers& buffers, Arena& arena) const {
   if (cell.is_unchanged()) return {.cell = cell};
-  if (cell.is_null())
-    return {.refusal = nullable_ ? "" : "is NULL, which is not allowed in this column of"};
+  if (cell.is_null()) return {.refusal = nullable_ ? "" : is_forbidden_null};
 
   const std::string_view value = rule_.mask && !cell.is_masked()
                                      ? apply_mask(*rule_.mask, cell.value(), buffers.masked)
@@ -136,12 +137,23 @@ class Projection {
     std::size_t to;
   };
 
+  // A target column, as a refusal tells of it.
+  struct Destination {
+    std::string name;
+    std::string type_name;
+    bool is_key;
+  };
+
   struct Step {
     Copy place;
     std::size_t target_column;
     ColumnMapper mapper;
-    Problem refusal;  // All but its cause.
-    std::string type_name;
+    Destination destination;
+  };
+
+  struct NullCheck {
+    std::size_t from;
+    Destination destination;
   };
 
   // For a column whose cells may be type mismatches.
@@ -164,7 +176,8 @@ class Projection {
   void add_column(const Mapping& mapping, const std::vector<std::size_t>& inputs, std::size_t index,
                   std::size_t place) {
     const MappedColumn& column = mapping.target.columns[index];
-    const auto& [input, rule] = mapping.origins[index];
+    const std::optional<std::size_t> input = mapping.origins[index].input;
+    const ColumnRule& rule = *mapping.origins[index].rule;
     if (!input && !rule.constant) return;  // It is NULL in every row.
     const bool is_key = std::ranges::count(mapping.target.key, index) > 0;
     const Type source = input ? mapping.selection.columns[*input].type : Type{};
@@ -181,15 +194,14 @@ class Projection {
     }
     const Copy copy{static_cast<std::size_t>(std::ranges::find(inputs, *input) - inputs.begin()),
                     place};
-    const bool needs_work = mapper.needs_work();
-    Step step{copy, index, std::move(mapper), refusal_in(column, is_key), column.type.name};
-    if (needs_work) {
-      steps_.push_back(std::move(step));
+    const Destination destination{column.name, column.type.name, is_key};
+    if (mapper.needs_work()) {
+      steps_.push_back({copy, index, std::move(mapper), destination});
       return;
     }
     copies_.push_back(copy);
     if (is_key || (!column.nullable && mapping.selection.columns[*input].nullable)) {
-      null_checks_.push_back(std::move(step));
+      null_checks_.push_back({copy.from, destination});
     }
   }
 
@@ -203,7 +215,7 @@ class Projection {
       MismatchCheck& check = mismatch_checks_.emplace_back(from, tested[inputs[from]], std::nullopt,
                                                            mismatch_in(column));
       const auto origin = std::ranges::find(mapping.origins, inputs[from], &Mapping::Origin::input);
-      if (origin != mapping.origins.end() && origin->rule.if_unfit == IfUnfit::null &&
+      if (origin != mapping.origins.end() && origin->rule->if_unfit == IfUnfit::null &&
           !check.is_tested) {
         check.nulled_column = static_cast<std::size_t>(origin - mapping.origins.begin());
       }
@@ -246,20 +258,22 @@ class Projection {
     return true;
   }
 
-  static Problem refusal_in(const MappedColumn& column, bool is_key) {
+  static Problem refusal_in(const Destination& column, std::string_view reason) {
     return {.code = "row.refused",
             .summary = fmt::format("Column `{}` cannot hold the row's value.", column.name),
-            .fix = is_key ? "Change the row on the source, or the column on the target."
-                          : "Change the row on the source or the column on the target, or choose "
-                            "a loss with `if_unfit`.",
+            .cause = fmt::format("The value {} {}.", reason, column.type_name),
+            .fix = column.is_key
+                       ? "Change the row on the source, or the column on the target."
+                       : "Change the row on the source or the column on the target, or choose "
+                         "a loss with `if_unfit`.",
             .retry = Retry::without_row,
             .column = column.name};
   }
 
   bool has_forbidden_null(const Rows& rows) const {
-    for (const Step& check : null_checks_) {
+    for (const NullCheck& check : null_checks_) {
       for (const Row row : rows) {
-        if (row[check.place.from].is_null()) return true;
+        if (row[check.from].is_null()) return true;
       }
     }
     return false;
@@ -270,9 +284,7 @@ class Projection {
     const ColumnMapper::Result mapped =
         step.mapper.map(row[step.place.from], batch.buffers, batch.result.rows.arena());
     if (!mapped.refusal.empty()) {
-      Problem problem = step.refusal;
-      problem.cause = fmt::format("The value {} {}.", mapped.refusal, step.type_name);
-      batch.result.refused.push_back({batch.row, std::move(problem)});
+      batch.result.refused.push_back({batch.row, refusal_in(step.destination, mapped.refusal)});
       return false;
     }
     batch.cells[step.place.to] = mapped.cell;
@@ -283,8 +295,10 @@ class Projection {
   void map_row(Row row, Batch& batch) const {
     batch.adjusted.clear();
     if (!clear_mismatches(row, batch)) return;
-    for (const Step& check : null_checks_) {
-      if (row[check.place.from].is_null() && !run(check, row, batch)) return;
+    for (const NullCheck& check : null_checks_) {
+      if (!row[check.from].is_null()) continue;
+      batch.result.refused.push_back({batch.row, refusal_in(check.destination, is_forbidden_null)});
+      return;
     }
     for (const Step& step : steps_) {
       if (!run(step, row, batch)) return;
@@ -299,10 +313,10 @@ class Projection {
 
   std::size_t target_width_;
   Arena constants_;
-  std::vector<Cell> blank_;        // An output row that holds only the constants.
-  std::vector<Copy> copies_;       // Columns that need no work.
-  std::vector<Step> null_checks_;  // The copied columns that must not be NULL.
-  std::vector<Step> steps_;        // Columns that are masked or converted.
+  std::vector<Cell> blank_;             // An output row that holds only the constants.
+  std::vector<Copy> copies_;            // Columns that need no work.
+  std::vector<NullCheck> null_checks_;  // The copied columns that must not be NULL.
+  std::vector<Step> steps_;             // Columns that are masked or converted.
   std::vector<MismatchCheck> mismatch_checks_;
   bool passes_through_ = false;
 };
@@ -336,7 +350,7 @@ RowMapper::RowMapper(const Mapping& mapping) {
   for (const std::size_t input : selection.key) {
     const auto origin = std::ranges::find(mapping.origins, input, &Mapping::Origin::input);
     steps->key_rules.push_back(
-        {.column = selection.columns[input].name, .mask = origin->rule.mask});
+        {.column = selection.columns[input].name, .mask = origin->rule->mask});
   }
   steps_ = std::move(steps);
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/shared.h"
 #include "model/part.h"
 #include "model/table_name.h"
 #include "model/type.h"
@@ -64,7 +65,7 @@ struct Revision {
   // Differs when a unique key has been made again, so that rows may have shared it for a while.
   std::string keys;
   // The table itself comes first. Empty for a source that does not tell.
-  std::vector<Part> parts;
+  SharedList<Part> parts;
 
   bool operator==(const Revision&) const = default;
 };
@@ -72,7 +73,7 @@ struct Revision {
 // A source table.
 struct TableSchema {
   TableName name;
-  std::vector<Column> columns;
+  SharedList<Column> columns;
   // The columns that best identify a row in the log. Empty if the table has no such key.
   std::vector<std::string> key;
   // Every set of NOT NULL columns that the source keeps unique after each single row change.
@@ -105,6 +106,9 @@ struct TableSchema {
   const Column* column(int id) const;
   const Part* part(std::string_view id) const;
 };
+
+// Equal, within one process, for tables that are TableSchema::same_as() each other.
+std::size_t hash_of(const TableSchema& table);
 
 std::map<TableName, TableSchema> by_table_name(std::vector<TableSchema> tables);
 

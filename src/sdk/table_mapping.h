@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/problem.h"
+#include "base/shared.h"
 #include "model/schema.h"
 #include "model/table_name.h"
 #include "model/type.h"
@@ -21,17 +22,17 @@ struct TargetType {
   // losses, and refuses values beyond its range or length before a writer sees them.
   Type holds;
   // Anything else that the user should know beforehand, which `holds` cannot express.
-  std::optional<Problem> caveat;
+  Shared<Problem> caveat;
 };
 
 // One column of a target table, and where its values come from.
 struct MappedColumn {
   std::string name;
-  Type value_type;  // Of the cells that a writer gets.
+  Shared<Type> value_type = Type{};  // Of the cells that a writer gets.
   TargetType type;
   bool nullable = true;
-  std::optional<Column> source;  // Absent for a constant.
-  bool is_masked = false;        // By the entity's rules.
+  Shared<Column> source;   // Absent for a constant.
+  bool is_masked = false;  // By the entity's rules.
   // Earlier names of the source column, under which the target's settings hid its values.
   std::vector<ColumnName> aliases;
 };

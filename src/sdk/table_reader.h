@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/problem.h"
+#include "base/shared.h"
 #include "base/stop.h"
 #include "model/change.h"
 #include "model/rows.h"
@@ -21,7 +22,7 @@ namespace rowtide {
 // Which columns of a table to read.
 struct Selection {
   TableName table;
-  std::vector<Column> columns;   // Rows come back in this order.
+  SharedList<Column> columns;    // Rows come back in this order.
   std::vector<std::size_t> key;  // Indexes into `columns`.
   bool needs_key = true;         // If so, an empty `key` has already failed a check.
   bool is_reloaded = false;      // The log need not identify its rows. See Mapping::is_reloaded.
@@ -106,6 +107,14 @@ class TableReader {
   virtual void lookup(const Selection& selection, const Rows& keys,
                       std::span<const std::uint64_t> transactions, BatchLimit limit,
                       const RowSink& sink, Stop stop) = 0;
+  // Returns logged rows with their generated columns, as those were for just these values. Unlike a
+  // lookup, that shows no later transaction. The result borrows the logged values. Nothing where
+  // the source cannot tell.
+  virtual std::optional<Rows> generate(const Selection& /*selection*/, const Rows& /*rows*/,
+                                       Stop /*stop*/) {
+    return std::nullopt;
+  }
+
   // Given a Moment::visible, tells whether that snapshot saw a transaction which was committed at
   // about its time.
   virtual std::function<bool(const Transaction&)> visible_at(const std::string& /*moment*/) const {

@@ -33,7 +33,7 @@ void require_same_steps(ManagedPipeline& pipeline, const supervisor::Selectors& 
   bool any_waits = false;
   for (const EntityMetrics& one : pipeline.view.metrics().entities) {
     const EntityKey key{one.status.table, one.status.target};
-    const std::optional<Problem>& step = one.status.problem;
+    const Shared<Problem>& step = one.status.problem;
     if (!chosen.contains(key) || !step || !is_approval_problem(step)) continue;
     any_waits = true;
     if (seen.contains(step->summary)) continue;

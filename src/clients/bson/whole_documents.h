@@ -28,7 +28,7 @@ inline std::vector<Column> whole_columns() {
 }
 
 inline bool travels_whole(const TableMapping& mapping) {
-  return !mapping.columns.empty() && mapping.columns.front().value_type == whole_type();
+  return !mapping.columns.empty() && *mapping.columns.front().value_type == whole_type();
 }
 
 inline BsonView document_in(Row row) { return {BsonType::document, row[document_column].value()}; }

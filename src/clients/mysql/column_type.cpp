@@ -260,11 +260,12 @@ TargetType target_type(const ColumnType& type) {
 
   TargetType target{.name = type.name, .holds = type.holds};
   if (limit.empty()) return target;
-  target.caveat = {.code = "mysql.narrow_type",
-                   .summary = fmt::format("{} holds only {}, so a row with any other value is "
-                                          "refused.",
-                                          type.name, limit),
-                   .fix = "If that matters, use a wider type on the target."};
+  target.caveat =
+      Problem{.code = "mysql.narrow_type",
+              .summary = fmt::format("{} holds only {}, so a row with any other value is "
+                                     "refused.",
+                                     type.name, limit),
+              .fix = "If that matters, use a wider type on the target."};
   return target;
 }
 

@@ -270,8 +270,11 @@ Result Connection::copy_out(const std::string& statements, const RowVisitor& vis
   return last_result(stop);
 }
 
-void Connection::copy_in(const std::string& destination, const Rows& rows, Stop stop) {
-  run(fmt::format("COPY {} FROM STDIN", destination), stop);
+void Connection::copy_in(std::string_view statements, const std::string& destination,
+                         const Rows& rows, Stop stop) {
+  run(fmt::format("{}{}COPY {} FROM STDIN", statements, statements.empty() ? "" : "; ",
+                  destination),
+      stop);
   std::string lines;
   for (const Row row : rows) {
     encode_copy_row(row, lines);

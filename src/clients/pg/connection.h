@@ -73,7 +73,12 @@ class Connection : public pg::Session {
   // `statements` hold one COPY ... TO STDOUT. Returns the result of the last.
   Result copy_out(const std::string& statements, const RowVisitor& visit, Stop stop);
   // `destination` is a table and its column list.
-  void copy_in(const std::string& destination, const Rows& rows, Stop stop);
+  void copy_in(const std::string& destination, const Rows& rows, Stop stop) {
+    copy_in("", destination, rows, stop);
+  }
+  // The same after `statements`, which then need no round trip of their own.
+  void copy_in(std::string_view statements, const std::string& destination, const Rows& rows,
+               Stop stop);
   // Within a transaction: runs a prepared statement with each row as its parameters, without
   // waiting between them.
   void run_for_each(const std::string& sql, const Rows& rows, Stop stop);

@@ -22,7 +22,7 @@ Wanted state_of(const supervisor::ManagedPipeline& pipeline) {
 std::optional<Problem> worst_problem(const Metrics& metrics) {
   if (metrics.whole.problem) return metrics.whole.problem;
   for (const EntityMetrics& one : metrics.entities) {
-    if (one.status.problem && one.status.reason != Hold::dropped) return one.status.problem;
+    if (one.status.problem && one.status.reason != Hold::dropped) return *one.status.problem;
   }
   return std::nullopt;
 }

@@ -44,7 +44,7 @@ std::optional<Problem> column_problem(const TableMapping& mapping, std::size_t i
   const std::optional<CqlType> type = parse_type(column.type.name);
   // For a table that exists, the mapping has already checked that its key loses nothing.
   if (!table && is_key && type && type->scalar == Scalar::timestamp &&
-      column.value_type.scale.value_or(0) > 3) {
+      column.value_type->scale.value_or(0) > 3) {
     return Problem{
         .code = "mapping.lossy_key",
         .summary = fmt::format("{}.{} is part of the key, and two rows could become one: a "

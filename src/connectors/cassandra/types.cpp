@@ -51,7 +51,7 @@ bool unwrap(std::string_view& name, std::string_view opening) {
   return true;
 }
 
-std::optional<Problem> caveat_of(CqlType type) {
+Shared<Problem> caveat_of(CqlType type) {
   const ScalarInfo& info = info_of(type.scalar);
   if (type.form == CqlType::Form::list) {
     return Problem{.code = "cassandra.empty_list",

@@ -15,6 +15,9 @@
 namespace rowtide::postgres {
 namespace {
 
+// Here and in the other catalog queries, a LATERAL subquery with OFFSET 0 makes the server look
+// each row up by its index. It would otherwise read a whole catalog for every few hundred tables.
+
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname,
     concat_ws('/', $3::text,
@@ -26,7 +29,8 @@ constexpr const char* tables_query = R"(
     NOT row_security_active(c.oid)
   FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS w(schema, name, place)
     JOIN pg_namespace n ON n.nspname = w.schema
-    JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name AND c.relkind IN ('r', 'p')
+    CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE relnamespace = n.oid AND relname = w.name
+                                                 AND relkind IN ('r', 'p') OFFSET 0) c
   ORDER BY w.place)";
 
 // A row for each column if $3 says so, or else for each table. Identities are as in tables_query.
@@ -95,7 +99,8 @@ constexpr const char* leaves_query = R"(
     c.reltoastrelid = 0 AND c.relfilenode::int8 + 1 IN (
       SELECT x.relfilenode::int8 FROM pg_index JOIN pg_class x ON x.oid = indexrelid
       WHERE indrelid = c.oid)
-  FROM tree JOIN pg_class c ON c.oid = tree.member AND c.relkind <> 'p'
+  FROM tree JOIN LATERAL (SELECT * FROM pg_class WHERE oid = tree.member OFFSET 0) c
+      ON c.relkind <> 'p'
       AND (c.relpersistence <> 't' OR c.oid = tree.root)
     JOIN pg_namespace n ON n.oid = c.relnamespace
   ORDER BY c.oid, tree.root, tree.attachment)";
@@ -109,17 +114,20 @@ constexpr const char* attributes_query = R"(
         AND count(DISTINCT m.attmissingval::text) = 1
         THEN min(array_to_string(m.attmissingval, '')) END AS value
     FROM unnest($2::text[]::oid[], $3::text[]::oid[]) AS l(root, leaf)
-      JOIN pg_attribute m ON m.attrelid = l.leaf AND m.attnum > 0
-        AND (m.atthasmissing OR (m.attislocal AND l.leaf <> l.root))
+      CROSS JOIN LATERAL (
+        SELECT * FROM pg_attribute WHERE attrelid = l.leaf AND attnum > 0
+          AND (atthasmissing OR (attislocal AND l.leaf <> l.root)) OFFSET 0) m
     GROUP BY 1, 2)
   SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.atthasdef,
     a.attidentity, a.attgenerated, f.root IS NOT NULL,
-    (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation) IS FALSE, a.xmin,
+    a.attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic), a.xmin,
     (SELECT pg_get_expr(d.adbin, 0) FROM pg_attrdef d
-     WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''),
+     WHERE a.atthasdef AND d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''),
     f.value
-  FROM pg_attribute a LEFT JOIN filled f ON f.root = a.attrelid AND f.attname = a.attname
-  WHERE a.attrelid = ANY($1::text[]::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
+  FROM unnest($1::text[]::oid[]) AS t(oid)
+    CROSS JOIN LATERAL (SELECT *, xmin FROM pg_attribute
+                        WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped OFFSET 0) a
+    LEFT JOIN filled f ON f.root = a.attrelid AND f.attname = a.attname
   ORDER BY a.attnum)";
 
 constexpr const char* indexes_query = R"(
@@ -130,12 +138,13 @@ constexpr const char* indexes_query = R"(
     k.collation <> a.attcollation
       AND NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = k.collation),
     i.indexrelid
-  FROM pg_index i
+  FROM (SELECT DISTINCT unnest($1::text[]::oid[] || $2::text[]::oid[])) AS t(oid)
+    CROSS JOIN LATERAL (SELECT * FROM pg_index WHERE indrelid = t.oid OFFSET 0) i
     CROSS JOIN unnest(i.indkey::int2[], i.indcollation::oid[])
       WITH ORDINALITY AS k(attnum, "collation", place)
-    LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
-  WHERE i.indrelid = ANY($1::text[]::oid[] || $2::text[]::oid[])
-    AND (i.indisunique OR i.indisexclusion) AND k.place <= i.indnkeyatts
+    LEFT JOIN LATERAL (SELECT attname, attcollation FROM pg_attribute
+                       WHERE attrelid = i.indrelid AND attnum = k.attnum OFFSET 0) a ON true
+  WHERE (i.indisunique OR i.indisexclusion) AND k.place <= i.indnkeyatts
   ORDER BY i.indexrelid, k.place)";
 
 // Fills in the relations that it is given, a query for each kind of detail.

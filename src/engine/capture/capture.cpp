@@ -18,6 +18,14 @@ using namespace std::chrono_literals;
 // With nothing to append, the position is saved and confirmed this often.
 constexpr auto idle_confirm_interval = 1s;
 constexpr auto idle_wait = 250ms;
+// An append costs about as much for each table as for ten changes. So in a backlog, one that was
+// for many tables is followed by a rest, in which the next gathers more for each.
+std::chrono::milliseconds rest_after(std::size_t tables, const ChangeBuffer& buffer) {
+  constexpr std::size_t tables_per_millisecond = 8;
+  if (std::chrono::system_clock::now() - buffer.latest_commit() < 1s) return 0ms;
+  return std::min(std::chrono::milliseconds(tables / tables_per_millisecond), 125ms);
+}
+
 // A full journal gets this long to shrink before anything is done about it.
 constexpr auto full_journal_grace = 2s;
 
@@ -249,8 +257,12 @@ void Capture::follow(Stop stop) {
     return tables_.size() == followed.size();
   };
   auto appended_at = Clock::now();
+  std::chrono::milliseconds rest{};
   while (true) {
-    const bool more = stream->read(buffer, buffer.has_committed() ? 0ms : idle_wait, stop);
+    const auto rest_left =
+        std::chrono::ceil<std::chrono::milliseconds>(appended_at + rest - Clock::now());
+    const auto usual_wait = buffer.has_committed() ? 0ms : idle_wait;
+    const bool more = stream->read(buffer, rest_left > 0ms ? rest_left : usual_wait, stop);
     // Reopen the stream if a table has been added, before a watermark can pass without its changes.
     if (!has_same_tables()) return;
     // A stream may stay connected to the old server after its address has moved, but watermarks are
@@ -260,14 +272,16 @@ void Capture::follow(Stop stop) {
     const bool due = buffer.has_committed() ? !more || waited >= limits_.gather
                                             : waited >= idle_confirm_interval;
     const bool can_close = !more && !reading.in_open_cut.empty();
-    if (!due && !can_close && !buffer.is_full() && !stream->has_ended()) continue;
-    append(reading, stop);
+    const bool may_wait = waited < rest || (!due && !can_close);
+    if (may_wait && !buffer.is_full() && !stream->has_ended()) continue;
+    rest = rest_after(append(reading, stop), buffer);
     if (stream->has_ended()) return;
     appended_at = Clock::now();
   }
 }
 
-void Capture::append(Reading& reading, Stop stop) {
+// Returns the number of entries.
+std::size_t Capture::append(Reading& reading, Stop stop) {
   ChangeStream& stream = reading.stream;
   const std::span<const TableName> followed = reading.tables;
   const ChangeBuffer::Taken taken = reading.buffer.take(reading.counter);
@@ -312,6 +326,7 @@ void Capture::append(Reading& reading, Stop stop) {
     failpoint::around("confirm", {}, [&] { stream.confirm(tail.position, stop); });
   }
   if (!is_stuck_) backoff_.reset();
+  return taken.entries.size();
 }
 
 // A table's entries are announced again once their transaction is whole.

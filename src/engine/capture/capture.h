@@ -62,8 +62,7 @@ class Capture final : public CaptureClient {
   // table from before any later watermark passes. Does not publish.
   void set_entity(const Entity& entity, const std::optional<EntityRecord>& record,
                   bool needs_changes);
-  // See Redactor::observe().
-  void observe(const std::map<TableName, TableSchema>& catalog) { redactor_.observe(catalog); }
+  Redactor& redactor() { return redactor_; }
   // The tables that capture follows.
   std::vector<TableName> tables() const;
   // See ChangeLog::publish(). Does not publish.
@@ -102,7 +101,7 @@ class Capture final : public CaptureClient {
  private:
   void follow(Stop stop);
   struct Reading;
-  void append(Reading& reading, Stop stop);
+  std::size_t append(Reading& reading, Stop stop);
   void announce(Reading& reading, const ChangeBuffer::Taken& taken, bool is_closed);
   void make_room(Stop stop);
   Problem journal_full() const;

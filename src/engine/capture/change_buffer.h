@@ -62,6 +62,8 @@ class ChangeBuffer : public ChangeSink {
     return committed_bytes_ > 0 || has_finished_ || !watermarks_.empty();
   }
   bool has_open() const { return open_bytes_ > 0; }
+  // When the latest transaction that it has been given was committed.
+  auto latest_commit() const { return transaction_.committed_at; }
   // Whole transactions if there are any, and otherwise a large part of the open one.
   Taken take(CutCounter& counter);
   std::span<const TableName> tables() const { return tables_; }

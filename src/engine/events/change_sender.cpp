@@ -87,7 +87,7 @@ void ChangeSender::prepare(const Layout& layout, Stop stop) {
   if (is_settled && !describes(logged, table_.schema)) throw LayoutChanged{};
   if (std::ranges::find(projections_, layout, &Projection::layout) != projections_.end()) return;
 
-  const SavedSchema& saved = record_.shape.value();
+  const SavedSchema& saved = *record_.shape;
   const std::vector<Column> columns = logged_columns(logged, table_, saved, stop);
   Version& version = version_of(columns, stop);
   const Selection& selection = version.mapping.selection;
@@ -118,7 +118,7 @@ ChangeSender::Version& ChangeSender::version_of(const std::vector<Column>& colum
   if (std::ranges::all_of(ordered, present)) std::ranges::sort(ordered, {}, present);
   const auto found = std::ranges::find(versions_, ordered, &Version::columns);
   if (found != versions_.end()) return *found;
-  Mapping mapping = map_logged_columns(ordered, table_, record_.shape.value(), stop);
+  Mapping mapping = map_logged_columns(ordered, table_, *record_.shape, stop);
   Version& version = versions_.emplace_back(std::move(ordered), std::move(mapping));
   version.sender.emplace(table_, version.mapping, stop);
   return version;
@@ -217,7 +217,9 @@ Rows ChangeSender::refill() {
   if (wanted.empty() || selection.key.empty()) return {};
 
   Selection lookup = table_.key_selection();
-  for (const std::size_t column : wanted) lookup.columns.push_back(selection.columns[column]);
+  lookup.columns.update([&](std::vector<Column>& columns) {
+    for (const std::size_t column : wanted) columns.push_back(selection.columns[column]);
+  });
   Rows key(selection.key.size());
   key.append(after_, selection.key);
   if (!std::ranges::all_of(key[0], &Cell::has_value)) return {};

@@ -24,7 +24,10 @@ const Column* present_column(const std::string& name, const TableSchema& schema,
 ColumnRule present_rule(const Column& column, const Mapping& mapping) {
   for (std::size_t output = 0; output < mapping.origins.size(); ++output) {
     const Column* source = source_column(mapping, output);
-    if (source != nullptr && source->id == column.id) return mapping.origins[output].rule;
+    if (source == nullptr || source->id != column.id) continue;
+    ColumnRule rule = *mapping.origins[output].rule;
+    rule.column = source->name;
+    return rule;
   }
   return {.column = column.name, .skip = true};
 }

@@ -140,7 +140,7 @@ std::optional<Problem> Group::obstacle(GroupMember& member) const {
   const Lock lock(mutex_);
   const Seat* other = find_obstacle(&seats_.at(&member));
   if (other == nullptr) return std::nullopt;
-  const Problem problem = other->report.problem.value_or(Problem{});
+  const Problem& problem = *other->report.problem;
   return Problem{
       .code = "entity.waits_for_group",
       .summary = fmt::format("Its changes wait for those of {}.", other->member->entity().stream()),

@@ -11,6 +11,7 @@
 
 #include "base/mutex.h"
 #include "base/scheduler.h"
+#include "base/shared.h"
 #include "engine/entity.h"
 #include "state/journal/cut.h"
 
@@ -33,7 +34,7 @@ class GroupMember {
     bool awaits_watermark = false;
     bool is_settled = true;           // It lacks no row that another table could refer to.
     Trouble trouble = Trouble::none;  // That the step ended in.
-    std::optional<Problem> problem;   // That it shows, if others may have to wait for it.
+    Shared<Problem> problem;          // That it shows, if others may have to wait for it.
   };
 
   virtual ~GroupMember() = default;

@@ -254,7 +254,7 @@ void EntityState::note_crossed(std::vector<std::uint64_t> digests) {
 }
 
 void EntityState::begin_altering(const std::string& definition,
-                                 const std::optional<SavedSchema>& interim) {
+                                 const Shared<SavedSchema>& interim) {
   save([&](EntityRecord& next) {
     next.altering_to = definition;
     if (interim) next.shape = interim;
@@ -272,7 +272,9 @@ void EntityState::finish_altering(SavedSchema schema, const Mend& mend, bool dis
 
 void EntityState::settle_key_doubt() {
   if (!record_.shape->doubts_key || !trusts_log()) return;
-  save([](EntityRecord& next) { next.shape->doubts_key = false; });
+  save([](EntityRecord& next) {
+    next.shape.update([](SavedSchema& saved) { saved.doubts_key = false; });
+  });
 }
 
 void EntityState::owe_mend(const Mend& mend) {

@@ -128,7 +128,7 @@ class EntityState {
 
   // The target is about to be altered towards this definition of the source table. `interim` is the
   // schema to go by if that is cut short, and is absent where a person will do the altering.
-  void begin_altering(const std::string& definition, const std::optional<SavedSchema>& interim);
+  void begin_altering(const std::string& definition, const Shared<SavedSchema>& interim);
   void finish_altering(SavedSchema schema, const Mend& mend, bool distrusts_log);
   // Ends SavedSchema::doubts_key, once the entries that it concerns have been applied.
   void settle_key_doubt();

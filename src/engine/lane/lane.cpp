@@ -268,7 +268,7 @@ Safeguards Lane::safeguards(bool is_requested) {
   return {entity_, state_, context_.store, context_.scratch, is_requested};
 }
 
-TablePlan Lane::plan(const std::optional<SavedSchema>& saved, Stop stop,
+TablePlan Lane::plan(const Shared<SavedSchema>& saved, Stop stop,
                      std::optional<Lookahead::Opening> ahead) {
   if (!ahead) ahead.emplace();
   const TableSchema table =

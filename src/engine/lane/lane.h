@@ -72,7 +72,7 @@ class Lane final : public Task, GroupMember {
   bool has_requests();
   Safeguards safeguards(bool is_requested);
   void expect_opening(bool only_again = false);
-  TablePlan plan(const std::optional<SavedSchema>& saved, Stop stop,
+  TablePlan plan(const Shared<SavedSchema>& saved, Stop stop,
                  std::optional<Lookahead::Opening> ahead = std::nullopt);
   void require_logged(TablePlan& table_plan, bool has_other_parts, Stop stop);
   void open(Stop stop);
@@ -174,7 +174,7 @@ class Lane final : public Task, GroupMember {
   int fruitless_settlings_ = 0;
   std::exception_ptr interruption_;
   Report::Trouble trouble_ = Report::Trouble::none;  // Of the step in hand.
-  std::optional<Problem> shown_failure_;             // That a strict group waits for.
+  Shared<Problem> shown_failure_;                    // That a strict group waits for.
   // A table whose rows are updated all the time is not loaded again before this.
   std::chrono::steady_clock::time_point next_load_;
   std::shared_ptr<void> memory_charge_;

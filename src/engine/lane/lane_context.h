@@ -23,7 +23,7 @@ struct LogAccess {
 struct LaneContext {
   Store& store;
   TargetResources& resources;
-  std::filesystem::path scratch;
+  const std::filesystem::path& scratch;
   std::optional<LogAccess> log;  // Absent for an offline lane.
   Permit* permit = nullptr;      // Null if it needs none.
 };

@@ -147,10 +147,12 @@ bool Lane::copy_alone(Snapshot& snapshot, Stop stop) {
   };
   for (bool is_done = false; !is_done;) {
     try {
-      applier_->copy(
-          snapshot,
-          {std::vector(left), was_empty, false, chunk_done, nullptr, &resources().source_share},
-          resources().budget, stop);
+      const std::vector<std::string> chunks = left;
+      const CopyJob job{.chunks = chunks,
+                        .target_was_empty = was_empty,
+                        .chunk_done = chunk_done,
+                        .share = &resources().source_share};
+      applier_->copy(snapshot, job, resources().budget, stop);
       is_done = true;
     } catch (const NewColumns&) {
       written = add_new_columns(guards, std::move(written), stop);

@@ -48,25 +48,30 @@ bool PendingCopies::empty() const {
 
 std::shared_ptr<void> TargetResources::charge_for(const Entity& entity, const TableSchema& table) {
   // Its lane, schemas, mapping and statements, as `./dev bench many-tables` measures them.
-  constexpr std::size_t bytes_per_table = 24'000;
-  constexpr std::size_t bytes_per_column = 5'500;
+  constexpr std::size_t bytes_per_table = 14'000;
+  constexpr std::size_t bytes_per_column = 1'100;
   auto charge = budget.charge(bytes_per_table + bytes_per_column * table.columns.size());
   if (budget.is_overdrawn() && !has_warned_of_memory.exchange(true)) {
     log::warn(
         entity.config.target,
         {.code = "config.memory",
          .summary = "Its tables need more memory than the pipeline's `memory` leaves them.",
-         .cause = "Each takes about 24 kB, and 6 kB more for each of its columns.",
+         .cause = "Each takes about 14 kB, and 1 kB more for each of its columns.",
          .fix = "Raise `memory`. Until then Rowtide exceeds it, and keeps its batches small."});
   }
   return charge;
 }
 
+namespace {
+
+// What is left of the pipeline's `memory` for each target, after the program, capture and caches.
 std::size_t batch_memory_per_target(const PipelineConfig& config) {
   const std::size_t overhead = std::min(config.memory / 2, 80 * mebibyte);
   return std::max(MemoryBudget::least_for_batches,
                   (config.memory - overhead) / config.targets.size());
 }
+
+}  // namespace
 
 std::map<std::string, TargetResources> resources_for(const PipelineConfig& config) {
   // Every source has at least this many connections for copies, unless it is set to have fewer.

@@ -74,9 +74,6 @@ struct TargetResources {
   Lookahead lookahead;
 };
 
-// What is left of the pipeline's `memory` for each target, after the program, capture and caches.
-std::size_t batch_memory_per_target(const PipelineConfig& config);
-
 // By the target's name.
 std::map<std::string, TargetResources> resources_for(const PipelineConfig& config);
 

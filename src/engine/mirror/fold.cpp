@@ -208,6 +208,7 @@ void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
   const bool lacks_document = saved_.source.holds_documents && change.after.back().is_unchanged();
   State state = takes_values() && !lacks_document ? State::put : State::marked;
   const std::span<Cell> row = cells_of(slot);
+  bool lacks_generated = false;
   for (std::size_t column = 0; state != State::marked && column < row.size(); ++column) {
     const std::size_t place = places_[column];
     Cell cell = place == absent ? absent_cell(column) : change.after[place];
@@ -215,9 +216,15 @@ void Fold::put(std::size_t slot, const Change& change, std::size_t earlier) {
       if (!change.before.empty()) cell = change.before[place];
       if (cell.is_unchanged() && knows_earlier) cell = row_of(earlier)[column];
     }
-    if (cell.is_unchanged()) state = may_patch && place != absent ? State::patched : State::marked;
+    if (cell.is_unchanged() && leaves_out_generated_ && selection_.columns[column].generated &&
+        place == absent) {
+      lacks_generated = true;
+    } else if (cell.is_unchanged()) {
+      state = may_patch && place != absent ? State::patched : State::marked;
+    }
     if (state != State::marked) row[column] = cell;
   }
+  if (lacks_generated && state == State::patched) state = State::marked;
   // A lookup would take the row for deleted, so the target's older version is the best there is.
   if (state == State::marked && standing_ == Standing::kept) state = State::forgotten;
   slots_[slot].state = state;

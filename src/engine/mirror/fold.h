@@ -78,6 +78,10 @@ class Fold final : public EntryVisitor {
   // nothing, so a row that the log brings and an unlogged delete took must not reach the target.
   void distrust(std::span<const std::string> unread_parts);
 
+  // To be called before any change. A row that lacks only generated columns then counts as whole,
+  // with `unchanged` in their place.
+  void leave_out_generated() { leaves_out_generated_ = true; }
+
   const Parts& parts() const { return parts_; }
 
   // Whether changes came again that earlier ones may have brought to the target already.
@@ -148,6 +152,7 @@ class Fold final : public EntryVisitor {
   std::vector<Cell> cells_;  // One selected row for each slot. Its key cells are always right.
   std::string packed_key_;
 
+  bool leaves_out_generated_ = false;
   bool truncated_ = false;
   bool restarted_ = false;
   bool is_marked_ = false;  // The present transaction.

@@ -116,10 +116,12 @@ Selection key_selection(const Mapping& mapping) {
                  .identity = mapping.selection.identity,
                  .database = mapping.selection.database,
                  .omitted_parts = mapping.selection.omitted_parts};
+  std::vector<Column> columns;
   for (const std::size_t column : mapping.selection.key) {
-    keys.key.push_back(keys.columns.size());
-    keys.columns.push_back(mapping.selection.columns[column]);
+    keys.key.push_back(columns.size());
+    columns.push_back(mapping.selection.columns[column]);
   }
+  keys.columns = std::move(columns);
   return keys;
 }
 

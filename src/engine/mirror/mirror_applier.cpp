@@ -113,6 +113,7 @@ class MirrorApplier final : public Applier, TransactionPart {
     Fold fold(table_.mapping.selection, *state->shape, fold_mode(state), batch.changes,
               entity_.keeps_departed_rows());
     fold.distrust(state->mend.unread);
+    if (!entity_.conflict_winner) fold.leave_out_generated();
     const Rows values = read_as_columns(batch.entries, table_, fold);
     // The mend is saved first, because the checkpoint must not pass its cause without it.
     state.owe_mend(mend_for_parts(fold, state->mend, stop));
@@ -124,10 +125,12 @@ class MirrorApplier final : public Applier, TransactionPart {
     if (state->phase == EntityRecord::Phase::copying || !state->mend.unread.empty())
       entity_.source->reader().await_visible(fold.transactions(), stop);
     if (entity_.conflict_winner) {
-      if (!conflicts_) conflicts_.emplace(table_, log, writer(stop));
+      if (!conflicts_) conflicts_ = std::make_unique<Conflicts>(table_, log, writer(stop));
       conflicts_->deliver(batch.entries, fold, stop);
     } else {
       Folded changes = fold.result();
+      add_generated(changes.inserts, changes.marked, stop);
+      add_generated(changes.upserts, changes.marked, stop);
       changes.truncated &= !std::exchange(truncated_at_, std::nullopt);
       // Emptying the table now would take rows that are to stay, but have yet to be listed.
       if (changes.truncated && !state->mend.kept.empty()) {
@@ -202,6 +205,25 @@ class MirrorApplier final : public Applier, TransactionPart {
     return patches ? Fold::Mode::by_patch : Fold::Mode::by_value;
   }
 
+  // Where the source cannot generate what the log left out, the rows' keys join `marked`.
+  void add_generated(Rows& rows, Rows& marked, Stop stop) const {
+    const Selection& selection = table_.mapping.selection;
+    if (std::ranges::none_of(selection.columns, &Column::generated)) return;
+    Rows whole(rows.width());
+    Rows lacking(rows.width());
+    for (const Row row : rows)
+      (std::ranges::any_of(row, &Cell::is_unchanged) ? lacking : whole).append(row);
+    if (lacking.empty()) return;
+    std::optional<Rows> generated = entity_.source->reader().generate(selection, lacking, stop);
+    if (generated) {
+      for (const Row row : whole) generated->append(row);
+      rows = std::move(*generated);
+    } else {
+      for (const Row row : lacking) marked.append(row, selection.key);
+      rows = std::move(whole);
+    }
+  }
+
   Mend mend_for_parts(const Fold& fold, const Mend& owed, Stop stop) {
     const Fold::Parts& parts = fold.parts();
     if (!parts.departed.empty()) {
@@ -255,7 +277,7 @@ class MirrorApplier final : public Applier, TransactionPart {
   // The entry whose truncate begin() has carried out. What comes before it is not written.
   std::optional<Offset> truncated_at_;
   bool has_later_rows_ = false;
-  std::optional<Conflicts> conflicts_;  // Uses `writer_`.
+  std::unique_ptr<Conflicts> conflicts_;  // Uses `writer_`.
 };
 
 }  // namespace

@@ -24,7 +24,8 @@ class Postponed {
     Problem reason;
   };
 
-  explicit Postponed(std::filesystem::path scratch) : scratch_(std::move(scratch)) {}
+  // Borrows `scratch`.
+  explicit Postponed(const std::filesystem::path& scratch) : scratch_(scratch) {}
 
   // Keeps a copy. Returns false if there is no room for it.
   bool hold(Row key, Row row, const Problem& reason);
@@ -43,7 +44,7 @@ class Postponed {
   void clear();
 
  private:
-  std::filesystem::path scratch_;
+  const std::filesystem::path& scratch_;
   std::map<std::string, Clash> clashes_;  // By packed key.
   std::size_t bytes_ = 0;
   // Since the first delete: each key that was deleted or put, in order, and which of the two.

@@ -20,22 +20,6 @@ namespace {
 constexpr std::size_t keys_per_lookup = 20'000;
 constexpr std::size_t lookup_batch_bytes = 4 * mebibyte;
 
-// The part of `rows` within [first, first + count) of a longer list in which it starts at `start`.
-Rows overlap(const Rows& rows, std::size_t start, std::size_t first, std::size_t count) {
-  const auto clamped = [&](std::size_t index) {
-    return std::clamp(index, start, start + rows.size()) - start;
-  };
-  return rows.slice(clamped(first), clamped(first + count) - clamped(first));
-}
-
-std::size_t value_bytes(const Rows& rows) {
-  std::size_t bytes = 0;
-  for (const Row row : rows) {
-    for (const Cell cell : row) bytes += cell.value().size();
-  }
-  return bytes;
-}
-
 // Returns `puts` without the unfit ones, which join the refusals of `mapped`. They are what is left
 // of `source`, and start at `first` among the batch's puts.
 Rows without_unfit(const Rows& puts, std::size_t first, const UnfitRows& unfit, const Rows& source,
@@ -60,8 +44,6 @@ std::vector<std::size_t> key_columns(const Selection& selection) {
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
-
-std::string digest_of(Row row) { return short_digest(packed(row)); }
 
 }  // namespace
 
@@ -266,18 +248,11 @@ void RowWriter::note_emptying() {
   }
 }
 
-Rows RowWriter::keys_of(const SourceBatch& source) const {
-  Rows keys = source.deletes.slice(0, source.deletes.size());
-  for (const Row row : source.inserts) keys.append(row, key_);
-  for (const Row row : source.upserts) keys.append(row, key_);
-  return keys;
-}
-
 void RowWriter::send(const SourceBatch& source, Stop stop) {
   if (source.size() == 0 && refused_.empty()) return;
   try {
-    if (!postponed_.empty()) postponed_.supersede(keys_of(source));
-    culprits_.empty() ? send_in_parts(source, stop) : send_without_culprits(source, stop);
+    if (!postponed_.empty()) postponed_.supersede(source.keys(key_));
+    culprits_.size() == 0 ? send_in_parts(source, stop) : send_without_culprits(source, stop);
     save_refusals(source);
   } catch (...) {
     refused_.clear();
@@ -289,14 +264,14 @@ void RowWriter::send_without_culprits(const SourceBatch& source, Stop stop) {
   const auto without_culprits = [&](const Rows& rows, bool are_keys) {
     Rows others(rows.width());
     for (const Row row : rows) {
-      const auto culprit = culprits_.find(digest_of(row) + (are_keys ? "d" : ""));
-      if (culprit == culprits_.end()) {
+      const Problem* const reason = are_keys ? culprits_.of_delete(row) : culprits_.of_put(row);
+      if (reason == nullptr) {
         others.append(row);
         continue;
       }
       Rows one(rows.width());
       one.append(row);
-      refuse(are_keys ? row : one.project(key_)[0], culprit->second, stop);
+      refuse(are_keys ? row : one.project(key_)[0], *reason, stop);
     }
     return others;
   };
@@ -307,9 +282,8 @@ void RowWriter::send_without_culprits(const SourceBatch& source, Stop stop) {
 }
 
 void RowWriter::send_in_parts(const SourceBatch& source, Stop stop) {
-  const std::size_t bytes = 1 + value_bytes(source.inserts) + value_bytes(source.upserts);
-  const std::size_t per_write =
-      std::clamp<std::size_t>(limit_.bytes * source.size() / bytes, 1, most_per_write_);
+  const std::size_t per_write = std::clamp<std::size_t>(
+      limit_.bytes * source.size() / (1 + source.bytes()), 1, most_per_write_);
   if (source.size() <= per_write) return isolate(source, stop);
   for (std::size_t first = 0; first < source.size(); first += per_write) {
     isolate_part(source, first, per_write, stop);
@@ -322,9 +296,8 @@ void RowWriter::isolate(const SourceBatch& source, Stop stop) {
     write(source, stop);
   } catch (const TransactionLost& lost) {
     if (lost.problem().retry != Retry::without_row) throw;
-    const std::size_t known = culprits_.size();
-    find_culprits(source, lost.problem(), stop);
-    if (culprits_.size() == known) most_per_write_ = std::max<std::size_t>(1, size / 2);
+    if (!find_culprits(source, lost.problem(), stop))
+      most_per_write_ = std::max<std::size_t>(1, size / 2);
     throw;
   } catch (const Error& error) {
     if (error.problem().retry != Retry::without_row) throw;
@@ -336,53 +309,25 @@ void RowWriter::isolate(const SourceBatch& source, Stop stop) {
 
 void RowWriter::isolate_part(const SourceBatch& source, std::size_t first, std::size_t count,
                              Stop stop) {
-  std::array<Rows, 3> storage;
-  isolate(part_of(source, first, count, storage), stop);
-}
-
-// Updates go before inserts, which may take over unique values that they give up.
-RowWriter::SourceBatch RowWriter::part_of(const SourceBatch& source, std::size_t first,
-                                          std::size_t count, std::array<Rows, 3>& storage) {
-  const std::size_t deletes = source.deletes.size();
-  storage = {overlap(source.deletes, 0, first, count),
-             overlap(source.inserts, deletes + source.upserts.size(), first, count),
-             overlap(source.upserts, deletes, first, count)};
-  return {storage[0], storage[1], storage[2], source.deletes_filtered, source.is_first_copy};
+  source.with_part(first, count, [&](const SourceBatch& part) { isolate(part, stop); });
 }
 
 // `source` is one row, or one delete.
 void RowWriter::blame(const SourceBatch& source, const Problem& reason, Stop stop) {
-  const Rows key = keys_of(source);
-  const Rows& put = source.inserts.empty() ? source.upserts : source.inserts;
+  const Rows key = source.keys(key_);
   const bool may_wait = reason.conflict && is_atomic() && !table_.mapping.is_reloaded;
-  if (!may_wait || !postponed_.hold(key[0], put.empty() ? Row() : put[0], reason))
+  if (!may_wait || !postponed_.hold(key[0], source.only_put(), reason))
     refuse(key[0], reason, stop);
 }
 
-// The transaction is gone, so each half can be tried in one of its own, which is then rolled back.
-void RowWriter::find_culprits(const SourceBatch& source, const Problem& reason, Stop stop) {
-  const std::size_t size = source.size();
-  if (size == 1) {
-    const Rows& put = source.inserts.empty() ? source.upserts : source.inserts;
-    culprits_[put.empty() ? digest_of(source.deletes[0]) + 'd' : digest_of(put[0])] = reason;
-    return;
-  }
-  const std::size_t enough =
-      culprits_.size() +
-      (table_.entity.config.on_bad_row == OnBadRow::stop ? 0 : Quarantine::capacity);
-  for (const auto& [first, count] :
-       {std::pair{std::size_t{0}, size / 2}, {size / 2, size - size / 2}}) {
-    if (culprits_.size() > std::min(enough, Quarantine::capacity)) return;
-    std::array<Rows, 3> storage;
-    const SourceBatch half = part_of(source, first, count, storage);
-    try {
-      writer_->write(map(half, stop).batch, method_, stop);
-      session_.rollback(stop);
-    } catch (const Error& error) {
-      if (error.problem().retry != Retry::without_row) throw;
-      find_culprits(half, error.problem(), stop);
-    }
-  }
+bool RowWriter::find_culprits(const SourceBatch& source, const Problem& reason, Stop stop) {
+  const bool stops = table_.entity.config.on_bad_row == OnBadRow::stop;
+  const auto try_alone = [&](const SourceBatch& part) {
+    writer_->write(map(part, stop).batch, method_, stop);
+    session_.rollback(stop);
+  };
+  return culprits_.search(source, reason, stops ? culprits_.size() : Quarantine::capacity,
+                          try_alone);
 }
 
 RowWriter::Mapped RowWriter::map(const SourceBatch& source, Stop stop) {
@@ -408,7 +353,7 @@ void RowWriter::write(const SourceBatch& source, Stop stop) {
   Mapped mapped = map(source, stop);
   auto& [inserts, upserts, deletes, batch] = mapped;
   if (times_ != nullptr) {
-    batch.note = times_->note(keys_of({deletes, source.inserts, source.upserts}),
+    batch.note = times_->note(SourceBatch{deletes, source.inserts, source.upserts}.keys(key_),
                               table_.mapping.target.table, batch.deletes);
   }
   if (batch.size() > 0) tell_watchers(batch, stop);
@@ -499,8 +444,8 @@ void RowWriter::tell_watchers(const WriteBatch& batch, Stop stop) {
 }
 
 // A whole row is parked under its digest, so that the store holds none of its values.
-Rows RowWriter::parking_keys(const Rows& keys) const {
-  if (has_key()) return keys.slice(0, keys.size());
+Rows RowWriter::parking_keys(Rows keys) const {
+  if (has_key()) return keys;
   Rows digests;
   for (const Row row : keys) digests.push_copy(Cell(digest_of(row)));
   return digests;
@@ -516,7 +461,7 @@ void RowWriter::refuse(Row key, Problem reason, Stop stop) {
   }
   Rows keys(key.size());
   keys.append(key);
-  refused_.push_back({packed(parking_keys(keys)[0]),
+  refused_.push_back({packed(parking_keys(std::move(keys))[0]),
                       has_key() ? table_.mapper.describe_key(key) : "no key", std::move(problem)});
   // This throws, rather than go on isolating rows that cannot be parked.
   if (refused_.size() > Quarantine::capacity) table_.quarantine.update(refused_, no_keys_);
@@ -524,17 +469,22 @@ void RowWriter::refuse(Row key, Problem reason, Stop stop) {
 
 void RowWriter::save_refusals(const SourceBatch& source) {
   if (refused_.empty() && table_.quarantine.empty()) return;
-  table_.quarantine.update(refused_, parking_keys(keys_of(source)));
+  table_.quarantine.update(refused_, parking_keys(source.keys(key_)));
   table_.log_parked(refused_);
   refused_.clear();
 }
 
-bool RowWriter::retry_deletes(Stop stop) {
+// Postpones none of its deletes.
+void RowWriter::send_now(const SourceBatch& source, Stop stop) {
   const absl::Cleanup restore = [this, postpones = std::exchange(postpones_deletes_, false)] {
     postpones_deletes_ = postpones;
   };
+  send(source, stop);
+}
+
+bool RowWriter::retry_deletes(Stop stop) {
   return postponed_.take_deletes(key_.size(), [&](const Rows& keys) {
-    send({keys, no_rows_, no_rows_}, stop);
+    send_now({keys, no_rows_, no_rows_}, stop);
   });
 }
 
@@ -546,10 +496,7 @@ bool RowWriter::retry_puts(Stop stop) {
   Rows puts(no_rows_.width());
   for (const Postponed::Clash& clash : clashes)
     clash.row.empty() ? deletes.append(clash.key[0]) : puts.append(clash.row[0]);
-  const absl::Cleanup restore = [this, postpones = std::exchange(postpones_deletes_, false)] {
-    postpones_deletes_ = postpones;
-  };
-  send({deletes, no_rows_, puts}, stop);
+  send_now({deletes, no_rows_, puts}, stop);
   return postponed_.clash_count() < clashes.size();
 }
 
@@ -568,7 +515,7 @@ void RowWriter::end(bool has_committed) {
   if (uncommitted_) uncommitted_->clear();
   has_late_lookups_ = false;
   if (!has_committed) return;
-  culprits_.clear();
+  culprits_ = {};
   most_per_write_ = limit_.rows;
   may_patch_ = true;
 }

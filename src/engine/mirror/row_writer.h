@@ -1,16 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "engine/lane/open_table.h"
 #include "engine/mirror/commit_times.h"
+#include "engine/mirror/culprits.h"
 #include "engine/mirror/fold.h"
 #include "engine/mirror/postponed.h"
+#include "engine/mirror/source_batch.h"
 #include "engine/verify/write_log.h"
 
 namespace rowtide {
@@ -73,17 +73,6 @@ class RowWriter {
   void end(bool has_committed);
 
  private:
-  // Source keys to delete and source rows to put.
-  struct SourceBatch {
-    const Rows& deletes;
-    const Rows& inserts;
-    const Rows& upserts;
-    bool deletes_filtered = true;  // The target may have an older version that passed the filter.
-    bool is_first_copy = false;    // See WriteBatch::is_first_copy.
-
-    std::size_t size() const { return deletes.size() + inserts.size() + upserts.size(); }
-  };
-
   // A SourceBatch as the target takes it.
   struct Mapped {
     MappedRows inserts;
@@ -97,18 +86,16 @@ class RowWriter {
   // Makes one write, and commits it unless the session is atomic.
   void commit(const auto& write, Stop stop);
   void commit_rows(const auto& write, Stop stop);
-  Rows keys_of(const SourceBatch& source) const;
   Mapped map(const SourceBatch& source, Stop stop);
   void begin_emptying();
   void note_emptying();
   void send(const SourceBatch& source, Stop stop);
   void isolate(const SourceBatch& source, Stop stop);
   void isolate_part(const SourceBatch& source, std::size_t first, std::size_t count, Stop stop);
-  static SourceBatch part_of(const SourceBatch& source, std::size_t first, std::size_t count,
-                             std::array<Rows, 3>& storage);
   void blame(const SourceBatch& source, const Problem& reason, Stop stop);
-  void find_culprits(const SourceBatch& source, const Problem& reason, Stop stop);
+  bool find_culprits(const SourceBatch& source, const Problem& reason, Stop stop);
   void send_without_culprits(const SourceBatch& source, Stop stop);
+  void send_now(const SourceBatch& source, Stop stop);
   void send_in_parts(const SourceBatch& source, Stop stop);
   void write(const SourceBatch& source, Stop stop);
   // Returns false if the rows must be looked up after all.
@@ -118,7 +105,7 @@ class RowWriter {
   Reader& reader(Stop stop);
   void tell_watchers(const WriteBatch& batch, Stop stop);
   void refuse(Row key, Problem reason, Stop stop);
-  Rows parking_keys(const Rows& keys) const;
+  Rows parking_keys(Rows keys) const;
   void save_refusals(const SourceBatch& source);
 
   OpenTable& table_;
@@ -139,9 +126,9 @@ class RowWriter {
   bool postpones_deletes_ = false;
   std::shared_ptr<WriteLog> uncommitted_;
   bool has_late_lookups_ = false;
-  // Where a refused row costs the whole transaction, these last until one commits: the rows that
-  // are known to be refused, by their digests, and a smaller write if only several together were.
-  std::map<std::string, Problem> culprits_;
+  // Where a refused row costs the whole transaction, these last until one commits. Writes become
+  // smaller if only several rows together were refused.
+  Culprits culprits_;
   std::size_t most_per_write_ = limit_.rows;
   bool may_patch_ = true;
 };

@@ -59,7 +59,7 @@ void LaneSet::add(NewLane new_lane) {
     state.forget_history();
   }
   if (entity.is_held()) {
-    entry->on_hold = keep_place(entity, state.record());
+    entry->on_hold = std::make_unique<EntityStatus>(keep_place(entity, state.record()));
   } else {
     entry->lane = make_lane(std::move(new_lane), state);
   }
@@ -143,7 +143,7 @@ std::vector<EntityStatus> LaneSet::statuses() const {
   std::vector<EntityStatus> all;
   all.reserve(entries_.size());
   for (const auto& entry : entries_) {
-    EntityStatus& status = all.emplace_back(entry->lane ? entry->lane->status() : entry->on_hold);
+    EntityStatus& status = all.emplace_back(entry->lane ? entry->lane->status() : *entry->on_hold);
     if (entry->lane && status.reason == Hold::added) status.reason = Hold::starting;
     if (status.lane == 0) status.lane = entry->number;
     status.checkpoint = retention_.checkpoint(entry->entity.id);
@@ -200,7 +200,7 @@ void LaneSet::lost_place(const std::string& entity) {
       entry->lane->warn(problem);
     } else {
       log::error(entity, problem);
-      entry->on_hold.warnings.push_back(problem);
+      entry->on_hold->warnings.push_back(problem);
     }
   }
 }

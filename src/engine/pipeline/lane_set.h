@@ -72,7 +72,7 @@ class LaneSet final : public Capture::Listener {
     std::uint64_t number = 0;          // See EntityStatus::lane.
     std::unique_ptr<PlacedLane> lane;  // Null on hold.
     bool is_woken = false;
-    EntityStatus on_hold;
+    std::unique_ptr<EntityStatus> on_hold;  // Null if it has a lane.
   };
 
   LogAccess log_access() const { return {journal_, retention_, capture_}; }

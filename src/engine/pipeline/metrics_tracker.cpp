@@ -143,10 +143,10 @@ EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
   return {std::move(status), row.per_second, row.copy_began};
 }
 
-Metrics MetricsTracker::metrics() const {
+Metrics MetricsTracker::metrics(std::span<const EntityKey> chosen) const {
   Metrics all{.whole = whole_, .delivered = delivered_};
-  all.entities.reserve(rows_.size());
-  for (const auto& [key, row] : rows_) all.entities.push_back(metrics_of(row));
+  all.entities.reserve(chosen.size());
+  for (const EntityKey& key : chosen) all.entities.push_back(metrics_of(rows_.at(key)));
   return all;
 }
 

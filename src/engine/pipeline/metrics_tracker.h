@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/entity.h"
@@ -52,7 +53,9 @@ class MetricsTracker {
   // Brings the rates up to date. To be called about once a second, after observe().
   void tick(Clock::time_point now);
 
-  Metrics metrics() const;
+  Metrics metrics() const { return metrics(keys()); }
+  // With these entities, in this order.
+  Metrics metrics(std::span<const EntityKey> chosen) const;
   std::vector<EntityKey> keys() const;
 
  private:
@@ -69,7 +72,7 @@ class MetricsTracker {
     bool is_observed = false;  // Whether the latest observation included it.
     Counts earlier;            // Of its former lanes.
     std::uint64_t quarantined = 0;
-    std::optional<Problem> question;
+    Shared<Problem> question;
     std::uint64_t copy_began = 0;
     std::uint64_t count_at_tick = 0;
     double per_second = 0;

@@ -12,24 +12,28 @@
 namespace rowtide {
 
 OfflineLanes::OfflineLanes(const PipelineConfig& config, PipelineState& state)
-    : config_(config), state_(state), systems_(config, &state.clock()) {
+    : config_(config),
+      state_(state),
+      systems_(config, &state.clock()),
+      resources_(resources_for(config)) {
   state_.lock();
   systems_.rules().keep_in(state_.store());
 }
 
-OfflineLanes::~OfflineLanes() {
-  if (resources_) resources_->stop();
+OfflineLanes::~OfflineLanes() { stop_lanes(); }
+
+void OfflineLanes::stop_lanes() {
+  for (auto& [target, resources] : resources_) resources.stop();
 }
 
 void OfflineLanes::resolve(Stop stop) {
   const std::vector<EntityRecord> records = state_.store().entities();
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, stop);
-  resources_.emplace(batch_memory_per_target(config_) * config_.targets.size(), SIZE_MAX);
-  const LaneContext context{state_.store(), *resources_, state_.scratch()};
   const RecordFinder finder(all, records);
   const Lock lock(mutex_);
   for (const Entity& entity : all) {
     if (entity.is_held()) continue;
+    const LaneContext context{state_.store(), resources_.at(entity.config.target), scratch_};
     Lane& lane = lanes_.emplace_back(entity, finder.of(entity).value_or(blank_record(entity)),
                                      context, /*is_checked=*/false);
     by_entity_[&lane.entity()] = &lane;
@@ -48,14 +52,14 @@ bool OfflineLanes::copy_once(Stop stop) {
   resolve(stop);
   for (const Entity* entity : entities()) {
     entity->note_copy(EventTarget::CopyStage::expected);
-    resources_->pending_copies.note(*entity, /*is_pending=*/true);
+    resources_.at(entity->config.target).pending_copies.note(*entity, /*is_pending=*/true);
   }
   std::chrono::milliseconds delay{};
   for (const EntityConfig& entry : config_.entities) delay = std::max(delay, entry.copy.delay);
   sleep_for(delay, stop);
 
   const auto snapshot = systems_.source().reader().open_snapshot(Consistency::shared, stop);
-  const absl::Cleanup end_copies = [this] { resources_->stop(); };
+  const absl::Cleanup end_copies = [this] { stop_lanes(); };
   std::vector<JobQueue::Receipt> copies;
   {
     const Lock lock(mutex_);

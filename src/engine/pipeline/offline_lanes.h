@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/mutex.h"
@@ -34,12 +34,14 @@ class OfflineLanes final : public Control {
   void reload(const Entity& entity) override { lane_of(entity).tell(WakeReason::reopen); }
 
  private:
+  void stop_lanes();
   Lane& lane_of(const Entity& entity);
 
   const PipelineConfig& config_;
   PipelineState& state_;
+  const std::filesystem::path scratch_ = state_.scratch();
   const Systems systems_;
-  std::optional<TargetResources> resources_;  // All targets share one, as they do one snapshot.
+  std::map<std::string, TargetResources> resources_;  // By target.
   mutable Mutex mutex_;
   std::deque<Lane> lanes_ GUARDED_BY(mutex_);
   std::map<const Entity*, Lane*> by_entity_ GUARDED_BY(mutex_);

@@ -121,7 +121,7 @@ class Checker {
   }
 
   Selection map_entity(Preflight::EntityPlan& plan, const TableSchema& schema,
-                       const std::optional<SavedSchema>& before, Stop stop) const {
+                       const Shared<SavedSchema>& before, Stop stop) const {
     if (!is_reachable_.at(plan.entity.config.target)) {
       Mapping partial = map_source_side(plan.entity, schema, before, stop);
       plan.checks = std::move(partial.checks);

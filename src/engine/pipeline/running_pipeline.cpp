@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -281,6 +282,7 @@ void RunningPipeline::prepare_source(const std::vector<Entity>& additions, Stop 
 std::vector<LaneSet::NewLane> RunningPipeline::new_lanes_for(
     const std::vector<Entity>& entities, std::span<const EntityRecord> records) {
   std::vector<LaneSet::NewLane> new_lanes;
+  new_lanes.reserve(entities.size());
   const RecordFinder finder(entities, records);
   for (const Entity& entity : entities) {
     new_lanes.push_back({entity, finder.of(entity)});
@@ -406,13 +408,23 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
   lock.lock();
   if (tables == listed_ && reruled.empty()) return;
 
-  std::set<std::string> present;
-  for (const Entity* entity : lanes_.entities()) present.insert(entity->id);
-  const std::vector<EntityRecord> records = store_.entities();
+  std::set<std::string_view> present;
+  std::set<std::string_view> untouched;
+  for (const Entity* entity : lanes_.entities()) {
+    present.insert(entity->id);
+    if (!reruled.contains(entity->config.table)) untouched.insert(entity->id);
+  }
+  // An entity that goes on as it is matters only in that it keeps its target table from a new one.
+  std::vector<EntityRecord> records;
+  records.reserve(untouched.size());
+  for (const std::string_view id : untouched) records.push_back({.id = std::string(id)});
+  std::ranges::move(
+      store_.entities_where([&](std::string_view id) { return !untouched.contains(id); }),
+      std::back_inserter(records));
   const std::vector<Entity> all = resolve_entities(config_, systems_, records, tables);
   const RecordFinder finder(all, records);
   for (const Entity& entity : all) {
-    if (present.contains(entity.id) && !reruled.contains(entity.config.table)) continue;
+    if (untouched.contains(entity.id)) continue;
     LaneSet::NewLane new_lane{entity, finder.of(entity)};
     new_lane.is_new_table = true;
     capture_.set_entity(entity, new_lane.record, new_lane.needs_changes());

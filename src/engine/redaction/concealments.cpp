@@ -55,7 +55,7 @@ std::string mask_of_input(const Entity& entity, const Mapping& mapping, std::siz
       is_tested(mapping.where, column.name)) {
     return {};
   }
-  return concealment_of(entity, column, origin->rule, former_names).value_or(Concealment{}).mask;
+  return concealment_of(entity, column, *origin->rule, former_names).value_or(Concealment{}).mask;
 }
 
 bool is_tested(const std::string& where, const std::string& column) {

@@ -16,7 +16,7 @@ namespace rowtide {
 // An entity that reads a table's entries.
 struct EntryReader {
   Entity entity;
-  std::optional<SavedSchema> saved;  // The entity's latest saved schema.
+  Shared<SavedSchema> saved;  // The entity's latest saved schema.
 };
 
 // How rows of one logged layout are written to the journal.

@@ -19,7 +19,7 @@ bool is_same_version(const TableSchema& one, const TableSchema& other) {
 std::vector<const EntryReader*> Redactor::TableReaders::readers() const {
   std::vector<const EntryReader*> chosen;
   for (const auto& [id, reader] : entities) {
-    if (idle.size() == entities.size() || !idle.contains(id)) chosen.push_back(&reader);
+    if (idle.size() == entities.size() || !idle.contains(id)) chosen.push_back(reader.get());
   }
   return chosen;
 }
@@ -39,34 +39,43 @@ bool Redactor::TableReaders::add_described(const TableSchema& described) {
   return true;
 }
 
-void Redactor::set_entity(const Entity& entity, const std::optional<SavedSchema>& saved,
+void Redactor::set_entity(const Entity& entity, const Shared<SavedSchema>& saved,
                           bool reads_entries) {
   const Lock lock(mutex_);
   TableReaders& table = tables_[entity.config.table];
   const bool conceals = may_conceal(entity);
-  const auto known = table.entities.find(entity.id);
-  if (conceals &&
-      (known == table.entities.end() || known->second.entity.config.rules != entity.config.rules)) {
+  std::unique_ptr<EntryReader>& reader = table.entities[entity.id];
+  if (conceals && (!reader || reader->entity.config.rules != entity.config.rules)) {
     newly_hidden_.insert(entity.config.table);
   }
-  table.entities[entity.id] = {entity, conceals ? saved : std::nullopt};
+  reader = conceals ? std::make_unique<EntryReader>(entity, saved) : nullptr;
   if (conceals && saved) table.add_saved(saved->source);
   if (reads_entries) {
     table.idle.erase(entity.id);
   } else {
     table.idle.insert(entity.id);
   }
-  table.may_hide = std::ranges::all_of(
-      table.readers(), [](const EntryReader* reader) { return may_conceal(reader->entity); });
+  table.may_hide = std::ranges::count(table.readers(), nullptr) == 0;
   ++generation_;
+}
+
+bool Redactor::may_hide(const TableName& table) {
+  const Lock lock(mutex_);
+  const auto found = tables_.find(table);
+  return found != tables_.end() && found->second.may_hide;
 }
 
 void Redactor::observe(const std::map<TableName, TableSchema>& catalog) {
   Lock lock(mutex_);
-  if (std::ranges::none_of(tables_, [](const auto& named) { return named.second.may_hide; }))
-    return;
+  std::set<std::string, std::less<>> ids;
+  for (const auto& [name, table] : tables_) {
+    if (!table.may_hide) continue;
+    for (const auto& [id, reader] : table.entities) ids.insert(id);
+  }
+  if (ids.empty()) return;
   lock.unlock();
-  const std::vector<EntityRecord> records = store_.entities();
+  const std::vector<EntityRecord> records =
+      store_.entities_where([&](std::string_view id) { return ids.contains(id); });
   lock.lock();
   bool has_changed = false;
   for (const auto& [name, described] : catalog) {
@@ -78,8 +87,8 @@ void Redactor::observe(const std::map<TableName, TableSchema>& catalog) {
     const auto table = tables_.find(record.table);
     if (table == tables_.end() || !table->second.may_hide || !record.shape) continue;
     const auto reader = table->second.entities.find(record.id);
-    if (reader == table->second.entities.end()) continue;
-    std::optional<SavedSchema>& saved = reader->second.saved;
+    if (reader == table->second.entities.end() || !reader->second) continue;
+    Shared<SavedSchema>& saved = reader->second->saved;
     if (saved && is_same_version(saved->source, record.shape->source) &&
         saved->former_names == record.shape->former_names) {
       continue;

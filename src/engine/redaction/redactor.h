@@ -28,8 +28,9 @@ class Redactor {
   // Adds an entity, or replaces the one with its id. An entity that does not read its table's
   // entries counts only while no entity of that table does. `saved` is its saved schema from before
   // its lane runs.
-  void set_entity(const Entity& entity, const std::optional<SavedSchema>& saved,
-                  bool reads_entries);
+  void set_entity(const Entity& entity, const Shared<SavedSchema>& saved, bool reads_entries);
+  // Whether observe() has any use for the table.
+  bool may_hide(const TableName& table);
   // Learns the tables' present versions from `catalog`, and the lanes' saved schemas from the
   // store.
   void observe(const std::map<TableName, TableSchema>& catalog);
@@ -45,7 +46,8 @@ class Redactor {
 
  private:
   struct TableReaders {
-    std::map<std::string, EntryReader> entities;
+    // Null for an entity that hides nothing, since nothing else about it matters.
+    std::map<std::string, std::unique_ptr<EntryReader>> entities;
     std::set<std::string> idle;         // The ids of the entities that read no entries.
     std::vector<TableSchema> versions;  // The latest is last.
     bool is_described = false;          // The latest version is from the catalog.

@@ -20,7 +20,7 @@ constexpr const char* opting_out = "an entry with `inherit_rules: false`";
 class RuleInheritor {
  public:
   RuleInheritor(Entity& entity, const KnownTable& table, const RuleIndex& index,
-                const std::optional<SavedSchema>& before, const TableSchema* now)
+                const Shared<SavedSchema>& before, const TableSchema* now)
       : entity_(entity), rules_(entity.config.rules), table_(table), index_(index) {
     if (!before) return;
     has_been_sent_ = before->source.revision.identity == table.identity;
@@ -194,7 +194,7 @@ class RuleInheritor {
 }  // namespace
 
 void inherit_rules(Entity& entity, const KnownTable& table, const RuleIndex& rules,
-                   const std::optional<SavedSchema>& before, const TableSchema* now) {
+                   const Shared<SavedSchema>& before, const TableSchema* now) {
   entity.config.rules = entity.inheritance.own_rules;
   entity.inheritance.faults.clear();
   RuleInheritor(entity, table, rules, before, now).inherit();

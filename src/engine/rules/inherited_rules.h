@@ -12,7 +12,7 @@ namespace rowtide {
 // restrictions. `before` is its saved schema. `now` is its table if that has just been described,
 // or else null.
 void inherit_rules(Entity& entity, const KnownTable& table, const RuleIndex& rules,
-                   const std::optional<SavedSchema>& before, const TableSchema* now);
+                   const Shared<SavedSchema>& before, const TableSchema* now);
 
 // Adds to the checks of an entity's mapping the failures and warnings about its inherited rules.
 std::vector<Check> with_inheritance(const Entity& entity, std::vector<Check> checks);

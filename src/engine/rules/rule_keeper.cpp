@@ -214,7 +214,7 @@ void RuleKeeper::apply_inherited_rules(std::span<Entity> entities,
   std::map<std::string_view, const EntityRecord*> by_id;
   for (const EntityRecord& record : records) by_id.emplace(record.id, &record);
   const KnownTable unrestricted;
-  const std::optional<SavedSchema> none;
+  const Shared<SavedSchema> none;
   for (Entity& entity : entities) {
     const auto table = tables.find(entity.config.table);
     const auto record = by_id.find(entity.id);
@@ -247,8 +247,8 @@ std::optional<RuleKeeper::Inspection> RuleKeeper::inspect(const TableSchema& tab
                     names.size() == 1 ? family_of(outlines) : family_of({&*own, 1})};
 }
 
-TableSchema RuleKeeper::settle(Entity& entity, const std::optional<SavedSchema>& before,
-                               Store& store, Stop stop, std::optional<TableSchema> described) {
+TableSchema RuleKeeper::settle(Entity& entity, const Shared<SavedSchema>& before, Store& store,
+                               Stop stop, std::optional<TableSchema> described) {
   recall(store);  // In a cluster, the hub that leads the pipeline may have saved more since.
   for (int tries = 0; tries < 3; ++tries) {
     TableSchema table =

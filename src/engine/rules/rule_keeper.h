@@ -51,8 +51,8 @@ class RuleKeeper {
   // Describes the entity's table, and gives the entity the rules of the table so described.
   // `before` is its saved schema, and `described` the table as it was a moment ago. Throws Error
   // "source.table_missing".
-  TableSchema settle(Entity& entity, const std::optional<SavedSchema>& before, Store& store,
-                     Stop stop, std::optional<TableSchema> described = std::nullopt);
+  TableSchema settle(Entity& entity, const Shared<SavedSchema>& before, Store& store, Stop stop,
+                     std::optional<TableSchema> described = std::nullopt);
 
   // Throws SchemaChanged if the source table has been replaced, or has gained a parent or a part,
   // so that its restrictions differ from those that settle() found for `table`. Otherwise the rows

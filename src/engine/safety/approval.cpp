@@ -52,7 +52,7 @@ Problem approval_problem(Approval::Step step, std::string summary, std::string c
           .fix = choices_at(step)};
 }
 
-bool is_approval_problem(const std::optional<Problem>& problem) {
+bool is_approval_problem(const Shared<Problem>& problem) {
   return problem && problem->code == approval_code;
 }
 

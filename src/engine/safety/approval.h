@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/shared.h"
 #include "state/store/records.h"
 
 // The questions that an entity asks before a drastic step, and a person's answers. These functions
@@ -27,7 +28,7 @@ struct Consent {
 Problem approval_problem(Approval::Step step, std::string summary, std::string cause);
 
 // For what shows a problem, since a question looks different from a failure.
-bool is_approval_problem(const std::optional<Problem>& problem);
+bool is_approval_problem(const Shared<Problem>& problem);
 
 // Null unless the entity has asked about this step, for this subject.
 const Approval* find_approval(const EntityRecord& record, Approval::Step step,

@@ -16,7 +16,7 @@ WrittenColumns written_now(const TablePlan& table_plan) {
   for (std::size_t index = 0; index < mapping.origins.size(); ++index) {
     const Column* source = source_column(mapping, index);
     if (source == nullptr) continue;
-    const std::optional<Mask>& mask = mapping.origins[index].rule.mask;
+    const std::optional<Mask>& mask = mapping.origins[index].rule->mask;
     columns.push_back({mapping.target.columns[index].name, source->name,
                        mask ? fingerprint({.columns = {{.mask = mask}}}) : ""});
   }
@@ -100,7 +100,7 @@ Mapping with_null_columns(Mapping mapping, std::span<const std::string> names,
     const TargetType type =
         stored != nullptr ? stored->type : target.catalog().propose_type({}, stop);
     mapping.target.columns.push_back({.name = name, .value_type = type.holds, .type = type});
-    mapping.origins.push_back({.rule = {.column = name, .skip = true}});
+    mapping.origins.push_back({.rule = ColumnRule{.column = name, .skip = true}});
   }
   return mapping;
 }

@@ -32,7 +32,7 @@ std::vector<bool> Ownership::are_foreign(const Rows& addresses) const {
   if (!has_foreign_rows() || addresses.empty()) return flags;
   if (failpoint::is_planted("sweep_takes_foreign_rows")) return flags;
   const std::vector<std::string> digests = row_digests(addresses);
-  const std::vector<std::string> found = store_->foreign_rows_among(record_.id, digests);
+  const std::vector<std::string> found = store_->foreign_rows_among(id_, digests);
   const absl::flat_hash_set<std::string_view> listed(found.begin(), found.end());
   for (std::size_t row = 0; row < digests.size(); ++row) flags[row] = listed.contains(digests[row]);
   return flags;
@@ -49,27 +49,33 @@ Rows Ownership::own_among(const Rows& addresses) const {
 
 void Ownership::claim(const Rows& addresses) {
   if (!has_foreign_rows() || addresses.empty()) return;
-  const auto listed = store_->foreign_rows_among(record_.id, row_digests(addresses));
-  if (!listed.empty()) store_->update_foreign_rows(record_.id, {}, listed);
+  const auto listed = store_->foreign_rows_among(id_, row_digests(addresses));
+  if (!listed.empty()) store_->update_foreign_rows(id_, {}, listed);
 }
 
 void Ownership::disown(const Rows& addresses) {
-  if (store_ != nullptr) store_->update_foreign_rows(record_.id, row_digests(addresses), {});
+  if (store_ != nullptr) store_->update_foreign_rows(id_, row_digests(addresses), {});
+}
+
+void Ownership::save(const std::function<void(OwnershipRecord&)>& change) {
+  if (store_ == nullptr) return;
+  OwnershipRecord record = unsaved_ ? *unsaved_ : store_->ownership(id_).value();
+  change(record);
+  store_->save_ownership(record);
+  state_ = record.rows;
+  unsaved_.reset();
 }
 
 void Ownership::settle(State state) {
-  if (store_ == nullptr) return;
-  OwnershipRecord next = record_;
-  next.rows = state;
-  store_->save_ownership(next);
-  record_ = std::move(next);
+  save([&](OwnershipRecord& record) { record.rows = state; });
 }
 
 void Ownership::forget_columns(std::span<const std::string> names) {
-  std::erase_if(record_.columns, [&](const OwnershipRecord::Column& column) {
-    return std::ranges::count(names, column.name) > 0;
+  save([&](OwnershipRecord& record) {
+    std::erase_if(record.columns, [&](const OwnershipRecord::Column& column) {
+      return std::ranges::count(names, column.name) > 0;
+    });
   });
-  settle(record_.rows);
 }
 
 std::string short_digest(std::string_view text) {

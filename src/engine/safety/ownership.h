@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/shared.h"
 #include "model/rows.h"
 #include "state/store/store.h"
 
@@ -21,9 +23,16 @@ class Ownership {
 
   // For a target that keeps no rows, or a table that is only looked at. It lists and saves nothing.
   Ownership() = default;
-  Ownership(Store& store, OwnershipRecord record) : store_(&store), record_(std::move(record)) {}
+  // For a record that the store may lack.
+  Ownership(Store& store, const OwnershipRecord& record)
+      : Ownership(store, record.id, record.rows) {
+    unsaved_ = record;
+  }
+  // For the record that the store has under this id.
+  Ownership(Store& store, std::string id, State state)
+      : store_(&store), id_(std::move(id)), state_(state) {}
 
-  State state() const { return record_.rows; }
+  State state() const { return state_; }
   bool has_foreign_rows() const { return state() == State::listed; }
 
   // A flag for each address.
@@ -42,8 +51,12 @@ class Ownership {
   void forget_columns(std::span<const std::string> names);
 
  private:
+  void save(const std::function<void(OwnershipRecord&)>& change);
+
   Store* store_ = nullptr;
-  OwnershipRecord record_{.rows = State::unknown};
+  std::string id_;
+  State state_ = State::unknown;
+  Shared<OwnershipRecord> unsaved_;
 };
 
 // Sixteen hexadecimal digits that stand for `text` in records and signatures.

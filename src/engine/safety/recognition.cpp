@@ -110,9 +110,9 @@ OwnershipRecord ownership_by_first_release(const Entity& entity, const EntityRec
   return ownership;
 }
 
-std::optional<OwnershipRecord> saved_ownership(const Entity& entity, const TablePlan& table_plan,
-                                               const Ends& ends, Store& store) {
-  auto saved = store.ownership(ownership_id(entity, table_plan.saved_schema.target_identity));
+// What still holds of a saved record.
+std::optional<OwnershipRecord> valid_part(std::optional<OwnershipRecord> saved,
+                                          const TablePlan& table_plan, const Ends& ends) {
   if (!saved || !ends.target.continues(saved->databases.target)) return std::nullopt;
   if (!saved->scope.empty() && saved->scope != scope_digest(table_plan.mapping.target)) {
     return std::nullopt;
@@ -148,8 +148,10 @@ Recognition recognize(const Entity& entity, const TablePlan& table_plan, const E
                         record.shape->target_identity != table_plan.saved_schema.target_identity};
   if (!table_plan.table || !entity.keeps_rows()) return found;
 
-  std::optional<OwnershipRecord> ownership;
-  if (store != nullptr) ownership = saved_ownership(entity, table_plan, ends, *store);
+  if (store != nullptr)
+    found.saved_ownership =
+        store->ownership(ownership_id(entity, table_plan.saved_schema.target_identity));
+  std::optional<OwnershipRecord> ownership = valid_part(found.saved_ownership, table_plan, ends);
   if (!ownership && record.shape && !record.databases && !found.is_new_to_entity) {
     ownership = ownership_by_first_release(entity, record, *record.shape);
   }
@@ -184,7 +186,8 @@ std::string table_signature(const Entity& entity, const TableMapping& mapping, c
 }
 
 void forget_target_table(EntityRecord& record) {
-  if (record.shape) record.shape->target_identity = in_another_database;
+  if (record.shape)
+    record.shape.update([](SavedSchema& saved) { saved.target_identity = in_another_database; });
 }
 
 void migrate_ownership(const Entity& entity, EntityState& state, Store& store) {

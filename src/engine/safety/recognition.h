@@ -29,6 +29,7 @@ Ends identify_ends(const Entity& entity, Stop stop);
 // What is known of the target table that a plan has found.
 struct Recognition {
   OwnershipRecord ownership;  // As it was left, or `uncounted` for a table that is met anew.
+  std::optional<OwnershipRecord> saved_ownership;  // Just as the store has it.
   // The entity has no saved schema for this table: it is new, or its `to` or its target has been
   // edited.
   bool is_new_to_entity = true;

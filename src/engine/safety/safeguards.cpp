@@ -204,11 +204,11 @@ std::shared_ptr<OpenTable> Safeguards::open_table(const TablePlan& table_plan,
   }
   const OwnershipRecord ownership =
       updated_ownership(table_.ownership, entity_, table_plan, table_identity, ends_);
-  if (store_.ownership(ownership.id) != ownership) store_.save_ownership(ownership);
+  if (table_.saved_ownership != ownership) store_.save_ownership(ownership);
   if (!table_plan.table || table_plan.replaces_table) state_.stage_clearing({});
 
   auto table = make_open_table(table_plan, record_.clearing, status, stop);
-  table->ownership = Ownership(store_, ownership);
+  table->ownership = Ownership(store_, ownership.id, ownership.rows);
   table->has_made_table = !table_plan.table;
   state_.move_to_databases(ends_.replacing(record_.databases.value_or(Databases{})), false, false);
   if (record_.clearing == exposed_) {
@@ -246,7 +246,8 @@ std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_pl
   Mapping mapping = with_null_columns(table_plan.mapping, nulls, table_plan, *entity_.target, stop);
   mapping.selection.database = ends_.source.id;
   if (failpoint::is_planted("refill_forgets_masks")) {
-    for (Mapping::Origin& origin : mapping.origins) origin.rule.mask.reset();
+    for (Mapping::Origin& origin : mapping.origins)
+      origin.rule.update([](ColumnRule& rule) { rule.mask.reset(); });
   }
   auto table = std::make_shared<OpenTable>(entity_, table_plan.saved_schema.source,
                                            std::move(mapping), store_, status);

@@ -69,7 +69,7 @@ std::optional<ColumnBounds> as_stored(ColumnBounds bounds, const Mapping& mappin
   });
   const auto index = static_cast<std::size_t>(found - columns.begin());
   if (found == columns.end() || !mapping.origins[index].input ||
-      !keeps_order(*found, mapping.origins[index].rule)) {
+      !keeps_order(*found, *mapping.origins[index].rule)) {
     return std::nullopt;
   }
   bounds.column = static_cast<int>(index);

@@ -28,7 +28,7 @@ Problem shared_without_mark(const Entity& entity) {
 
 // An entity that has left the pipeline leaves its rows in a shared table. So the others go on
 // keeping to the rows that their constant columns mark as theirs.
-bool shares_table(const Entity& entity, const std::optional<SavedSchema>& before) {
+bool shares_table(const Entity& entity, const Shared<SavedSchema>& before) {
   const auto is_mark = [](const ColumnRule& rule) { return rule.constant.has_value(); };
   return entity.shares_table || (before && before->shares_table &&
                                  std::ranges::any_of(entity.config.rules.columns, is_mark));
@@ -73,14 +73,17 @@ void keep_target_as_it_is(const SavedSchema& before, const SourceChange& change,
   }
 }
 
-std::string rule_fingerprint(ColumnRule rule) {
+Shared<std::string> rule_fingerprint(ColumnRule rule) {
+  static const Shared<std::string> of_no_rule = fingerprint({.columns = {ColumnRule{}}});
   rule.column.clear();
   rule.name.reset();
+  if (rule == ColumnRule{}) return of_no_rule;
   return fingerprint({.columns = {std::move(rule)}});
 }
 
 std::vector<SavedSchema::Written> written_columns(const Mapping& mapping, const Mapping& wanted) {
   std::vector<SavedSchema::Written> columns;
+  columns.reserve(wanted.target.columns.size());
   for (std::size_t index = 0; index < wanted.target.columns.size(); ++index) {
     const MappedColumn& proposed = wanted.target.columns[index];
     const auto origin = std::ranges::find_if(mapping.origins, [&](const Mapping::Origin& other) {
@@ -88,7 +91,7 @@ std::vector<SavedSchema::Written> written_columns(const Mapping& mapping, const 
       const Column* ours = source_column(wanted, index);
       const Column* theirs = source_column(mapping, at);
       if (ours != nullptr && theirs != nullptr) return ours->id == theirs->id;
-      return ours == theirs && other.rule.column == wanted.origins[index].rule.column;
+      return ours == theirs && other.rule->column == wanted.origins[index].rule->column;
     });
     if (origin == mapping.origins.end()) continue;  // The target computes it.
     const auto at = static_cast<std::size_t>(origin - mapping.origins.begin());
@@ -99,7 +102,7 @@ std::vector<SavedSchema::Written> written_columns(const Mapping& mapping, const 
                        .proposed_type = proposed.type.name,
                        .proposed_nullable = proposed.nullable,
                        .in_key = std::ranges::count(mapping.target.key, at) > 0,
-                       .rule_fingerprint = rule_fingerprint(origin->rule)});
+                       .rule_fingerprint = rule_fingerprint(*origin->rule)});
   }
   return columns;
 }
@@ -215,7 +218,7 @@ void report_part_changes(const Entity& entity, const SavedSchema& before, TableP
 
 // A table is only ever dropped by the one entity that has been filling it and may empty it, and
 // only if a copy brings back every column that the alterations would have left.
-void settle_recreation(const Entity& entity, const std::optional<SavedSchema>& before,
+void settle_recreation(const Entity& entity, const Shared<SavedSchema>& before,
                        const std::optional<TargetTable>& altered_table, TablePlan& table_plan) {
   const auto is_copied = [&](const TargetTable::Column& column) {
     return std::ranges::count(table_plan.saved_schema.columns, column.name,
@@ -292,7 +295,7 @@ std::vector<std::string> TablePlan::statements(Target& system) const {
 }
 
 TablePlan plan_table(const Entity& entity, const TableSchema& listed,
-                     const std::optional<SavedSchema>& before, Stop stop,
+                     const Shared<SavedSchema>& before, Stop stop,
                      std::optional<std::optional<TargetTable>> described) {
   const TableSchema schema =
       with_entity_columns(entity, listed, before ? &before->source : nullptr, stop);
@@ -356,7 +359,7 @@ TablePlan plan_table(const Entity& entity, const TableSchema& listed,
 }
 
 Mapping map_source_side(const Entity& entity, const TableSchema& listed,
-                        const std::optional<SavedSchema>& before, Stop stop) {
+                        const Shared<SavedSchema>& before, Stop stop) {
   const TableSchema schema =
       with_entity_columns(entity, listed, before ? &before->source : nullptr, stop);
   MappingRules rules = entity.config.rules;

@@ -36,13 +36,13 @@ struct TablePlan {
 // Changes nothing. `before` is absent for an entity that has not started. The target is asked
 // unless its table has been `described` a moment ago.
 TablePlan plan_table(const Entity& entity, const TableSchema& listed,
-                     const std::optional<SavedSchema>& before, Stop stop,
+                     const Shared<SavedSchema>& before, Stop stop,
                      std::optional<std::optional<TargetTable>> described = std::nullopt);
 
 // Maps as much as can be told while the target is out of reach: the columns to read, and any faults
 // in the rules.
 Mapping map_source_side(const Entity& entity, const TableSchema& listed,
-                        const std::optional<SavedSchema>& before, Stop stop);
+                        const Shared<SavedSchema>& before, Stop stop);
 
 // Whether other entities write to its table, and no constant marks its own rows.
 bool shares_table_unmarked(const Entity& entity, const TableMapping& mapping);

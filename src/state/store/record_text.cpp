@@ -12,6 +12,24 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   }
 };
 
+template <typename T>
+struct nlohmann::adl_serializer<rowtide::Shared<T>> {
+  static void to_json(json& out, const rowtide::Shared<T>& value) {
+    out = value ? json(*value) : json();
+  }
+  static void from_json(const json& in, rowtide::Shared<T>& value) {
+    value = in.is_null() ? rowtide::Shared<T>() : in.get<T>();
+  }
+};
+
+template <typename T>
+struct nlohmann::adl_serializer<rowtide::SharedList<T>> {
+  static void to_json(json& out, const rowtide::SharedList<T>& list) { out = list.items(); }
+  static void from_json(const json& in, rowtide::SharedList<T>& list) {
+    list = in.get<std::vector<T>>();
+  }
+};
+
 namespace rowtide {
 
 // NOLINTBEGIN: the library's macros.
@@ -55,7 +73,20 @@ inline void from_json(const nlohmann::json& in, Kind& kind) {
   kind = kind_named(in.get<std::string>()).value_or(Kind::other);
 }
 
-#define ROWTIDE_STORED NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+// A field that the record lacks keeps its default. The library's own macro for that would make and
+// copy a default for each field, which a start with many tables would notice.
+#define ROWTIDE_READ(field) \
+  if (name == std::string_view(#field)) value.get_to(record.field);
+#define ROWTIDE_WRITE(field) out[#field] = record.field;
+#define ROWTIDE_STORED(Record, ...)                                                   \
+  inline void to_json(nlohmann::json& out, const Record& record) {                    \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(ROWTIDE_WRITE, __VA_ARGS__))             \
+  }                                                                                   \
+  inline void from_json(const nlohmann::json& in, Record& record) {                   \
+    for (const auto& [name, value] : in.get_ref<const nlohmann::json::object_t&>()) { \
+      NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(ROWTIDE_READ, __VA_ARGS__))            \
+    }                                                                                 \
+  }
 ROWTIDE_STORED(Problem, code, summary, cause, fix, retry, column, conflict)
 ROWTIDE_STORED(TableName, schema, name)
 ROWTIDE_STORED(Restriction, kind, origin, target, rule, column_id, column, is_of_partition)
@@ -86,6 +117,8 @@ ROWTIDE_STORED(EntityRecord, id, target, table, order, phase, resync_reason, tar
                crossed, mend, is_apart, loaded_edits)
 ROWTIDE_STORED(PipelineRecord, wildcards, source_database, log_hold)
 #undef ROWTIDE_STORED
+#undef ROWTIDE_WRITE
+#undef ROWTIDE_READ
 // NOLINTEND
 
 template <typename Record>

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/problem.h"
+#include "base/shared.h"
 #include "model/schema.h"
 #include "model/table_name.h"
 
@@ -32,8 +33,8 @@ struct SavedSchema {
     std::string proposed_type;
     bool proposed_nullable = true;
     bool in_key = false;
-    std::string being_renamed_to;  // The name that it may have on the target by now.
-    std::string rule_fingerprint;  // Of its rule, whatever the column is called.
+    std::string being_renamed_to;          // The name that it may have on the target by now.
+    Shared<std::string> rule_fingerprint;  // Of its rule, whatever the column is called.
 
     bool operator==(const Written&) const = default;
   };
@@ -180,7 +181,7 @@ struct EntityRecord {
   // Digests of the keys among those entries whose conflicts it is in the middle of settling.
   std::vector<std::uint64_t> crossed;
 
-  std::optional<SavedSchema> shape;
+  Shared<SavedSchema> shape;
   // The source's Revision::definition that the target was last being altered towards.
   std::string altering_to;
 

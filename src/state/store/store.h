@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -53,7 +54,12 @@ class Store {
   virtual std::int64_t clock() = 0;
   virtual void save_clock(std::int64_t microseconds) = 0;
 
-  virtual std::vector<EntityRecord> entities() = 0;
+  // A record takes a while to decode, so `is_wanted` chooses by id. It must not use the store.
+  using IdFilter = std::function<bool(std::string_view id)>;
+  virtual std::vector<EntityRecord> entities_where(const IdFilter& is_wanted) = 0;
+  std::vector<EntityRecord> entities() {
+    return entities_where([](std::string_view /*id*/) { return true; });
+  }
   virtual void save_entity(const EntityRecord& record) = 0;
   // Each names this store, or another of the same kind for the same pipeline.
   virtual void save_checkpoints(std::span<const Checkpoint> checkpoints) = 0;

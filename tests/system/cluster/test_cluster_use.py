@@ -300,9 +300,10 @@ def test_hundreds_of_tables_and_a_full_journal(cluster, source, postgres, new_pi
     stuck = lane.split()[0].removeprefix("public.")
     with postgres.database.connect(autocommit=False) as blocker:
         blocker.execute(f"LOCK {stuck}")
-        source.execute(
-            f"INSERT INTO {stuck} SELECT i, md5(i::text) FROM generate_series(1, 150000) i"
-        )
+        # One transaction would be let past the journal's limit.
+        for first in range(1, 150_000, 5000):
+            rows = f"generate_series({first}, {first + 4999})"
+            source.execute(f"INSERT INTO {stuck} SELECT i, md5(i::text) FROM {rows} i")
         source.wait_until_slot_passes_now()
     pipeline.wait_until_equal(stuck)
     assert "".join(hub.log for hub in hubs).count("copied again (resync)") == 1

@@ -76,7 +76,10 @@ def test_a_blocked_table_holds_up_no_other(new_pipeline, source, postgres):
         pipeline.wait_until_equal()
 
 
-def test_a_hung_target_leaves_the_source_to_the_others(new_pipeline, source, postgres, mongodb):
+@pytest.mark.parametrize("follows", [True, False])
+def test_a_hung_target_leaves_the_source_to_the_others(
+    new_pipeline, source, postgres, mongodb, follows
+):
     tables = ["a", "b", "c"]
     for table in tables:
         create_busy_table(source, table, 100_000)
@@ -84,7 +87,7 @@ def test_a_hung_target_leaves_the_source_to_the_others(new_pipeline, source, pos
             f"""CREATE TABLE {table} (id int PRIMARY KEY, n int NOT NULL, note text);
                 INSERT INTO {table} VALUES (1, 0)"""
         )
-    pipeline = new_pipeline({"hung": postgres, "live": mongodb})
+    pipeline = new_pipeline({"hung": postgres, "live": mongodb}, follow=follows)
     small = {"readers": 4, "batch_rows": 100}
     pipeline.config["entities"] = [
         *({"table": table, "target": "hung", "copy": small} for table in tables),
@@ -92,5 +95,6 @@ def test_a_hung_target_leaves_the_source_to_the_others(new_pipeline, source, pos
     ]
     with postgres.database.connect(autocommit=False) as locker:
         locker.execute("LOCK TABLE a, b, c IN SHARE MODE")
-        with pipeline.running():
+        with pipeline.spawn() as process:
+            process.wait_for_log("is active" if follows else "Copied 3 rows")
             pipeline.wait_until_equal("t", targets=["live"])

@@ -18,7 +18,7 @@ class History {
  public:
   History(unsigned seed, bool renames_columns) : chance_(seed), renames_columns_(renames_columns) {
     table_.columns.emplace();
-    add("a");
+    source_.columns.update([this](std::vector<Column>& columns) { add("a", columns); });
     follow();
   }
 
@@ -61,15 +61,18 @@ class History {
   std::size_t pick(std::size_t count) { return chance_() % count; }
 
   void change_source() {
+    source_.columns.update([this](std::vector<Column>& columns) { change(columns); });
+  }
+
+  void change(std::vector<Column>& columns) {
     const std::string name(1, static_cast<char>('a' + pick(4)));
-    auto& columns = source_.columns;
     const auto named = std::ranges::find(columns, name, &Column::name);
     if (named == columns.end() && !columns.empty() && pick(2) == 0) {
       Column& column = columns[pick(columns.size())];
       story_ += fmt::format("rename {} to {}; ", column.name, name);
       column.name = name;
     } else if (named == columns.end()) {
-      add(name);
+      add(name, columns);
     } else if (pick(2) == 0) {
       retype(*named);
     } else {
@@ -87,9 +90,9 @@ class History {
     story_ += fmt::format("crash after {} steps; ", steps.size());
   }
 
-  void add(const std::string& name) {
+  void add(const std::string& name, std::vector<Column>& columns) {
     story_ += "add and ";
-    retype(source_.columns.emplace_back(Column{.id = ++last_id_, .name = name}));
+    retype(columns.emplace_back(Column{.id = ++last_id_, .name = name}));
   }
 
   void retype(Column& column) {

@@ -112,7 +112,7 @@ TEST_F(RedactionTest, NoRunOfSchemaChangesBringsAHiddenValueOut) {
     int next_id = 5;
     for (int left = *rc::gen::inRange(1, 6); left > 0; --left) {
       TableSchema next = history.back();
-      std::vector<Column>& columns = next.columns;
+      std::vector<Column> columns = next.columns;
       const auto pick = [&] { return *rc::gen::inRange<std::size_t>(1, columns.size()); };
       const int step = columns.size() == 1 ? 0 : *rc::gen::inRange(0, 4);
       const std::string fresh = "n" + std::to_string(left);
@@ -120,6 +120,7 @@ TEST_F(RedactionTest, NoRunOfSchemaChangesBringsAHiddenValueOut) {
       if (step == 1) columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(pick()));
       if (step == 2) columns[pick()].name = fresh;
       if (step == 3) std::swap(columns[pick()].name, columns[pick()].name);
+      next.columns = std::move(columns);
       history.push_back(std::move(next));
     }
     // Capture has seen only the first and the last.

@@ -174,9 +174,9 @@ TEST_F(SchemaChangeTest, AMaskStaysWithAColumnThatTakesANameWithARuleOfItsOwn) {
 
 TEST(SourceChange, ARenamedLabelChangesValuesAndAnAddedOneDoesNot) {
   const auto with_labels = [](std::vector<std::string> labels) {
-    TableSchema schema{.columns = {text_column(1, "mood")}};
-    schema.columns[0].type.user_types = {{.name = {"p", "mood"}, .parts = std::move(labels)}};
-    return schema;
+    Column column = text_column(1, "mood");
+    column.type.user_types = {{.name = {"p", "mood"}, .parts = std::move(labels)}};
+    return TableSchema{.columns = {column}};
   };
   const TableSchema before = with_labels({"sad"});
   const TableSchema added = with_labels({"glad", "sad"});

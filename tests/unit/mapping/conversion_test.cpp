@@ -164,9 +164,10 @@ TEST(Conversion, IfUnfit) {
 }
 
 TEST(Conversion, ValueTypeDescribesWhatTheWriterGets) {
-  EXPECT_EQ(retyped("boolean", "int32").target.columns[1].value_type, type_of("int32"));
-  EXPECT_EQ(retyped("uuid", "text").target.columns[1].value_type, type_of("uuid"));
-  EXPECT_EQ(retyped("uuid", "text(3)", IfUnfit::cut).target.columns[1].value_type, type_of("text"));
+  EXPECT_EQ(*retyped("boolean", "int32").target.columns[1].value_type, type_of("int32"));
+  EXPECT_EQ(*retyped("uuid", "text").target.columns[1].value_type, type_of("uuid"));
+  EXPECT_EQ(*retyped("uuid", "text(3)", IfUnfit::cut).target.columns[1].value_type,
+            type_of("text"));
 }
 
 TEST(Conversion, Widens) {

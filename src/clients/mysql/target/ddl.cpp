@@ -45,7 +45,7 @@ void fit_key(const TableMapping& mapping, const Traits& traits,
   int room = index_bytes;
   for (const std::size_t index : mapping.key) {
     CatalogColumn& column = columns[index];
-    const Type& values = mapping.columns[index].value_type;
+    const Type& values = *mapping.columns[index].value_type;
     const bool is_bytes = column.type.form == ColumnType::Form::bytes;
     const bool must_be_exact = !is_bytes && (values.kind != Kind::uuid || values.array);
     if (must_be_exact && !traits.exact_collation.empty()) column.collation = traits.exact_collation;
@@ -79,7 +79,7 @@ void make_room(const TableMapping& mapping, std::vector<CatalogColumn>& columns,
     ColumnType& type = columns[index].type;
     total += cost(type);
     if (type.name.starts_with("varchar") && cost(type) > pointer_bytes &&
-        !mapping.columns[index].value_type.array && std::ranges::count(mapping.key, index) == 0) {
+        !mapping.columns[index].value_type->array && std::ranges::count(mapping.key, index) == 0) {
       movable.push_back(&type);
     }
   }
@@ -183,7 +183,7 @@ class AlterScript {
   // Fills by UPDATE, because not every type can have a default. If this is cut short, the engine
   // copies the column again.
   void fill(const std::string& value) {
-    const Field field(mapping_.columns[place()].value_type, wanted(), traits_);
+    const Field field(*mapping_.columns[place()].value_type, wanted(), traits_);
     std::string scratch;
     const Encoded encoded = field.encode(value, scratch);
     std::string update =

@@ -369,7 +369,7 @@ Destination::Destination(const TableMapping& mapping, const CatalogTable& table,
     if (column == nullptr) {
       throw gone_from_target(fmt::format("column {} in {}", mapped.name, to_string(name)));
     }
-    fields.emplace_back(mapped.value_type, *column, traits);
+    fields.emplace_back(*mapped.value_type, *column, traits);
     names.push_back(mapped.name);
   }
 }

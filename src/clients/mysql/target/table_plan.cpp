@@ -151,7 +151,7 @@ std::optional<Problem> key_problem(const TableMapping& mapping, const CatalogTab
     const MappedColumn& mapped = mapping.columns[index];
     const CatalogColumn* column = table.column(mapped.name);
     if (column == nullptr) continue;  // An alteration will bring it.
-    if (!keeps_apart(*column, mapped.value_type)) {
+    if (!keeps_apart(*column, *mapped.value_type)) {
       return merged_keys(mapping, index, *column, traits);
     }
     if (column->type.form == ColumnType::Form::bit || column->type.form == ColumnType::Form::json) {
@@ -168,7 +168,7 @@ std::optional<Problem> key_problem(const TableMapping& mapping, const CatalogTab
 // Whether a key column was cut to fit an index, which is a limit that mapping has not declared.
 bool has_undeclared_limit(const MappedColumn& mapped, const ColumnType& type) {
   if (!type.holds.length || mapped.type.holds.length == type.holds.length) return false;
-  const Type& values = mapped.value_type;
+  const Type& values = *mapped.value_type;
   if (values.array || !values.length) return values.array || values.kind != Kind::uuid;
   const bool is_utf8_in_bytes = type.most_bytes && values.kind == Kind::text;
   return std::int64_t{*values.length} * (is_utf8_in_bytes ? 4 : 1) > *type.holds.length;
@@ -176,7 +176,7 @@ bool has_undeclared_limit(const MappedColumn& mapped, const ColumnType& type) {
 
 std::optional<Problem> column_warning(const MappedColumn& mapped, const ColumnType& type,
                                       bool is_key, bool is_new, const Traits& traits) {
-  const Type& values = mapped.value_type;
+  const Type& values = *mapped.value_type;
   if (is_key && has_undeclared_limit(mapped, type)) {
     return Problem{.code = "mysql.key_length",
                    .summary = fmt::format("is part of the key, so it is {}, and a row with a "

@@ -210,7 +210,7 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
 
   bool can_fill(const MappedColumn& column, std::string_view value) const override {
     std::string scratch;
-    const Field field(column.value_type, plain_column(column.name, parse_type(column.type.name)),
+    const Field field(*column.value_type, plain_column(column.name, parse_type(column.type.name)),
                       server_traits());
     return field.encode(value, scratch).refusal.empty();
   }

@@ -97,7 +97,7 @@ class DocumentEditor final : public SchemaEditor {
   // Whether JSON with a $ in a name is stored as a document or as text depends on the server's
   // version, which is not known here.
   bool can_fill(const MappedColumn& column, std::string_view value) const override {
-    const bool has_dollar_name = column.value_type.kind == Kind::json && value.contains('$');
+    const bool has_dollar_name = column.value_type->kind == Kind::json && value.contains('$');
     return !has_dollar_name && stored_value(column.type, value).view().exists();
   }
 

@@ -219,7 +219,7 @@ DocumentKey::DocumentKey(const TableMapping& mapping)
   std::size_t of_any_length = 0;
   for (const std::size_t in_key : order_of_fields(mapping)) {
     const std::size_t in_row = mapping.key[in_key];
-    const bool fixed = has_fixed_length(mapping.columns[in_row].value_type);
+    const bool fixed = has_fixed_length(*mapping.columns[in_row].value_type);
     const bool last = parts_.size() + 1 == mapping.key.size();
     parts_.push_back({in_key, in_row, !fixed && !last && !separator_.empty()});
     if (!fixed) ++of_any_length;

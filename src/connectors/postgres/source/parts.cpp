@@ -37,7 +37,7 @@ constexpr const char* nodes_query = R"(
        JOIN pg_opclass o ON o.oid = p.partclass[0] AND o.opcdefault
      WHERE p.partrelid = i.inhparent
        AND p.partcollation[0] NOT IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic))
-  FROM family f JOIN pg_class c ON c.oid = f.oid
+  FROM family f CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = f.oid OFFSET 0) c
     LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition AND NOT i.inhdetachpending)";
 
 // Gives Part::rebuild. SET UNLOGGED and back loses changes, and looks much like VACUUM FULL, which

@@ -87,9 +87,11 @@ bool may_hold_text(Kind kind) {
 TableSchema schema_of(const Relation& table, const TypeCatalog& types,
                       const std::string& encoding) {
   TableSchema schema{.name = table.name, .is_partitioned = table.partitioned};
+  std::vector<Column> columns;
+  columns.reserve(table.attributes.size());
   for (const Attribute& attribute : table.attributes) {
     const bool generated = attribute.generated != '\0';
-    schema.columns.push_back(
+    columns.push_back(
         {.id = attribute.number,
          .name = attribute.name,
          .type = types.describe(attribute.type),
@@ -99,13 +101,14 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types,
          .backfill = generated ? std::nullopt : attribute.old_rows_value,
          .type_tag = to_tag(attribute.type),
          .revision = attribute.version});
-    Column& column = schema.columns.back();
+    Column& column = columns.back();
     if (const auto versions = types.label_versions(attribute.type); !versions.empty()) {
       column.label_revision = digest(versions, std::identity());
     }
     read_default(attribute.default_expression, column);
     if (encoding != "UTF8" && may_hold_text(column.type.kind)) column.encoding = encoding;
   }
+  schema.columns = std::move(columns);
   for (const UniqueIndex& index : table.indexes) {
     if (is_unique_key(table, index)) schema.unique_keys.push_back(index.columns);
   }
@@ -178,7 +181,9 @@ std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames&
     schema.revision.parts =
         hierarchy.parts_of(relation, schema, publication, inserts, connection.major_version());
     if (!stored_elsewhere.contains(relation.oid)) continue;
-    for (Part& part : schema.revision.parts) part.logged_by.clear();
+    schema.revision.parts.update([](std::vector<Part>& parts) {
+      for (Part& part : parts) part.logged_by.clear();
+    });
   }
   return schemas;
 }

@@ -19,6 +19,7 @@
 #include "connectors/postgres/source/bounded_reads.h"
 #include "connectors/postgres/source/chunk_reader.h"
 #include "connectors/postgres/source/context.h"
+#include "connectors/postgres/source/generation.h"
 #include "connectors/postgres/source/transactions.h"
 #include "model/type_mismatch.h"
 #include "sdk/batcher.h"
@@ -307,6 +308,12 @@ class PostgresTableReader final : public TableReader {
     if (keys.empty()) return;
     await_visible(transactions, stop);
     read_by_key(reading_with(source_.lookups), selection, keys, limit, sink, stop);
+  }
+
+  std::optional<Rows> generate(const Selection& selection, const Rows& rows, Stop stop) override {
+    const auto connection = source_.lookups.lease(stop);
+    require_database(*connection, selection.database, stop);
+    return generate_columns(*connection, selection, rows, stop);
   }
 
   std::function<bool(const Transaction&)> visible_at(const std::string& moment) const override {

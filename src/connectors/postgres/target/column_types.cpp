@@ -137,7 +137,7 @@ TargetType propose_column_type(ConnectionPool& pool, const Type& source, Stop st
     if (needed.form != UserType::Form::extension) continue;
     if (type_exists(*pool.lease(stop), needed.name, stop)) continue;
     TargetType text = type_by_kind({.kind = Kind::text, .array = source.array});
-    text.caveat = {
+    text.caveat = Problem{
         .code = "postgres.type_missing",
         .summary = fmt::format("Values of {} are stored as text.", source.native),
         .cause = fmt::format("The target has no type {}.", to_string(needed.name)),
@@ -161,10 +161,10 @@ TargetType resolve_column_type(Connection& connection, const std::string& name, 
   if (!type) throw unknown_type(name, "The target has no type of that name.");
   TargetType resolved = exactly(TypeCatalog(connection, {&*type, 1}, stop).describe(*type));
   if (resolved.name.starts_with("jsonb") && !source.native.starts_with("jsonb")) {
-    resolved.caveat = {.code = "postgres.jsonb",
-                       .summary = "jsonb does not keep the text of a JSON value.",
-                       .cause = "It drops spacing, the order of keys, and repeated keys.",
-                       .fix = "Use json to keep the text."};
+    resolved.caveat = Problem{.code = "postgres.jsonb",
+                              .summary = "jsonb does not keep the text of a JSON value.",
+                              .cause = "It drops spacing, the order of keys, and repeated keys.",
+                              .fix = "Use json to keep the text."};
   }
   return resolved;
 }

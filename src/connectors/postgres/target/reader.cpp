@@ -57,7 +57,7 @@ class TargetReader final : public Reader {
       compares_exactly_.push_back(
           !destination.facts->relation.attribute(mapping.columns[column].name)->loose_collation &&
           std::ranges::count(type.user_types, UserType::Form::extension, &UserType::form) == 0);
-      const Type& given = mapping.columns[column].value_type;
+      const Type& given = *mapping.columns[column].value_type;
       const std::string& stored = destination.types[column].native;
       const bool same = stored == "text" || (given.system == system_name && given.native == stored);
       conversions_.push_back(same ? "" : stored);

@@ -281,7 +281,7 @@ Creation plan_creation(Connection& connection, const TableMapping& mapping, bool
   for (const MappedColumn& column : mapping.columns) {
     // A column that exists is described with the target's version of its type. The source's version
     // is preferred, because it may have more labels.
-    const std::vector<UserType>& sources = column.value_type.user_types;
+    const std::vector<UserType>& sources = column.value_type->user_types;
     for (const UserType& type : column.type.holds.user_types) {
       const auto source = std::ranges::find(sources, type.name, &UserType::name);
       planner.need_type(source == sources.end() ? type : *source);

@@ -133,11 +133,28 @@ std::string WriteSession::opening_statements(const WriteSetup& setup) const {
 
 void WriteSession::attempt(const WriteSetup& setup, const std::function<void(Connection&)>& work,
                            Stop stop) {
+  const auto open_and_work = [&](const std::string& opening) {
+    connection_->run(opening, stop);
+    work(*connection_);
+  };
+  open_and_attempt(setup, open_and_work, stop);
+}
+
+void WriteSession::attempt_copy(const WriteSetup& setup, const std::string& destination,
+                                const Rows& rows, Stop stop) {
+  const auto copy = [&](const std::string& opening) {
+    connection_->copy_in(opening, destination, rows, stop);
+  };
+  open_and_attempt(setup, copy, stop);
+}
+
+void WriteSession::open_and_attempt(const WriteSetup& setup,
+                                    const std::function<void(const std::string&)>& work,
+                                    Stop stop) {
   const Clock::time_point began = Clock::now();
   for (int tries = 1;; ++tries) {
     try {
-      connection_->run(opening_statements(setup), stop);
-      work(*connection_);
+      work(opening_statements(setup));
       break;
     } catch (const ServerError& error) {
       const bool may_wait =

@@ -56,8 +56,14 @@ class WriteSession final : public TableSession {
   // Within write(): runs `work` in the transaction. After a ServerError that blames a value, `work`
   // has been undone and earlier writes have not, so the caller may make another attempt.
   void attempt(const WriteSetup& setup, const std::function<void(Connection&)>& work, Stop stop);
+  // The same for work that is one Connection::copy_in(), in one round trip less.
+  void attempt_copy(const WriteSetup& setup, const std::string& destination, const Rows& rows,
+                    Stop stop);
 
  private:
+  // `work` must first run the statements that it is given.
+  void open_and_attempt(const WriteSetup& setup,
+                        const std::function<void(const std::string&)>& work, Stop stop);
   [[noreturn]] void fail(const ServerError& error, Stop stop);
   void drop_transaction();
   Problem problem_of(const ServerError& error) const;

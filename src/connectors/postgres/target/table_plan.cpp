@@ -81,7 +81,7 @@ std::optional<Problem> loose_key_problem(const TableMapping& mapping, const Rela
     const MappedColumn& column = mapping.columns[key];
     const Attribute* attribute = relation != nullptr ? relation->attribute(column.name) : nullptr;
     const bool loose_collation = attribute != nullptr && attribute->loose_collation;
-    if (!loose_collation && (!is_citext(column.type.holds) || is_citext(column.value_type)))
+    if (!loose_collation && (!is_citext(column.type.holds) || is_citext(*column.value_type)))
       continue;
     return Problem{.code = "postgres.key_not_distinct",
                    .summary = fmt::format("Different source keys could be one key in {}.",

@@ -43,29 +43,18 @@ bool goes_in_bulk(const Rows& rows, WriteMethod method) {
   return method == WriteMethod::bulk && !rows.empty();
 }
 
-// One operation in two forms: a prepared statement for a few rows, and a set-based one for many.
-class RowStatement {
- public:
-  using Render = std::string(const sql::Dialect&, const sql::Table&, sql::Input);
-
-  RowStatement(Render& render, const sql::Table& table)
-      : one_row_(render(dialect(), table, sql::Input::one_row)),
-        staged_(render(dialect(), table, sql::Input::staged)) {}
-
-  void run(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) const {
-    if (goes_in_bulk(rows, method)) {
-      stage(rows, [&](Row parameters) { connection.query(staged_, parameters, stop); });
-    } else if (!rows.empty()) {
-      connection.run_for_each(one_row_, rows, stop);
-    }
+// Runs one operation as a prepared statement for a few rows, or as a set-based one for many. The
+// text is made for each write, since keeping it would take kilobytes for each table.
+using Render = std::string(const sql::Dialect&, const sql::Table&, sql::Input);
+void run_for_rows(Connection& connection, Render& render, const sql::Table& table, const Rows& rows,
+                  WriteMethod method, Stop stop) {
+  if (goes_in_bulk(rows, method)) {
+    const std::string staged = render(dialect(), table, sql::Input::staged);
+    stage(rows, [&](Row parameters) { connection.query(staged, parameters, stop); });
+  } else if (!rows.empty()) {
+    connection.run_for_each(render(dialect(), table, sql::Input::one_row), rows, stop);
   }
-
-  const std::string& staged() const { return staged_; }
-
- private:
-  std::string one_row_;
-  std::string staged_;
-};
+}
 
 // Returns the number of rows that it found.
 std::size_t run_staged(Connection& connection, const std::string& statement, const Rows& rows,
@@ -105,14 +94,7 @@ class BatchWriter final : public TableWriter {
         keeps_keys_(facts.foreign_keys.are_kept),
         setup_{lock_statement(mapping.owner, writes_alone()), facts.foreign_keys.are_switched_off(),
                facts.calls_user_functions, facts.foreign_keys.is_in_cycle},
-        copy_destination_(fmt::format("{} ({})", quote(mapping.table),
-                                      sql::column_names(dialect(), destination.table))),
-        empty_(emptying_statement(destination, mapping, is_atomic)),
-        delete_(sql::delete_by_key, destination.table),
-        put_(strategy_ == Strategy::upsert ? sql::upsert : sql::insert, destination.table),
-        update_(table_.key.size() < mapping.columns.size()
-                    ? sql::update_from_staged(dialect(), destination.table)
-                    : "") {
+        empty_(emptying_statement(destination, mapping, is_atomic)) {
     if (strategy_ == Strategy::multiset) equal_rows_.emplace(destination);
   }
 
@@ -177,6 +159,8 @@ class BatchWriter final : public TableWriter {
     // A replacement can also clash with another writer that has just committed.
     for (int retries = writes_alone() ? 0 : 1;;) {
       try {
+        if (trusts_inserts && batch.size() == batch.inserts.size() && batch.note.empty())
+          return session_.attempt_copy(setup_, copy_destination(), batch.inserts, stop);
         return session_.attempt(setup_, work, stop);
       } catch (const ServerError& error) {
         if (!error.as_write_problem().conflict) throw;
@@ -204,8 +188,11 @@ class BatchWriter final : public TableWriter {
   void delete_rows(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) const {
     const auto remove = [&]() -> std::size_t {
       if (equal_rows_) return equal_rows_->remove(connection, rows, stop);
-      if (keeps_keys_) return run_staged(connection, delete_.staged(), rows, stop);
-      delete_.run(connection, rows, method, stop);
+      if (keeps_keys_) {
+        return run_staged(connection, sql::delete_by_key(dialect(), table_, sql::Input::staged),
+                          rows, stop);
+      }
+      run_for_rows(connection, sql::delete_by_key, table_, rows, method, stop);
       return rows.size();
     };
     without_cascade(connection, remove, stop);
@@ -239,7 +226,7 @@ class BatchWriter final : public TableWriter {
       note_and_delete(connection, batch, method, stop);
       for (const Rows* rows : {&batch.upserts, &batch.inserts}) {
         if (rows->empty()) continue;
-        if (!update_.empty()) run_staged(connection, update_, *rows, stop);
+        if (has_values()) update_by_key(connection, *rows, stop);
         stage(*rows, [&](Row staged) { connection.query(insert, staged, stop); });
       }
     };
@@ -354,11 +341,22 @@ class BatchWriter final : public TableWriter {
     return others;
   }
 
+  std::string copy_destination() const {
+    return fmt::format("{} ({})", quote(table_.name), sql::column_names(dialect(), table_));
+  }
+
+  bool has_values() const { return table_.key.size() < table_.columns.size(); }
+
+  // Returns the number of rows that it found.
+  std::size_t update_by_key(Connection& connection, const Rows& rows, Stop stop) const {
+    return run_staged(connection, sql::update_from_staged(dialect(), table_), rows, stop);
+  }
+
   // An UPDATE is cheaper than an upsert, which locks each row first. Returns whether it found all
   // the rows.
   bool update(Connection& connection, const Rows& rows, WriteMethod method, Stop stop) {
-    if (update_.empty() || !goes_in_bulk(rows, method) || !upserts_are_there_.holds()) return false;
-    const std::size_t found = run_staged(connection, update_, rows, stop);
+    if (!has_values() || !goes_in_bulk(rows, method) || !upserts_are_there_.holds()) return false;
+    const std::size_t found = update_by_key(connection, rows, stop);
     if (found != rows.size()) upserts_are_there_.lose();
     return found == rows.size();
   }
@@ -366,9 +364,10 @@ class BatchWriter final : public TableWriter {
   void put(Connection& connection, const Rows& rows, WriteMethod method, bool are_new,
            Stop stop) const {
     if (are_new && goes_in_bulk(rows, method)) {
-      connection.copy_in(copy_destination_, rows, stop);
+      connection.copy_in(copy_destination(), rows, stop);
     } else {
-      put_.run(connection, rows, keeps_keys_ ? WriteMethod::bulk : method, stop);
+      run_for_rows(connection, strategy_ == Strategy::upsert ? sql::upsert : sql::insert, table_,
+                   rows, keeps_keys_ ? WriteMethod::bulk : method, stop);
     }
   }
 
@@ -378,12 +377,8 @@ class BatchWriter final : public TableWriter {
   Strategy strategy_;
   bool keeps_keys_;  // Its foreign keys are in force.
   WriteSetup setup_;
-  std::string copy_destination_;
   std::string empty_;
-  RowStatement delete_;
-  std::optional<EqualRows> equal_rows_;  // In place of `delete_`, if there is no key.
-  RowStatement put_;
-  std::string update_;  // Empty if the key is all there is.
+  std::optional<EqualRows> equal_rows_;  // Deletes, if there is no key.
   HintTrust inserts_are_new_;
   HintTrust upserts_are_there_;
 };

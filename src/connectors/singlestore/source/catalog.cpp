@@ -19,17 +19,17 @@ using mysql::literal;
 
 // The catalog has no column ids, so an id is a hash of the name. Ids are stored, so the hash must
 // not change.
-int column_id(const TableSchema& table, const std::string& name) {
+int column_id(const std::vector<Column>& others, const std::string& name) {
   for (XXH32_hash_t seed = 0;; ++seed) {
     const int id = static_cast<int>(XXH32(name.data(), name.size(), seed) >> 1);
-    if (id != 0 && table.column(id) == nullptr) return id;
+    if (id != 0 && std::ranges::count(others, id, &Column::id) == 0) return id;
   }
 }
 
-void add_column(TableSchema& table, Column column) {
-  column.id = column_id(table, column.name);
+void add_column(std::vector<Column>& columns, Column column) {
+  column.id = column_id(columns, column.name);
   column.type_tag = column.type.native;
-  table.columns.push_back(std::move(column));
+  columns.push_back(std::move(column));
 }
 
 std::string constant_default(const Type& type, std::string_view shown) {
@@ -65,8 +65,10 @@ void add_internal_id(TableSchema& table) {
     return absl::EqualsIgnoreCase(own.name, name);
   };
   while (std::ranges::any_of(table.columns, is_namesake)) name += '_';
-  add_column(table,
-             {.name = name, .type = internal_id_type(), .nullable = false, .backfilled = true});
+  table.columns.update([&](std::vector<Column>& columns) {
+    add_column(columns,
+               {.name = name, .type = internal_id_type(), .nullable = false, .backfilled = true});
+  });
   table.unique_keys.push_back({name});
   if (table.key.empty()) table.key = {name};
 }
@@ -92,12 +94,14 @@ std::map<std::string, TableSchema, std::less<>> describe_together(Connection& co
                    .revision = {.identity = fmt::format("created {}", row[1].value())},
                    .tracks_renames = false};
   }
+  std::map<TableSchema*, std::vector<Column>> columns;
   for (const Row row : read("COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE, EXTRA, COLUMN_DEFAULT "
                             "FROM information_schema.COLUMNS",
                             "ORDER BY ORDINAL_POSITION")) {
     const auto table = found.find(row[0].value());
-    if (table != found.end()) add_column(table->second, catalog_column(row.subspan(1)));
+    if (table != found.end()) add_column(columns[&table->second], catalog_column(row.subspan(1)));
   }
+  for (auto& [table, its_columns] : columns) table->columns = std::move(its_columns);
   for (const Row row : read("COLUMN_NAME FROM information_schema.STATISTICS",
                             "AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX")) {
     const auto table = found.find(row[0].value());

@@ -76,11 +76,11 @@ void PostgresStore::save_clock(std::int64_t microseconds) {
                 {pipeline_, std::to_string(microseconds)});
 }
 
-std::vector<EntityRecord> PostgresStore::entities() {
+std::vector<EntityRecord> PostgresStore::entities_where(const IdFilter& is_wanted) {
   std::vector<EntityRecord> records;
-  for (const auto row :
-       database_.ask("SELECT record, checkpoint FROM entities WHERE pipeline = $1", {pipeline_})) {
-    records.push_back(entity_in(row));
+  for (const auto row : database_.ask(
+           "SELECT record, checkpoint, entity FROM entities WHERE pipeline = $1", {pipeline_})) {
+    if (is_wanted(row.text(2))) records.push_back(entity_in(row));
   }
   return records;
 }

@@ -28,7 +28,7 @@ class PostgresStore final : public Store {
   std::int64_t clock() override;
   void save_clock(std::int64_t microseconds) override;
 
-  std::vector<EntityRecord> entities() override;
+  std::vector<EntityRecord> entities_where(const IdFilter& is_wanted) override;
   std::optional<EntityRecord> entity(const std::string& id);
   void save_entity(const EntityRecord& record) override;
   void save_checkpoints(std::span<const Checkpoint> checkpoints) override;

@@ -94,12 +94,13 @@ class SqliteStore final : public Store, public Mailbox {
     write("REPLACE INTO clocks VALUES (?, ?)", static_cast<std::uint64_t>(microseconds));
   }
 
-  std::vector<EntityRecord> entities() override {
+  std::vector<EntityRecord> entities_where(const IdFilter& is_wanted) override {
     const Lock lock(mutex_);
     std::vector<EntityRecord> records;
-    for (auto row = query("SELECT record, checkpoint FROM entities WHERE pipeline = ?");
+    for (auto row = query("SELECT entity, checkpoint, record FROM entities WHERE pipeline = ?");
          row.next();) {
-      records.emplace_back(from_text<EntityRecord>(row.bytes(0))).checkpoint = row.number(1);
+      if (!is_wanted(row.bytes(0))) continue;
+      records.emplace_back(from_text<EntityRecord>(row.bytes(2))).checkpoint = row.number(1);
     }
     return records;
   }

@@ -21,7 +21,7 @@ inline TableMapping mapping_of(const std::vector<std::pair<std::string, Kind>>& 
       .source_table = {"public", "lines"}, .table = {"", "lines"}, .settings = Settings(specs)};
   for (const auto& [name, kind] : columns) {
     if (mapping.columns.size() < key_size) mapping.key.push_back(mapping.columns.size());
-    mapping.columns.push_back({name, {.kind = kind}, proposed_type({.kind = kind})});
+    mapping.columns.push_back({name, Type{.kind = kind}, proposed_type({.kind = kind})});
   }
   for (const auto& [name, value] : settings) {
     mapping.settings.set(*std::ranges::find(specs, name, &SettingSpec::name), value);
