@@ -206,13 +206,15 @@ void check_tables(Connection& connection, std::span<const Relation> relations,
   }
 }
 
-std::optional<Problem> counting_problem(Connection& connection, Stop stop) {
-  if (counts_edits(connection, stop)) return std::nullopt;
-  return Problem{
-      .code = "postgres.track_counts",
-      .summary = "Rowtide cannot tell when a table with no replica identity has changed.",
-      .cause = "track_counts is off for the server, the database or a role.",
-      .fix = "Turn track_counts on, or give each such table REPLICA IDENTITY FULL."};
+Check check_counting(Connection& connection, Stop stop) {
+  const std::string name = "the server counts updates";
+  if (counts_edits(connection, stop)) return Check::passed(name);
+  return Check::warning(
+      name, {.code = "postgres.track_counts",
+             .summary = "Tables with no replica identity are copied again and again.",
+             .cause = "track_counts is off for the server, the database or a role, so Rowtide "
+                      "cannot tell when they have changed.",
+             .fix = "Turn track_counts on, or give each such table REPLICA IDENTITY FULL."});
 }
 
 void check_publications(Connection& connection, const SourceNames& names,
@@ -248,7 +250,7 @@ void check_publications(Connection& connection, const SourceNames& names,
   }
   check(publication, tables);
   if (hiding.empty()) return;
-  checks.push_back(check_that("the server counts updates", counting_problem(connection, stop)));
+  checks.push_back(check_counting(connection, stop));
   hiding = hierarchy.needing_inserts(hiding, publication);
   if (!hiding.empty()) check(Publication(connection, for_inserts(names), stop, family), hiding);
 }

@@ -5,6 +5,9 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -121,11 +124,12 @@ TableSchema schema_of(const Relation& table, const TypeCatalog& types,
 
 // Gives TableSchema::edits for the tables that hide theirs. A reset of the counters could hide an
 // edit, so its time counts too. A crash resets those of the background writer with the rest.
+// While edits go uncounted, `uncounted_at` moves with each call, so the tables always look edited.
 std::map<Oid, std::string> read_edits(Connection& connection, std::span<const Relation> tables,
-                                      Stop stop) {
+                                      std::atomic<std::int64_t>& uncounted_at, Stop stop) {
   constexpr const char* query = R"(
 SELECT root, concat_ws(' ', sum(pg_stat_get_tuples_updated(leaf) + pg_stat_get_tuples_deleted(leaf)),
-  current_setting('track_counts'), extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()),
+  extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()),
   (SELECT extract(epoch FROM pg_stat_get_db_stat_reset_time(oid)) FROM pg_database
    WHERE datname = current_database()))
 FROM unnest($1::text[]::oid[], $2::text[]::oid[]) AS hidden(root, leaf) GROUP BY root)";
@@ -141,8 +145,10 @@ FROM unnest($1::text[]::oid[], $2::text[]::oid[]) AS hidden(root, leaf) GROUP BY
     }
   }
   if (edits.empty()) return edits;
+  if (!counts_edits(connection, stop))
+    uncounted_at = std::chrono::system_clock::now().time_since_epoch().count();
   for (const Record row : connection.query(query, {roots.bytes(), leaves.bytes()}, stop)) {
-    edits[row.oid(0)] = row.text(1);
+    edits[row.oid(0)] = fmt::format("{} {}", row.text(1), uncounted_at.load());
   }
   return edits;
 }
@@ -150,7 +156,8 @@ FROM unnest($1::text[]::oid[], $2::text[]::oid[]) AS hidden(root, leaf) GROUP BY
 // One ALTER TABLE can change both a column and the table's file, so everything is read in one
 // snapshot.
 std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames& names,
-                                      std::span<const TableName> tables, Stop stop) {
+                                      std::span<const TableName> tables,
+                                      std::atomic<std::int64_t>& uncounted_at, Stop stop) {
   connection.run(begin_consistent_read, stop);
   const std::vector<Relation> relations = read_relations(connection, tables, stop);
   const TypeCatalog types = read_types(connection, relations, stop);
@@ -158,7 +165,7 @@ std::vector<TableSchema> read_schemas(Connection& connection, const SourceNames&
   const std::vector<Oid> family = hierarchy.tables();
   const SourceNames own = with_own_publication(connection, names, stop);
   const Publication publication(connection, own, stop, family);
-  const std::map<Oid, std::string> edits = read_edits(connection, relations, stop);
+  const std::map<Oid, std::string> edits = read_edits(connection, relations, uncounted_at, stop);
   const Publication inserts(connection, for_inserts(own), stop, family);
   const std::map<Oid, Problem> stored_elsewhere = tables_stored_elsewhere(connection, stop);
   // The start time tells a server from a clone of it. A standby gets none, because its tables are
@@ -202,7 +209,7 @@ class PostgresSourceCatalog final : public SourceCatalog {
 
   std::vector<TableSchema> describe(std::span<const TableName> tables, Stop stop) override {
     std::vector<TableSchema> schemas =
-        read_schemas(*source_.catalog.lease(stop), source_.names, tables, stop);
+        read_schemas(*source_.catalog.lease(stop), source_.names, tables, uncounted_at_, stop);
     for (const TableSchema& schema : schemas) source_.known_parts.learn(schema);
     return schemas;
   }
@@ -225,6 +232,7 @@ class PostgresSourceCatalog final : public SourceCatalog {
   }
 
   SourceContext& source_;
+  std::atomic<std::int64_t> uncounted_at_ = 0;  // When track_counts was last seen to be off.
 };
 
 }  // namespace

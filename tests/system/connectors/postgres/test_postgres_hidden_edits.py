@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 
+import psycopg
 import pytest
 
 from devtools.servers import start
@@ -152,6 +153,37 @@ def test_a_counter_that_is_reset_and_ends_equal_hides_no_update(
     update_and_count(source, 1)
     with pipeline.running():
         wait_until_same(source, postgres, "bare")
+
+
+def test_updates_arrive_while_the_server_does_not_count_them(new_pipeline, source, postgres):
+    def set_counting(value):
+        source.execute(f"ALTER SYSTEM SET track_counts = {value}", "SELECT pg_reload_conf()")
+        wait_until(lambda: source.value("SHOW track_counts") == value, "it is set")
+
+    pipeline = new_pipeline(postgres, "bare")
+    try:
+        with pipeline.running():
+            set_counting("off")
+            for _ in range(2):
+                source.execute("UPDATE bare SET n = n + 1")
+                wait_until_same(source, postgres, "bare")
+        source.execute("DELETE FROM bare WHERE id = 1")
+    finally:
+        set_counting("on")
+    with pipeline.running():
+        wait_until_same(source, postgres, "bare")
+
+
+def test_updates_arrive_from_a_role_that_does_not_count_them(new_pipeline, source, postgres):
+    role, url = source.create_role()
+    source.execute(f"GRANT UPDATE ON bare TO {role}; ALTER ROLE {role} SET track_counts = off")
+    try:
+        with new_pipeline(postgres, "bare").running(), psycopg.connect(url) as session:
+            session.execute("UPDATE bare SET n = 7")
+            session.commit()
+            wait_until_same(source, postgres, "bare")
+    finally:
+        source.execute(f"ALTER ROLE {role} RESET track_counts")
 
 
 @pytest.mark.parametrize(

@@ -144,10 +144,10 @@ def test_a_publication_of_all_tables_needs_no_second_one(new_pipeline, source, p
     assert source.publications() == ["theirs"]
 
 
-def test_check_needs_the_server_to_count_updates(new_pipeline, source, postgres):
+def test_check_warns_if_the_server_does_not_count_updates(new_pipeline, source, postgres):
     source.execute(VISITS, f"ALTER DATABASE {source.name} SET track_counts = off")
-    refusal = new_pipeline(postgres, "visits").command("check", expect=1)
-    assert refusal.codes == ["postgres.track_counts"]
+    warning = new_pipeline(postgres, "visits").command("check").warning("postgres.track_counts")
+    assert "again and again" in warning["summary"]
 
 
 def test_a_generated_column_arrives_though_no_key_can_look_it_up(new_pipeline, source, postgres):
