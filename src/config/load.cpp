@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <system_error>
 
@@ -150,13 +151,15 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
-void exclude_tables(const std::vector<std::string>& names, std::vector<EntityConfig>& entries,
+void exclude_tables(const std::vector<std::string>& names, PipelineConfig& pipeline,
                     Report& report) {
+  std::vector<EntityConfig>& entries = pipeline.entities;
   if (names.empty() || entries.empty()) return;
   std::vector<std::string> patterns;
   for (const std::string& name : names) {
-    report.attempt(0, [&] { patterns.push_back(exclusion_pattern(parse_table_name(name))); });
+    report.attempt(0, [&] { pipeline.excluded.push_back(parse_table_name(name)); });
   }
+  std::ranges::transform(pipeline.excluded, std::back_inserter(patterns), exclusion_pattern);
   if (std::ranges::none_of(entries, &EntityConfig::is_wildcard)) {
     report.add(0, "config.misplaced_key", "--exclude applies only to a wildcard.",
                "Give one, such as 'public.*', or remove --exclude.");
@@ -299,7 +302,7 @@ PipelineConfig load_pipeline(const PipelineFlags& flags, const LoadContext& cont
   pipeline.targets = read_targets(list_node(flags.to), reader);
   name_after_connectors(pipeline.targets);
   pipeline.entities = read_entities(list_node(flags.tables), nullptr, pipeline.targets, reader);
-  exclude_tables(flags.exclude, pipeline.entities, report);
+  exclude_tables(flags.exclude, pipeline, report);
   report.throw_if_any();
   pipeline.name = flags.name.empty() ? name_from_urls(pipeline) : flags.name;
   return pipeline;

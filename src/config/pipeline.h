@@ -188,6 +188,8 @@ struct PipelineConfig {
   SourceConfig source;
   std::vector<TargetConfig> targets;
   std::vector<EntityConfig> entities;
+  // What `--exclude` named, as in EntityConfig::table. The wildcards' filters leave these out.
+  std::vector<TableName> excluded;
   // An entity with no entry follows that of its wildcard. If that has none either, it runs.
   std::map<EntityKey, DesiredState> desired_states;
   Journal journal;

@@ -104,10 +104,12 @@ Result Session::run(const std::string& sql, Stop stop) {
 }
 
 Result Session::run_patiently(const std::string& sql, const std::function<void()>& waiting,
-                              Stop stop) {
+                              Stop stop, std::chrono::milliseconds first_period) {
+  constexpr std::chrono::milliseconds longest_period{1000};
   send(sql, stop);
-  while (true) {
-    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
+  for (std::chrono::milliseconds period = first_period;; period *= 2) {
+    period = std::min(period, longest_period);
+    const Clock::time_point deadline = Clock::now() + period;
     while (Clock::now() < deadline) {
       if (PQisBusy(handle()) == 0) return last_result(stop);
       receive(deadline, stop);

@@ -61,8 +61,10 @@ class Session : public WatchedConnection {
 
   // Runs one or more statements, and returns the result of the last.
   Result run(const std::string& sql, Stop stop);
-  // Like run(), with no time limit. Calls `waiting` every second.
-  Result run_patiently(const std::string& sql, const std::function<void()>& waiting, Stop stop);
+  // Like run(), with no time limit. Calls `waiting` after `first_period`, and then at intervals
+  // that double up to a second.
+  Result run_patiently(const std::string& sql, const std::function<void()>& waiting, Stop stop,
+                       std::chrono::milliseconds first_period = std::chrono::seconds(1));
   // Holds one row at a time, however many there are.
   void visit_rows(const std::string& query, const RowVisitor& visit, Stop stop);
   // Runs one statement of a user's in a read-only transaction. The session is then good only for

@@ -29,23 +29,6 @@ std::string Connection::select(const std::string& expression, Stop stop) {
   return run("SELECT " + expression, stop).front().text(0);
 }
 
-Result Connection::run_watched(const std::string& sql, std::chrono::milliseconds first_period,
-                               const std::function<void()>& waiting, Stop stop) {
-  constexpr std::chrono::milliseconds longest_period{1000};
-  throw_if_stopped(stop);
-  require(PQsendQuery(handle(), sql.c_str()));
-  flush(stop);
-  for (std::chrono::milliseconds period = first_period;; period *= 2) {
-    period = std::min(period, longest_period);
-    const Clock::time_point deadline = Clock::now() + period;
-    while (Clock::now() < deadline) {
-      if (PQisBusy(handle()) == 0) return last_result(stop);
-      receive(deadline, stop);
-    }
-    waiting();
-  }
-}
-
 namespace {
 
 using pg::Advice;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -51,11 +49,6 @@ class Connection : public pg::Session {
 
   // As the system views show it.
   const std::string& pid() const { return pid_; }
-
-  // Like run(), with no time limit. Calls `waiting` after `first_period`, and then at intervals
-  // that double up to a second.
-  Result run_watched(const std::string& sql, std::chrono::milliseconds first_period,
-                     const std::function<void()>& waiting, Stop stop);
 
  private:
   std::string pid_;

@@ -38,7 +38,8 @@ Result LockWatch::run(const std::string& statement, Stop stop) {
   };
   const std::chrono::milliseconds first_look =
       lock_limit_.count() > 0 ? lock_limit_ : std::chrono::seconds(1);
-  return connection_.run_watched(statement, first_look, waiting, stop);
+  throw_if_stopped(stop);
+  return connection_.run_patiently(statement, waiting, stop, first_look);
 }
 
 std::optional<Problem> LockWatch::warning() const {

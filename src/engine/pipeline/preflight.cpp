@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "base/nearest.h"
 #include "base/threads.h"
 #include "engine/capture/capture.h"
 #include "engine/reload/checkpoint_table.h"
@@ -165,6 +166,36 @@ std::vector<Check> check_wildcards(const PipelineConfig& config, const Source& s
   return checks;
 }
 
+// A misspelt exclusion would let through the very table that it was to keep back.
+std::vector<Check> check_exclusions(std::span<const TableName> excluded, Source& source,
+                                    bool has_run, Stop stop) {
+  std::vector<Check> checks;
+  if (excluded.empty()) return checks;
+  const std::vector<TableName> tables = source.catalog().list_tables(stop);
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const TableName& table : tables) names.push_back(to_string(table));
+  for (const TableName& typed : excluded) {
+    const bool is_anywhere = typed.schema.empty() || typed.schema == any_schema;
+    const auto is_named = [&](const TableName& table) {
+      return (is_anywhere || table.schema == typed.schema) &&
+             (typed.name.empty() || table.name == typed.name);
+    };
+    if (std::ranges::any_of(tables, is_named)) continue;
+    const std::string shown = typed.name.empty() ? typed.schema + ".*" : to_string(typed);
+    const std::string likely =
+        nearest(is_anywhere ? source.traits().default_schema + '.' + typed.name : shown, names);
+    checks.push_back((has_run ? Check::warning : Check::failed)(
+        "exclusions match tables",
+        {.code = "source.no_tables",
+         .summary = fmt::format("--exclude {} matches no table.", shown),
+         .cause = likely.empty() ? "" : fmt::format("The nearest is {}.", likely),
+         .fix = "Correct it or remove it. A name with capitals goes in double quotes, as in "
+                "--exclude '\"Users\"'."}));
+  }
+  return checks;
+}
+
 }  // namespace
 
 std::vector<Problem> Preflight::failures(Scope scope) const {
@@ -205,6 +236,8 @@ Preflight run_preflight(const PipelineConfig& config, const Systems& systems, Pi
     attempt("its tables can be described", more, [&] {
       std::vector<Entity> entities = resolve_entities(config, systems, records, stop);
       more = check_wildcards(config, source, entities, has_run);
+      std::ranges::move(check_exclusions(config.excluded, source, has_run, stop),
+                        std::back_inserter(more));
       std::erase_if(entities, [](const Entity& entity) { return entity.is_held(); });
       checker.check_entities(entities, source, stop);
     });

@@ -46,6 +46,18 @@ def test_exclude_leaves_tables_out_of_a_wildcard(source, postgres, tmp_path):
     assert rowtide("check", *flags, "t", expect=2).codes == ["config.misplaced_key"]
 
 
+@pytest.mark.parametrize("typed", ["Users", "public.user", "pubic.*"])
+def test_an_exclusion_that_matches_nothing_copies_nothing(source, postgres, tmp_path, typed):
+    source.execute('CREATE TABLE "Users" (id int PRIMARY KEY)')
+    flags = ["--from", source.url, "--to", postgres.url, "--state", tmp_path, "--json", "*.*"]
+    for until in ("copied", "caught-up"):
+        result = rowtide("run", *flags, "--exclude", typed, "--until", until, expect=1)
+        assert result.codes == ["source.no_tables"]
+    assert not postgres.tables()
+    rowtide("run", *flags, "--exclude", '"Users"', "--until", "copied")
+    assert list(postgres.tables()) == ["t"]
+
+
 def test_the_state_folder_follows_xdg(source, postgres, tmp_path):
     flags = ["--from", source.url, "--to", postgres.url, "--name", source.name, "t"]
     rowtide("run", *flags, "--until", "caught-up", env={"XDG_STATE_HOME": str(tmp_path)})

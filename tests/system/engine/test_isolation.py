@@ -97,4 +97,4 @@ def test_a_hung_target_leaves_the_source_to_the_others(
         locker.execute("LOCK TABLE a, b, c IN SHARE MODE")
         with pipeline.spawn() as process:
             process.wait_for_log("is active" if follows else "Copied 3 rows")
-            pipeline.wait_until_equal("t", targets=["live"])
+            pipeline.assert_equal("t", targets=["live"])
