@@ -147,16 +147,21 @@ EntityKey key_of(const EntityConfig& entry, const Source& source) {
   return {whole_name(entry.table, source), entry.target};
 }
 
-std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
-                                     std::span<const EntityRecord> records, Stop stop) {
+std::set<TableName> scan_tables(const PipelineConfig& config, const Systems& systems,
+                                std::span<const EntityRecord> records, Stop stop) {
   std::vector<TableName> tables;
   if (std::ranges::any_of(config.entities, &EntityConfig::is_wildcard)) {
     tables = systems.source().catalog().list_tables(stop);
   }
-  const std::set listed(tables.begin(), tables.end());
+  std::set listed(tables.begin(), tables.end());
   systems.rules().use_entries(config);
   systems.rules().scan(listed, records, stop);
-  return resolve_entities(config, systems, records, listed);
+  return listed;
+}
+
+std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
+                                     std::span<const EntityRecord> records, Stop stop) {
+  return resolve_entities(config, systems, records, scan_tables(config, systems, records, stop));
 }
 
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,

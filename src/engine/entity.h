@@ -102,9 +102,14 @@ std::string wildcard_name(const EntityConfig& entry, const Source& source);
 // Whether `entry` is a wildcard that takes this table.
 bool covers(const EntityConfig& entry, const TableName& table, const Source& source);
 
+// Makes `config` that of the systems' RuleKeeper, and has that scan the source. Returns the
+// source's tables, or none if there is no wildcard.
+std::set<TableName> scan_tables(const PipelineConfig& config, const Systems& systems,
+                                std::span<const EntityRecord> records, Stop stop);
+
 // The pipeline's entities as of now: a wildcard becomes the tables that it matches, except where
 // an entry of their own overrides it. Of two that clash, one with a record keeps the table.
-// `config` becomes that of the systems' RuleKeeper, which scans the source.
+// It begins with scan_tables().
 std::vector<Entity> resolve_entities(const PipelineConfig& config, const Systems& systems,
                                      std::span<const EntityRecord> records, Stop stop);
 // The same without asking the source, on the assumption that it has `tables` and is otherwise as it

@@ -1,1 +1,1 @@
-rowtide_module(model USES base LIBRARIES absl::strings PkgConfig::xxhash)
+rowtide_module(model USES base LIBRARIES absl::hash absl::strings PkgConfig::xxhash)

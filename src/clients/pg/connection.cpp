@@ -282,7 +282,7 @@ void Connection::copy_in(std::string_view statements, const std::string& destina
     send_message(lines, stop);
     lines.clear();
   }
-  send_message(lines, stop);
+  queue_message(lines);
   require(PQputCopyEnd(handle(), nullptr));
   flush(stop);
   last_result(stop);

@@ -30,10 +30,10 @@ class WriteWatcher {
 // An entity whose two tables have been checked and whose mapping is settled: all that is needed to
 // move its rows. A lane keeps one until the source table changes or something fails.
 struct OpenTable {
-  OpenTable(const Entity& its_entity, TableSchema its_schema, Mapping its_mapping, Store& store,
-            SharedStatus& its_status)
+  OpenTable(const Entity& its_entity, Shared<TableSchema> its_schema, Mapping its_mapping,
+            Store& store, SharedStatus& its_status)
       : entity(its_entity),
-        schema(std::move(its_schema)),
+        shared_schema(std::move(its_schema)),
         mapping(std::move(its_mapping)),
         mapper(mapping),
         status(its_status),
@@ -74,7 +74,8 @@ struct OpenTable {
   void show_warnings(std::span<const Check> checks, bool logs);
 
   const Entity& entity;
-  const TableSchema schema;
+  const Shared<TableSchema> shared_schema;
+  const TableSchema& schema = *shared_schema;
   const Mapping mapping;
   const RowMapper mapper;
   SharedStatus& status;

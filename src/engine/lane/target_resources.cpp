@@ -57,7 +57,7 @@ std::shared_ptr<void> TargetResources::charge_for(const Entity& entity, const Ta
         {.code = "config.memory",
          .summary = "Its tables need more memory than the pipeline's `memory` leaves them.",
          .cause = "Each takes about 14 kB, and 1 kB more for each of its columns.",
-         .fix = "Raise `memory`. Until then Rowtide exceeds it, and keeps its batches small."});
+         .fix = "Raise `memory`. Until then Rowtide keeps its batches small, and may exceed it."});
   }
   return charge;
 }

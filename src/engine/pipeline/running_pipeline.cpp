@@ -242,7 +242,8 @@ void RunningPipeline::start_first_time(Stop stop) {
 void RunningPipeline::start_again(const PipelineRecord& record, Starter starter, Stop stop) {
   const std::vector<EntityRecord> records = store_.entities();
   if (!records.empty()) note_lost_state(store_, false);
-  const std::vector<Entity> entities = resolve_entities(config_, systems_, records, stop);
+  listed_ = scan_tables(config_, systems_, records, stop);
+  const std::vector<Entity> entities = resolve_entities(config_, systems_, records, listed_);
 
   // A table that the user has just named is refused at once, as on a first start.
   std::vector<Entity> additions;

@@ -249,8 +249,13 @@ std::shared_ptr<OpenTable> Safeguards::make_open_table(const TablePlan& table_pl
     for (Mapping::Origin& origin : mapping.origins)
       origin.rule.update([](ColumnRule& rule) { rule.mask.reset(); });
   }
-  auto table = std::make_shared<OpenTable>(entity_, table_plan.saved_schema.source,
-                                           std::move(mapping), store_, status);
+  // Once the plan's schema has been saved, the record holds this very description.
+  const TableSchema& source = table_plan.saved_schema.source;
+  const bool is_saved = record_.shape && !source.columns.empty() &&
+                        record_.shape->source.columns.data() == source.columns.data();
+  auto table = std::make_shared<OpenTable>(
+      entity_, is_saved ? record_.shape.share(record_.shape->source) : source, std::move(mapping),
+      store_, status);
   table->scratch = scratch_;
   table->references = table_plan.target.references;
   table->target_database = ends_.target.id;
