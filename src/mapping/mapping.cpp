@@ -248,8 +248,8 @@ class MappingBuilder {
       candidate.input = selected.size();
       selected.push_back(source_.columns[index]);
     }
-    const bool has_all = selected.size() == source_.columns.size();
-    mapping_.selection.columns = has_all ? source_.columns : SharedList(std::move(selected));
+    mapping_.selection.columns = source_.columns;
+    if (selected.size() < source_.columns.size()) mapping_.selection.columns = std::move(selected);
     if (!has_fields()) return;
     std::vector<std::string>& unselected = mapping_.selection.unselected.emplace();
     for (const Candidate& candidate : candidates_) {

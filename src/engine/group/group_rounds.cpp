@@ -24,6 +24,19 @@ constexpr auto long_step = 3s;
 constexpr auto time_to_answer = 2s;
 constexpr auto roll_call_interval = 250ms;
 
+// Of the failure that is being handled, so that lanes on several threads share no exception.
+std::exception_ptr copy_of_failure() {
+  try {
+    throw;
+  } catch (const Cancelled& cancelled) {
+    return std::make_exception_ptr(cancelled);
+  } catch (const TableLocked& locked) {
+    return std::make_exception_ptr(locked);
+  } catch (const std::exception& failure) {
+    return std::make_exception_ptr(Error(problem_of(failure)));
+  }
+}
+
 }  // namespace
 
 Task::Next Group::step(bool /*long_turn*/, Stop stop) {
@@ -243,9 +256,11 @@ void Group::blame(const Round& round, const TargetTransaction& transaction) {
     was_reached &= &consumer != culprit;
     const bool is_at_fault = culprit == nullptr || &consumer == culprit;
     if (!is_at_fault && !transaction.needs_fence(consumer)) continue;
-    const bool was_cancelled = round_stop_.stop_requested();
-    seat->member->interrupted(is_at_fault && !was_cancelled ? std::current_exception()
-                                                            : std::make_exception_ptr(Reopen{}));
+    if (!is_at_fault || round_stop_.stop_requested()) {
+      seat->member->interrupted(std::make_exception_ptr(Reopen{}));
+    } else {
+      seat->member->interrupted(culprit != nullptr ? std::current_exception() : copy_of_failure());
+    }
     seat->report.is_open = false;
     seat->is_woken = true;
   }

@@ -147,7 +147,7 @@ bool Lane::copy_alone(Snapshot& snapshot, Stop stop) {
   };
   for (bool is_done = false; !is_done;) {
     try {
-      const std::vector<std::string> chunks = left;
+      const std::vector<std::string> chunks(left.begin(), left.end());  // `left` shrinks meanwhile.
       const CopyJob job{.chunks = chunks,
                         .target_was_empty = was_empty,
                         .chunk_done = chunk_done,

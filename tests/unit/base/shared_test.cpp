@@ -21,7 +21,7 @@ TEST(Shared, ComparesByValue) {
   EXPECT_TRUE(Shared<int>(1) == Shared<int>(1));
   EXPECT_FALSE(Shared<int>(1) == Shared<int>(2));
   EXPECT_FALSE(Shared<int>(0) == Shared<int>());
-  EXPECT_TRUE(SharedList<int>() == SharedList<int>(std::vector<int>()));
+  EXPECT_TRUE(SharedList<int>({1, 2}) == SharedList<int>(std::vector{1, 2}));
   EXPECT_FALSE(SharedList<int>({1, 2}) == SharedList<int>({2, 1}));
 }
 

@@ -217,8 +217,10 @@ TEST_F(GroupTest, InAStrictOneTheOthersWaitForALockedTable) {
   copy();
   target_.is_u_locked = true;
   source_.put("1", "new");
-  ASSERT_TRUE(eventually(
-      [&] { return status_of("t").problem.value_or(Problem()).code == "entity.waits_for_group"; }));
+  ASSERT_TRUE(eventually([&] {
+    const Shared<Problem> problem = status_of("t").problem;
+    return problem && problem->code == "entity.waits_for_group";
+  }));
   EXPECT_FALSE(target_.t.copy().contains("1"));
 
   target_.is_u_locked = false;

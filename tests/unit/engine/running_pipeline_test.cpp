@@ -269,8 +269,9 @@ TEST_F(PipelineTest, ABadRowStopsTheEntityUntilTheSourceMendsIt) {
   ASSERT_TRUE(catch_up());
   source_.put("7", "bad");
   EXPECT_FALSE(catch_up());
-  EXPECT_THAT(pipeline_->statuses().at(0).problem.value_or(Problem{}).summary,
-              testing::HasSubstr("id=7"));
+  const Shared<Problem> problem = pipeline_->statuses().at(0).problem;
+  ASSERT_TRUE(problem);
+  EXPECT_THAT(problem->summary, testing::HasSubstr("id=7"));
   source_.put("7", "good");
   EXPECT_TRUE(catch_up());
   EXPECT_EQ(target_.copy(), source_.rows);
