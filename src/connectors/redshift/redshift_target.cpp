@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -205,18 +204,11 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   void fence(const TableMapping& mapping, Stop stop) override {
     const Warehouse::Turn turn = warehouse_.take_turn(mapping.table, stop);
     release(mapping.owner, stop);
-    // On a busy table it must outwait the readers, and a command such as verify gets only one try.
-    // But a lane that has met a lock fences again at once, and a few of those would take all
-    // connections from the others. So a later fence is brief, which also tells the user who holds
-    // the lock. Of those that have failed, one at a time waits long.
-    const Fenced last = note_fence(mapping.owner, Fenced::in_vain);
-    const bool has_place = last == Fenced::in_vain && !is_retry_waiting_.exchange(true);
-    const absl::Cleanup at_last = [&] {
-      if (has_place) is_retry_waiting_ = false;
-    };
-    const bool is_patient = last == Fenced::never || has_place;
+    const bool is_patient = begin_fence(mapping.owner);
+    Fenced outcome = Fenced::in_vain;
+    const absl::Cleanup at_last = [&] { end_fence(mapping.owner, outcome, is_patient); };
     await_lock(mapping.table, std::chrono::seconds(is_patient ? 0 : 1), stop);
-    note_fence(mapping.owner, Fenced::well);
+    outcome = Fenced::well;
   }
 
   std::unique_ptr<TableSession> open_session(const SessionOptions& options) override {
@@ -237,15 +229,29 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
  private:
-  enum class Fenced : std::uint8_t { never, well, in_vain };
+  enum class Fenced : std::uint8_t { well, in_vain };
 
   const Settings& settings() const { return warehouse_.settings(); }
   bool widens() const { return settings().flag("widen_columns"); }
 
-  // Returns how the entity's last fence went.
-  Fenced note_fence(const std::string& owner, Fenced outcome) {
+  // Returns whether this fence may wait long. On a busy table it must, to outwait the readers, but
+  // each such wait keeps a connection from the free tables. A first fence has the most places,
+  // because verify gets only one try and opens three tables at a time. One that follows a good
+  // fence is brief, which soon tells the user who holds the lock.
+  bool begin_fence(const std::string& owner) {
     const Lock lock(mutex_);
-    return std::exchange(fences_.try_emplace(owner, Fenced::never).first->second, outcome);
+    const auto last = fences_.find(owner);
+    int places = 3;
+    if (last != fences_.end()) places = last->second == Fenced::in_vain ? 1 : 0;
+    if (patient_fences_ >= places) return false;
+    ++patient_fences_;
+    return true;
+  }
+
+  void end_fence(const std::string& owner, Fenced outcome, bool was_patient) {
+    const Lock lock(mutex_);
+    fences_[owner] = outcome;
+    if (was_patient) --patient_fences_;
   }
 
   // Takes the table's lock and lets it go. With a zero `limit`, it waits up to `lock_timeout`.
@@ -280,9 +286,9 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
   }
 
   Warehouse warehouse_;
-  std::atomic<bool> is_retry_waiting_ = false;
   Mutex mutex_;
   std::map<std::string, Fenced> fences_ GUARDED_BY(mutex_);  // By TableMapping::owner.
+  int patient_fences_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace

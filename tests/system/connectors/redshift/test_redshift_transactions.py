@@ -1,5 +1,7 @@
 """Redshift: one commit for all tables, what undoes it, and updates that lack a large value."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from harness.load import create_busy_table
@@ -98,15 +100,23 @@ def test_a_locked_table_steps_out_and_names_the_holder(pipeline, source, redshif
 
 
 @pytest.mark.long
-def test_as_many_locked_tables_as_connections_hold_up_no_other(new_pipeline, source, redshift):
+@pytest.mark.parametrize("starts_locked", [False, True])
+def test_as_many_locked_tables_as_connections_hold_up_no_other(
+    new_pipeline, source, redshift, starts_locked
+):
     *locked, free = names = [f"t{number}" for number in range(9)]
     for name in names:
         create_busy_table(source, name, 1)
     pipeline = new_pipeline(redshift, "public.*")
     pipeline.set_target(max_connections=8, lock_timeout="10m")
-    with pipeline.running(active=9), connect(redshift.admin_url) as holder:
+    pipeline.sync()
+    with connect(redshift.admin_url) as holder, ExitStack() as stack:
+        if not starts_locked:
+            stack.enter_context(pipeline.running(active=9))
         holder.execute("BEGIN")
         holder.execute(f"LOCK {', '.join(locked)}")
+        if starts_locked:
+            stack.enter_context(pipeline.running())
         source.execute(";".join(f"UPDATE {name} SET n = 1" for name in names))
         pipeline.wait_until_equal(free)
         holder.execute("ROLLBACK")
