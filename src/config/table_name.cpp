@@ -9,6 +9,10 @@
 namespace rowtide {
 namespace {
 
+constexpr const char* quoting_advice =
+    "Write table, schema.table or schema.*. Quote an odd name as in SQL, and keep those quotes "
+    "from YAML or the shell: 'public.\"Order Notes\"'.";
+
 // Reads the parts of a table's name by SQL's rules of quoting and letter case.
 class NameScanner {
  public:
@@ -32,15 +36,22 @@ class NameScanner {
   void expect_end() {
     skip_spaces();
     if (rest_.starts_with('.')) refuse("It has too many parts. The database belongs in the URL.");
+    if (rest_.starts_with(',')) {
+      refuse("It is a list.", "Give each table its own entry, argument or --exclude.");
+    }
+    if (rest_.starts_with('*')) {
+      refuse("A * stands only for a whole name.",
+             "Name each table, or give patterns to the `include` or `exclude` of a wildcard in a "
+             "pipeline file.");
+    }
     if (!rest_.empty()) refuse("It holds a space or another character that needs quotes.");
   }
 
-  [[noreturn]] void refuse(const char* cause) const {
+  [[noreturn]] void refuse(const char* cause, const char* fix = quoting_advice) const {
     throw Error({.code = "config.bad_table_name",
                  .summary = fmt::format("The table name {} is not valid.", shown(text_)),
                  .cause = cause,
-                 .fix = "Write table, schema.table or schema.*. Quote an odd name as in SQL, and "
-                        "keep those quotes from YAML or the shell: 'public.\"Order Notes\"'."});
+                 .fix = fix});
   }
 
  private:

@@ -182,6 +182,12 @@ TEST(PipelineFile, EachMistakeInAnEntryHasItsCode) {
   }
 }
 
+TEST(PipelineFile, AListOrAGlobInATablesNameIsCalledThat) {
+  EXPECT_THAT(complaints_about(ends + "entities: ['a, b', 's.log_*']"),
+              ElementsAre(says("bad_table_name", "It is a list."),
+                          says("bad_table_name", "only for a whole name")));
+}
+
 TEST(PipelineFile, AllProblemsComeTogetherInOrder) {
   EXPECT_THAT(complaints_about(R"(name: a b
 source: docs://a/b
