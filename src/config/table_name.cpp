@@ -9,7 +9,7 @@
 namespace rowtide {
 namespace {
 
-constexpr const char* quoting_advice =
+constexpr const char* naming_advice =
     "Write table, schema.table or schema.*. Quote an odd name as in SQL, and keep those quotes "
     "from YAML or the shell: 'public.\"Order Notes\"'.";
 
@@ -47,7 +47,7 @@ class NameScanner {
     if (!rest_.empty()) refuse("It holds a space or another character that needs quotes.");
   }
 
-  [[noreturn]] void refuse(const char* cause, const char* fix = quoting_advice) const {
+  [[noreturn]] void refuse(const char* cause, const char* fix = naming_advice) const {
     throw Error({.code = "config.bad_table_name",
                  .summary = fmt::format("The table name {} is not valid.", shown(text_)),
                  .cause = cause,
