@@ -57,13 +57,16 @@ def test_a_transaction_of_many_batches_and_a_truncate_are_seen_whole(source, new
     assert auditor.answers == {(2000, n, n) for n in range(3)}
 
 
-def test_a_transaction_larger_than_the_memory_budget(source, new_pipeline, postgres):
+@pytest.mark.parametrize(
+    "sql", ["postgres", pytest.param("mariadb", marks=pytest.mark.long)], indirect=True
+)
+def test_a_transaction_larger_than_the_memory_budget(source, new_pipeline, sql):
     source.execute(
         "CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE u (LIKE t INCLUDING ALL)"
     )
-    pipeline = new_pipeline(postgres, "t", "u", memory="32MB")
+    pipeline = new_pipeline(sql, "t", "u", memory="32MB")
     query = "SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM u)"
-    with pipeline.running(active=2) as process, Auditor(postgres, query, pause=0.05) as auditor:
+    with pipeline.running(active=2) as process, Auditor(sql, query, pause=0.1) as auditor:
         auditor.wait_for_read()
         before = process.peak_megabytes
         source.execute(

@@ -3,9 +3,7 @@
 import pytest
 
 from harness import mysql_server
-from harness.auditor import Auditor
 from harness.targets.mysql import ROW_GRANTS
-from harness.waiting import wait_until
 
 
 @pytest.fixture
@@ -146,25 +144,6 @@ def test_eight_locked_tables_are_left_behind_and_rejoin(new_pipeline, source, my
             process.wait_for_log("entity.out_of_step", times=8)
         pipeline.wait_until_equal()
         process.wait_for_log("in step with the others again", times=8)
-
-
-@pytest.mark.long
-def test_a_transaction_larger_than_the_memory_budget(new_pipeline, source, mariadb):
-    source.execute(
-        "CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE u (LIKE t INCLUDING ALL)"
-    )
-    pipeline = new_pipeline(mariadb, "t", "u", memory="32MB")
-    query = "SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM u)"
-    with pipeline.running(active=2) as process, Auditor(mariadb, query, pause=0.2) as auditor:
-        auditor.wait_for_read()
-        before = process.peak_megabytes
-        source.execute(
-            """INSERT INTO t SELECT i, repeat(md5(i::text), 50) FROM generate_series(1, 50000) i;
-               INSERT INTO u TABLE t"""
-        )
-        wait_until(lambda: (50000, 50000) in auditor.answers, "the transaction is seen")
-        assert process.peak_megabytes - before < 80  # It has 160 MB.
-    assert auditor.answers == {(0, 0), (50000, 50000)}
 
 
 @pytest.mark.parametrize("atomicity", ["strict", "transaction"])
