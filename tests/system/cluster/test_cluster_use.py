@@ -285,19 +285,23 @@ def test_a_hub_that_cannot_join_says_why(tmp_path, cluster):
 
 
 @pytest.mark.long
-def test_hundreds_of_tables_and_a_full_journal(cluster, source, postgres, new_pipeline):
+@pytest.mark.parametrize("atomicity", ["table", "transaction"])
+def test_hundreds_of_tables_and_a_full_journal(cluster, source, postgres, new_pipeline, atomicity):
     tables = [f"t{number}" for number in range(300)]
     source.execute(*(f"CREATE TABLE {table} (id int PRIMARY KEY, note text)" for table in tables))
     hubs = [cluster.add(), cluster.add()]
     cluster.settle()
     local = new_pipeline(postgres, "public.*", journal={"max_size": "2MB"})
+    local.set_target(atomicity=atomicity)
     pipeline = cluster.pipeline(local).run()
     source.execute(*(f"INSERT INTO {table} VALUES (0, 'first')" for table in tables))
     pipeline.wait_until_equal(*tables)
 
-    lead = cluster.lead_of(pipeline)
-    lane = next(part for (_, part), url in cluster.placement().items() if url != lead.url)
-    stuck = lane.split()[0].removeprefix("public.")
+    stuck = tables[0]
+    if atomicity == "table":  # Only then is some lane sure to run on another hub than the lead.
+        lead = cluster.lead_of(pipeline)
+        lane = next(part for (_, part), url in cluster.placement().items() if url != lead.url)
+        stuck = lane.split()[0].removeprefix("public.")
     with postgres.database.connect(autocommit=False) as blocker:
         blocker.execute(f"LOCK {stuck}")
         # One transaction would be let past the journal's limit.
