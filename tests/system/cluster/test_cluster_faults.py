@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from harness.auditor import Auditor
+from harness.cluster import hubs_of_lanes
 from harness.documents import DocumentLoad
 from harness.faults.bank import BALANCED, BOOKS, IN_BOOKS, Bank
 from harness.hub_pipeline import only
@@ -57,7 +58,7 @@ def test_three_hubs_ride_out_every_fault(source, postgres, mongodb, cluster, new
     targets = {"main": postgres, "documents": mongodb}
     pipelines = [cluster.pipeline(new_pipeline(targets, *some)).run() for some in TABLES.values()]
     parts = len(tables) * len(targets) + len(pipelines)
-    assert len(set(cluster.settle(parts=parts).values())) == 3
+    assert len(hubs_of_lanes(cluster.settle(parts=parts))) == 3
     pulse = Pulse(source, targets.values(), tables)
 
     with Load(source, tables, range(1, 2500), seed):
@@ -108,7 +109,7 @@ def test_a_write_that_lands_after_its_hub_lost_the_lane_is_made_good(
     hubs = [cluster.add(), cluster.add()]
     cluster.settle()
     pipeline = cluster.pipeline(new_pipeline(postgres, "t")).run()
-    (url,) = [url for (_, part), url in cluster.settle(parts=2).items() if part != "capture"]
+    (url,) = hubs_of_lanes(cluster.settle(parts=2))
     late, other = sorted(hubs, key=lambda hub: hub.url != url)
 
     with postgres.database.connect(autocommit=False) as blocker:
@@ -134,14 +135,19 @@ def test_a_write_that_lands_after_its_hub_lost_the_lane_is_made_good(
     assert "copied again" not in late.log + other.log
 
 
-def test_collections_follow_across_a_change_of_lead(documents, postgres, cluster, from_documents):
+@pytest.mark.parametrize(("atomicity", "hubs_with_lanes"), [("transaction", 1), ("table", 2)])
+def test_collections_follow_across_a_change_of_lead(
+    documents, postgres, cluster, from_documents, atomicity, hubs_with_lanes
+):
     names = ["a", "b", "c"]
     for name in names:
         documents.fill(name, 300)
     hubs = [cluster.add(), cluster.add()]
     cluster.settle()
-    pipeline = cluster.pipeline(from_documents(postgres, *names)).run()
-    assert len(set(cluster.settle(parts=4).values())) == 2
+    local = from_documents(postgres, *names)
+    local.set_target(atomicity=atomicity)
+    pipeline = cluster.pipeline(local).run()
+    assert len(hubs_of_lanes(cluster.settle(parts=4))) == hubs_with_lanes
     with DocumentLoad(documents["a"], range(400)) as load:
         for name in names:
             documents[name].update_many({}, {"$set": {"later": name}})
@@ -159,7 +165,7 @@ def test_singlestore_tables_follow_across_a_change_of_lead(tmp_path, observed, p
         cluster.add()
     cluster.settle()
     pipeline = cluster.pipeline(Pipeline(tmp_path, observed, postgres, BUSY_TABLES)).run()
-    assert len(set(cluster.settle(parts=3).values())) == 2
+    assert len(hubs_of_lanes(cluster.settle(parts=3))) == 2
     with ObservedLoad(observed, BUSY_TABLES, range(400)) as load:
         cluster.lead_of(pipeline).stop()
         load.wait_for_commits(20)
@@ -231,8 +237,7 @@ def test_the_books_balance_while_a_group_moves(source, postgres, cluster, new_pi
         cluster.add()
     cluster.settle()
     pipeline = cluster.pipeline(new_pipeline(postgres, *IN_BOOKS)).run()
-    placement = cluster.settle(parts=4)
-    (url,) = {url for (_, part), url in placement.items() if part != "capture"}
+    (url,) = hubs_of_lanes(cluster.settle(parts=4))
     pipeline.wait_until_active()
     victim = next(hub for hub in cluster.hubs if hub.url == url)
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from devtools import servers
-from harness.cluster import Cluster
+from harness.cluster import Cluster, hubs_of_lanes
 from harness.database import Database
 from harness.hub_pipeline import only
 from harness.topics import Topics
@@ -22,8 +22,9 @@ def test_the_journal_is_encrypted_and_every_hub_reads_it(cluster, source, postgr
     source.execute("CREATE TABLE u (LIKE t INCLUDING ALL)")
     hashed = {"columns": {"v": {"mask": {"hash": "sha-256", "salt": "s"}}}}
     local = new_pipeline(postgres, "t", {"table": "u", **hashed})
+    local.set_target(atomicity="table")
     pipeline = cluster.pipeline(local).run()
-    cluster.settle(parts=3)
+    assert len(hubs_of_lanes(cluster.settle(parts=3))) == 2
     source.execute(*(f"INSERT INTO {table} VALUES (4, 4, 'plain-words')" for table in "tu"))
     pipeline.wait_until_equal("t")
     digest = hashlib.sha256(b"splain-words").hexdigest()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from devtools.servers.debezium import postgres_connector
 from harness.browser import Console, chromium, row
+from harness.cluster import hubs_of_lanes
 from harness.database import change_url, unique_name
 from harness.hub import Client, Hub
 from harness.hub_pipeline import HubPipeline, only
@@ -30,7 +31,7 @@ def pair(cluster, source, postgres, new_pipeline):
     local = new_pipeline(postgres, *TABLES)
     local.set_target(atomicity="table")
     pipeline = cluster.pipeline(local).run()
-    assert len(set(cluster.settle(parts=5).values())) == 2
+    assert len(hubs_of_lanes(cluster.settle(parts=5))) == 2
     (other,) = [hub for hub in hubs if hub is not cluster.lead_of(pipeline)]
     return cluster.pipeline(pipeline.local, other)
 
@@ -164,7 +165,7 @@ def test_lanes_on_both_hubs_wait_for_approval_and_spare_foreign_rows(
     local = new_pipeline(postgres, *TABLES)
     local.set_target(atomicity="table")
     pipeline = cluster.pipeline(local).run()
-    assert len(set(cluster.settle(parts=5).values())) == 2
+    assert len(hubs_of_lanes(cluster.settle(parts=5))) == 2
     pipeline.local.config["entities"] = [{"table": table, "where": "id = 5"} for table in TABLES]
     pipeline.save()
 
@@ -185,7 +186,7 @@ def test_a_hub_that_lacks_a_variable_names_it_on_what_it_runs(
     cluster.env = {"SHOP_TARGET": postgres.url}
     cluster.add().admin.put("settings/allowances", {"variables": ["SHOP_*"]})
     local = new_pipeline(postgres, *TABLES)
-    local.config["targets"]["main"] = "${SHOP_TARGET}"
+    local.set_target(url="${SHOP_TARGET}", atomicity="table")
     pipeline = cluster.pipeline(local).run()
     cluster.env = {}
     lacking = cluster.add()

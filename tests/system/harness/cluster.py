@@ -12,6 +12,11 @@ from harness.hub_pipeline import HubPipeline
 from harness.waiting import eventually
 
 
+def hubs_of_lanes(placement):
+    """The leads are left out, since a pipeline's random name decides which hub leads it."""
+    return {url for (_, part), url in placement.items() if part != "capture"}
+
+
 class Cluster(ExitStack):
     """`brokers` advertises `way_to_brokers`, which only the hub that can be cut off goes by."""
 
