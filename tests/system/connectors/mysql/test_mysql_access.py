@@ -12,6 +12,7 @@ from harness.relay import Relay
 from harness.servers import loopback_port
 from harness.targets import TARGETS
 from harness.targets.mysql import ROW_GRANTS
+from harness.waiting import wait_until
 
 
 @pytest.fixture
@@ -156,8 +157,10 @@ def test_round_robin_spreads_the_connections(new_pipeline, source, mysql):
     with Relay(mysql.url) as first, Relay(mysql.url) as second:
         url = with_hosts(mysql.url, first.port, second.port)
         pipeline.set_target(url=url, host_selection="round-robin")
-        pipeline.sync()
-        assert abs(first.connections - second.connections) <= 1
+        # They are counted before the stop, which may cut short a question to each host in turn.
+        with pipeline.running():
+            wait_until(lambda: abs(first.connections - second.connections) <= 1, "they are even")
+            pipeline.wait_until_equal()
         assert all(b"INSERT" in host.sent for host in (first, second))
 
         first.fail()
