@@ -118,6 +118,27 @@ def test_a_copy_shows_its_progress_and_a_group_is_paused(console, on_hub, source
     assert pipeline.holds() == {"public.t -> main": "paused"}
 
 
+@pytest.mark.usefixtures("small_table")
+def test_a_table_that_its_group_left_behind_is_marked(console, on_hub, source, postgres):
+    source.execute("CREATE TABLE u (LIKE t INCLUDING ALL)")
+    pipeline = on_hub(postgres, "t", "u").run()
+    page = console.open(f"/{pipeline.path}")
+    fact = page.get_by_role("term").filter(has_text="In step with the other tables")
+
+    with postgres.database.connect(autocommit=False) as blocker:
+        blocker.execute("LOCK t")
+        source.execute("UPDATE t SET n = 0; INSERT INTO u SELECT * FROM t")
+        expect(row(page, "public.u")).to_contain_text("3 changes")
+        pipeline.wait_for("t", state="error")
+        expect(group(page, "Error 1")).to_be_visible()
+        page.get_by_role("link", name="public.t").click()
+        expect(page.get_by_text("other tables have gone on without it")).to_be_visible()
+        expect(fact).to_be_visible()
+        console.inspect("entity-out-of-step")
+    expect(fact).to_be_hidden()
+    pipeline.wait_until_equal("t", "u")
+
+
 def test_an_entity_is_repaired_and_its_quarantine_retried(console, on_hub, source, postgres):
     huge = 2**63 - 1
     source.execute(
