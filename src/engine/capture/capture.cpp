@@ -134,7 +134,7 @@ void Capture::attach(Stop stop) {
 }
 
 void Capture::run(Stop stop) {
-  std::optional<Journal::Tail> gap_at;
+  std::optional<Position> gap_at;
   try {
     for (bool has_gap = !journal_.tail();;) {
       try {
@@ -152,7 +152,9 @@ void Capture::run(Stop stop) {
       } catch (const Gap& gap) {
         // The address may lead to another database since the monitor last asked, and a gap in that
         // database's log says nothing about ours. So a gap counts only when it comes twice.
-        const std::optional<Journal::Tail> place = journal_.tail();
+        // Only the position tells, since each try that idles before the gap moves the horizon.
+        const std::optional<Position> place =
+            journal_.tail().transform([](const Journal::Tail& tail) { return tail.position; });
         if (std::exchange(gap_at, place) != place) continue;
         log::warn("source", gap.problem());
         has_gap = true;

@@ -1,9 +1,12 @@
 """Things that change and change back between two looks at the catalog, and rows that are odd."""
 
+import time
+
 import pytest
 
 from harness.database import Database
 from harness.pipeline import Pipeline
+from harness.relay import Relay
 from harness.released import assert_went_on, the_release
 from harness.sites import MONTHLY, assert_read
 from harness.waiting import wait_until
@@ -346,6 +349,28 @@ def test_a_failure_that_repeats_at_one_place_shows(source, small_table, postgres
     with pipeline.spawn() as process:
         process.wait_for_log("invalid internal value for enum")
         assert process.log.count("Changes are arriving again") <= 1
+
+
+def test_a_gap_that_the_server_is_slow_to_report(source, small_table, postgres, new_pipeline):
+    def delay_the_error(_request, reply):
+        if b"does not exist" in reply:
+            time.sleep(2)  # Long enough for capture to journal that it is idle.
+        return reply
+
+    pipeline = new_pipeline(postgres, "t")
+    with Relay(source.url, delay_the_error) as relay:
+        pipeline.config["source"] = relay.url
+        with pipeline.running() as process:
+            # The first rows keep the error out of the packet that starts the stream.
+            source.execute(
+                f"""INSERT INTO t SELECT i, i, repeat('x', 1000) FROM generate_series(10, 110) i;
+                    ALTER PUBLICATION {pipeline.slot} RENAME TO away;
+                    DELETE FROM t WHERE id > 10;
+                    ALTER PUBLICATION away RENAME TO {pipeline.slot};
+                    UPDATE t SET n = -1"""
+            )
+            pipeline.wait_until_equal()
+            assert "copied again" in process.log
 
 
 @pytest.mark.long
