@@ -12,7 +12,7 @@
 #include "cli/progress.h"
 #include "cli/requests.h"
 #include "engine/pipeline/offline_lanes.h"
-#include "engine/pipeline/operations.h"
+#include "engine/pipeline/removal.h"
 #include "engine/pipeline/runner.h"
 
 namespace rowtide::cli {

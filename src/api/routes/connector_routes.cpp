@@ -1,8 +1,8 @@
 #include <array>
 #include <limits>
 
+#include "api/routes/check_views.h"
 #include "api/routes/inputs.h"
-#include "api/routes/views.h"
 #include "base/random_id.h"
 #include "config/specs.h"
 #include "hub/pipelines/reports.h"

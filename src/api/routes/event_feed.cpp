@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/routes/job_views.h"
 #include "api/routes/views.h"
 
 namespace rowtide::api {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "api/routes/inputs.h"
-#include "api/routes/views.h"
+#include "api/routes/job_views.h"
 #include "config/load.h"
 #include "engine/pipeline/operations.h"
 #include "engine/safety/approval.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/routes/check_views.h"
 #include "api/routes/inputs.h"
-#include "api/routes/views.h"
 #include "config/writing.h"
 #include "hub/pipelines/consequences.h"
 #include "hub/pipelines/reports.h"

@@ -1,7 +1,9 @@
 #include <map>
 #include <utility>
 
+#include "api/routes/check_views.h"
 #include "api/routes/inputs.h"
+#include "api/routes/job_views.h"
 #include "api/routes/views.h"
 #include "hub/pipelines/consequences.h"
 #include "hub/pipelines/steering.h"

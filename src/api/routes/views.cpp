@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "engine/safety/approval.h"
-#include "hub/pipelines/consequences.h"
 #include "hub/pipelines/tree.h"
 
 namespace rowtide::api {
@@ -20,12 +19,6 @@ using State = EntityStatus::State;
 Schema state_schema() { return schema::choice({"hold", "copying", "active", "error"}); }
 
 double to_one_decimal(double rate) { return std::round(rate * 10) / 10; }
-
-void write_counts_as_text(Json& value) {
-  if (value.is_number_unsigned()) value = count_view(value.get<std::uint64_t>());
-  if (!value.is_structured()) return;
-  for (Json& inner : value) write_counts_as_text(inner);
-}
 
 Json progress_view(const EntityMetrics& entity) {
   const EntityStatus& status = entity.status;
@@ -61,6 +54,12 @@ std::vector<Field> summary_fields() {
 
 Json count_view(std::optional<std::uint64_t> count) {
   return count ? Json(std::to_string(*count)) : Json();
+}
+
+void write_counts_as_text(Json& value) {
+  if (value.is_number_unsigned()) value = count_view(value.get<std::uint64_t>());
+  if (!value.is_structured()) return;
+  for (Json& inner : value) write_counts_as_text(inner);
 }
 
 Schema entity_schema() {
@@ -167,93 +166,6 @@ Reply status_reply(ManagedPipeline& pipeline) {
   for (const auto& entity : metrics.entities) entities.push_back(entity_text(entity));
   return Reply::text(fmt::format("{},\"entities\":[{}]}}\n", summary, absl::StrJoin(entities, ",")))
       .with_header("Content-Type", "application/json");
-}
-
-Schema job_schema() {
-  using namespace schema;
-  const Schema difference = object({{"kind", choice({"missing", "extra", "different"})},
-                                    {"key", string()},
-                                    {"columns", array(string())}});
-  Schema outcome = object({{"table", string()},
-                           {"target", string()},
-                           {"to", string()},
-                           {"problem", problem().or_null()},
-                           optional("rows", count(), "That were compared."),
-                           optional("missing", count()),
-                           optional("extra", count()),
-                           optional("different", count()),
-                           optional("repaired", count()),
-                           optional("samples", array(difference)),
-                           optional("rows_copied", count())});
-  outcome.items = std::make_shared<Schema>(any());
-  const Schema result = object({{"ok", boolean(), "False if a problem or a difference remains."},
-                                optional("entities", array(outcome.named("JobOutcome")))});
-  return object({{"id", string()},
-                 {"kind", choice({"verify", "repair", "retry", "discard", "resync", "copy",
-                                  "approve", "keep"})},
-                 {"state", choice({"running", "done", "failed", "cancelled"})},
-                 {"entities", integer(), "How many it works on."},
-                 {"started", time()},
-                 {"finished", time().or_null()},
-                 {"problems", array(problem()), "Why it failed."},
-                 optional("result", result.or_null(), "Once it is done. Lists leave it out.")})
-      .named("Job");
-}
-
-Json job_summary_view(const supervisor::Job& job) {
-  return {{"id", job.id},
-          {"kind", job.kind},
-          {"state", supervisor::Job::state_names.at(static_cast<std::size_t>(job.state))},
-          {"entities", job.entities.size()},
-          {"started", hub::to_text(job.started)},
-          {"finished", job.finished ? Json(hub::to_text(*job.finished)) : Json()},
-          {"problems", job.problems}};
-}
-
-Json job_view(const supervisor::Job& job) {
-  Json view = job_summary_view(job);
-  write_counts_as_text(view["result"] = job.result ? *job.result : Json());
-  return view;
-}
-
-Schema preview_schema() {
-  using namespace schema;
-  const Schema entity = object(
-      {{"table", string()},
-       {"target", string()},
-       {"to", string()},
-       {"warnings", array(problem()), "What would be copied, overwritten, deleted or unmasked."}});
-  return object({{"entities", array(entity), "Those of which there is something to say."},
-                 {"problems", array(problem()), "The checks that failed."}})
-      .named("Preview");
-}
-
-Json preview_view(const Preflight& preflight) {
-  Json entities = Json::array();
-  for (const Preflight::EntityPlan& plan : preflight.entities) {
-    const std::vector<Problem> warnings = supervisor::consequences_in(plan);
-    if (warnings.empty()) continue;
-    entities.push_back({{"table", plan.entity.stream()},
-                        {"target", plan.entity.config.target},
-                        {"to", to_string(plan.entity.to)},
-                        {"warnings", warnings}});
-  }
-  return {{"entities", entities}, {"problems", preflight.failures()}};
-}
-
-Schema checks_schema() {
-  using namespace schema;
-  const Schema check = object({{"subject", string(), "`source`, a target or an entity."},
-                               {"name", string()},
-                               {"outcome", choice({"passed", "warning", "failed"})},
-                               {"problem", problem().or_null()}});
-  return object({{"ok", boolean()}, {"checks", array(check.named("Check"))}}).named("Checks");
-}
-
-Json checks_view(Json checks) {
-  const bool ok =
-      std::ranges::none_of(checks, [](const Json& one) { return one.at("outcome") == "failed"; });
-  return {{"ok", ok}, {"checks", std::move(checks)}};
 }
 
 }  // namespace rowtide::api

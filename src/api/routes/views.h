@@ -2,7 +2,7 @@
 
 #include "api/routes/chapter.h"
 
-// What replies show of pipelines, entities and jobs. Each view stands beside its schema.
+// What replies show of pipelines and entities. Each view stands beside its schema.
 
 namespace rowtide::api {
 
@@ -16,20 +16,9 @@ Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics);
 Schema status_schema();
 Reply status_reply(ManagedPipeline& pipeline);
 
-Schema job_schema();
-Json job_view(const supervisor::Job& job);
-// The job without its result.
-Json job_summary_view(const supervisor::Job& job);
-
-// What a change would do to the entities that were checked.
-Schema preview_schema();
-Json preview_view(const Preflight& preflight);
-
-Schema checks_schema();
-// `checks` are from supervisor::add_checks().
-Json checks_view(Json checks);
-
 // A 64-bit number travels as text, because JavaScript would round it.
 Json count_view(std::optional<std::uint64_t> count);
+// Does that to every unsigned number in `value`.
+void write_counts_as_text(Json& value);
 
 }  // namespace rowtide::api

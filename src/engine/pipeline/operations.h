@@ -79,12 +79,4 @@ void retry_quarantine(Control& control, Store& store, std::span<const Entity* co
 // Forgets the quarantined rows. The target goes on lacking them, or keeps their older versions.
 void discard_quarantine(Control& control, Store& store, std::span<const Entity* const> entities);
 
-// Removes the staging objects that these entities' writers made on their targets, and returns a
-// line about each. If a target fails, logs a warning and goes on.
-std::vector<std::string> release_targets(const PipelineConfig& config, const Systems& systems,
-                                         std::span<const EntityRecord> records, Stop stop);
-
-// Removes what the pipeline made on the source, and its state.
-Released drop_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop);
-
 }  // namespace rowtide

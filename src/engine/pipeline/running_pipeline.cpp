@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/threads.h"
 #include "engine/pipeline/preflight.h"
+#include "engine/pipeline/removal.h"
 #include "engine/reload/hidden_edits.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/recognition.h"

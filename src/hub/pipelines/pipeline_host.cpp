@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "engine/pipeline/removal.h"
 #include "engine/safety/approval.h"
 #include "hub/errors.h"
 #include "hub/pipelines/job_scope.h"
