@@ -48,8 +48,8 @@ std::string progress_text(const EntityMetrics& entity) {
       text += fmt::format(", {}:{:02} left", left / 60, left % 60);
     }
   } else {
-    text = fmt::format("{} rows, {} changes, {}/s, lag {} ms", grouped(status.rows_copied),
-                       grouped(status.changes_applied), grouped(rate), status.lag.count());
+    text = fmt::format("{} rows, {} changes, {}/s, lag {}", grouped(status.rows_copied),
+                       grouped(status.changes_applied), grouped(rate), status.lag ? fmt::format("{} ms", status.lag->count()) : "unknown");
   }
   if (status.quarantined > 0)
     text += fmt::format(", {} in quarantine", grouped(status.quarantined));

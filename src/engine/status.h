@@ -18,6 +18,9 @@
 
 namespace rowtide {
 
+// The age of the oldest source commit that the target lacks. Absent if that is unknown.
+using Lag = std::optional<std::chrono::milliseconds>;
+
 struct EntityStatus {
   enum class State : std::uint8_t { hold, copying, active, error };
 
@@ -34,8 +37,7 @@ struct EntityStatus {
   // belongs to none.
   std::optional<bool> is_in_step;
   std::uint64_t quarantined = 0;
-  // How old the last change was when it reached the target. Zero while there is none to apply.
-  std::chrono::milliseconds lag{0};
+  Lag lag;
   std::uint64_t rows_expected = 0;          // An estimate of `rows_copied` at the end of the copy.
   std::optional<std::uint64_t> checkpoint;  // Absent while it has no place in the journal.
   std::uint64_t backlog = 0;                // The journal's entries that it has yet to apply.

@@ -15,7 +15,7 @@ Reply get_history(ManagedPipeline& pipeline, Call& /*call*/) {
   for (const supervisor::HistorySample& sample : pipeline.view.history()) {
     samples.push_back({{"time", hub::to_text(sample.time)},
                        {"per_second", sample.per_second},
-                       {"lag_ms", sample.lag.count()},
+                       {"lag_ms", lag_view(sample.lag)},
                        {"journal_bytes", count_view(sample.journal_bytes)},
                        {"slot_bytes", count_view(sample.slot_bytes)}});
   }

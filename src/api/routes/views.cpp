@@ -56,6 +56,8 @@ Json count_view(std::optional<std::uint64_t> count) {
   return count ? Json(std::to_string(*count)) : Json();
 }
 
+Json lag_view(Lag lag) { return lag ? Json(lag->count()) : Json(); }
+
 void write_counts_as_text(Json& value) {
   if (value.is_number_unsigned()) value = count_view(value.get<std::uint64_t>());
   if (!value.is_structured()) return;
@@ -115,7 +117,7 @@ std::string entity_text(const EntityMetrics& entity) {
       status.problem ? text(*status.problem) : "null",
       status.warnings.empty() ? "[]" : text(status.warnings),
       status.state == State::copying ? text(progress_view(entity)) : "null",
-      to_one_decimal(entity.per_second), status.lag.count(),
+      to_one_decimal(entity.per_second), text(lag_view(status.lag)),
       status.checkpoint ? fmt::format(R"("{}")", *status.checkpoint) : "null", status.backlog);
 }
 
@@ -145,7 +147,7 @@ Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics) {
           {"counts", counts},
           {"needs_approval", std::ranges::count_if(metrics.entities, waits)},
           {"per_second", to_one_decimal(metrics.per_second())},
-          {"lag_ms", metrics.lag().count()},
+          {"lag_ms", lag_view(metrics.lag())},
           {"journal_bytes", count_view(whole.journal_bytes)},
           {"journal_limit", count_view(whole.journal_limit)},
           {"slot_bytes", count_view(whole.slot_bytes)},

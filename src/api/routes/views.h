@@ -16,6 +16,9 @@ Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics);
 Schema status_schema();
 Reply status_reply(ManagedPipeline& pipeline);
 
+// In milliseconds, or null if it is unknown.
+Json lag_view(Lag lag);
+
 // A 64-bit number travels as text, because JavaScript would round it.
 Json count_view(std::optional<std::uint64_t> count);
 // Does that to every unsigned number in `value`.

@@ -39,8 +39,8 @@ double Metrics::per_second() const {
   return sum;
 }
 
-std::chrono::milliseconds Metrics::lag() const {
-  std::chrono::milliseconds most{0};
+Lag Metrics::lag() const {
+  Lag most = std::chrono::milliseconds(0);
   for (const EntityMetrics& entity : entities) {
     if (!is_at_rest(entity.status)) most = std::max(most, entity.status.lag);
   }
@@ -117,7 +117,6 @@ void MetricsTracker::tick(Clock::time_point now) {
 }
 
 EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
-  using std::chrono::milliseconds;
   EntityStatus status = row.latest;
   if (!row.is_observed) {
     status.state = EntityStatus::State::hold;
@@ -136,9 +135,9 @@ EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
   status.changes_applied += row.earlier.changes;
   status.conflicts += row.earlier.conflicts;
   status.schema_changes += row.earlier.schema_changes;
-  status.lag = std::max(status.lag, milliseconds(0));
+  status.lag = std::max(status.lag, Lag(0));
   if (row.stalled_since && !is_at_rest(status)) {
-    status.lag += std::chrono::floor<std::chrono::seconds>(Clock::now() - *row.stalled_since);
+    *status.lag += std::chrono::floor<std::chrono::seconds>(Clock::now() - *row.stalled_since);
   }
   return {std::move(status), row.per_second, row.copy_began};
 }

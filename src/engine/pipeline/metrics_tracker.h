@@ -26,7 +26,7 @@ struct Metrics {
   EntityStatus::State health() const;
   double per_second() const;
   // The greatest lag among the entities that no user has put on hold.
-  std::chrono::milliseconds lag() const;
+  Lag lag() const;
 
   PipelineStatus whole;  // Without its entities.
   std::vector<EntityMetrics> entities;

@@ -73,7 +73,7 @@ void add_entity(Exposition& out, const std::string& pipeline, const EntityStatus
             static_cast<int>(state == static_cast<std::size_t>(entity.state)));
   }
   out.add({"rowtide_entity_lag_seconds", "How long changes take to reach the target."}, labels,
-          std::chrono::duration<double>(entity.lag).count());
+          std::chrono::duration<double>(entity.lag.value_or(std::chrono::milliseconds(0))).count());
   out.add({"rowtide_entity_copied_rows_total", "Rows copied."}, labels, entity.rows_copied);
   out.add({"rowtide_entity_expected_rows", "An estimate of the rows copied when the copy ends."},
           labels, entity.rows_expected);

@@ -29,7 +29,7 @@ struct StatusSnapshot {
 struct HistorySample {
   hub::Time time;
   double per_second = 0;
-  std::chrono::milliseconds lag{0};
+  Lag lag;
   std::uint64_t journal_bytes = 0;
   std::optional<std::uint64_t> slot_bytes;
 };
