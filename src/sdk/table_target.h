@@ -193,6 +193,9 @@ class TableTarget {
   virtual std::vector<std::string> release(const std::string& /*owner*/, Stop /*stop*/) {
     return {};
   }
+  // What may be left if release() fails: a line for each thing, with the statement that removes it.
+  // Needs no server.
+  virtual std::vector<std::string> leftovers(const std::string& /*owner*/) const { return {}; }
 };
 
 }  // namespace rowtide

@@ -338,6 +338,12 @@ export interface paths {
     /** Compare target tables with the source */
     post: operations["verify_entities"];
   };
+  "/pipelines/{pipeline}/wait": {
+    parameters: {
+    };
+    /** Wait until entities have all that the source committed before */
+    post: operations["wait_for_entities"];
+  };
   "/session": {
     parameters: {
     };
@@ -618,7 +624,7 @@ export interface components {
       finished: string | null;
       id: string;
       /** @enum {string} */
-      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve" | "keep";
+      kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve" | "keep" | "wait";
       /** @description Why it failed. */
       problems: components["schemas"]["Problem"][];
       /** @description Once it is done. Lists leave it out. */
@@ -637,6 +643,7 @@ export interface components {
       extra?: string;
       missing?: string;
       problem: components["schemas"]["Problem"] | null;
+      quarantined?: string;
       repaired?: string;
       /** @description That were compared. */
       rows?: string;
@@ -2740,6 +2747,33 @@ export interface operations {
     };
   };
   verify_entities: {
+    parameters: {
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody?: {
+      content: {
+        "application/json": {
+          /** @description Those that match any of these. The default is all. */
+          entities?: components["schemas"]["Selector"][];
+        };
+      };
+    };
+    responses: {
+      202: {
+        content: {
+          "application/json": components["schemas"]["Job"];
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
+  wait_for_entities: {
     parameters: {
       path: {
         pipeline: string;

@@ -16,6 +16,7 @@ const titles: Record<Job["kind"], string> = {
   copy: "Copy",
   approve: "Approved step",
   keep: "Declined step",
+  wait: "Catch-up",
 };
 
 export const jobTitle = ({ kind, entities }: Job) =>

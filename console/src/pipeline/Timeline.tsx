@@ -23,6 +23,7 @@ const deeds: Record<string, string> = {
   resync_entities: "began a resync",
   approve_entities: "answered a request for approval",
   verify_entities: "began a verification",
+  wait_for_entities: "waited for entities to catch up",
   repair_entities: "began a repair",
   retry_quarantine: "retried quarantined rows",
   discard_quarantine: "discarded quarantined rows",

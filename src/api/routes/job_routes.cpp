@@ -150,6 +150,11 @@ void add_job_routes(const Chapter& chapter) {
        .path = "/repair",
        .summary = "The same, rewrite the rows that differ, and delete all that the source lacks",
        .role = Role::editor});
+  add_job(chapter, "wait",
+          {.id = "wait_for_entities",
+           .path = "/wait",
+           .summary = "Wait until entities have all that the source committed before",
+           .role = Role::operator_});
   chapter.add_for_pipeline(
       {.id = "approve_entities",
        .method = "POST",

@@ -21,13 +21,14 @@ Schema job_schema() {
                            optional("different", count()),
                            optional("repaired", count()),
                            optional("samples", array(difference)),
-                           optional("rows_copied", count())});
+                           optional("rows_copied", count()),
+                           optional("quarantined", count())});
   outcome.items = std::make_shared<Schema>(any());
   const Schema result = object({{"ok", boolean(), "False if a problem or a difference remains."},
                                 optional("entities", array(outcome.named("JobOutcome")))});
   return object({{"id", string()},
                  {"kind", choice({"verify", "repair", "retry", "discard", "resync", "copy",
-                                  "approve", "keep"})},
+                                  "approve", "keep", "wait"})},
                  {"state", choice({"running", "done", "failed", "cancelled"})},
                  {"entities", integer(), "How many it works on."},
                  {"started", time()},

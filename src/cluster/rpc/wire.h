@@ -17,7 +17,7 @@ namespace rowtide::cluster {
 
 // Hubs with different numbers refuse to form a cluster. Raise it when a struct that is sent
 // changes.
-inline constexpr int protocol = 4;
+inline constexpr int protocol = 5;
 
 template <typename T>
 concept Scalar = std::integral<T> || std::is_enum_v<T>;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "clients/pg/server_error.h"
+#include "connectors/postgres/dialect.h"
 #include "sdk/checks.h"
 
 namespace rowtide::postgres {
@@ -123,6 +124,13 @@ std::vector<std::string> Origins::release(Connection& connection, Stop stop) con
     }
   }
   return dropped;
+}
+
+std::vector<std::string> Origins::leftovers() const {
+  return {
+      fmt::format("replication origins {}*. Run: SELECT pg_replication_origin_drop(roname) FROM "
+                  "pg_replication_origin WHERE starts_with(roname, {});",
+                  stem_, literal(stem_))};
 }
 
 }  // namespace rowtide::postgres

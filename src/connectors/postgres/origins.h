@@ -28,6 +28,8 @@ class Origins {
   static Check check(Connection& connection, Stop stop);
   // Drops the origins that no session holds, and names each. They are made again when needed.
   std::vector<std::string> release(Connection& connection, Stop stop) const;
+  // See TableTarget::leftovers().
+  std::vector<std::string> leftovers() const;
 
  private:
   std::unique_ptr<Connection> connect(AddressWatch& address, Stop stop) const;

@@ -36,6 +36,12 @@ class TargetReader final : public sql::FieldReader<Destination> {
   TargetReader(Warehouse& warehouse, const TableMapping& mapping)
       : FieldReader(Destination(mapping)), warehouse_(warehouse) {}
 
+  std::string describe(std::string_view address) const override {
+    std::vector<std::string> names;
+    for (const std::size_t column : table().key) names.push_back(table().fields[column].name);
+    return sql::describe_address(address, names);
+  }
+
  private:
   bool finds_nothing(const std::string& query, Stop stop) override {
     return warehouse_.lease(stop)->run(query, stop).empty();
@@ -226,6 +232,13 @@ class RedshiftTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
     if (!find_table(*connection, table, stop)) return {};
     connection->run("DROP TABLE IF EXISTS " + quote_table(table), stop);
     return {"staging table " + to_string(table)};
+  }
+
+  std::vector<std::string> leftovers(const std::string& owner) const override {
+    const TableName table = append_table(settings(), owner);
+    if (table.schema.empty()) return {};
+    return {fmt::format("staging table {}, if it was made. Run: DROP TABLE IF EXISTS {};",
+                        to_string(table), quote_table(table))};
   }
 
  private:

@@ -12,6 +12,7 @@ namespace rowtide::supervisor {
 namespace {
 
 constexpr std::size_t most_running_jobs = 4;
+constexpr std::ptrdiff_t most_running_waits = 32;
 constexpr std::size_t most_kept_jobs = 20;
 
 }  // namespace
@@ -33,7 +34,7 @@ void Jobs::require_room(const std::set<EntityKey>& entities) const {
 void Jobs::check_room(const std::set<EntityKey>& entities) const {
   std::size_t running = 0;
   for (const auto& [other, thread] : entries_) {
-    if (other.state != Job::State::running) continue;
+    if (other.state != Job::State::running || other.only_waits()) continue;
     if (++running < most_running_jobs && !has_any_of(other, entities)) continue;
     throw Busy({.code = "job.busy",
                 .summary = fmt::format("The job {} ({}) is still running.", other.id, other.kind),
@@ -43,9 +44,19 @@ void Jobs::check_room(const std::set<EntityKey>& entities) const {
   }
 }
 
+void Jobs::check_room_to_wait() const {
+  const auto is_waiting = [](const Entry& entry) {
+    return entry.job.state == Job::State::running && entry.job.only_waits();
+  };
+  if (std::ranges::count_if(entries_, is_waiting) < most_running_waits) return;
+  throw Busy({.code = "job.busy",
+              .summary = fmt::format("{} jobs are waiting already.", most_running_waits),
+              .fix = "Await one of those, or cancel some."});
+}
+
 Job Jobs::start(Job job, Work work) {
   const Lock lock(mutex_);
-  check_room(job.entities);
+  job.only_waits() ? check_room_to_wait() : check_room(job.entities);
   std::size_t kept = 0;
   entries_.remove_if([&](const Entry& entry) {
     return ++kept >= most_kept_jobs && entry.job.state != Job::State::running;

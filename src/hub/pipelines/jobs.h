@@ -35,6 +35,9 @@ struct Job {
   std::optional<hub::Time> finished;
   std::shared_ptr<const Json> result;  // Once it is done.
   std::vector<Problem> problems;       // Once it has failed.
+
+  // A wait leaves its entities alone, so it keeps no other job from them.
+  bool only_waits() const { return kind == "wait"; }
 };
 
 bool has_any_of(const Job& job, const std::set<EntityKey>& keys);
@@ -73,6 +76,7 @@ class Jobs {
   };
 
   void check_room(const std::set<EntityKey>& entities) const REQUIRES(mutex_);
+  void check_room_to_wait() const REQUIRES(mutex_);
   void run(Job& job, Work work, Stop stop);
   const Job& job_of(const std::string& id) const REQUIRES(mutex_);
 

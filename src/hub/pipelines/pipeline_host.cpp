@@ -18,6 +18,28 @@
 #include "hub/pipelines/review.h"
 
 namespace rowtide::supervisor {
+namespace {
+
+// An entity that is on hold never catches up. One that only takes copies is not meant to, so it
+// counts only if nothing else was chosen.
+void add_held_entities(Json& result, const std::vector<Entity>& held) {
+  const bool any_runs = !result.at("entities").empty();
+  for (const Entity& entity : held) {
+    if (any_runs && entity.desired.hold == Hold::copied) continue;
+    EntityStatus status{.table = entity.config.table,
+                        .target = entity.config.target,
+                        .to = entity.to,
+                        .reason = entity.desired.hold};
+    status.problem =
+        Problem{.code = "entity.on_hold",
+                .summary = fmt::format("{} is on hold, so it cannot catch up.", entity.id),
+                .fix = "Start it first, or name only other tables."};
+    result["entities"].push_back(status);
+    result["ok"] = false;
+  }
+}
+
+}  // namespace
 
 PipelineHost::PipelineHost(StoredPipeline& stored, PipelineView& view, hub::Hub& hub,
                            CronScheduler::Perform perform_schedule)
@@ -215,14 +237,23 @@ Job PipelineHost::start_job(const std::string& action, const Selectors& selector
   std::vector<Entity> held = draft.entities_in(keys);
   if (action == "resync") require_hold(held, false);
   const bool any_runs = std::erase_if(held, std::not_fn(&Entity::is_held)) > 0;
-  Job job{.kind = action, .entities = keys, .uses_lanes = any_runs || action == "resync"};
+  Job job{.kind = action,
+          .entities = keys,
+          .uses_lanes = any_runs || action == "resync" || action == "wait"};
   RunningPipeline* pipeline = job.uses_lanes ? &running(stop) : nullptr;
-  auto scope = std::make_shared<JobScope>(draft, keys, pipeline, state_);
+  std::set<EntityKey> in_scope = keys;
+  if (job.only_waits()) {
+    for (const Entity& entity : held) in_scope.erase(entity.key());
+  }
+  auto scope = std::make_shared<JobScope>(draft, in_scope, pipeline, state_);
 
   return jobs_.start(std::move(job), [=, this](Stop job_stop) {
     if (action == "resync") return resync_and_wait(*pipeline, scope->entities(), job_stop);
     Json result;
-    if (const auto consent = consent_of(action)) {
+    if (action == "wait") {
+      result = catch_up_and_report(*pipeline, scope->entities(), job_stop);
+      add_held_entities(result, held);
+    } else if (const auto consent = consent_of(action)) {
       std::vector<Answered> questions = list_questions(state_.store(), {}, *consent);
       std::erase_if(questions, [&](const Answered& one) { return !keys.contains(one.entity); });
       result = approve_and_wait(pipeline, state_.store(), questions, *consent, job_stop);
@@ -260,7 +291,11 @@ Json PipelineHost::answer(const std::string& action, const std::vector<TableName
                           Stop stop) {
   Selectors selectors;
   for (const TableName& table : tables) selectors.push_back({table});
-  const Job job = jobs_.await(start_job(action, selectors, stop).id, stop);
+  const std::string id = start_job(action, selectors, stop).id;
+  const absl::Cleanup end_abandoned_wait = [&] {
+    jobs_.cancel([&](const Job& one) { return one.id == id && one.only_waits(); });
+  };
+  const Job job = jobs_.await(id, stop);
   if (job.result) return *job.result;
   if (!job.problems.empty()) throw Error(job.problems);
   throw Error({.code = "job.cancelled",

@@ -39,7 +39,7 @@ class PipelineHost {
   void reconsider(const hub::Allowances& allowances, Stop stop);
   // Ends all work and leaves the state to another hub. Changes fail from then on.
   void retire();
-  // `action` is "verify", "repair", "retry", "discard", "approve", "keep" or "resync".
+  // `action` is "verify", "repair", "retry", "discard", "approve", "keep", "resync" or "wait".
   Job start_job(const std::string& action, const Selectors& selectors, Stop stop);
 
   // The rest are for PipelineEditor, which holds the turn while it calls them.

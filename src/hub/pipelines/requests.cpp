@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
+#include <list>
 
 #include "base/log.h"
 #include "config/load.h"
@@ -13,11 +15,17 @@ namespace {
 
 constexpr std::chrono::milliseconds mailbox_interval{100};
 
+// Whether the request leaves the pipeline alone, so that it need not wait for its turn.
+bool only_watches(const Request& request) {
+  const Json body = Json::parse(request.body, nullptr, false);
+  return body.contains("action") && (body["action"] == "wait" || body["action"] == "entities");
+}
+
 Json answer_to(const Request& request, const Answerer& answer, Stop stop) {
   try {
     const Json body = Json::parse(request.body);
     const std::string action = body.at("action");
-    log::info("pipeline", "Another process asks for: " + action + ".");
+    if (!only_watches(request)) log::info("pipeline", "Another process asks for: " + action + ".");
     return answer(action, parse_tables(body.at("tables")), stop);
   } catch (const Cancelled&) {
     throw;  // The asking process does the work itself once this one has ended.
@@ -25,6 +33,55 @@ Json answer_to(const Request& request, const Answerer& answer, Stop stop) {
     return failure(std::array{problem_of(error)});
   }
 }
+
+// The requests that have been taken from a mailbox, each answered on a thread of its own.
+class OpenRequests {
+ public:
+  OpenRequests(Mailbox& mailbox, const Answerer& answer) : mailbox_(mailbox), answer_(answer) {}
+  ~OpenRequests() {
+    for (Open& open : all_) open.thread.request_stop();
+  }
+
+  void poll() {
+    all_.remove_if([](const Open& open) { return open.has_ended.load(); });
+    while (auto request = mailbox_.take_request()) {
+      all_.emplace_back().request = std::move(*request);
+    }
+    bool is_turn_free = true;
+    for (Open& open : all_) {
+      const bool takes_turns = !only_watches(open.request);
+      const bool has_begun = open.thread.joinable();
+      if ((!takes_turns || !has_begun) && !mailbox_.answer(open.request.id)) {
+        if (!has_begun) open.has_ended = true;
+        open.thread.request_stop();
+      } else if (!has_begun && (!takes_turns || is_turn_free)) {
+        open.thread = std::jthread([this, &open](Stop stop) { serve(open, stop); });
+      }
+      is_turn_free &= !takes_turns;
+    }
+  }
+
+ private:
+  struct Open {
+    Request request;
+    std::atomic<bool> has_ended = false;
+    std::jthread thread;
+  };
+
+  void serve(Open& open, Stop stop) {
+    try {
+      mailbox_.answer_request(open.request.id,
+                              hub::to_line(answer_to(open.request, answer_, stop)));
+    } catch (const std::exception& error) {
+      log::debug("pipeline", error.what());  // Lanes report a store that fails.
+    }
+    open.has_ended = true;
+  }
+
+  Mailbox& mailbox_;
+  const Answerer& answer_;
+  std::list<Open> all_;  // The oldest first.
+};
 
 }  // namespace
 
@@ -61,6 +118,11 @@ Json perform(const std::string& action, Control& control, std::span<const Entity
 Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> entities,
                      Stop stop) {
   for (const Entity* entity : entities) pipeline.resync(*entity, stop);
+  return catch_up_and_report(pipeline, entities, stop);
+}
+
+Json catch_up_and_report(RunningPipeline& pipeline, std::span<const Entity* const> entities,
+                         Stop stop) {
   Json answer = {{"ok", pipeline.catch_up(entities, stop)}, {"entities", Json::array()}};
   for (const Entity* entity : entities) answer["entities"].push_back(pipeline.status(*entity));
   return answer;
@@ -100,11 +162,10 @@ Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const A
 
 std::jthread serve_requests(Mailbox& mailbox, Answerer answer) {
   return std::jthread([&mailbox, answerer = std::move(answer)](Stop stop) {
+    OpenRequests requests(mailbox, answerer);
     while (sleep_unless_stopped(mailbox_interval, stop)) {
       try {
-        if (const auto request = mailbox.take_request()) {
-          mailbox.answer_request(request->id, hub::to_line(answer_to(*request, answerer, stop)));
-        }
+        requests.poll();
       } catch (const std::exception& error) {
         log::debug("pipeline", error.what());  // Lanes report a store that fails.
       }

@@ -22,6 +22,11 @@ Json perform(const std::string& action, Control& control, std::span<const Entity
 // Resyncs the entities, waits until they have caught up, and returns their statuses.
 Json resync_and_wait(RunningPipeline& pipeline, std::span<const Entity* const> entities, Stop stop);
 
+// Waits until the entities have all that was committed before the call, or need a person, and
+// returns their statuses.
+Json catch_up_and_report(RunningPipeline& pipeline, std::span<const Entity* const> entities,
+                         Stop stop);
+
 // The consent of the actions "approve" and "keep", and nothing for any other.
 std::optional<Consent> consent_of(const std::string& action);
 
@@ -33,7 +38,8 @@ Json approve_and_wait(RunningPipeline* pipeline, Store& store, std::span<const A
 using Answerer =
     std::function<Json(const std::string& action, const std::vector<TableName>& tables, Stop)>;
 
-// Answers other processes, one at a time, until the thread is destroyed.
+// Answers other processes until the thread is destroyed. Requests that change or compare something
+// take turns. The others are answered side by side, and are stopped once they are withdrawn.
 std::jthread serve_requests(Mailbox& mailbox, Answerer answer);
 
 std::vector<TableName> parse_tables(const std::vector<std::string>& typed);

@@ -17,14 +17,15 @@ Rows keys_at(const Rows& addresses, std::size_t key_width) {
   return keys;
 }
 
-std::string describe_address(std::string_view address, std::size_t key_width) {
-  Rows key(key_width);
+std::string describe_address(std::string_view address, std::span<const std::string> key_names) {
+  Rows key(key_names.size());
   Unpacker(address).row(key);
-  const auto show = [](Cell cell) -> std::string_view {
-    if (cell == unstorable) return "?";
-    return cell.has_value() ? cell.value() : "NULL";
-  };
-  return '(' + list(key[0], show) + ')';
+  return list(first_indexes(key.width()), [&](std::size_t part) {
+    const Cell cell = key[0][part];
+    std::string shown = key_names[part] + '=';
+    if (cell == unstorable) return shown + '?';
+    return shown.append(cell.has_value() ? cell.value() : "NULL");
+  });
 }
 
 Row Addresser::operator()(Row row) {

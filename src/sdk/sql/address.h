@@ -18,8 +18,8 @@ inline constexpr Cell unstorable = Cell::unchanged();
 // The keys at these addresses, leaving out any that no row can have. Borrows from `addresses`.
 Rows keys_at(const Rows& addresses, std::size_t key_width);
 
-// For people: (51, 1).
-std::string describe_address(std::string_view address, std::size_t key_width);
+// For people, in the form that every key is shown in: "order_id=51, line=1".
+std::string describe_address(std::string_view address, std::span<const std::string> key_names);
 
 // Puts an address in front of rows.
 class Addresser {

@@ -86,9 +86,6 @@ class FieldReader : public Reader {
   Rows addresses(const Rows& keys, Stop /*stop*/) override {
     return StoredForms(table_, Detail::addresses).of_mapped(keys);
   }
-  std::string describe(std::string_view address) const override {
-    return describe_address(address, table_.key.size());
-  }
 
   bool is_empty(Stop stop) override {
     return finds_nothing("SELECT 1 " + from_scope(table_) + " LIMIT 1", stop);

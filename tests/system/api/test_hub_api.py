@@ -25,6 +25,7 @@ VIEWERS_WRITES = {
     "create_sign_in_link",
 }
 OPERATORS_WRITES = {
+    *["wait_for_entities"],
     *["start_entities", "pause_entities", "copy_entities", "check_pipeline", "verify_entities"],
     *["retry_quarantine", "cancel_job", "connect_pause", "connect_resume", "connect_stop"],
     *["connect_restart", "connect_restart_task", "connect_reset_topics", "restart_pipeline"],

@@ -39,12 +39,14 @@ class TargetReader final : public sql::FieldReader<Destination> {
     Rows key(table().key.size());
     Unpacker(address).row(key);
     std::string shown;
+    std::vector<std::string> names;
     for (std::size_t i = 0; i < key.width(); ++i) {
+      names.push_back(table().names[table().key[i]]);
       const Cell cell = key[0][i];
       pack_cell(shown,
                 cell.has_value() ? Cell(table().fields[table().key[i]].show(cell.value())) : cell);
     }
-    return sql::describe_address(shown, key.width());
+    return sql::describe_address(shown, names);
   }
 
  private:
@@ -250,6 +252,13 @@ class WireTarget final : public Target, TargetCatalog, TableTarget, SchemaEditor
 
   std::vector<std::string> release(const std::string& owner, Stop stop) override {
     return Staging(settings(), owner).release(cluster_, stop);
+  }
+
+  std::vector<std::string> leftovers(const std::string& owner) const override {
+    const Staging staging(settings(), owner);
+    if (!staging.is_wanted()) return {};
+    return {fmt::format("staging table {}, if it was made. Run: {};", to_string(staging.name()),
+                        staging.drop_statement())};
   }
 
  private:

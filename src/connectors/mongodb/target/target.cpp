@@ -1,5 +1,7 @@
 #include "connectors/mongodb/target/target.h"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <utility>
 
@@ -135,6 +137,11 @@ class MongoTarget final : public Target, public TableTarget {
     if (remove_undo_log(database_, fence_, owner, stop))
       removed.push_back("checkpoint in " + std::string(checkpoint_table_name));
     return removed;
+  }
+
+  std::vector<std::string> leftovers(const std::string& owner) const override {
+    return {fmt::format(R"(collection {0}, if a copy was cut short. Run: db["{0}"].drop())",
+                        staging_name(owner))};
   }
 
  private:

@@ -158,6 +158,10 @@ class PostgresTarget final : public Target, TargetCatalog, TableTarget, SchemaEd
     return origins_ ? origins_->release(*work_.lease(stop), stop) : std::vector<std::string>();
   }
 
+  std::vector<std::string> leftovers(const std::string& /*owner*/) const override {
+    return origins_ ? origins_->leftovers() : std::vector<std::string>();
+  }
+
  private:
   Destination destination(const TableMapping& mapping, Stop stop) {
     return find_destination(facts_, *work_.lease(stop), mapping, stop);

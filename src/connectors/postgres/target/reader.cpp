@@ -73,7 +73,9 @@ class TargetReader final : public Reader {
   }
 
   std::string describe(std::string_view address) const override {
-    return sql::describe_address(address, keys_.columns.size());
+    std::vector<std::string> names;
+    for (const sql::Column& column : keys_.columns) names.push_back(column.name);
+    return sql::describe_address(address, names);
   }
 
   bool is_empty(Stop stop) override {
