@@ -54,7 +54,8 @@ std::string shown(std::string_view name) {
 }
 
 std::string suggest(std::string_view typed, const std::vector<std::string>& valid) {
-  return fmt::format("Did you mean `{}`? Valid here: {}.", nearest(typed, valid),
+  const std::string guess = did_you_mean(typed, valid, "");
+  return fmt::format("{}{}Valid here: {}.", guess, guess.empty() ? "" : " ",
                      absl::StrJoin(valid, ", "));
 }
 

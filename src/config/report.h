@@ -48,7 +48,7 @@ class Report {
 // together with its value, may hold a secret and is replaced by a note.
 std::string shown(std::string_view name);
 
-// "Did you mean `x`? Valid here: x, y, z."
+// "Did you mean `x`? Valid here: x, y, z." It asks only if one of them is near.
 std::string suggest(std::string_view typed, const std::vector<std::string>& valid);
 
 }  // namespace rowtide

@@ -47,7 +47,7 @@ Problem unknown_column(std::string_view typed, std::string_view used_in, const T
           .summary = fmt::format("`{}` names the column `{}`, which {} does not have.", used_in,
                                  typed, to_string(table)),
           .cause = ambiguous ? "Several columns differ from it only in letter case." : "",
-          .fix = fmt::format("Did you mean `{}`?", nearest(typed, names))};
+          .fix = did_you_mean(typed, names, "Name a column that it has, or remove that.")};
 }
 
 Problem absent_field(std::string_view typed, const TableName& table,
@@ -56,7 +56,7 @@ Problem absent_field(std::string_view typed, const TableName& table,
           .summary = fmt::format("`columns` names the field `{}`, which has not been seen in {}. "
                                  "The rule applies once a document has it.",
                                  typed, to_string(table)),
-          .fix = fmt::format("Check its spelling. The nearest is `{}`.", nearest(typed, names))};
+          .fix = did_you_mean(typed, names, "Check its spelling.")};
 }
 
 }  // namespace rowtide

@@ -262,12 +262,13 @@ void Translator::refuse_the_rest() {
   const std::vector<std::string> known(asked_.begin(), asked_.end());
   for (const auto& [name, property] : properties_) {
     if (asked_.contains(name) || problems_.size() >= most_problems) continue;
+    const std::string likely = nearest(name, known);
     // The rest of a password that has wrapped onto a new line reads as a name with no value.
     refuse(property, "config.unknown_key",
            property ? fmt::format("Unknown property {}.", named(property))
                     : "Unknown property with no value.",
-           fmt::format("Did you mean `{}`? If the connector does not use it either, remove it.",
-                       without_salt(nearest(name, known))));
+           (likely.empty() ? "" : fmt::format("Did you mean `{}`? ", without_salt(likely))) +
+               "If the connector does not use it either, remove it.");
   }
 }
 

@@ -31,10 +31,11 @@ std::optional<Problem> setting_problem(const TableMapping& mapping) {
   for (const std::string_view setting : {"shard_key", "sort_key"}) {
     for (const std::string& name : mapping.settings.list(setting)) {
       if (is_among(name, columns)) continue;
-      return Problem{.code = "singlestore.bad_setting",
-                     .summary = fmt::format("`{}` names the column `{}`, which {} will not have.",
-                                            setting, name, to_string(mapping.table)),
-                     .fix = fmt::format("Did you mean `{}`?", nearest(name, columns))};
+      return Problem{
+          .code = "singlestore.bad_setting",
+          .summary = fmt::format("`{}` names the column `{}`, which {} will not have.", setting,
+                                 name, to_string(mapping.table)),
+          .fix = did_you_mean(name, columns, "Name one of the columns that it will have.")};
     }
   }
   if (!is_rowstore(mapping) || mapping.settings.list("sort_key").empty()) return std::nullopt;
