@@ -2,7 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <chrono>
+#include <map>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace rowtide::log {
 namespace {
@@ -18,6 +22,27 @@ void emit(spdlog::level::level_enum level, std::string_view about, std::string_v
   if (is_diverted()) return diversion({{name.data(), name.size()}, subject, message, problem});
   spdlog::log(level, "{}: {}", subject, problem != nullptr ? to_string(*problem) : message);
 }
+
+// Counts the warnings of each pipeline and code, and starts again after a quiet minute.
+class WarningCounts {
+ public:
+  int add(const std::string& code) {
+    const auto now = std::chrono::steady_clock::now();
+    const Lock lock(mutex_);
+    Burst& burst = bursts_[{own_pipeline, code}];
+    if (now - std::exchange(burst.latest, now) > std::chrono::minutes(1)) burst.count = 0;
+    return ++burst.count;
+  }
+
+ private:
+  struct Burst {
+    std::chrono::steady_clock::time_point latest;
+    int count = 0;
+  };
+
+  Mutex mutex_;
+  std::map<std::pair<std::string, std::string>, Burst> bursts_ GUARDED_BY(mutex_);
+};
 
 }  // namespace
 
@@ -39,6 +64,19 @@ void info(std::string_view subject, std::string_view message) {
 
 void warn(std::string_view subject, const Problem& problem) {
   emit(spdlog::level::warn, subject, problem.summary, &problem);
+}
+
+void warn_sparingly(std::string_view subject, const Problem& problem) {
+  constexpr int most_shown = 5;
+  static WarningCounts counts;
+  const int count = counts.add(problem.code);
+  if (count == most_shown + 1) {
+    warn("pipeline", {.code = problem.code,
+                      .summary = "More warnings of this kind are left out of the log.",
+                      .fix = "`rowtide check --verbose` lists each."});
+  }
+  emit(count <= most_shown ? spdlog::level::warn : spdlog::level::debug, subject, problem.summary,
+       &problem);
 }
 
 void error(std::string_view subject, const Problem& problem) {

@@ -30,6 +30,9 @@ const std::string& pipeline();
 void debug(std::string_view subject, std::string_view message);
 void info(std::string_view subject, std::string_view message);
 void warn(std::string_view subject, const Problem& problem);
+// For a warning that hundreds of tables may have at once. Past the first few of its code in a
+// minute, it says once that there are more, and logs those as debug lines.
+void warn_sparingly(std::string_view subject, const Problem& problem);
 void error(std::string_view subject, const Problem& problem);
 
 }  // namespace rowtide::log
