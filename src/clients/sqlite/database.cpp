@@ -12,11 +12,15 @@ namespace {
 
 constexpr int busy_timeout_ms = 30'000;
 
-// Page size and vacuum mode take effect only in a new file. Debian turns secure_delete on, which
-// would write every trimmed byte once more.
-constexpr const char* connection_settings = R"(
+// These take effect only in a new file. In any other they would still wait for the right to write,
+// which a frozen process may hold.
+constexpr const char* new_file_settings = R"(
   PRAGMA page_size = 8192;
   PRAGMA auto_vacuum = INCREMENTAL;
+)";
+
+// Debian turns secure_delete on, which would write every trimmed byte once more.
+constexpr const char* connection_settings = R"(
   PRAGMA journal_mode = WAL;
   PRAGMA journal_size_limit = 8388608;
   PRAGMA synchronous = FULL;
@@ -78,9 +82,13 @@ Database::Database(std::filesystem::path file, Format format)
   require_ok(status);
   sqlite3_busy_timeout(connection, busy_timeout_ms);
 
+  std::error_code unknown;
+  const bool has_pages = std::filesystem::file_size(file_, unknown) > 0 && !unknown;
+  const std::string settings =
+      std::string(has_pages ? "" : new_file_settings) + connection_settings;
   // Switching a new file to WAL does not wait for another process that is doing the same.
   for (int waited_ms = 0; waited_ms < busy_timeout_ms; waited_ms += 10) {
-    if (sqlite3_exec(connection, connection_settings, nullptr, nullptr, nullptr) != SQLITE_BUSY) {
+    if (sqlite3_exec(connection, settings.c_str(), nullptr, nullptr, nullptr) != SQLITE_BUSY) {
       break;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -112,6 +120,7 @@ void Database::reset() {
   const int status = sqlite3_exec(connection_.get(), "VACUUM", nullptr, nullptr, nullptr);
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_RESET_DATABASE, 0, nullptr);
   require_ok(status);
+  run_script(new_file_settings);
   run_script(connection_settings);
   transaction([this] { migrate(); });
 }
