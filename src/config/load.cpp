@@ -9,6 +9,7 @@
 #include <iterator>
 #include <map>
 #include <system_error>
+#include <utility>
 
 #include "base/pattern.h"
 #include "config/endpoints.h"
@@ -268,17 +269,22 @@ PipelineConfig read_pipeline(const Element& root, const std::string& usual_name,
 }
 
 PipelineConfig load_pipeline(const std::filesystem::path& file, const LoadContext& context) {
+  return load_pipeline_file(file, context).config;
+}
+
+PipelineFile load_pipeline_file(const std::filesystem::path& file, const LoadContext& context) {
   Report report(file.string());
-  const Element root = parse_document(read_file(file), report);
+  Element root = parse_document(read_file(file), report);
   FieldReader reader(context, std::filesystem::absolute(file).parent_path(), report);
   PipelineConfig pipeline = read_pipeline(root, file.stem().string(), Entities::required, reader);
   report.throw_if_any();
-  return pipeline;
+  return {std::move(root), std::move(pipeline)};
 }
 
-PipelineConfig load_pipeline(const Element& root, const LoadContext& context) {
+PipelineConfig load_pipeline(const Element& root, const LoadContext& context,
+                             const std::filesystem::path& folder) {
   Report report(root.line == 0 ? "" : "The pipeline file");
-  FieldReader reader(context, {}, report);
+  FieldReader reader(context, folder, report);
   PipelineConfig pipeline = read_pipeline(root, "", Entities::optional, reader);
   report.throw_if_any();
   return pipeline;

@@ -32,12 +32,20 @@ struct PipelineFlags {
   std::vector<std::string> exclude;
 };
 
-// Both throw one Error that holds every problem found, each with a code that starts "config.".
+// A pipeline, and the document that it was read from.
+struct PipelineFile {
+  Element document;
+  PipelineConfig config;
+};
+
+// These throw one Error that holds every problem found, each with a code that starts "config.".
 PipelineConfig load_pipeline(const std::filesystem::path& file, const LoadContext& context);
+PipelineFile load_pipeline_file(const std::filesystem::path& file, const LoadContext& context);
 PipelineConfig load_pipeline(const PipelineFlags& flags, const LoadContext& context);
 // The same for a document that a hub has parsed. The document must have a `name`, and may have no
-// entities.
-PipelineConfig load_pipeline(const Element& root, const LoadContext& context);
+// entities. Its relative paths start from `folder`.
+PipelineConfig load_pipeline(const Element& root, const LoadContext& context,
+                             const std::filesystem::path& folder = {});
 
 // Reads a name as SQL does: orders, Public.Orders, public."Order Notes", or sales.* (see
 // EntityConfig::table). Throws Error.

@@ -118,6 +118,16 @@ struct Released {
   std::vector<std::string> left;  // Each says why, and gives the statement that removes it.
 };
 
+// A hold that the source has, for this pipeline or for any other reader.
+struct HoldOnSource {
+  std::string name;               // As the LogHold::name of a pipeline that made it.
+  std::string title;              // For people, as "replication slot rowtide_shop".
+  bool is_named = false;          // It is the one that this pipeline's settings name.
+  bool is_in_use = false;         // A reader is connected to it.
+  bool has_default_name = false;  // It is named as Rowtide names its own.
+  std::uint64_t bytes = 0;        // Of the log that the source keeps for it.
+};
+
 // A named hold on the log that only one reader may use, such as a replication slot.
 class ReplicationSlot {
  public:
@@ -126,6 +136,8 @@ class ReplicationSlot {
   // Throws if the settings name another reader's hold, because reading would move it. Otherwise
   // returns the LogHold::name of the hold that they name, if it exists.
   virtual std::optional<std::string> claim(const LogHold& hold, Stop stop) = 0;
+  // Every hold on this database's log that Rowtide could read. Changes nothing.
+  virtual std::vector<HoldOnSource> survey(Stop stop) = 0;
   // Ends the session of another process that is reading this pipeline's log.
   virtual void evict_reader(Stop stop) = 0;
   // Removes what ChangeLog::publish() and attach() made, and nothing else. Safe to repeat.

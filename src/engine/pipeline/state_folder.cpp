@@ -3,8 +3,13 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <fstream>
+#include <iterator>
 #include <system_error>
+#include <thread>
 
 #include "base/log.h"
 #include "state/journal/sqlite/sqlite_journal.h"
@@ -26,6 +31,16 @@ void leave_note(const fs::path& note) {
   if (!File(std::fopen(note.c_str(), "we"))) throw_unusable(note, {errno, std::generic_category()});
 }
 
+// A shared lock is only that of is_locked(), which lets go at once.
+bool lock_exclusively(int file) {
+  for (int tries = 0; flock(file, LOCK_EX | LOCK_NB) != 0; ++tries) {
+    if (errno != EWOULDBLOCK || tries == 100 || flock(file, LOCK_SH | LOCK_NB) != 0) return false;
+    flock(file, LOCK_UN);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
 }  // namespace
 
 fs::path make_private_folder(const fs::path& folder) {
@@ -34,6 +49,28 @@ fs::path make_private_folder(const fs::path& folder) {
     fs::permissions(folder, fs::perms::owner_all, failure);
   if (failure) throw_unusable(folder, failure);
   return folder;
+}
+
+void replace_file(const fs::path& file, const std::string& text) {
+  const fs::path draft = file.string() + ".new";
+  std::ofstream stream(draft);
+  std::error_code failure;
+  fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write, failure);
+  if (!(stream << text << std::flush)) throw_unusable(file, {errno, std::generic_category()});
+  fs::rename(draft, file, failure);
+  if (failure) throw_unusable(file, failure);
+}
+
+std::vector<std::string> pipelines_of(const fs::path& root) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (const auto& entry : fs::directory_iterator(root / "pipelines", failure)) {
+    if (entry.is_directory()) names.push_back(entry.path().filename());
+  }
+  if (failure && failure != std::errc::no_such_file_or_directory) throw_unusable(root, failure);
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
 }
 
 StateFolder::StateFolder(fs::path root, std::string pipeline)
@@ -61,7 +98,7 @@ bool StateFolder::try_lock() {
   make_private_folder(root_);
   make_private_folder(lock_file().parent_path());
   File file(std::fopen(lock_file().c_str(), "ae"));
-  if (file && flock(fileno(file.get()), LOCK_EX | LOCK_NB) == 0) {
+  if (file && lock_exclusively(fileno(file.get()))) {
     lock_ = std::move(file);
     return true;
   }
@@ -76,6 +113,17 @@ void StateFolder::lock() {
        .summary = fmt::format("Another process is already running the pipeline {}.", pipeline_),
        .cause = fmt::format("It has locked {}.", lock_file().string()),
        .fix = "Stop that process first, or give this pipeline another name."});
+}
+
+bool StateFolder::is_locked() const {
+  const File file(std::fopen(lock_file().c_str(), "re"));
+  if (!file && errno != ENOENT) throw_unusable(lock_file(), {errno, std::generic_category()});
+  return file && flock(fileno(file.get()), LOCK_SH | LOCK_NB) != 0;
+}
+
+std::unique_ptr<Journal> StateFolder::inspect_journal() const {
+  const fs::path file = own_folder() / "journal.db";
+  return fs::exists(file) ? open_sqlite_journal(file) : nullptr;
 }
 
 std::unique_ptr<Journal> StateFolder::open_journal() {
@@ -112,6 +160,7 @@ void StateFolder::note_moved() { leave_note(moved_note()); }
 void StateFolder::remove() {
   if (has_store()) store().remove_pipeline();
   fs::remove_all(own_folder());
+  fs::remove(status_file());
   const Lock guard(lock_mutex_);
   fs::remove(lock_file());
   lock_.reset();
@@ -120,6 +169,8 @@ void StateFolder::remove() {
 fs::path StateFolder::lock_file() const { return root_ / "pipelines" / (pipeline_ + ".lock"); }
 
 fs::path StateFolder::moved_note() const { return root_ / "pipelines" / (pipeline_ + ".moved"); }
+
+fs::path StateFolder::status_file() const { return root_ / "pipelines" / (pipeline_ + ".status"); }
 
 fs::path StateFolder::own_folder() const { return root_ / "pipelines" / pipeline_; }
 

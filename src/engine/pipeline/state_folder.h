@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/handle.h"
 #include "base/mutex.h"
@@ -14,6 +15,12 @@ namespace rowtide {
 // Makes the folder if it is missing, readable by our user alone, because it will hold users' rows.
 // Throws Error.
 std::filesystem::path make_private_folder(const std::filesystem::path& folder);
+
+// Readers see the old text or the new, whole. Only our user may read it. Throws Error.
+void replace_file(const std::filesystem::path& file, const std::string& text);
+
+// The pipelines that have state in this folder, in order.
+std::vector<std::string> pipelines_of(const std::filesystem::path& root);
 
 // One pipeline's state in a folder on this machine, which other pipelines may share.
 class StateFolder final : public PipelineState {
@@ -39,10 +46,19 @@ class StateFolder final : public PipelineState {
   // Records that a cluster runs the pipeline from now on.
   void note_moved();
 
+  const std::string& name() const { return pipeline_; }
+  const std::filesystem::path& root() const { return root_; }
+  // Whether some process has the lock. It creates nothing, and keeps no process from taking it.
+  bool is_locked() const;
+  // Null if there is none. It needs no lock, and must not be written to.
+  std::unique_ptr<Journal> inspect_journal() const;
+  // remove() deletes both.
+  std::filesystem::path own_folder() const;
+  std::filesystem::path status_file() const;
+
  private:
   std::filesystem::path lock_file() const;
   std::filesystem::path moved_note() const;
-  std::filesystem::path own_folder() const;
 
   std::filesystem::path root_;
   std::string pipeline_;

@@ -55,10 +55,13 @@ Vault::Vault(const std::filesystem::path& key_file, HubStore& store) {
   store.transaction([&] { take_key(key_file, store); });
 }
 
-void Vault::take_key(const std::filesystem::path& key_file, HubStore& store) {
-  const Records<std::string> settings(store, "settings");
-  const std::optional<std::string> known = settings.find("key");
-  if (std::error_code unknown; !known && !exists(key_file, unknown)) write_new_key(key_file);
+Vault::Vault(const std::filesystem::path& key_file) {
+  start_sodium();
+  read_key(key_file, /*may_create=*/true);
+}
+
+void Vault::read_key(const std::filesystem::path& key_file, bool may_create) {
+  if (std::error_code unknown; may_create && !exists(key_file, unknown)) write_new_key(key_file);
 
   std::ifstream file(key_file);
   if (!file) refuse_key(key_file, std::strerror(errno));
@@ -69,6 +72,12 @@ void Vault::take_key(const std::filesystem::path& key_file, HubStore& store) {
                                                       hex.size(), nullptr, nullptr, nullptr) != 0) {
     refuse_key(key_file, "It does not hold 64 hexadecimal digits.");
   }
+}
+
+void Vault::take_key(const std::filesystem::path& key_file, HubStore& store) {
+  const Records<std::string> settings(store, "settings");
+  const std::optional<std::string> known = settings.find("key");
+  read_key(key_file, /*may_create=*/!known);
   const std::string found = digest({reinterpret_cast<const char*>(key_.data()), key_.size()});
   if (!known) settings.put("key", found);
   if (known && *known != found) refuse_key(key_file, "The store was encrypted with another key.");

@@ -17,6 +17,8 @@ class Vault {
   // Creates the key file for a store that has never had a key. For any other store, throws Error if
   // the file is missing or holds a different key.
   Vault(const std::filesystem::path& key_file, HubStore& store);
+  // For secrets that no store keeps. Creates the key file if it is missing.
+  explicit Vault(const std::filesystem::path& key_file);
   ~Vault();
 
   // Encrypts to ASCII text. `owner` names the record, and open() fails for any other owner.
@@ -30,6 +32,7 @@ class Vault {
   std::optional<std::string> open_bytes(std::string_view box, std::string_view owner) const;
 
  private:
+  void read_key(const std::filesystem::path& key_file, bool may_create);
   void take_key(const std::filesystem::path& key_file, HubStore& store);
 
   std::array<unsigned char, 32> key_{};

@@ -316,6 +316,10 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
     return exists ? std::optional(ownership.hold_name()) : std::nullopt;
   }
 
+  std::vector<HoldOnSource> survey(Stop stop) override {
+    return survey_slots(*source_.catalog.lease(stop), source_.names, stop);
+  }
+
   void evict_reader(Stop stop) override {
     source_.catalog.lease(stop)->query(
         R"(SELECT pg_terminate_backend(a.pid)

@@ -27,6 +27,28 @@ std::string left_alone(const std::string& thing, std::string_view why, const std
 
 }  // namespace
 
+std::vector<HoldOnSource> survey_slots(Connection& connection, const SourceNames& names,
+                                       Stop stop) {
+  const std::string here = place_name(connection.database(), connection.system_id(stop));
+  std::vector<HoldOnSource> holds;
+  for (const Record row : connection.run(
+           R"(SELECT slot_name, active, starts_with(slot_name, 'rowtide_'),
+                greatest(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                         ELSE pg_current_wal_lsn() END - restart_lsn, 0)
+              FROM pg_replication_slots
+              WHERE database = current_database() AND plugin = 'pgoutput' ORDER BY slot_name)",
+           stop)) {
+    const std::string slot = row.text(0);
+    holds.push_back({.name = fmt::format("{} {}", slot, here),
+                     .title = "replication slot " + slot,
+                     .is_named = slot == names.slot,
+                     .is_in_use = row.flag(1),
+                     .has_default_name = row.flag(2),
+                     .bytes = row.number<std::uint64_t>(3)});
+  }
+  return holds;
+}
+
 SlotOwnership::SlotOwnership(Connection& connection, const SourceNames& names, const LogHold& hold,
                              Stop stop)
     : connection_(connection),

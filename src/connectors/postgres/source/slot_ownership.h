@@ -2,12 +2,16 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "clients/pg/connection.h"
 #include "connectors/postgres/source/names.h"
 #include "sdk/change_log.h"
 
 namespace rowtide::postgres {
+
+// Implements ReplicationSlot::survey().
+std::vector<HoldOnSource> survey_slots(Connection& connection, const SourceNames& names, Stop stop);
 
 // Tells a pipeline's own slot from other readers'. A slot is the pipeline's if the pipeline made it
 // or took it over and nobody else has read it since, or if it has the pipeline's default name.
