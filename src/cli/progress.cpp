@@ -39,6 +39,7 @@ std::string progress_text(const EntityMetrics& entity) {
   const EntityStatus& status = entity.status;
   const auto rate = static_cast<std::uint64_t>(entity.per_second);
   if (status.problem) return status.problem->summary;
+  if (status.wait) return status.wait->summary;
   if (status.state == State::hold) return std::string(to_string(status.reason));
   std::string text;
   if (status.state == State::copying) {
@@ -49,7 +50,8 @@ std::string progress_text(const EntityMetrics& entity) {
     }
   } else {
     text = fmt::format("{} rows, {} changes, {}/s, lag {}", grouped(status.rows_copied),
-                       grouped(status.changes_applied), grouped(rate), status.lag ? fmt::format("{} ms", status.lag->count()) : "unknown");
+                       grouped(status.changes_applied), grouped(rate),
+                       status.lag ? fmt::format("{} ms", status.lag->count()) : "unknown");
   }
   if (status.quarantined > 0)
     text += fmt::format(", {} in quarantine", grouped(status.quarantined));
@@ -63,7 +65,7 @@ void draw(std::vector<EntityMetrics> shown) {
   // Where not all entities fit, the ones that need attention or are copying come first.
   if (total > room) {
     std::ranges::stable_partition(shown, [](const EntityMetrics& one) {
-      return one.status.problem || one.status.state == State::copying;
+      return one.status.attention != Attention::none || one.status.state == State::copying;
     });
     shown.resize(room);
   }
@@ -113,7 +115,8 @@ void ProgressDisplay::show_until(Stop stop) {
       for (const EntityMetrics& one : entities) {
         const std::string label = label_of(one.status);
         const std::uint64_t count = one.status.rows_copied + one.status.changes_applied;
-        if (std::exchange(logged_counts[label], count) != count)
+        const bool has_moved = std::exchange(logged_counts[label], count) != count;
+        if (has_moved || one.status.attention == Attention::behind)
           log::info(label, progress_text(one));
       }
     }

@@ -17,10 +17,13 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+// By the source's clock.
+using CommitTime = std::chrono::sys_time<std::chrono::microseconds>;
+
 // A committed transaction of the source.
 struct Transaction {
   std::uint64_t id = 0;  // Means something only to the source.
-  std::chrono::sys_time<std::chrono::microseconds> committed_at;
+  CommitTime committed_at;
   // Where the log has several partitions: the one that holds the transaction, and their number.
   std::uint32_t partition = 0;
   std::uint32_t partitions = 1;

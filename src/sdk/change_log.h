@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -93,6 +94,10 @@ class ChangeStream {
   // committed together with the last.
   virtual bool is_within_transaction() const { return false; }
 
+  // Where read() also returns false while it waits for the server: whether it has yet to deliver
+  // changes from before it was opened.
+  virtual bool is_catching_up() const { return false; }
+
   // Whether it delivers nothing more, and a new stream must go on from position().
   virtual bool has_ended() const { return false; }
 
@@ -144,6 +149,15 @@ class ReplicationSlot {
   virtual Released release(const LogHold& hold, Stop stop) = 0;
 };
 
+// How a source's log stands at one moment.
+struct LogStatus {
+  std::optional<std::uint64_t> held_bytes;  // That the source keeps for this pipeline, if it tells.
+  std::optional<CommitTime> clock;          // Absent if the log has no commit times of its own.
+  // Whether a stream at that position has delivered all that the log had then. Empty if that shows
+  // only in a stream's having drained the log.
+  std::function<bool(const Position&)> is_reached_at;
+};
+
 // A source's log of committed changes.
 class ChangeLog {
  public:
@@ -167,8 +181,8 @@ class ChangeLog {
   virtual LogHold attach(const LogHold& earlier, const WaitReporter& waiting, Stop stop) = 0;
   // Null if attach() makes nothing on the server.
   virtual ReplicationSlot* slot() { return nullptr; }
-  // The bytes of log that the source keeps for this pipeline, if it can tell.
-  virtual std::optional<std::uint64_t> held_bytes(Stop stop) = 0;
+  // Always asks the server, so it also shows whether that answers. Called about once a second.
+  virtual LogStatus status(Stop stop) = 0;
 
   // Gives an earlier description of a table. Streams then attribute changes of its parts to that
   // table, even if they have since been detached or dropped, or the table renamed.

@@ -573,10 +573,14 @@ export interface components {
       adjusted: {
         [key: string]: string;
       };
+      /** @description Why it needs a look, if it does. */
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
       /** @description The journal's entries that it has yet to apply. */
       backlog: string;
       /** @description Since the hub started. */
       changes_applied: string;
+      /** @description In those entries. Null until they are counted. */
+      changes_to_apply: string | null;
       /** @description Its place in the journal. */
       checkpoint: string | null;
       /** @description Of a two-way sync, since the hub started. */
@@ -590,7 +594,8 @@ export interface components {
       } | null;
       /** @description Whether it shows the same moment as its group. Null if it is in none. */
       in_step: boolean | null;
-      lag_ms: number;
+      /** @description The age of the oldest commit that the target lacks. Null if unknown. */
+      lag_ms: number | null;
       per_second: number;
       problem: components["schemas"]["Problem"] | null;
       quarantined: string;
@@ -599,6 +604,8 @@ export interface components {
       resync_reason: string | null;
       /** @description Since the hub started. */
       rows_copied: string;
+      /** @description The last that it followed since the hub started. */
+      schema_change: string | null;
       /** @enum {string} */
       state: "hold" | "copying" | "active" | "error";
       table: string;
@@ -743,6 +750,8 @@ export interface components {
       yaml?: string;
     };
     PipelineStatus: {
+      /** @description The most pressing reason to look at it. */
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
       /** @description Of its entities, by state. */
       counts: {
         active: number;
@@ -758,11 +767,19 @@ export interface components {
       health: "hold" | "copying" | "active" | "error";
       journal_bytes: string;
       journal_limit: string;
-      /** @description Of the entity that is furthest behind, unless it is paused. */
-      lag_ms: number;
+      /** @description Of the entity that is furthest behind. Null if unknown. */
+      lag_ms: number | null;
       name: string;
       /** @description How many of them wait for approval, in any state. */
       needs_approval: number;
+      /** @description How many of them need a look, and why. */
+      needs_attention: {
+        /** @enum {string} */
+        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown";
+        count: number;
+        /** @enum {string} */
+        state: "hold" | "copying" | "active" | "error";
+      }[];
       /** @description Rows copied and changes applied. */
       per_second: number;
       /** @description How far the source's log is in the journal. */
@@ -771,9 +788,9 @@ export interface components {
       problem: components["schemas"]["Problem"] | null;
       /** @description Rises with each change of its document. */
       revision: number;
-      /** @description The log that the source keeps for it. */
+      /** @description The log that the source keeps for it, if known. */
       slot_bytes: string | null;
-      /** @description Its URL, with only scheme and hosts. */
+      /** @description Its URL, with no user or secret. */
       source: string;
       /** @description Their URLs, likewise. */
       targets: {
@@ -781,6 +798,8 @@ export interface components {
       };
     };
     PipelineSummary: {
+      /** @description The most pressing reason to look at it. */
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
       /** @description Of its entities, by state. */
       counts: {
         active: number;
@@ -795,11 +814,19 @@ export interface components {
       health: "hold" | "copying" | "active" | "error";
       journal_bytes: string;
       journal_limit: string;
-      /** @description Of the entity that is furthest behind, unless it is paused. */
-      lag_ms: number;
+      /** @description Of the entity that is furthest behind. Null if unknown. */
+      lag_ms: number | null;
       name: string;
       /** @description How many of them wait for approval, in any state. */
       needs_approval: number;
+      /** @description How many of them need a look, and why. */
+      needs_attention: {
+        /** @enum {string} */
+        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown";
+        count: number;
+        /** @enum {string} */
+        state: "hold" | "copying" | "active" | "error";
+      }[];
       /** @description Rows copied and changes applied. */
       per_second: number;
       /** @description How far the source's log is in the journal. */
@@ -808,9 +835,9 @@ export interface components {
       problem: components["schemas"]["Problem"] | null;
       /** @description Rises with each change of its document. */
       revision: number;
-      /** @description The log that the source keeps for it. */
+      /** @description The log that the source keeps for it, if known. */
       slot_bytes: string | null;
-      /** @description Its URL, with only scheme and hosts. */
+      /** @description Its URL, with no user or secret. */
       source: string;
       /** @description Their URLs, likewise. */
       targets: {

@@ -1,14 +1,14 @@
 import { useSearchParams } from "react-router-dom";
 import type { Entity, Status } from "../api/pipelines";
 import { NotFound } from "../app/Mishaps";
-import { Card, Columns, Facts, Menu, Notice, Page, ProblemCard, Stat, Stats } from "../kit";
-import { count, duration, plural, rate } from "../lib/format";
+import { Card, Code, Columns, Facts, Menu, Notice, Page, ProblemCard, Stat, Stats } from "../kit";
+import { count, plural, rate } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
 import { ActionButton } from "../pipeline/ActionButton";
 import { CopyProgress } from "../pipeline/CopyProgress";
 import { useEntityActions } from "../pipeline/useEntityActions";
 import { WithStatus } from "../pipeline/WithStatus";
-import { approvalOf, holdReason, StateBadge } from "../pipelines/states";
+import { approvalOf, holdReason, lagText, StateBadges } from "../pipelines/states";
 import { EntitySettings } from "./EntitySettings";
 import { Quarantine } from "./Quarantine";
 import { Verification } from "./Verification";
@@ -32,6 +32,11 @@ function Troubles({ status, entity }: Props) {
   );
 }
 
+function backlogText({ checkpoint, changes_to_apply }: Entity) {
+  if (checkpoint === null) return "The whole table";
+  return changes_to_apply === null ? "Changes not yet counted" : plural(changes_to_apply, "change");
+}
+
 function Checkpoint({ status, entity }: Props) {
   const adjusted = Object.entries(entity.adjusted).map(
     ([column, uses]) => `${column}: ${count(uses)}`,
@@ -44,7 +49,7 @@ function Checkpoint({ status, entity }: Props) {
             "Place in the journal",
             entity.checkpoint === null ? "None yet" : count(entity.checkpoint),
           ],
-          ["Yet to apply", plural(entity.backlog, "entry", "entries")],
+          ["Yet to apply", backlogText(entity)],
           status.position !== null && [
             "Source read up to",
             <code key="position">{status.position}</code>,
@@ -69,12 +74,7 @@ function Details({ status, entity }: Props) {
         { label: "Pipelines", to: "/" },
         { label: pipeline, to: pipelinePath(pipeline) },
       ]}
-      badge={
-        <>
-          <StateBadge state={entity.state} />
-          {approvalOf(entity) && <StateBadge state="approval" />}
-        </>
-      }
+      badge={<StateBadges {...entity} />}
       description={`To ${entity.to} on ${entity.target}`}
       actions={
         <>
@@ -89,12 +89,17 @@ function Details({ status, entity }: Props) {
       <Card>
         <Stats>
           <Stat label="Rate" value={rate(entity.per_second)} />
-          <Stat label="Lag" value={duration(entity.lag_ms)} />
+          <Stat label="Lag" value={lagText(entity.lag_ms)} />
           <Stat label="Rows copied" value={count(entity.rows_copied)} />
           <Stat label="Changes applied" value={count(entity.changes_applied)} />
         </Stats>
         {entity.copy && <CopyProgress table={entity.table} copy={entity.copy} />}
       </Card>
+      {entity.schema_change && (
+        <Card title="Last schema change">
+          <Code label="the change">{entity.schema_change}</Code>
+        </Card>
+      )}
       {entity.quarantined !== "0" && <Quarantine pipeline={pipeline} entity={entity} />}
       <Verification pipeline={pipeline} entity={entity} />
       <Columns>

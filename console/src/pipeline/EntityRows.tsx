@@ -2,9 +2,9 @@ import { ChevronDown, ChevronRight } from "lucide-react";
 import { Link } from "react-router-dom";
 import type { Entity } from "../api/pipelines";
 import { Badge, Dot, Menu, Prose, Row } from "../kit";
-import { count, duration, plural, rate } from "../lib/format";
+import { count, plural, rate } from "../lib/format";
 import { entityPath } from "../lib/paths";
-import { approvalOf, type Group, holdReason, stateLooks } from "../pipelines/states";
+import { type Group, holdReason, lagText, stateLooks } from "../pipelines/states";
 import { ActionButton } from "./ActionButton";
 import { CopyProgress } from "./CopyProgress";
 import css from "./EntityList.module.css";
@@ -44,15 +44,17 @@ export function GroupRow({ index, state, size, isOpen, onToggle, actions }: Grou
 }
 
 function Doing({ entity }: { entity: Entity }) {
-  const { copy, problem, quarantined, warnings } = entity;
-  const step = approvalOf(entity);
-  if (copy && !step) return <CopyProgress table={entity.table} copy={copy} />;
-  if (problem)
+  const { copy, quarantined, warnings, attention } = entity;
+  const problem = entity.problem ?? (attention === "waiting" ? warnings[0] : undefined);
+  if (copy && !problem) return <CopyProgress table={entity.table} copy={copy} />;
+  if (problem) {
+    const tone = entity.state === "error" ? css.problem : css.waiting;
     return (
-      <div className={`${step ? css.approval : css.problem} truncate`} title={problem.summary}>
+      <div className={`${tone} truncate`} title={`${problem.summary}\n${problem.cause}`.trim()}>
         <Prose>{problem.summary}</Prose>
       </div>
     );
+  }
   return (
     <Row className={css.notes}>
       <span className="muted truncate">
@@ -90,9 +92,7 @@ export function EntityRow({ index, pipeline, entity, actions }: EntityProps) {
         <Doing entity={entity} />
       </td>
       <td className="number wide-only">{state === "hold" ? "" : rate(entity.per_second)}</td>
-      <td className="number wide-only">
-        {state === "active" || state === "error" ? duration(entity.lag_ms) : ""}
-      </td>
+      <td className="number wide-only">{entity.reason === "new" ? "" : lagText(entity.lag_ms)}</td>
       <td className={css.menu}>
         <Menu small label={`Actions for ${table} to ${target}`} items={Object.values(actions)} />
       </td>

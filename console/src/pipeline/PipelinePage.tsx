@@ -7,7 +7,7 @@ import { useHasRole, useRoleTest } from "../api/session";
 import { Gate, LinkButton, Menu, Page, TabLinks, toast, toastFailure } from "../kit";
 import { pipelinePath } from "../lib/paths";
 import { Flow } from "../pipelines/Flow";
-import { StateBadge } from "../pipelines/states";
+import { StateBadges } from "../pipelines/states";
 import { ActionButton } from "./ActionButton";
 import { ChecksDialog } from "./ChecksDialog";
 import { DeleteDialog } from "./DeleteDialog";
@@ -74,12 +74,7 @@ export default function PipelinePage() {
           key={status.name}
           title={status.name}
           trail={[{ label: "Pipelines", to: "/" }]}
-          badge={
-            <>
-              <StateBadge state={status.health} />
-              {status.needs_approval > 0 && <StateBadge state="approval" />}
-            </>
-          }
+          badge={<StateBadges state={status.health} attention={status.attention} />}
           description={<Flow source={status.source} targets={status.targets} />}
           actions={<Actions status={status} />}
         >

@@ -4,6 +4,7 @@ import { pipelineKey, type Status } from "../api/pipelines";
 import { Card, Chart, Meter, Segmented, Stack, Stat } from "../kit";
 import { bytes, duration, rate } from "../lib/format";
 import { useUrlState } from "../lib/useUrlState";
+import { lagText } from "../pipelines/states";
 import css from "./Vitals.module.css";
 
 const sampleInterval = 5000;
@@ -39,7 +40,10 @@ function Storage({ status }: { status: Status }) {
         <Meter label="Journal used" value={used} tone={used < 0.8 ? "accent" : "warning"} />
       </Stack>
       <div>
-        <Stat label="Slot" value={status.slot_bytes === null ? "–" : bytes(status.slot_bytes)} />
+        <Stat
+          label="Slot"
+          value={status.slot_bytes === null ? "Unknown" : bytes(status.slot_bytes)}
+        />
         <p className="muted small">Log that the source retains for this pipeline.</p>
       </div>
     </Card>
@@ -64,7 +68,7 @@ export function Vitals({ status }: { status: Status }) {
         </Stack>
         <Stack>
           <div className={css.heading}>
-            <Stat label="Lag" value={duration(status.lag_ms)} />
+            <Stat label="Lag" value={lagText(status.lag_ms)} />
             <Segmented label="Span of the charts" tabs={spans} value={span} onChange={setSpan} />
           </div>
           <Chart

@@ -15,12 +15,12 @@ import {
   Stats,
   Table,
 } from "../kit";
-import { bytes, count, duration, plural, rate } from "../lib/format";
+import { bytes, count, plural, rate } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
 import { useUrlState } from "../lib/useUrlState";
 import { Flow } from "./Flow";
 import css from "./Pipelines.module.css";
-import { groups, pipelineGroupOf, stateLooks, states } from "./states";
+import { type Group, groupSizes, groups, lagText, pipelineGroupOf, stateLooks } from "./states";
 
 function NewPipeline({ children }: { children: string }) {
   return (
@@ -51,20 +51,32 @@ function Invitation() {
 function Totals({ pipelines }: { pipelines: Summary[] }) {
   const sum = (of: (pipeline: Summary) => number) =>
     pipelines.reduce((total, each) => total + of(each), 0);
-  const entities = sum(({ counts }) => states.reduce((total, state) => total + counts[state], 0));
+  const sizes = pipelines.flatMap(groupSizes);
+  const entities = (isCounted: (group: Group) => boolean) =>
+    count(sizes.reduce((total, { group, size }) => total + (isCounted(group) ? size : 0), 0));
+  // A pipeline with nothing started has no lag, which says nothing of the others'.
+  const lags = pipelines
+    .filter(({ lag_ms, health }) => lag_ms !== null || health !== "hold")
+    .map(({ lag_ms }) => lag_ms);
+  const known = lags.filter((lag) => lag !== null);
   return (
     <Card>
       <Stats>
         <Stat
           label="Active entities"
-          value={count(sum(({ counts }) => counts.active))}
-          note={`of ${count(entities)}`}
+          value={entities((group) => group === "active")}
+          note={`of ${entities(() => true)}`}
         />
-        <Stat label="Entities in error" value={count(sum(({ counts }) => counts.error))} />
+        <Stat label="Entities in error" value={entities((group) => group === "error")} />
+        <Stat
+          label="Others that need a look"
+          value={entities((group) => stateLooks[group].tone === "warning")}
+        />
         <Stat label="Total rate" value={rate(sum((each) => each.per_second))} />
         <Stat
           label="Longest lag"
-          value={duration(Math.max(...pipelines.map((each) => each.lag_ms)))}
+          value={lagText(known.length > 0 ? Math.max(...known) : null)}
+          note={known.length > 0 && known.length < lags.length && "or more"}
         />
       </Stats>
     </Card>
@@ -72,8 +84,8 @@ function Totals({ pipelines }: { pipelines: Summary[] }) {
 }
 
 function PipelineRow({ pipeline }: { pipeline: Summary }) {
-  const { name, counts, problem, needs_approval } = pipeline;
-  const present = states.filter((state) => counts[state] > 0);
+  const { name, problem, needs_approval } = pipeline;
+  const present = groupSizes(pipeline);
   return (
     <tr>
       <th scope="row" className={css.name}>
@@ -90,21 +102,18 @@ function PipelineRow({ pipeline }: { pipeline: Summary }) {
       </th>
       <td className="wide-only">
         <div className={css.bar}>
-          {present.map((state) => (
-            <span key={state} data-tone={stateLooks[state].tone} style={{ flex: counts[state] }} />
+          {present.map(({ group, size }) => (
+            <span key={group} data-tone={stateLooks[group].tone} style={{ flex: size }} />
           ))}
         </div>
         <span className="muted small">
           {present
-            .map(
-              (state) =>
-                `${count(counts[state])} ${state === "error" ? "in error" : stateLooks[state].label.toLowerCase()}`,
-            )
+            .map(({ group, size }) => `${count(size)} ${stateLooks[group].phrase}`)
             .join(", ") || "None yet"}
         </span>
       </td>
       <td className="number">{rate(pipeline.per_second)}</td>
-      <td className="number">{duration(pipeline.lag_ms)}</td>
+      <td className="number">{lagText(pipeline.lag_ms)}</td>
       <td className="number wide-only">{bytes(pipeline.journal_bytes)}</td>
     </tr>
   );

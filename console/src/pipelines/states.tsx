@@ -1,37 +1,72 @@
 import type { Entity, EntityState, Summary } from "../api/pipelines";
 import { Badge, type Tone } from "../kit";
+import { duration } from "../lib/format";
+
+type Attention = NonNullable<Entity["attention"]>;
+
+/** Lists set what needs a look apart, whatever its state. */
+export type Group = EntityState | Attention;
 
 /** The worst first. */
-export const states = ["error", "copying", "active", "hold"] as const satisfies EntityState[];
-
-/** Lists set what waits for approval apart, whatever its state. */
-export type Group = EntityState | "approval";
-
-export const groups = ["error", "approval", "copying", "active", "hold"] as const satisfies Group[];
+export const groups = [
+  "error",
+  "approval",
+  "schema_change",
+  "quarantine",
+  "waiting",
+  "behind",
+  "lag_unknown",
+  "copying",
+  "active",
+  "hold",
+] as const satisfies Group[];
 
 /** The step that it waits on, if it does. */
 export const approvalOf = ({ problem }: Entity) =>
   problem?.code === "entity.needs_approval" ? problem : undefined;
 
-export const groupOf = (entity: Entity): Group => (approvalOf(entity) ? "approval" : entity.state);
+/** One that is paused is meant to fall behind, so it stays where its user left it. */
+export const groupOf = ({ state, attention }: Pick<Entity, "state" | "attention">): Group =>
+  state === "hold" && attention === "behind" ? state : (attention ?? state);
 
-export const pipelineGroupOf = ({ health, needs_approval }: Summary): Group =>
-  needs_approval > 0 && health !== "error" ? "approval" : health;
+export const pipelineGroupOf = ({ health, attention }: Summary) =>
+  groupOf({ state: health, attention });
 
-export const stateLooks: Record<Group, { label: string; tone: Tone }> = {
-  error: { label: "Error", tone: "danger" },
-  approval: { label: "Needs approval", tone: "warning" },
-  copying: { label: "Copying", tone: "info" },
-  active: { label: "Active", tone: "good" },
-  hold: { label: "On hold", tone: "neutral" },
+/** How many of the pipeline's entities each group has, for the groups that have any. */
+export function groupSizes({ counts, needs_attention }: Summary) {
+  const sizes: Partial<Record<Group, number>> = { ...counts };
+  const add = (group: Group, count: number) => {
+    sizes[group] = (sizes[group] ?? 0) + count;
+  };
+  for (const tally of needs_attention) {
+    add(tally.state, -tally.count);
+    add(groupOf(tally), tally.count);
+  }
+  return groups.map((group) => ({ group, size: sizes[group] ?? 0 })).filter(({ size }) => size > 0);
+}
+
+/** `phrase` follows a number of entities. */
+export const stateLooks: Record<Group, { label: string; phrase: string; tone: Tone }> = {
+  error: { label: "Error", phrase: "in error", tone: "danger" },
+  approval: { label: "Needs approval", phrase: "waiting for approval", tone: "warning" },
+  schema_change: { label: "Schema changed", phrase: "held by a schema change", tone: "warning" },
+  quarantine: { label: "Rows in quarantine", phrase: "with rows in quarantine", tone: "warning" },
+  waiting: { label: "Waiting", phrase: "waiting for the source", tone: "warning" },
+  behind: { label: "Behind", phrase: "behind", tone: "warning" },
+  lag_unknown: { label: "Lag unknown", phrase: "with unknown lag", tone: "warning" },
+  copying: { label: "Copying", phrase: "copying", tone: "info" },
+  active: { label: "Active", phrase: "active", tone: "good" },
+  hold: { label: "On hold", phrase: "on hold", tone: "neutral" },
 };
 
-export function StateBadge({ state }: { state: Group }) {
-  return (
-    <Badge dot tone={stateLooks[state].tone}>
-      {stateLooks[state].label}
+/** Its state and why it needs a look. "Active" is green, so it gives way to the other. */
+export function StateBadges({ state, attention }: Pick<Entity, "state" | "attention">) {
+  const shown = new Set([state === "active" && attention ? attention : state, attention ?? state]);
+  return [...shown].map((group) => (
+    <Badge key={group} dot tone={stateLooks[group].tone}>
+      {stateLooks[group].label}
     </Badge>
-  );
+  ));
 }
 
 const reasons: Record<string, string> = {
@@ -47,5 +82,8 @@ const reasons: Record<string, string> = {
 export const holdReason = ({ reason }: Entity) => reasons[reason ?? ""] ?? reason;
 
 /** Whether a person is what it waits for. */
-export const awaitsStart = ({ reason }: Entity) =>
-  reason === "new" || reason === "paused" || reason === "copied";
+export const awaitsStart = ({ reason, problem }: Entity) =>
+  reason === "new" || reason === "paused" || reason === "copied" || problem?.code === "copy.failed";
+
+export const lagText = (milliseconds: number | null) =>
+  milliseconds === null ? "Unknown" : duration(milliseconds);

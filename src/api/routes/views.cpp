@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "engine/safety/approval.h"
@@ -17,6 +18,37 @@ namespace {
 using State = EntityStatus::State;
 
 Schema state_schema() { return schema::choice({"hold", "copying", "active", "error"}); }
+
+Schema attention_schema() {
+  return schema::choice({attention_names.rbegin(), attention_names.rend() - 1});
+}
+
+Json attention_view(Attention attention) {
+  return attention == Attention::none ? Json() : Json(to_string(attention));
+}
+
+Json tally_attention(const Metrics& metrics) {
+  std::map<std::pair<Attention, State>, std::size_t> counts;
+  for (const EntityMetrics& entity : metrics.entities) {
+    if (entity.status.attention != Attention::none)
+      ++counts[{entity.status.attention, entity.status.state}];
+  }
+  Json tallies = Json::array();
+  for (const auto& [kind, count] : counts) {
+    tallies.push_back({{"attention", to_string(kind.first)},
+                       {"state", to_string(kind.second)},
+                       {"count", count}});
+  }
+  return tallies;
+}
+
+// The document's URL has no user or secret, and no database either.
+std::string address_in(const Element& system) {
+  std::string url = supervisor::tree::text_at(system, "url");
+  const std::string database = supervisor::tree::text_at(system, "database");
+  if (!database.empty()) url.insert(std::min(url.find('?'), url.size()), '/' + database);
+  return url;
+}
 
 double to_one_decimal(double rate) { return std::round(rate * 10) / 10; }
 
@@ -34,19 +66,23 @@ std::vector<Field> summary_fields() {
   using namespace schema;
   const Schema counts = object(
       {{"hold", integer()}, {"copying", integer()}, {"active", integer()}, {"error", integer()}});
+  const Schema tally =
+      object({{"attention", attention_schema()}, {"state", state_schema()}, {"count", integer()}});
   return {{"name", string()},
           {"revision", integer(), "Rises with each change of its document."},
-          {"source", string(), "Its URL, with only scheme and hosts."},
+          {"source", string(), "Its URL, with no user or secret."},
           {"targets", map(string()), "Their URLs, likewise."},
           {"health", state_schema(), "The state of its worst entity."},
+          {"attention", attention_schema().or_null(), "The most pressing reason to look at it."},
           {"problem", problem().or_null(), "Why it cannot start, or changes are not arriving."},
           {"counts", counts, "Of its entities, by state."},
           {"needs_approval", integer(), "How many of them wait for approval, in any state."},
+          {"needs_attention", array(tally), "How many of them need a look, and why."},
           {"per_second", number(), "Rows copied and changes applied."},
-          {"lag_ms", number(), "Of the entity that is furthest behind, unless it is paused."},
+          {"lag_ms", number().or_null(), "Of the entity that is furthest behind. Null if unknown."},
           {"journal_bytes", count()},
           {"journal_limit", count()},
-          {"slot_bytes", count().or_null(), "The log that the source keeps for it."},
+          {"slot_bytes", count().or_null(), "The log that the source keeps for it, if known."},
           {"position", string().or_null(), "How far the source's log is in the journal."}};
 }
 
@@ -75,6 +111,7 @@ Schema entity_schema() {
                  {"state", state_schema()},
                  {"reason", string().or_null(),
                   "Of a hold: new, paused, copied, starting, schema change, approval or dropped."},
+                 {"attention", attention_schema().or_null(), "Why it needs a look, if it does."},
                  {"rows_copied", count(), "Since the hub started."},
                  {"changes_applied", count(), "Since the hub started."},
                  {"conflicts", count(), "Of a two-way sync, since the hub started."},
@@ -87,9 +124,14 @@ Schema entity_schema() {
                  {"warnings", array(problem())},
                  {"copy", progress.or_null(), "While it is copying."},
                  {"per_second", number()},
-                 {"lag_ms", number()},
+                 {"lag_ms", number().or_null(),
+                  "The age of the oldest commit that the target lacks. Null if unknown."},
                  {"checkpoint", count().or_null(), "Its place in the journal."},
-                 {"backlog", count(), "The journal's entries that it has yet to apply."}})
+                 {"backlog", count(), "The journal's entries that it has yet to apply."},
+                 {"changes_to_apply", count().or_null(),
+                  "In those entries. Null until they are counted."},
+                 {"schema_change", string().or_null(),
+                  "The last that it followed since the hub started."}})
       .named("Entity");
 }
 
@@ -107,7 +149,8 @@ std::string entity_text(const EntityMetrics& entity) {
       R"({{"table":{},"target":{},"to":{},"state":"{}","reason":{},"rows_copied":"{}",)"
       R"("changes_applied":"{}","conflicts":"{}",)"
       R"("quarantined":"{}","adjusted":{},"resync_reason":{},"in_step":{},"problem":{},)"
-      R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}"}})",
+      R"("warnings":{},"copy":{},"per_second":{},"lag_ms":{},"checkpoint":{},"backlog":"{}",)"
+      R"("attention":{},"changes_to_apply":{},"schema_change":{}}})",
       text(to_string(status.table)), text(status.target), text(to_string(status.to)),
       to_string(status.state), text_if(status.state == State::hold, to_string(status.reason)),
       status.rows_copied, status.changes_applied, status.conflicts, status.quarantined,
@@ -118,19 +161,14 @@ std::string entity_text(const EntityMetrics& entity) {
       status.warnings.empty() ? "[]" : text(status.warnings),
       status.state == State::copying ? text(progress_view(entity)) : "null",
       to_one_decimal(entity.per_second), text(lag_view(status.lag)),
-      status.checkpoint ? fmt::format(R"("{}")", *status.checkpoint) : "null", status.backlog);
+      status.checkpoint ? fmt::format(R"("{}")", *status.checkpoint) : "null", status.backlog,
+      text(attention_view(status.attention)), text(count_view(status.changes_to_apply)),
+      text_if(!status.schema_change.empty(), status.schema_change));
 }
 
 Schema summary_schema() { return schema::object(summary_fields()).named("PipelineSummary"); }
 
-Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics) {
-  namespace tree = supervisor::tree;
-  const auto spec = pipeline.stored.spec();
-  const Element& document = spec->definition.document;
-  Json targets = Json::object();
-  for (const Element& target : tree::find(document, "targets")->children) {
-    targets[target.key] = tree::text_at(target, "url");
-  }
+Json metrics_view(const Metrics& metrics) {
   Json counts = Json::object();
   for (const State state : {State::hold, State::copying, State::active, State::error}) {
     counts[std::string(to_string(state))] = std::ranges::count_if(
@@ -138,20 +176,32 @@ Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics) {
   }
   const auto waits = [](const auto& entity) { return is_approval_problem(entity.status.problem); };
   const PipelineStatus& whole = metrics.whole;
-  return {{"name", spec->name},
-          {"revision", spec->revision},
-          {"source", tree::text_at(document, "source.url")},
-          {"targets", targets},
-          {"health", to_string(metrics.health())},
+  return {{"health", to_string(metrics.health())},
+          {"attention", attention_view(metrics.attention())},
           {"problem", whole.problem ? Json(*whole.problem) : Json()},
           {"counts", counts},
           {"needs_approval", std::ranges::count_if(metrics.entities, waits)},
+          {"needs_attention", tally_attention(metrics)},
           {"per_second", to_one_decimal(metrics.per_second())},
           {"lag_ms", lag_view(metrics.lag())},
           {"journal_bytes", count_view(whole.journal_bytes)},
           {"journal_limit", count_view(whole.journal_limit)},
           {"slot_bytes", count_view(whole.slot_bytes)},
           {"position", whole.position ? Json(whole.position->encoded) : Json()}};
+}
+
+Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics) {
+  const auto spec = pipeline.stored.spec();
+  const Element& document = spec->definition.document;
+  Json targets = Json::object();
+  for (const Element& target : supervisor::tree::find(document, "targets")->children)
+    targets[target.key] = address_in(target);
+  Json summary{{"name", spec->name},
+               {"revision", spec->revision},
+               {"source", address_in(*supervisor::tree::find(document, "source"))},
+               {"targets", targets}};
+  summary.update(metrics_view(metrics));
+  return summary;
 }
 
 Schema status_schema() {

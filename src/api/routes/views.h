@@ -10,6 +10,8 @@ Schema entity_schema();
 std::string entity_text(const EntityMetrics& entity);
 
 Schema summary_schema();
+// The part of the summary that needs no hub.
+Json metrics_view(const Metrics& metrics);
 Json summary_view(const ManagedPipeline& pipeline, const Metrics& metrics);
 
 // The summary with its entities.

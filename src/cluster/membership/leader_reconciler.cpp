@@ -164,7 +164,7 @@ void LeaderReconciler::show(const std::string& name, const std::string& spec,
                             const Membership& membership) {
   Shown& shown = shown_.at(name);
   supervisor::StatusSnapshot snapshot = shown.snapshot;
-  if (membership.lead_of(name).empty()) snapshot.metrics.whole.problem = no_lead();
+  if (membership.lead_of(name).empty()) snapshot.metrics.mark_outdated(no_lead());
   const auto display = [&](ManagedPipeline& pipeline) {
     pipeline.stored.turns().close(supervisor::Turns::Status::moving);
     pipeline.view.show(std::move(snapshot));

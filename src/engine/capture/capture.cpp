@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/random_id.h"
 #include "engine/failpoint.h"
+#include "engine/wait_reporter.h"
 
 namespace rowtide {
 namespace {
@@ -119,8 +120,13 @@ void Capture::claim(Stop stop) {
 void Capture::attach(Stop stop) {
   publish(stop);
   failpoint::before("attach");
-  const auto waiting = [](const Problem& wait) { log::warn("source", wait); };
-  const LogHold hold = source_.log().attach(saved_hold(store_, &journal_), waiting, stop);
+  const auto show = [this](std::optional<Problem> wait) {
+    const Lock lock(mutex_);
+    wait_ = std::move(wait);
+  };
+  const absl::Cleanup is_over = [&] { show(std::nullopt); };
+  const LogHold hold =
+      source_.log().attach(saved_hold(store_, &journal_), wait_reporter("source", show), stop);
   save_hold(store_, hold.name.value());
   failpoint::after("attach");
   journal_.restart(hold.reached.value());
@@ -277,6 +283,9 @@ void Capture::follow(Stop stop) {
     const bool may_wait = waited < rest || (!due && !can_close);
     if (may_wait && !buffer.is_full() && !stream->has_ended()) continue;
     rest = rest_after(append(reading, stop), buffer);
+    monitor_.lag().note_append(stream->position(), buffer.latest_commit(),
+                               /*is_drained=*/!more && !stream->is_catching_up(),
+                               std::chrono::system_clock::now());
     if (stream->has_ended()) return;
     appended_at = Clock::now();
   }
@@ -437,6 +446,11 @@ void Capture::set_problem(std::optional<Problem> problem) {
 std::optional<Problem> Capture::problem() const {
   const Lock lock(mutex_);
   return problem_;
+}
+
+std::optional<Problem> Capture::wait() const {
+  const Lock lock(mutex_);
+  return wait_;
 }
 
 std::string Capture::gap_reason() const {

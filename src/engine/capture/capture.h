@@ -77,6 +77,8 @@ class Capture final : public CaptureClient {
   void claim(Stop stop);
   // Publishes, and starts a new history from now.
   void attach(Stop stop);
+  // What attach() is waiting for, if it has to.
+  std::optional<Problem> wait() const;
 
   // Reads the log, and connects again after a failure. Returns when stopped, or on giving up: past
   // the limit of retries, or at a StaleOffset.
@@ -144,6 +146,7 @@ class Capture final : public CaptureClient {
   std::map<WatermarkId, TableName> waiting_
       GUARDED_BY(mutex_);  // The watermarks that have yet to pass.
   std::optional<Problem> problem_ GUARDED_BY(mutex_);
+  std::optional<Problem> wait_ GUARDED_BY(mutex_);
   bool has_read_ GUARDED_BY(mutex_) = false;  // Whether a stream has been opened in this process.
   bool has_given_up_ GUARDED_BY(mutex_) = false;
   std::string gap_reason_ GUARDED_BY(mutex_);

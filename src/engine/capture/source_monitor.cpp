@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "engine/safety/approval.h"
 
@@ -52,15 +53,11 @@ void SourceMonitor::probe(Stop stop) {
   Lock lock(mutex_);
   if (!unanswered_since_) unanswered_since_ = Clock::now();
   lock.unlock();
-  const std::optional<std::uint64_t> bytes = source_.log().held_bytes(stop);
+  const auto asked_at = std::chrono::system_clock::now();
+  LogStatus status = source_.log().status(stop);
+  lag_.note_probe(std::move(status), asked_at, std::chrono::system_clock::now());
   lock.lock();
   unanswered_since_.reset();
-  held_bytes_ = bytes;
-}
-
-std::optional<std::uint64_t> SourceMonitor::held_bytes() const {
-  const Lock lock(mutex_);
-  return held_bytes_;
 }
 
 std::optional<Problem> SourceMonitor::silence() const {

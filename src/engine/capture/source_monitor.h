@@ -6,13 +6,14 @@
 #include <optional>
 
 #include "base/mutex.h"
+#include "engine/capture/capture_lag.h"
 #include "sdk/source.h"
 #include "state/store/store.h"
 
 namespace rowtide {
 
-// Finds out two things that the change stream does not show: whether the source is still the same
-// database, and whether it still answers. Safe to call from several threads.
+// Finds out what the change stream does not show: whether the source is still the same database,
+// whether it still answers, and how far its log goes. Safe to call from several threads.
 //
 // Capture stays off a different database until some entity has been approved to use it. So a wrong
 // URL leaves nothing on that server, and the journal keeps its history.
@@ -32,9 +33,10 @@ class SourceMonitor {
   // Grows each time that the source turns out to be another database than the one last admitted.
   std::uint64_t moves() const { return moves_; }
 
-  // Asks the source how much log it keeps. One thread calls this every few seconds.
+  // Asks the source how its log stands. One thread calls this about once a second.
   void probe(Stop stop);
-  std::optional<std::uint64_t> held_bytes() const;
+  CaptureLag& lag() { return lag_; }
+  const CaptureLag& lag() const { return lag_; }
   // Set once probes have gone unanswered for a while. Capture alone would take a frozen server for
   // a quiet one for minutes.
   std::optional<Problem> silence() const;
@@ -48,10 +50,10 @@ class SourceMonitor {
   std::atomic<bool> refuses_ = false;
   std::atomic<bool> has_new_refusal_ = false;
   std::atomic<std::uint64_t> moves_ = 0;
+  CaptureLag lag_;
 
   mutable Mutex mutex_;
   std::optional<Clock::time_point> unanswered_since_ GUARDED_BY(mutex_);
-  std::optional<std::uint64_t> held_bytes_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

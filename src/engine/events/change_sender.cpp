@@ -60,7 +60,7 @@ Event::Action action_of(const Change& change, const Transaction& transaction) {
 
 }  // namespace
 
-ChangeSender::Outcome ChangeSender::send(std::span<const std::string_view> entries, Stop stop) {
+std::string ChangeSender::send(std::span<const std::string_view> entries, Stop stop) {
   Preview preview(table_.schema);
   for (const std::string_view entry : entries) read_entry(entry, preview);
   if (preview.has_unlisted_part) {
@@ -78,7 +78,7 @@ ChangeSender::Outcome ChangeSender::send(std::span<const std::string_view> entri
   }
   pass(entries, EventSender::Mode::send, stop);
   delete_vanished_rows(stop);
-  return std::exchange(outcome_, {});
+  return std::exchange(resend_reason_, {});
 }
 
 void ChangeSender::prepare(const Layout& layout, Stop stop) {
@@ -174,7 +174,6 @@ void ChangeSender::doubt(std::string_view part) { table_.add_warning(unplaced_ch
 
 void ChangeSender::transaction(const Transaction& transaction) {
   transaction_ = transaction;
-  outcome_.latest = transaction;
   skips_transaction_ = was_copied_ && was_copied_(transaction);
   table_.recent_transactions.push_back(transaction.id);
 }

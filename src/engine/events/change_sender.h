@@ -19,16 +19,12 @@ namespace rowtide {
 // when the change was made.
 class ChangeSender final : private EntryVisitor {
  public:
-  struct Outcome {
-    std::optional<Transaction> latest;
-    std::string resend_reason;  // Why the table's rows must be sent again, if they must.
-  };
-
   ChangeSender(OpenTable& table, const EntityRecord& record) : table_(table), record_(record) {}
 
-  // `entries` begin at the record's checkpoint. Returns once their events are durable.
-  // Throws SchemaChanged, LayoutChanged and NeedsResync before it has sent any.
-  Outcome send(std::span<const std::string_view> entries, Stop stop);
+  // `entries` begin at the record's checkpoint. Returns once their events are durable, with why
+  // the table's rows must be sent again, if they must. Throws SchemaChanged, LayoutChanged and
+  // NeedsResync before it has sent any.
+  std::string send(std::span<const std::string_view> entries, Stop stop);
 
  private:
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
@@ -65,7 +61,7 @@ class ChangeSender final : private EntryVisitor {
   void change(const Change& change) override;
   void truncate() override;
   void truncate_part(std::string_view what) override;
-  void invalidate(std::string_view reason) override { outcome_.resend_reason = reason; }
+  void invalidate(std::string_view reason) override { resend_reason_ = reason; }
   void restart() override {}
 
   OpenTable& table_;
@@ -88,7 +84,7 @@ class ChangeSender final : private EntryVisitor {
   EventSender* sender_ = nullptr;  // The only one with events that are not yet durable.
   std::vector<Cell> before_;
   std::vector<Cell> after_;
-  Outcome outcome_;
+  std::string resend_reason_;
 };
 
 }  // namespace rowtide

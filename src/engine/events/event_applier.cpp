@@ -130,14 +130,14 @@ class EventApplier final : public Applier {
     return EntityRecord::never;
   }
 
-  std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
-                                   MemoryBudget::Grant& /*memory*/, Stop stop) override {
+  void apply(JournalConsumer& log, EntryBatch& batch, MemoryBudget::Grant& /*memory*/,
+             Stop stop) override {
     // Consumers would get a batch twice if it were cut short, so a stop leaves it time to end.
     throw_if_stopped(stop);
     const Grace grace(stop, std::chrono::seconds(3));
     if (!changes_) changes_.emplace(table_, log.state().record());
-    const auto [latest, resend_reason] = changes_->send(batch.entries, grace.token());
-    if (resend_reason.empty()) return latest;
+    const std::string resend_reason = changes_->send(batch.entries, grace.token());
+    if (resend_reason.empty()) return;
     // The checkpoint must not pass the reason unless the resend is saved with it.
     log.state().resend(resend_reason, batch.entries.size());
     throw Reopen{};

@@ -103,10 +103,10 @@ class Applier {
   // Null if each batch is committed by itself.
   virtual TransactionPart* transaction_part() { return nullptr; }
 
-  // Returns the batch's last transaction, once the batch is durable or in the open transaction. It
-  // may give back what it does not need of `memory`. Throws SchemaChanged, NeedsResync and Reopen.
-  virtual std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
-                                           MemoryBudget::Grant& memory, Stop stop) = 0;
+  // Returns once the batch is durable or in the open transaction. It may give back what it does not
+  // need of `memory`. Throws SchemaChanged, NeedsResync and Reopen.
+  virtual void apply(JournalConsumer& log, EntryBatch& batch, MemoryBudget::Grant& memory,
+                     Stop stop) = 0;
 };
 
 // What a lane must know of an entity's applier before it has opened the table.

@@ -49,6 +49,11 @@ void EntityState::save(std::string_view failpoint, const auto& change) {
   failpoint::around(failpoint, id, [&] { save(change); });
 }
 
+std::string complete_history(const EntityRecord& record) {
+  const bool is_complete = record.phase == EntityRecord::Phase::following && record.mend.empty();
+  return is_complete ? record.history : "";
+}
+
 bool EntityState::owes_mend() const {
   return !record_.mend.empty() &&
          (record_.phase == Phase::following || record_.phase == Phase::sweeping);

@@ -190,6 +190,10 @@ class EntityState {
 // The record of an entity that has never run.
 EntityRecord blank_record(const Entity& entity);
 
+// The history of the journal in which the entity's table has every change before its checkpoint.
+// Empty while it owes a copy, a sweep or a mend.
+std::string complete_history(const EntityRecord& record);
+
 // The reason of the resync with which a table that was only copied begins to follow changes.
 inline constexpr const char* copied_alone = "it was copied alone, with no changes captured";
 

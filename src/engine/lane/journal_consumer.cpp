@@ -108,8 +108,7 @@ bool JournalConsumer::write_batch(Cut until, Stop stop) {
   if (failpoint::is_planted("checkpoint_before_write"))
     EntityState(state_).advance(state_.position() + batch.entries.size());
   try {
-    if (auto latest = applier_.apply(*this, batch, memory, stop))
-      written_.latest = std::move(latest);
+    applier_.apply(*this, batch, memory, stop);
   } catch (const LayoutChanged&) {
     distrust_until_caught_up();  // The catalog shows no change if it has been undone since.
     throw;
@@ -132,13 +131,7 @@ void JournalConsumer::note_committed() {
   log_.retention.hold(state_->id, stream_, state_->checkpoint);
   gathers_until_ = std::chrono::steady_clock::now();
   if (!written.leaves_backlog) gathers_until_ += table_.entity.target->traits().least_interval;
-  table_.status.update([&](EntityStatus& status) {
-    status.changes_applied += written.changes;
-    if (written.latest) {
-      status.lag = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now() -
-                                                                 written.latest->committed_at);
-    }
-  });
+  table_.status.update([&](EntityStatus& status) { status.changes_applied += written.changes; });
 }
 
 std::optional<Cut> JournalConsumer::present_horizon(Stop stop) {

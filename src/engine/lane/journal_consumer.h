@@ -97,7 +97,6 @@ class JournalConsumer {
   // What has been written since the last commit.
   struct Written {
     std::size_t changes = 0;
-    std::optional<Transaction> latest;
     Cut next_cut = 0;
     bool leaves_backlog = false;
   };

@@ -75,6 +75,7 @@ Lane::Lane(Entity entity, EntityRecord record, LaneContext context, bool is_chec
     resources().pending_copies.note(entity_, /*is_pending=*/true);
   }
   expect_opening();
+  show_history();
   if (group_ == nullptr) return;
   const bool is_in_step = follows() && !state_->is_apart;
   status_.update([&](EntityStatus& status) { status.is_in_step = is_in_step; });
@@ -162,6 +163,7 @@ Task::Next Lane::guarded_step(bool long_turn, Stop stop) {
   } catch (const std::exception&) {
     next = recover_from(std::current_exception());
   }
+  if (context_.log) show_history();
   if (context_.permit != nullptr) context_.permit->note_work();
   if (group_ != nullptr) group_->leave(*this, report());
   return next;
@@ -215,6 +217,7 @@ Task::Next Lane::advance(bool long_turn, Stop stop) {
   if (!table_) jobs_.admit();
   take_requests(stop);
   if (!table_) open(stop);
+  show_history();
   const auto needs_census = [this] {
     return table_->ownership.state() == Ownership::State::uncounted;
   };
@@ -326,12 +329,14 @@ void Lane::open(Stop stop) {
   guards.plan_copy(table_plan, stop);
   fit_target(entity_, table_plan, guards.terms(table_plan), state_, stop);
   is_requested_ = false;
-  status_.update([&](EntityStatus& status) {
-    status.resync_reason = state_->resync_reason;
-    if (!table_plan.source_changed) return;
-    ++status.schema_changes;
-    status.schema_change = in_words(entity_, table_plan);
-  });
+  status_.update([&](EntityStatus& status) { status.resync_reason = state_->resync_reason; });
+  if (table_plan.source_changed) {
+    if (!table_plan.change.empty()) log::info(entity_.id, table_plan.change);
+    status_.update([&](EntityStatus& status) {
+      ++status.schema_changes;
+      status.schema_change = in_words(entity_, table_plan);
+    });
+  }
 
   table_ = guards.open_table(table_plan, state_->shape->target_identity, status_, stop);
   memory_charge_.reset();
@@ -420,6 +425,15 @@ Task::Next Lane::fail(const Problem& problem, Hold hold) {
   const bool needs_others = problem.conflict && state_->is_apart;
   shown_failure_ = hold == Hold::dropped || needs_others ? std::nullopt : std::optional(problem);
   return {When::after_delay, delay};
+}
+
+void Lane::show_history() {
+  const bool lacks_edits =
+      table_ && table_->mapping.is_reloaded && state_->loaded_edits != table_->schema.edits;
+  const bool is_in_doubt = lacks_edits || !pending_cure_.reason.empty();
+  status_.update([&](EntityStatus& status) {
+    status.history = is_in_doubt ? "" : complete_history(record());
+  });
 }
 
 void Lane::show_failure(const Problem& problem, Hold hold) {

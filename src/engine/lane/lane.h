@@ -80,6 +80,7 @@ class Lane final : public Task, GroupMember {
   void start_over(const Cure& cure);
   void close();
   Next fail(const Problem& problem, Hold hold);
+  void show_history();
   void show_failure(const Problem& problem, Hold hold);
 
   // lane_follow.cpp: applying changes, and catching up for jobs.

@@ -38,7 +38,6 @@ Task::Next Lane::follow(Stop stop) {
                            : !applied;
   if (is_idle) {
     if (const auto problem = consumer.capture_problem()) throw Error(*problem);
-    status_.update([](EntityStatus& status) { status.lag = std::chrono::milliseconds(0); });
     state_.withdraw_question(Approval::Step::replace_table);
   } else if (leaves_it_to_group && show_obstacle()) {
     return {When::on_wake};

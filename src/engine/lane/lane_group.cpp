@@ -38,8 +38,6 @@ void Lane::left_behind() {
 bool Lane::committed() {
   has_committed_ = true;
   applied_at_ = std::chrono::steady_clock::now();
-  const bool is_idle = !consumer_->has_backlog();
-  if (is_idle) status_.update([](EntityStatus& status) { status.lag = std::chrono::milliseconds(0); });
   if (!is_announced_ || !follows() || !state_->approvals.empty()) return true;
   if (state_->shape->doubts_key || consumer_->capture_problem()) return true;
   if (!watermark_) return needs_watermark();

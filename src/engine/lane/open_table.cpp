@@ -1,5 +1,6 @@
 #include "engine/lane/open_table.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "engine/lane/signals.h"
 #include "engine/rules/rule_keeper.h"
 #include "engine/safety/target_watch.h"
+#include "engine/wait_reporter.h"
 
 namespace rowtide {
 
@@ -69,8 +71,12 @@ void OpenTable::watch(const std::shared_ptr<WriteWatcher>& watcher) {
 }
 
 void OpenTable::wait_for_writers(Stop stop) const {
-  entity.source->reader().wait_for_writers(
-      entity.config.table, [this](const Problem& wait) { log::warn(entity.id, wait); }, stop);
+  const auto show = [this](Shared<Problem> wait) {
+    status.update([&](EntityStatus& now) { now.wait = std::move(wait); });
+  };
+  const absl::Cleanup is_over = [&] { show(std::nullopt); };
+  entity.source->reader().wait_for_writers(entity.config.table, wait_reporter(entity.id, show),
+                                           stop);
 }
 
 void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {

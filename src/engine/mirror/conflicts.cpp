@@ -56,7 +56,7 @@ Conflicts::Conflicts(OpenTable& table, JournalConsumer& log, RowWriter& row_writ
 }
 
 void Conflicts::deliver(std::span<const std::string_view> entries, Fold& fold, Stop stop) {
-  if (!fold.latest()) return;  // They hold only marked writes.
+  if (fold.transactions().empty()) return;  // They hold only marked writes.
   found_.clear();
   times_ = {};
   const Offset end = record_.checkpoint + entries.size();

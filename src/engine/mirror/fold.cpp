@@ -124,7 +124,6 @@ void Fold::transaction(const Transaction& transaction) {
     return;
   }
   transactions_.push_back(transaction.id);
-  latest_ = transaction;
 }
 
 void Fold::change(const Change& change) {

@@ -89,7 +89,6 @@ class Fold final : public EntryVisitor {
   bool saw_truncate() const { return truncated_; }
   std::size_t changes() const { return changes_; }
   std::span<const std::uint64_t> transactions() const { return transactions_; }
-  const std::optional<Transaction>& latest() const { return latest_; }
 
   // The keys whose first change was an insert; or, if `only`, whose only change was.
   Rows inserted_keys(bool only) const;
@@ -159,7 +158,6 @@ class Fold final : public EntryVisitor {
   std::size_t changes_ = 0;
   std::uint32_t epoch_ = 0;
   std::vector<std::uint64_t> transactions_;
-  std::optional<Transaction> latest_;
 };
 
 }  // namespace rowtide

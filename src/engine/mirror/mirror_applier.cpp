@@ -107,8 +107,8 @@ class MirrorApplier final : public Applier, TransactionPart {
     return entity_.applies_whole_transactions() ? this : nullptr;
   }
 
-  std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
-                                   MemoryBudget::Grant& memory, Stop stop) override {
+  void apply(JournalConsumer& log, EntryBatch& batch, MemoryBudget::Grant& memory,
+             Stop stop) override {
     EntityState& state = log.state();
     Fold fold(table_.mapping.selection, *state->shape, fold_mode(state), batch.changes,
               entity_.keeps_departed_rows());
@@ -119,7 +119,7 @@ class MirrorApplier final : public Applier, TransactionPart {
     state.owe_mend(mend_for_parts(fold, state->mend, stop));
     const Offset batch_end = state.position() + batch.entries.size();
     batch.changes = fold.changes();
-    if (truncated_at_ && batch_end <= *truncated_at_) return fold.latest();
+    if (truncated_at_ && batch_end <= *truncated_at_) return;
     guard_inserts(log, fold, batch_end, stop);
     // A chunk that is read later must not bring back an older row.
     if (state->phase == EntityRecord::Phase::copying || !state->mend.unread.empty())
@@ -144,7 +144,6 @@ class MirrorApplier final : public Applier, TransactionPart {
     }
     // A refused row leaves its older version on the target, even after it is discarded.
     if (!table_.quarantine.empty()) state.stop_patching();
-    return fold.latest();
   }
 
  private:

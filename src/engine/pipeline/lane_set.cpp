@@ -24,14 +24,16 @@ bool LaneSet::NewLane::begins() const {
 }
 
 LaneSet::LaneSet(const PipelineConfig& config, Store& store, Journal& journal, Retention& retention,
-                 Capture& capture, Placement& placement, std::filesystem::path scratch)
+                 Capture& capture, const CaptureLag& capture_lag, Placement& placement,
+                 std::filesystem::path scratch)
     : store_(store),
       journal_(journal),
       retention_(retention),
       capture_(capture),
       placement_(placement),
       scratch_(std::move(scratch)),
-      resources_(resources_for(config)) {}
+      resources_(resources_for(config)),
+      meter_(journal, capture_lag) {}
 
 LaneSet::~LaneSet() { stop(); }
 
@@ -47,7 +49,8 @@ LaneContext LaneSet::context_for(const Entity& entity) {
 
 void LaneSet::add(NewLane new_lane) {
   auto entry = std::make_unique<LaneEntry>(
-      LaneEntry{new_lane.entity, new_lane.entity.stream(), next_lane_number()});
+      LaneEntry{new_lane.entity, new_lane.entity.stream(), next_lane_number(),
+                new_lane.entity.target->traits().least_interval});
   const Entity& entity = entry->entity;
   EntityState state(store_, new_lane.record.value_or(blank_record(entity)));
   // A record that was taken over from the entity's former id must be saved before the former one is
@@ -94,7 +97,8 @@ EntityStatus LaneSet::keep_place(const Entity& entity, const EntityRecord& recor
           .target = entity.config.target,
           .to = entity.to,
           .reason = entity.desired.hold,
-          .resync_reason = record.resync_reason};
+          .resync_reason = record.resync_reason,
+          .history = complete_history(record)};
 }
 
 void LaneSet::wake_new() {
@@ -148,8 +152,22 @@ std::vector<EntityStatus> LaneSet::statuses() const {
     if (status.lane == 0) status.lane = entry->number;
     status.checkpoint = retention_.checkpoint(entry->entity.id);
     if (status.checkpoint) status.backlog = journal_.range(entry->stream).end - *status.checkpoint;
+    status.least_interval = entry->least_interval;
+    meter_.describe(entry->entity.id, status);
   }
   return all;
+}
+
+void LaneSet::measure_backlogs() {
+  std::vector<BacklogMeter::Place> behind;
+  Lock lock(mutex_);
+  for (const auto& entry : entries_) {
+    const std::optional<Offset> checkpoint = retention_.checkpoint(entry->entity.id);
+    if (checkpoint && *checkpoint < journal_.range(entry->stream).end)
+      behind.push_back({entry->entity.id, entry->stream, *checkpoint});
+  }
+  lock.unlock();
+  meter_.measure(behind);
 }
 
 // Under the lock, so that a lane which is being removed is never woken.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -12,6 +13,7 @@
 #include "base/mutex.h"
 #include "engine/capture/capture.h"
 #include "engine/lane/lane.h"
+#include "engine/pipeline/backlog_meter.h"
 
 namespace rowtide {
 
@@ -38,7 +40,8 @@ class LaneSet final : public Capture::Listener {
   };
 
   LaneSet(const PipelineConfig& config, Store& store, Journal& journal, Retention& retention,
-          Capture& capture, Placement& placement, std::filesystem::path scratch);
+          Capture& capture, const CaptureLag& capture_lag, Placement& placement,
+          std::filesystem::path scratch);
   ~LaneSet() override;
 
   // The entity's lane sleeps until wake_new().
@@ -58,6 +61,8 @@ class LaneSet final : public Capture::Listener {
   // Makes the lanes of these tables open them again.
   void reopen(const std::function<bool(const TableName&)>& has_changed);
   std::vector<EntityStatus> statuses() const;
+  // Keeps their lags up to date. One thread calls this about twice a second.
+  void measure_backlogs();
 
   void appended(const TableName& table) override;
   void advanced(Cut horizon) override;
@@ -69,7 +74,8 @@ class LaneSet final : public Capture::Listener {
   struct LaneEntry {
     Entity entity;
     std::string stream;
-    std::uint64_t number = 0;          // See EntityStatus::lane.
+    std::uint64_t number = 0;  // See EntityStatus::lane.
+    std::chrono::milliseconds least_interval{};
     std::unique_ptr<PlacedLane> lane;  // Null on hold.
     bool is_woken = false;
     std::unique_ptr<EntityStatus> on_hold;  // Null if it has a lane.
@@ -88,6 +94,7 @@ class LaneSet final : public Capture::Listener {
   Placement& placement_;
   const std::filesystem::path scratch_;
   std::map<std::string, TargetResources> resources_;
+  BacklogMeter meter_;
 
   mutable Mutex mutex_;
   std::vector<std::unique_ptr<LaneEntry>> entries_ GUARDED_BY(mutex_);

@@ -9,11 +9,8 @@
 namespace rowtide {
 namespace {
 
-// Whether it is on hold with nothing left to do, as when it is paused or copied.
-bool is_at_rest(const EntityStatus& status) {
-  return status.state == EntityStatus::State::hold && status.reason != Hold::starting &&
-         status.reason != Hold::schema_change && status.reason != Hold::approval;
-}
+// An active entity's lag is unknown for a moment after a start or a copy.
+constexpr std::chrono::seconds patience_for_lag{10};
 
 int severity(const EntityStatus& status) {
   if (status.state == EntityStatus::State::error) return 5;
@@ -40,11 +37,32 @@ double Metrics::per_second() const {
 }
 
 Lag Metrics::lag() const {
-  Lag most = std::chrono::milliseconds(0);
+  Lag most;
   for (const EntityMetrics& entity : entities) {
-    if (!is_at_rest(entity.status)) most = std::max(most, entity.status.lag);
+    if (!entity.status.lag && !is_at_rest(entity.status)) return std::nullopt;
+    most = std::max(most, entity.status.lag);
   }
   return most;
+}
+
+Attention Metrics::attention() const {
+  Attention most = Attention::none;
+  if (whole.wait) most = Attention::waiting;
+  if (whole.problem)
+    most = is_approval_problem(whole.problem) ? Attention::approval : Attention::error;
+  for (const EntityMetrics& entity : entities) most = std::max(most, entity.status.attention);
+  return most;
+}
+
+void Metrics::mark_outdated(const Problem& problem) {
+  whole.problem = problem;
+  whole.slot_bytes.reset();
+  for (EntityMetrics& entity : entities) {
+    show_pipeline_problem(problem, entity.status);
+    entity.status.lag.reset();
+    entity.status.attention = attention_of(entity.status);
+    entity.per_second = 0;
+  }
 }
 
 void MetricsTracker::expect(const std::vector<Entity>& entities) {
@@ -77,11 +95,10 @@ void MetricsTracker::take(Row& row, EntityStatus status) {
   } else if (status.state == EntityStatus::State::active) {
     row.copy_began = row.earlier.rows + status.rows_copied;
   }
-  // Changes that pile up during a copy do not count as lag.
-  if (status.backlog == 0 || status.state == EntityStatus::State::copying) {
-    row.stalled_since.reset();
-  } else if (!row.stalled_since || status.checkpoint != row.latest.checkpoint) {
-    row.stalled_since = Clock::now();
+  if (status.lag || status.state != EntityStatus::State::active) {
+    row.lag_unknown_since.reset();
+  } else if (!row.lag_unknown_since) {
+    row.lag_unknown_since = Clock::now();
   }
   row.latest = std::move(status);
   row.is_observed = true;
@@ -122,6 +139,8 @@ EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
     status.state = EntityStatus::State::hold;
     status.reason = row.hold == Hold::none ? Hold::starting : row.hold;
     status.problem.reset();
+    status.wait.reset();
+    status.lag.reset();
   }
   if (status.state == EntityStatus::State::hold && status.reason == Hold::starting &&
       whole_.problem) {
@@ -135,9 +154,12 @@ EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
   status.changes_applied += row.earlier.changes;
   status.conflicts += row.earlier.conflicts;
   status.schema_changes += row.earlier.schema_changes;
-  status.lag = std::max(status.lag, Lag(0));
-  if (row.stalled_since && !is_at_rest(status)) {
-    *status.lag += std::chrono::floor<std::chrono::seconds>(Clock::now() - *row.stalled_since);
+  if (!status.wait && !is_at_rest(status)) status.wait = whole_.wait;
+  if (status.wait) status.warnings.insert(status.warnings.begin(), *status.wait);
+  status.attention = attention_of(status);
+  if (row.lag_unknown_since && Clock::now() - *row.lag_unknown_since > patience_for_lag &&
+      status.state == EntityStatus::State::active) {
+    status.attention = std::max(status.attention, Attention::lag_unknown);
   }
   return {std::move(status), row.per_second, row.copy_began};
 }

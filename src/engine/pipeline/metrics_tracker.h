@@ -14,7 +14,7 @@ namespace rowtide {
 
 // An entity's status as users see it, with its rate.
 struct EntityMetrics {
-  // The counts cover all of its lanes since the tracker began. The lag also grows while it stalls.
+  // The counts cover all of its lanes since the tracker began.
   EntityStatus status;
   double per_second = 0;         // Rows and changes, over the last few seconds.
   std::uint64_t copy_began = 0;  // `rows_copied` when the latest copy began.
@@ -25,17 +25,20 @@ struct Metrics {
   // The state of its worst entity. An entity that a user has put on hold counts only if all are.
   EntityStatus::State health() const;
   double per_second() const;
-  // The greatest lag among the entities that no user has put on hold.
+  // The greatest of its entities' lags. Unknown if that of one which is not at rest is.
   Lag lag() const;
+  // The most pressing of its entities' and its own.
+  Attention attention() const;
+  // For figures that whoever ran the pipeline has stopped renewing, for this reason.
+  void mark_outdated(const Problem& problem);
 
   PipelineStatus whole;  // Without its entities.
   std::vector<EntityMetrics> entities;
   std::optional<Position> delivered;  // The latest that every entity was seen to have reached.
 };
 
-// Turns a series of statuses into Metrics. A lane counts from zero and knows only its own last
-// batch, so this keeps the totals, rates and stalls across lanes and restarts. One thread at a
-// time.
+// Turns a series of statuses into Metrics. A lane counts from zero, so this keeps the totals and
+// rates across lanes. One thread at a time.
 class MetricsTracker {
  public:
   using Clock = std::chrono::steady_clock;
@@ -76,7 +79,7 @@ class MetricsTracker {
     std::uint64_t copy_began = 0;
     std::uint64_t count_at_tick = 0;
     double per_second = 0;
-    std::optional<Clock::time_point> stalled_since;
+    std::optional<Clock::time_point> lag_unknown_since;
   };
 
   static void take(Row& row, EntityStatus status);

@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 constexpr auto trim_interval = 1s;
 constexpr auto poll_interval = 3s;
 constexpr auto watch_interval = 1s;
+constexpr auto measure_interval = 500ms;
 
 Store& locked_store(PipelineState& state) {
   state.lock();
@@ -40,6 +41,13 @@ void run_heartbeat_query(Source& source, const std::string& query, Stop stop) {
   throw Error({.code = "source.cannot_execute",
                .summary = "This source runs no statements.",
                .fix = "Remove `heartbeat.query`."});
+}
+
+// Whether it has had something to write for a while.
+bool may_be_stuck(const EntityStatus& entity) {
+  if (is_at_rest(entity) || entity.problem) return false;
+  if (entity.state != EntityStatus::State::active) return true;
+  return entity.backlog > 0 && (!entity.lag || *entity.lag > entity.least_interval + 2s);
 }
 
 // Runs a function after each pause of an interval. Capture and the lanes report outages, so only
@@ -79,8 +87,9 @@ RunningPipeline::RunningPipeline(PipelineConfig config, PipelineState& state)
       systems_(config_, &state.clock()),
       retention_(*journal_),
       placement_(state.open_placement(*journal_, retention_, capture_)),
-      lanes_(config_, store_, *journal_, retention_, capture_, *placement_, state.scratch()),
       monitor_(systems_.source(), store_),
+      lanes_(config_, store_, *journal_, retention_, capture_, monitor_.lag(), *placement_,
+             state.scratch()),
       capture_(systems_.source(), store_, monitor_, *journal_, retention_, config_.journal,
                config_.retry, lanes_),
       catalog_(systems_.source().catalog(), capture_, lanes_) {
@@ -124,15 +133,28 @@ void RunningPipeline::start(Starter starter, Stop stop) {
   if (!captures_) return;
   capture_thread_ = start_thread(std::bind_front(&Capture::run, &capture_));
   every(trim_interval, [this](Stop) { trim_journal(); });
-  every(poll_interval, std::bind_front(&SourceMonitor::probe, &monitor_));
+  every(watch_interval, std::bind_front(&SourceMonitor::probe, &monitor_), /*first=*/0ms);
+  every(
+      measure_interval, [this](Stop) { lanes_.measure_backlogs(); }, /*first=*/0ms);
+  for (const auto& [name, watch] : systems_.watches())
+    every(poll_interval, std::bind_front(&RunningPipeline::probe_if_stuck, this, name));
   every(watch_interval, std::bind_front(&RunningPipeline::reopen_if_replaced, this));
   start_heartbeats();
   lanes_.wake_new();
 }
 
-void RunningPipeline::every(std::chrono::milliseconds interval, std::function<void(Stop)> chore) {
+void RunningPipeline::every(std::chrono::milliseconds interval, std::function<void(Stop)> chore,
+                            std::optional<std::chrono::milliseconds> first) {
   chores_.push_back(std::make_unique<Chore>(interval, std::move(chore)));
-  chore_scheduler_.wake_after(*chores_.back(), interval);
+  chore_scheduler_.wake_after(*chores_.back(), first.value_or(interval));
+}
+
+// A target that has nothing to do is not asked, so that one which sleeps when idle can do so.
+void RunningPipeline::probe_if_stuck(const std::string& target, Stop stop) {
+  const auto is_stuck = [&](const EntityStatus& entity) {
+    return entity.target == target && may_be_stuck(entity);
+  };
+  if (std::ranges::any_of(lanes_.statuses(), is_stuck)) systems_.watches().at(target)->probe(stop);
 }
 
 // An idle lane would not notice that a server has been replaced, and so would not ask for approval.
@@ -397,7 +419,6 @@ void RunningPipeline::poll_source(Stop stop) {
   if (captures_) catalog_.poll(stop);
 }
 
-// Adds the tables that wildcards have come to match, and reopens those whose restrictions changed.
 void RunningPipeline::adopt_new_tables(Stop stop) {
   Lock lock(revising_);
   const bool has_wildcards = !wildcards_of(config_).empty();
@@ -441,20 +462,25 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
 PipelineStatus RunningPipeline::status() const {
   const std::optional<Journal::Tail> tail = journal_->tail();
   PipelineStatus status{.problem = capture_.problem(),
+                        .wait = capture_.wait(),
                         .journal_bytes = journal_->size(),
                         .journal_limit = journal_limit_,
-                        .slot_bytes = monitor_.held_bytes(),
+                        .slot_bytes = monitor_.lag().held_bytes(std::chrono::system_clock::now()),
                         .position = tail ? std::optional(tail->position) : std::nullopt,
                         .entities = lanes_.statuses()};
   if (!status.problem) status.problem = monitor_.refusal();
   if (!status.problem) status.problem = monitor_.silence();
-  if (!status.problem) return status;
-  // Show capture's problem on every entity at once. A lane itself finds out only when it next has
-  // nothing to apply.
   for (EntityStatus& entity : status.entities) {
-    if (entity.state == EntityStatus::State::hold || entity.problem) continue;
-    entity.state = EntityStatus::State::error;
-    entity.problem = status.problem;
+    // A lane itself finds out about capture's problem only when it next has nothing to apply.
+    if (status.problem) {
+      show_pipeline_problem(*status.problem, entity);
+      if (entity.backlog == 0) entity.lag.reset();
+    }
+    if (!may_be_stuck(entity)) continue;
+    if (auto silence = systems_.watches().at(entity.target)->silence()) {
+      entity.state = EntityStatus::State::error;
+      entity.problem = std::move(silence);
+    }
   }
   return status;
 }

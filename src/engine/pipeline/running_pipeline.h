@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -45,8 +46,14 @@ class RunningPipeline final : public Control {
   bool revise(const PipelineConfig& revised, const std::function<void(const Entity&)>& release,
               Stop stop);
 
+  // Adds the tables that wildcards have come to match, and reopens those whose restrictions have
+  // changed. It does this by itself every few seconds.
+  void adopt_new_tables(Stop stop);
+
   // Waits for no server.
   PipelineStatus status() const;
+  // What start() is waiting for, if it has to. May be called meanwhile.
+  std::optional<Problem> wait() const { return capture_.wait(); }
   std::vector<EntityStatus> statuses() const { return lanes_.statuses(); }
   EntityStatus status(const Entity& entity) const { return lanes_.lane_of(entity).status(); }
 
@@ -82,12 +89,13 @@ class RunningPipeline final : public Control {
                       Stop stop) REQUIRES(revising_);
   bool publish_for(std::span<const LaneSet::NewLane> new_lanes, Stop stop);
 
-  void every(std::chrono::milliseconds interval, std::function<void(Stop)> chore);
+  void every(std::chrono::milliseconds interval, std::function<void(Stop)> chore,
+             std::optional<std::chrono::milliseconds> first = std::nullopt);
+  void probe_if_stuck(const std::string& target, Stop stop);
   void reopen_if_replaced(Stop stop);
   void trim_journal();
   void start_heartbeats() REQUIRES(revising_);
   void poll_source(Stop stop);
-  void adopt_new_tables(Stop stop);
 
   Mutex revising_;  // Also makes changes to the lane set take turns.
   PipelineConfig config_ GUARDED_BY(revising_);
@@ -100,8 +108,8 @@ class RunningPipeline final : public Control {
   const Systems systems_;
   Retention retention_;
   const std::unique_ptr<Placement> placement_;
-  LaneSet lanes_;
   SourceMonitor monitor_;
+  LaneSet lanes_;
   Capture capture_;
   CatalogPoller catalog_;
   bool captures_ = false;  // Set by start(), before any thread runs.

@@ -121,8 +121,8 @@ class ReloadApplier final : public Applier, TransactionPart {
 
   TransactionPart* transaction_part() override { return this; }
 
-  std::optional<Transaction> apply(JournalConsumer& log, EntryBatch& batch,
-                                   MemoryBudget::Grant& /*memory*/, Stop stop) override {
+  void apply(JournalConsumer& log, EntryBatch& batch, MemoryBudget::Grant& /*memory*/,
+             Stop stop) override {
     const EntityState& state = log.state();
     const Offset first = state.position();
     std::function<bool(const Transaction&)> was_loaded;
@@ -148,7 +148,6 @@ class ReloadApplier final : public Applier, TransactionPart {
       truncated_at_.reset();
     }
     writer_->apply(changes, stop);
-    return tally.latest();
   }
 
  private:

@@ -34,7 +34,6 @@ void Tally::layout(const Layout& layout) {
 void Tally::transaction(const Transaction& transaction) {
   was_in_load_ = was_loaded_ && was_loaded_(transaction);
   transactions_.push_back(transaction.id);
-  latest_ = transaction;
 }
 
 // The rows of a part that the schema does not list are not on the target, and must not get there.

@@ -33,7 +33,6 @@ class Tally final : public EntryVisitor {
   // The same as Fold::Parts, of which it sets `is_redefined` and `departed`.
   const Fold::Parts& parts() const { return parts_; }
   std::size_t changes() const { return changes_; }
-  const std::optional<Transaction>& latest() const { return latest_; }
   // Has only `truncated`, `deletes`, `inserts` and `transactions`.
   Folded result() const;
 
@@ -62,7 +61,6 @@ class Tally final : public EntryVisitor {
   Fold::Parts parts_;
   std::size_t changes_ = 0;
   std::vector<std::uint64_t> transactions_;
-  std::optional<Transaction> latest_;
 };
 
 }  // namespace rowtide

@@ -16,6 +16,7 @@ constexpr int validity_per_wait = 50;
 
 DatabaseIdentity TargetWatch::ask(Stop stop) {
   const Clock::time_point start = Clock::now();
+  if (const Lock lock(mutex_); !unanswered_since_) unanswered_since_ = start;
   DatabaseIdentity now;
   try {
     now = target_.identify(stop);
@@ -23,6 +24,8 @@ DatabaseIdentity TargetWatch::ask(Stop stop) {
     // Another server may be the next to answer.
     const Lock lock(mutex_);
     valid_until_ = {};
+    // A prompt refusal is no silence, and a lane that meets one reports it.
+    if (Clock::now() - start < std::chrono::seconds(1)) unanswered_since_.reset();
     throw;
   }
   const Clock::duration took = std::min<Clock::duration>(Clock::now() - start, shortest_validity);
@@ -31,6 +34,7 @@ DatabaseIdentity TargetWatch::ask(Stop stop) {
     has_changed_ = true;
     doubtful_since_ = asked_at_;
   }
+  unanswered_since_.reset();
   last_ = now;
   asked_at_ = start;
   valid_until_ = start + std::max<Clock::duration>(shortest_validity, took * validity_per_wait);
@@ -55,6 +59,16 @@ DatabaseIdentity TargetWatch::recall(Stop stop) {
 void TargetWatch::confirm(Stop stop) {
   if (const Lock lock(mutex_); !was_recalled_) return;
   ask(stop);
+}
+
+std::optional<Problem> TargetWatch::silence() const {
+  constexpr std::chrono::seconds patience{10};
+  const Lock lock(mutex_);
+  if (!unanswered_since_ || Clock::now() - *unanswered_since_ < patience) return std::nullopt;
+  return Problem{.code = "target.silent",
+                 .summary = "The target has stopped answering.",
+                 .fix = "Check the server, its load and the network to it.",
+                 .retry = Retry::with_backoff};
 }
 
 bool TargetWatch::take_change() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "base/mutex.h"
@@ -26,6 +27,12 @@ class TargetWatch {
   // nothing.
   void confirm(Stop stop);
 
+  // Asks the server unless there is an answer from a moment ago. For when writes seem stuck.
+  void probe(Stop stop) { recall(stop); }
+  // Set once the server has left questions unanswered for a while. A write alone would take a
+  // frozen server for a slow one for minutes.
+  std::optional<Problem> silence() const;
+
   // Whether an answer has named another database than the one before it, since the last call.
   bool take_change();
   // Whether a write that ended at `time` may have gone to a database that had just taken over.
@@ -35,7 +42,8 @@ class TargetWatch {
   DatabaseIdentity recall(Stop stop);
 
   Target& target_;
-  Mutex mutex_;
+  mutable Mutex mutex_;
+  std::optional<Clock::time_point> unanswered_since_ GUARDED_BY(mutex_);
   DatabaseIdentity last_ GUARDED_BY(mutex_);
   Clock::time_point asked_at_ GUARDED_BY(mutex_);
   Clock::time_point valid_until_ GUARDED_BY(mutex_);

@@ -9,6 +9,7 @@
 #include "engine/lane/documents.h"
 #include "engine/rules/inherited_rules.h"
 #include "engine/rules/rule_keeper.h"
+#include "engine/schema/change_in_words.h"
 #include "engine/schema/cure.h"
 #include "engine/schema/evolution.h"
 #include "engine/schema/mend.h"
@@ -277,6 +278,13 @@ void note_changes(const Entity& entity, const SavedSchema& before, const SourceC
       table_plan.layout_changed || !for_key.reason.empty() ||
       !change.unlogged_change(columns).empty() ||
       !std::ranges::equal(before.source.columns, columns, {}, &Column::nullable, &Column::nullable);
+  if (!table_plan.source_changed) return;
+  table_plan.change = change_in_words(before.source, table_plan.saved_schema.source);
+  for (const std::string& name : table_plan.saved_schema.retired) {
+    if (std::ranges::count(before.retired, name) > 0) continue;
+    table_plan.change += fmt::format("{}The target's column {} stays, and is no longer written.",
+                                     table_plan.change.empty() ? "" : " ", name);
+  }
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ struct TablePlan {
   Mend mend;                  // For parts of the table, whatever becomes of the whole.
   std::vector<int> filled;    // New source columns whose old values the alterations bring.
   bool source_changed = false;
+  std::string change;  // If so, what has changed, in words. Empty if no column or key has.
   bool layout_changed = false;
 
   bool usable() const;

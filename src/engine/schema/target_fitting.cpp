@@ -19,6 +19,12 @@ std::string script(const Entity& entity, const TablePlan& table_plan) {
   return absl::StrJoin(table_plan.statements(*entity.target), "\n");
 }
 
+// Leaves out the parts that are empty.
+std::string lines_of(std::vector<std::string> parts) {
+  std::erase(parts, "");
+  return absl::StrJoin(parts, "\n");
+}
+
 // Whether changes from between two polls may mislead, though their layout is the present one. For
 // example, changes from before a key became unique may be about two rows with that key.
 bool casts_doubt_on_log(const TableSchema& before, const TableSchema& now) {
@@ -71,7 +77,7 @@ void alter_target(const Entity& entity, const TablePlan& table_plan, bool may_em
           {.code = "schema.cannot_follow",
            .summary = fmt::format("{} has changed, and its target table cannot follow. {}",
                                   entity.stream(), error.problem().summary),
-           .cause = error.problem().cause,
+           .cause = lines_of({table_plan.change, error.problem().cause}),
            .fix = "Drop the target table to have it copied anew" +
                   (statements.empty() ? "." : ", or run this on the target:\n" + statements)});
     }
@@ -98,15 +104,16 @@ void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, E
 
   if (!table_plan.alterations.empty())
     state.begin_altering(table_plan.saved_schema.source.revision.definition, std::nullopt);
-  std::string fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`.";
-  if (!table_plan.alterations.empty() || table_plan.replaces_table) {
-    fix += " The target needs:\n" + script(entity, table_plan);
-  }
-  throw Held({.code = "schema.held",
-              .summary = fmt::format("{} has changed, and the entity has `on_schema_change: hold`.",
-                                     entity.stream()),
-              .cause = table_plan.resync_reason,
-              .fix = std::move(fix)});
+  const bool has_steps = !table_plan.alterations.empty() || table_plan.replaces_table;
+  const std::string& reason = table_plan.resync_reason;
+  throw Held(
+      {.code = "schema.held",
+       .summary = fmt::format("{} has changed, and the entity has `on_schema_change: hold`.",
+                              entity.stream()),
+       .cause = lines_of({table_plan.change,
+                          reason.empty() ? "" : "It must be copied again: " + reason + ".",
+                          has_steps ? "The target needs:\n" + script(entity, table_plan) : ""}),
+       .fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`."});
 }
 
 void create_target(const Entity& entity, const TablePlan& table_plan, const std::string& signature,
@@ -150,10 +157,10 @@ void fit_target(const Entity& entity, const TablePlan& table_plan, const Fitting
 
 std::string in_words(const Entity& entity, const TablePlan& table_plan) {
   const std::string ran = script(entity, table_plan);
-  std::string words =
-      ran.empty() ? "The target table needed no change." : "The target ran:\n" + ran;
-  if (table_plan.resync_reason.empty()) return words;
-  return fmt::format("{}\nIt resyncs, because {}.", words, table_plan.resync_reason);
+  const std::string& reason = table_plan.resync_reason;
+  return lines_of({table_plan.change,
+                   ran.empty() ? "The target table needed no change." : "The target ran:\n" + ran,
+                   reason.empty() ? "" : "It resyncs, because " + reason + "."});
 }
 
 bool is_half_altered(const EntityRecord& record, const TablePlan& table_plan) {

@@ -34,7 +34,7 @@ std::string identity_of_target(const Entity& entity, const TablePlan& table_plan
 // that the saved schema no longer describes it.
 bool is_half_altered(const EntityRecord& record, const TablePlan& table_plan);
 
-// Says, for the user, what the target had to do to follow a change of the source table.
+// Says, for the user, how the source table changed and what the target had to do to follow.
 std::string in_words(const Entity& entity, const TablePlan& table_plan);
 
 }  // namespace rowtide

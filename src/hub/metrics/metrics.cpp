@@ -72,8 +72,12 @@ void add_entity(Exposition& out, const std::string& pipeline, const EntityStatus
             labels + label("state", states[state]),
             static_cast<int>(state == static_cast<std::size_t>(entity.state)));
   }
-  out.add({"rowtide_entity_lag_seconds", "How long changes take to reach the target."}, labels,
-          std::chrono::duration<double>(entity.lag.value_or(std::chrono::milliseconds(0))).count());
+  out.add({"rowtide_entity_lag_seconds",
+           "The age of the oldest commit that the target lacks. NaN if that is unknown."},
+          labels,
+          entity.lag ? fmt::to_string(std::chrono::duration<double>(*entity.lag).count()) : "NaN");
+  out.add({"rowtide_entity_needs_attention", "1 while it is in error, held, stuck or behind."},
+          labels, entity.attention == Attention::none ? 0 : 1);
   out.add({"rowtide_entity_copied_rows_total", "Rows copied."}, labels, entity.rows_copied);
   out.add({"rowtide_entity_expected_rows", "An estimate of the rows copied when the copy ends."},
           labels, entity.rows_expected);

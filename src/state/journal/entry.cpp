@@ -261,6 +261,37 @@ EntryHeader read_entry_header(std::string_view entry) {
   return unpack_header(in);
 }
 
+// Every change comes after its transaction, so no row has to be read.
+std::optional<CommitTime> read_first_commit(std::string_view entry) {
+  Unpacker in(entry);
+  unpack_header(in);
+  while (!in.done()) {
+    switch (const auto tag = static_cast<Tag>(in.number())) {
+      case Tag::transaction:
+        return unpack_transaction(in, {}).committed_at;
+      case Tag::layout:
+      case Tag::redacted_layout:
+        unpack_layout(in, tag);
+        break;
+      case Tag::origin:
+        unpack_origin(in);
+        break;
+      case Tag::provenance:
+        unpack_provenance(in);
+        break;
+      case Tag::invalidate:
+      case Tag::doubt:
+        in.string();
+        break;
+      case Tag::restart:
+        break;
+      default:
+        throw std::out_of_range("a journal entry has a change before its transaction");
+    }
+  }
+  return std::nullopt;
+}
+
 void read_entry(std::string_view entry, EntryVisitor& visitor) {
   Unpacker in(entry);
   unpack_header(in);

@@ -92,8 +92,10 @@ struct EntryHeader {
   Cut cut = 0;
 };
 
-// Both throw std::out_of_range for bytes that are not an entry.
+// These throw std::out_of_range for bytes that are not an entry.
 EntryHeader read_entry_header(std::string_view entry);
 void read_entry(std::string_view entry, EntryVisitor& visitor);
+// When its first transaction was committed. Absent if it has none.
+std::optional<CommitTime> read_first_commit(std::string_view entry);
 
 }  // namespace rowtide

@@ -160,6 +160,7 @@ def events_of(response):
 def test_figures_are_shown_kept_and_pushed(hub, on_hub, source, postgres):
     source.execute("CREATE TABLE u (id int PRIMARY KEY)")
     pipeline = on_hub(postgres, "t", "u").run()
+    pipeline.wait_for("u", lag_ms=0)
     query = {"pipeline": pipeline.local.name}
     with hub.client("viewer").request("GET", "events", params=query, stream=True) as response:
         events = events_of(response)

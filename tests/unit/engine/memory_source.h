@@ -46,7 +46,7 @@ class MemorySource : public Source, public SourceCatalog, public ChangeLog, publ
   SourceCatalog& catalog() override { return *this; }
   ChangeLog& log() override { return *this; }
   TableReader& reader() override { return *this; }
-  std::optional<std::uint64_t> held_bytes(Stop) override { return std::nullopt; }
+  LogStatus status(Stop) override { return {}; }
   std::vector<TableName> list_tables(Stop) override { return {{"main", "t"}}; }
   bool publish(std::span<const TableName>, const std::set<TableName>&, Stop) override {
     return true;

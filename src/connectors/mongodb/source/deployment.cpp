@@ -26,6 +26,11 @@ ClusterTime Deployment::now(Stop stop) {
   return time_in(database_.run_as_admin({{"isMaster", 1}}, stop)["operationTime"]);
 }
 
+CommitTime Deployment::wall_time(Stop stop) {
+  const Bson reply = database_.run_as_admin({{"isMaster", 1}}, stop);
+  return CommitTime(std::chrono::milliseconds(number_in<std::int64_t>(reply["localTime"].bytes)));
+}
+
 bool Deployment::is_sharded(Stop stop) { return database_.server(stop).is_router; }
 
 ClusterTime Deployment::await_writes_to(const TableName& collection, Stop stop) {

@@ -10,6 +10,7 @@
 #include "clients/bson/bson.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/source/fields.h"
+#include "model/change.h"
 #include "model/table_name.h"
 
 namespace rowtide::mongodb {
@@ -40,6 +41,7 @@ class Deployment {
   void advance_read_time(ClusterTime time);
   // The time of the latest write, whether or not a majority has it.
   ClusterTime now(Stop stop);
+  CommitTime wall_time(Stop stop);
   bool is_sharded(Stop stop);
   // Advances the read time to the latest write on the shards that hold the collection, waits until
   // a majority has that write, and returns its time.

@@ -406,11 +406,8 @@ class Oplog final : public ChangeLog {
     return {.reached = ResumePoint{.time = deployment_.now(stop) + 1}.encode()};
   }
 
-  // The oplog keeps nothing for a reader. The command only lets the caller notice a dead server.
-  std::optional<std::uint64_t> held_bytes(Stop stop) override {
-    deployment_.now(stop);
-    return std::nullopt;
-  }
+  // The oplog keeps nothing for a reader.
+  LogStatus status(Stop stop) override { return {.clock = deployment_.wall_time(stop)}; }
 
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
                                             Stop stop) override {

@@ -278,13 +278,22 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
 
   ReplicationSlot* slot() override { return this; }
 
-  std::optional<std::uint64_t> held_bytes(Stop stop) override {
-    const Result held = source_.catalog.lease(stop)->query(
-        R"(SELECT greatest(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
-                           ELSE pg_current_wal_lsn() END - restart_lsn, 0)
-           FROM pg_replication_slots WHERE slot_name = $1::text)",
+  // Only log that has been flushed is decoded.
+  LogStatus status(Stop stop) override {
+    const Result result = source_.catalog.lease(stop)->query(
+        R"(SELECT log_end - '0/0', (extract(epoch FROM clock_timestamp()) * 1e6)::int8,
+             (SELECT greatest(log_end - restart_lsn, 0) FROM pg_replication_slots
+              WHERE slot_name = $1::text)
+           FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                        ELSE pg_current_wal_flush_lsn() END) AS now (log_end))",
         {source_.names.slot}, stop);
-    return held.empty() ? std::nullopt : std::optional(held.front().number<std::uint64_t>(0));
+    const Record row = result.front();
+    return {.held_bytes = row.cell(2).has_value() ? std::optional(row.number<std::uint64_t>(2))
+                                                  : std::nullopt,
+            .clock = CommitTime(std::chrono::microseconds(row.number<std::int64_t>(1))),
+            .is_reached_at = [end = row.number<Lsn>(0)](const Position& position) {
+              return decode(position).lsn >= end;
+            }};
   }
 
   void recall(const TableSchema& table) override { source_.known_parts.learn(table); }

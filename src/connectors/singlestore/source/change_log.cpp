@@ -111,6 +111,10 @@ class ObserveStream final : public ChangeStream {
                                [](const Table& one) { return !one.place->midway.empty(); });
   }
 
+  bool is_catching_up() const override {
+    return std::ranges::any_of(tables_, [](const Table& one) { return one.epoch == 0; });
+  }
+
   // The server keeps its log by rules of its own, so there is nothing to tell it. But watermarks
   // that are in the journal need not be delivered by a later stream.
   void confirm(const Position& /*position*/, Stop /*stop*/) override {
@@ -209,9 +213,9 @@ class SingleStoreChangeLog final : public ChangeLog {
   }
 
   // The server keeps no log for Rowtide. The query only shows whether the server answers.
-  std::optional<std::uint64_t> held_bytes(Stop stop) override {
+  LogStatus status(Stop stop) override {
     server_.lease(stop)->run("SELECT 1", stop);
-    return std::nullopt;
+    return {};
   }
 
   std::unique_ptr<ChangeStream> open_stream(std::vector<TableName> tables, const Position& from,
