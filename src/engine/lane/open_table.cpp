@@ -83,7 +83,8 @@ void OpenTable::show_warnings(std::span<const Check> checks, bool logs) {
   std::vector<Problem> warnings = problems_with(Check::Outcome::warning, checks);
   const std::vector<Problem> shown = status.read().warnings;
   for (const Problem& warning : warnings) {
-    if (logs && std::ranges::find(shown, warning) == shown.end()) log::warn(entity.id, warning);
+    if (logs && std::ranges::find(shown, warning) == shown.end())
+      log::warn_sparingly(entity.id, warning);
   }
   status.update([&](EntityStatus& now) { now.warnings = std::move(warnings); });
 }
