@@ -34,6 +34,8 @@ struct SourceTraits {
   bool has_one_log = false;
   // SourceCatalog::describe() takes little longer for hundreds of tables than for one.
   bool describes_in_bulk = false;
+  // What it makes on its server for this pipeline alone, as "the replication slot rowtide_shop".
+  std::vector<std::string> own_objects;
 };
 
 // Runs statements that a user has written, such as a heartbeat's.

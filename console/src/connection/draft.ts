@@ -87,9 +87,15 @@ export function connectionOf(draft: Draft): Document {
   return { url: literal(`${draft.scheme}://${addressesOf(draft)}${query}`), ...draft.settings };
 }
 
+const folded = (name: string) => name.toLowerCase().replaceAll("-", "_");
+
+/** The one of `names` that differs from `name` at most in letter case, or in - for _. */
+export const namesakeOf = (name: string, names: string[]) =>
+  names.find((other) => folded(other) === folded(name));
+
 /** `stem`, or else `stem_2` and so on. */
 export function unusedName(stem: string, taken: string[]): string {
   let name = stem;
-  for (let number = 2; taken.includes(name); number++) name = `${stem}_${number}`;
+  for (let number = 2; namesakeOf(name, taken); number++) name = `${stem}_${number}`;
   return name;
 }

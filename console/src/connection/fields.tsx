@@ -1,4 +1,5 @@
 import { Checkbox, TextField } from "../kit";
+import { namesakeOf } from "./draft";
 
 interface NameProps {
   label: string;
@@ -11,6 +12,9 @@ interface NameProps {
 
 function faultOf(name: string, taken: string[]): string {
   if (taken.includes(name)) return "That name is taken.";
+  const namesake = namesakeOf(name, taken);
+  if (namesake)
+    return `That name is taken by ${namesake}. Capitals, or - for _, make no other name.`;
   return /^[\w-]{0,48}$/.test(name) ? "" : "Use up to 48 letters, digits, _ and -.";
 }
 

@@ -1,10 +1,13 @@
 #include <array>
 #include <limits>
+#include <optional>
+#include <vector>
 
 #include "api/routes/check_views.h"
 #include "api/routes/inputs.h"
 #include "base/random_id.h"
 #include "config/specs.h"
+#include "hub/pipelines/namesakes.h"
 #include "hub/pipelines/reports.h"
 #include "hub/pipelines/tree.h"
 
@@ -136,6 +139,15 @@ std::vector<Check> check_source(const PipelineConfig& config, bool has_run, cons
   return checks;
 }
 
+// It comes before the source's own checks, which would advise dropping another pipeline's slot.
+void require_unshared_source(const Supervisor& all, const PipelineConfig& config) {
+  std::vector<supervisor::PipelineSpec> specs;
+  for (const auto& pipeline : all.all()) specs.push_back(*pipeline->stored.spec());
+  const auto known = all.find(config.name);
+  const std::optional<Draft> saved = known ? known->stored.draft_if_loadable() : std::nullopt;
+  supervisor::require_own_objects(saved ? &saved->config() : nullptr, config, specs, all.policy());
+}
+
 Reply test_connection(Supervisor& all, Call& call) {
   const bool is_source = call.body.at("role") == "source";
   const std::string subject = is_source ? "source" : call.body.value("target", "target");
@@ -155,6 +167,7 @@ Reply test_connection(Supervisor& all, Call& call) {
   const PipelineConfig& config = loaded.config;
   const Endpoint& endpoint = is_source ? config.source.endpoint : config.targets.front().endpoint;
   call.detail = to_string(endpoint);
+  if (is_source) require_unshared_source(all, config);
 
   Json checks = Json::array();
   supervisor::add_checks(

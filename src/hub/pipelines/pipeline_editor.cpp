@@ -34,6 +34,9 @@ std::set<EntityKey> first_copies(const Draft& draft, Emptying emptying, const Jo
 void PipelineEditor::replace(Replacement replacement, Stop stop) {
   const Turns::Turn turn = stored_.turns().take(stop);
   Draft after = stored_.draft_with(std::move(replacement.submission), replacement.revision);
+  const std::optional<Draft> saved = stored_.draft_if_loadable();
+  const Draft* before = saved ? &*saved : nullptr;
+  stored_.require_no_namesake(before, after);
   if (!stored_.state().try_lock()) {
     throw hub::Conflict({.code = "state.locked",
                          .summary = fmt::format("Another process is running {}.", stored_.name()),
@@ -47,8 +50,6 @@ void PipelineEditor::replace(Replacement replacement, Stop stop) {
     after.look_for_tables(stop);
     to_copy = first_copies(after, replacement.emptying, host_.jobs());
   }
-  const std::optional<Draft> saved = stored_.draft_if_loadable();
-  const Draft* before = saved ? &*saved : nullptr;
   review_and_save(before, after, replacement.emptying, stop);
   host_.carry_out(before, after, stop);
   if (!to_copy.empty()) launch_copy(after, to_copy);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "hub/errors.h"
+#include "hub/pipelines/namesakes.h"
 
 namespace rowtide::supervisor {
 
@@ -90,6 +92,16 @@ Draft StoredPipeline::draft_with(Submission submission,
 
 Loaded StoredPipeline::connections() const {
   return policy().load(with_secrets(spec()->definition, context_.connectors), read_connections);
+}
+
+void StoredPipeline::require_no_namesake(const Draft* before, const Draft& after) const {
+  std::vector<PipelineSpec> all;
+  for (const hub::SavedPipeline& saved : hub_.pipelines.all()) {
+    if (spec()->revision == 0) require_distinct_names(name_, saved.name);
+    all.push_back(spec_of(saved));
+  }
+  require_own_objects(before == nullptr ? nullptr : &before->config(), after.config(), all,
+                      after.policy());
 }
 
 void StoredPipeline::save(PipelineSpec spec) {

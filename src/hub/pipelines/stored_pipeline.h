@@ -59,6 +59,9 @@ class StoredPipeline {
   // Loads only its source and targets, which is far less work than a draft.
   Loaded connections() const;
 
+  // Throws hub::Conflict if `after` would share what another pipeline has. See namesakes.h.
+  void require_no_namesake(const Draft* before, const Draft& after) const;
+
   // The caller of these two holds the turn.
   void save(PipelineSpec spec);
   void remove();

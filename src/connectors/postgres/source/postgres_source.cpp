@@ -1,5 +1,8 @@
 #include "connectors/postgres/source/postgres_source.h"
 
+#include <fmt/core.h>
+
+#include <string>
 #include <vector>
 
 #include "clients/pg/database_identity.h"
@@ -20,6 +23,16 @@ void check_source_encoding(const Connection& connection, std::vector<Check>& che
        .fix = "Keep its text in UTF-8, or move it to a database with a real encoding."}));
 }
 
+std::vector<std::string> own_objects(const SourceNames& names, const std::string& database) {
+  std::vector objects{"the replication slot " + names.slot};
+  // With a slot of another name, with_own_publication() steps aside by itself.
+  if (names.publication_is_users || names.slot != names.usual) return objects;
+  for (const std::string& name : {names.publication, for_inserts(names).publication}) {
+    objects.push_back(fmt::format("the publication {} of the database {}", name, database));
+  }
+  return objects;
+}
+
 class PostgresSource final : public Source, public StatementRunner {
  public:
   explicit PostgresSource(const SourceOptions& options)
@@ -33,7 +46,8 @@ class PostgresSource final : public Source, public StatementRunner {
             // A marked write that is left out may change a value that the next update does not log.
             .logs_all_changed_values = !context_.flags_marked_writes,
             .has_one_log = true,
-            .describes_in_bulk = true};
+            .describes_in_bulk = true,
+            .own_objects = own_objects(context_.names, context_.endpoint.database)};
   }
 
   std::vector<Check> check_connection(Stop stop) override {
