@@ -61,6 +61,13 @@ class Dialect {
   virtual sql::TableOptions table_options(const TableMapping& mapping) const = 0;
   // What stands in the way of making such a table.
   virtual std::vector<Check> check_new_table(const TableMapping& /*mapping*/) const { return {}; }
+  // Warns of the mapping's settings that a table which exists does not have. `storage` is as in
+  // CatalogTable.
+  virtual std::vector<Check> check_layout(Connection& /*connection*/,
+                                          const TableMapping& /*mapping*/,
+                                          const std::string& /*storage*/, Stop /*stop*/) const {
+    return {};
+  }
 
   // While a server session writes for an entity it carries the entity's tag, by which fencing finds
   // it. Each of its statements also begins with the tag, in a comment. Untagging removes all tags.

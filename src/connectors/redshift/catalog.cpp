@@ -27,6 +27,20 @@ const CatalogColumn* CatalogTable::column(const std::string& name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+// An interleaved sort key numbers its columns with alternating signs.
+TableKeys read_table_keys(Connection& connection, const TableName& name, Stop stop) {
+  const std::string query = fmt::format(
+      "SELECT column_name, distkey, sortkey FROM svv_redshift_columns "
+      "WHERE database_name = {} AND schema_name = {} AND table_name = {} ORDER BY abs(sortkey)",
+      literal(connection.database()), literal(name.schema), literal(name.name));
+  TableKeys keys;
+  for (const Record column : connection.run(query, stop)) {
+    if (column.flag(1)) keys.dist_key.push_back(column.text(0));
+    if (column.text(2) != "0") keys.sort_key.push_back(column.text(0));
+  }
+  return keys;
+}
+
 bool has_schema(Connection& connection, const std::string& schema, Stop stop) {
   const std::string query = "SELECT oid FROM pg_namespace WHERE nspname = " + literal(schema);
   return !connection.run(query, stop).empty();

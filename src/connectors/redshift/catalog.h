@@ -37,6 +37,14 @@ struct CatalogTable {
   const CatalogColumn* column(const std::string& name) const;
 };
 
+// The columns that spread a table's rows over the nodes, and those that order them.
+struct TableKeys {
+  std::vector<std::string> dist_key;  // One column, or none.
+  std::vector<std::string> sort_key;
+};
+
+TableKeys read_table_keys(Connection& connection, const TableName& name, Stop stop);
+
 bool has_schema(Connection& connection, const std::string& schema, Stop stop);
 // Like read_table(), but leaves out the columns and the key.
 std::optional<CatalogTable> find_table(Connection& connection, const TableName& name, Stop stop);

@@ -123,6 +123,30 @@ Check check_primary_key(const TableMapping& mapping, const PrimaryKey& key) {
                           quote_table(mapping.table), quote(key.name))});
 }
 
+// Warns of the mapping's keys that a table which exists does not have.
+void check_table_keys(Connection& connection, const TableMapping& mapping,
+                      std::vector<Check>& checks, Stop stop) {
+  TableKeys wanted{.sort_key = mapping.settings.list("sort_key")};
+  if (std::string column = mapping.settings.text("dist_key"); !column.empty()) {
+    wanted.dist_key = {std::move(column)};
+  }
+  if (wanted.dist_key.empty() && wanted.sort_key.empty()) return;
+  const TableKeys actual = read_table_keys(connection, mapping.table, stop);
+  for (const auto& [setting, key] :
+       {std::pair{"dist_key", &TableKeys::dist_key}, std::pair{"sort_key", &TableKeys::sort_key}}) {
+    if ((wanted.*key).empty() || std::ranges::equal(wanted.*key, actual.*key, {}, folded)) continue;
+    checks.push_back(Check::warning(
+        "the table has the entity's layout",
+        {.code = "redshift.other_layout",
+         .summary = fmt::format("`{}` has no effect on {}, which exists.", setting,
+                                to_string(mapping.table)),
+         .cause = fmt::format("Rowtide sets that when it makes a table, and this one has {}.",
+                              (actual.*key).empty() ? "none" : sql::list(actual.*key)),
+         .fix = fmt::format("Alter the table yourself, remove `{}`, or name a new table with `to`.",
+                            setting)}));
+  }
+}
+
 // What a column's type does to its values, where mapping cannot know it.
 std::optional<Problem> column_warning(const MappedColumn& column, const TableName& table,
                                       bool is_new) {
@@ -172,6 +196,7 @@ TargetPlan plan_table(Connection& connection, const Settings& settings, const Ta
   if (table) {
     plan.checks = {check_that("it is a table", view_problem(mapping.table, *table)),
                    check_primary_key(mapping, table->primary_key)};
+    check_table_keys(connection, mapping, plan.checks, stop);
   } else {
     plan.checks = {check_that("the table settings are valid", layout_problem(mapping))};
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/nearest.h"
 #include "clients/mysql/connection.h"
@@ -61,6 +62,31 @@ std::optional<Problem> shard_key_problem(const TableMapping& mapping) {
   return std::nullopt;
 }
 
+// `index_type` is a pattern for that column of information_schema.STATISTICS.
+std::vector<std::string> index_columns(mysql::Connection& connection, const TableName& table,
+                                       std::string_view index_type, Stop stop) {
+  std::vector<std::string> columns;
+  for (const Row row : connection.query(
+           fmt::format("SELECT COLUMN_NAME FROM information_schema.STATISTICS "
+                       "WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND INDEX_TYPE LIKE '{}' "
+                       "ORDER BY SEQ_IN_INDEX",
+                       mysql::literal(table.schema), mysql::literal(table.name), index_type),
+           stop)) {
+    columns.emplace_back(row[0].value());
+  }
+  return columns;
+}
+
+Check other_layout(const TableName& table, std::string_view setting, const std::string& actual) {
+  return Check::warning(
+      "the table has the entity's layout",
+      {.code = "singlestore.other_layout",
+       .summary = fmt::format("`{}` has no effect on {}, which exists.", setting, to_string(table)),
+       .cause = fmt::format("SingleStore sets that when it makes a table, and this one has {}.",
+                            actual.empty() ? "none" : actual),
+       .fix = fmt::format("Remove `{}`, or name a new table with `to`.", setting)});
+}
+
 class SingleStoreDialect final : public mysql::Dialect {
  public:
   const mysql::Traits& traits() const override { return traits_; }
@@ -114,6 +140,23 @@ class SingleStoreDialect final : public mysql::Dialect {
     std::optional<Problem> problem = setting_problem(mapping);
     return {check_that("the shard and sort keys are valid",
                        problem ? problem : shard_key_problem(mapping))};
+  }
+
+  std::vector<Check> check_layout(mysql::Connection& connection, const TableMapping& mapping,
+                                  const std::string& storage, Stop stop) const override {
+    std::vector<Check> checks;
+    if (is_rowstore(mapping) && storage == "COLUMNSTORE") {
+      checks.push_back(other_layout(mapping.table, "table_type", "a columnstore"));
+    }
+    for (const auto& [setting, index_type] :
+         {std::pair{"shard_key", "SHARD"}, std::pair{"sort_key", "CLUSTERED COLUMN%"}}) {
+      const std::vector<std::string> wanted = mapping.settings.list(setting);
+      if (wanted.empty()) continue;
+      const auto actual = index_columns(connection, mapping.table, index_type, stop);
+      if (std::ranges::equal(wanted, actual, absl::EqualsIgnoreCase)) continue;
+      checks.push_back(other_layout(mapping.table, setting, sql::list(actual)));
+    }
+    return checks;
   }
 
   // This finds a session only while it runs a statement. One that is idle in a transaction can

@@ -87,6 +87,15 @@ CREATE VIEW standin.pg_table_def AS
          attnotnull AS "notnull"
   FROM standin.column_definitions WHERE pg_table_is_visible(oid);
 
+CREATE VIEW standin.svv_redshift_columns AS
+  SELECT current_database()::text AS database_name, schema_name, table_name, column_name,
+         coalesce(definition ->> 'dist_key' = column_name, false) AS distkey,
+         coalesce((SELECT at::integer
+                   FROM jsonb_array_elements_text(definition -> 'sort_key') WITH ORDINALITY k (name, at)
+                   WHERE name = column_name), 0) AS sortkey
+  FROM standin.column_definitions
+  WHERE has_table_privilege(oid, 'SELECT, INSERT, UPDATE, DELETE, REFERENCES');
+
 CREATE VIEW standin.svv_tables AS
   SELECT current_database()::text AS table_catalog, schema_name AS table_schema, table_name,
          CASE relpersistence WHEN 't' THEN 'LOCAL TEMPORARY' ELSE 'BASE TABLE' END AS table_type

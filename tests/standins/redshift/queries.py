@@ -14,6 +14,7 @@ _ON_LEADER = [
     "pg_table_def",
     "pg_user",
     "svv_columns",
+    "svv_redshift_columns",
     "svv_tables",
 ]
 _ON_COMPUTE_NODES = ["svv_transactions", "sys_load_error_detail"]

@@ -236,6 +236,8 @@ TargetPlan plan_table(Connection& connection, const Settings& target_settings,
   } else {
     plan.checks = {check_that("the table can roll back", storage_problem(mapping.table, *table)),
                    check_unique_key(mapping, *table, traits)};
+    std::ranges::move(connection.dialect().check_layout(connection, mapping, table->storage, stop),
+                      std::back_inserter(plan.checks));
   }
   std::ranges::move(check_columns(mapping, *table, is_new, traits),
                     std::back_inserter(plan.checks));
