@@ -24,6 +24,7 @@ struct ListedTable {
   TableName name;
   std::optional<std::uint64_t> rows;
   std::optional<std::uint64_t> bytes;
+  bool is_keyless = false;  // On a source, its TableSchema::key is empty.
 };
 
 }  // namespace rowtide

@@ -154,6 +154,12 @@ export interface paths {
     /** Propose and validate mappings, with their DDL and document keys; save nothing */
     post: operations["preview_entities"];
   };
+  "/pipelines/{pipeline}/entities/shared-tables": {
+    parameters: {
+    };
+    /** Say which of these entries would go to one target table; save nothing */
+    post: operations["list_shared_tables"];
+  };
   "/pipelines/{pipeline}/export": {
     parameters: {
     };
@@ -255,8 +261,14 @@ export interface paths {
   "/pipelines/{pipeline}/resync": {
     parameters: {
     };
-    /** Copy again, delete the rows that the source lacks, and follow changes */
+    /** Copy again, delete rows that the source lacks, and follow changes, even if on hold */
     post: operations["resync_entities"];
+  };
+  "/pipelines/{pipeline}/resync/preview": {
+    parameters: {
+    };
+    /** Say how that resync would alter target tables; change nothing */
+    post: operations["preview_resync"];
   };
   "/pipelines/{pipeline}/schedules": {
     parameters: {
@@ -670,6 +682,8 @@ export interface components {
     ListedTable: {
       /** @description Likewise. */
       bytes: string | null;
+      /** @description On the source: it has no key. */
+      keyless?: boolean;
       name: string;
       /** @description An estimate, where it is cheap. */
       rows: string | null;
@@ -1954,6 +1968,43 @@ export interface operations {
       };
     };
   };
+  list_shared_tables: {
+    parameters: {
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody: {
+      content: {
+        "application/json": {
+          /** @description Entries as a pipeline file has them: a table's name, or its settings. */
+          entities: unknown[];
+          /** @description Values for the ${NAME}s in what is sent. */
+          variables?: {
+            [key: string]: string;
+          };
+        };
+      };
+    };
+    responses: {
+      200: {
+        content: {
+          "application/json": {
+            /** @description Preview those of a group in one request. */
+            groups: {
+              table: string;
+              target: string;
+            }[][];
+          };
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
   export_pipeline: {
     parameters: {
       path: {
@@ -2385,6 +2436,42 @@ export interface operations {
       200: {
         content: {
           "application/json": components["schemas"]["PipelineStatus"];
+        };
+      };
+      default: {
+        content: {
+          "application/json": components["schemas"]["Failure"];
+        };
+      };
+    };
+  };
+  preview_resync: {
+    parameters: {
+      path: {
+        pipeline: string;
+      };
+    };
+    requestBody?: {
+      content: {
+        "application/json": {
+          /** @description Those that match any of these. The default is all. */
+          entities?: components["schemas"]["Selector"][];
+        };
+      };
+    };
+    responses: {
+      200: {
+        content: {
+          "application/json": {
+            /** @description Those whose table it would alter. */
+            entities: {
+              ddl: string[];
+              table: string;
+              target: string;
+            }[];
+            /** @description The checks that failed. */
+            problems: components["schemas"]["Problem"][];
+          };
         };
       };
       default: {

@@ -61,6 +61,7 @@ Reply list_tables(ManagedPipeline& pipeline, Call& call) {
                     {"name", table.name.name},
                     {"rows", count_view(table.rows)},
                     {"bytes", count_view(table.bytes)}});
+    if (!call.path.contains("target")) page.back()["keyless"] = table.is_keyless;
   }
   return Reply::json({{"total", tables.size()}, {"tables", page}});
 }
@@ -120,7 +121,8 @@ void add_side(const Chapter& chapter, const std::string& side, const std::string
                                 {"schema", string()},
                                 {"name", string()},
                                 {"rows", count().or_null(), "An estimate, where it is cheap."},
-                                {"bytes", count().or_null(), "Likewise."}});
+                                {"bytes", count().or_null(), "Likewise."},
+                                optional("keyless", boolean(), "On the source: it has no key.")});
   chapter.add_for_pipeline(
       {.id = "list_" + side + "_tables",
        .method = "GET",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -56,6 +57,7 @@ Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
   Draft draft = pipeline.stored.draft();
   Preflight preflight = supervisor::foresee(&before, proposed_entities(draft, call),
                                             pipeline.stored.state(), purpose_of(call), call.stop);
+  supervisor::assign_source_checks(preflight);
   Json reply = {{"ok", preflight.failures().empty()}, {"entities", Json::array()}};
   for (const auto& plan : preflight.entities)
     reply["entities"].push_back(supervisor::plan_of(plan));
@@ -68,6 +70,20 @@ Reply preview_entities(ManagedPipeline& pipeline, Call& call) {
     }
   }
   return Reply::json(reply);
+}
+
+Reply list_shared_tables(ManagedPipeline& pipeline, Call& call) {
+  Draft draft = pipeline.stored.draft();
+  std::map<std::pair<std::string, TableName>, Json> by_table;
+  for (const Entity& entity : proposed_entities(draft, call)) {
+    by_table[{entity.config.target, entity.to}].push_back(
+        Json{{"table", entity.stream()}, {"target", entity.config.target}});
+  }
+  Json groups = Json::array();
+  for (auto& [table, group] : by_table) {
+    if (group.size() > 1) groups.push_back(std::move(group));
+  }
+  return Reply::json({{"groups", groups}});
 }
 
 Reply create_tables(ManagedPipeline& pipeline, Call& call) {
@@ -190,6 +206,17 @@ void add_proposal_routes(const Chapter& chapter) {
                         {"problems", array(problem()), "Of the source and the targets."},
                         {"warnings", array(problem()), "Likewise."}})},
       preview_entities);
+  const Schema group = array(object({{"table", string()}, {"target", string()}}));
+  chapter.add_for_pipeline(
+      {.id = "list_shared_tables",
+       .method = "POST",
+       .path = "/entities/shared-tables",
+       .summary = "Say which of these entries would go to one target table; save nothing",
+       .role = Role::editor,
+       .audited = false,
+       .request = object({entries_field(), variables_field()}),
+       .reply = object({{"groups", array(group), "Preview those of a group in one request."}})},
+      list_shared_tables);
   chapter.add_for_pipeline({.id = "create_tables",
                             .method = "POST",
                             .path = "/entities/create-tables",

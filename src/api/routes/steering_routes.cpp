@@ -118,6 +118,24 @@ Reply pause_entities(ManagedPipeline& pipeline, Call& call) {
   return status_reply(pipeline);
 }
 
+Reply preview_resync(ManagedPipeline& pipeline, Call& call) {
+  Draft draft = pipeline.stored.draft();
+  const supervisor::Chosen chosen = draft.choose(selectors_of(call));
+  resync(draft, chosen);
+  const Preflight preflight =
+      check_entities(draft.entities_in(chosen.entities), pipeline.stored.state(), Purpose::follow,
+                     call.stop, Forecasts::left_out);
+  Json entities = Json::array();
+  for (const Preflight::EntityPlan& plan : preflight.entities) {
+    if (!plan.table_plan || plan.table_plan->saved_schema.target_identity.empty()) continue;
+    const std::vector<std::string> ddl = plan.table_plan->statements(*plan.entity.target);
+    if (ddl.empty()) continue;
+    entities.push_back(
+        {{"table", plan.entity.stream()}, {"target", plan.entity.config.target}, {"ddl", ddl}});
+  }
+  return Reply::json({{"entities", entities}, {"problems", preflight.failures()}});
+}
+
 Reply resync_entities(ManagedPipeline& pipeline, Call& call) {
   const supervisor::Selectors selectors = selectors_of(call);
   change_as_read(
@@ -153,11 +171,40 @@ void add_start_routes(const Chapter& chapter) {
                            preview_start);
 }
 
+void add_resync_routes(const Chapter& chapter) {
+  using namespace schema;
+  chapter.add_for_pipeline(
+      {.id = "resync_entities",
+       .method = "POST",
+       .path = "/resync",
+       .summary =
+           "Copy again, delete rows that the source lacks, and follow changes, even if on hold",
+       .role = Role::editor,
+       .query = {revision_field()},
+       .request = object({selectors_field()}),
+       .reply = status_schema()},
+      resync_entities);
+  const Schema altered =
+      object({{"table", string()}, {"target", string()}, {"ddl", array(string())}});
+  chapter.add_for_pipeline(
+      {.id = "preview_resync",
+       .method = "POST",
+       .path = "/resync/preview",
+       .summary = "Say how that resync would alter target tables; change nothing",
+       .role = Role::editor,
+       .audited = false,
+       .request = object({selectors_field()}),
+       .reply = object({{"entities", array(altered), "Those whose table it would alter."},
+                        {"problems", array(problem()), "The checks that failed."}})},
+      preview_resync);
+}
+
 }  // namespace
 
 void add_steering_routes(const Chapter& chapter) {
   using namespace schema;
   add_start_routes(chapter);
+  add_resync_routes(chapter);
   chapter.add_for_pipeline({.id = "pause_entities",
                             .method = "POST",
                             .path = "/pause",
@@ -177,16 +224,6 @@ void add_steering_routes(const Chapter& chapter) {
        .statuses = {202},
        .reply = job_schema()},
       copy_entities);
-  chapter.add_for_pipeline(
-      {.id = "resync_entities",
-       .method = "POST",
-       .path = "/resync",
-       .summary = "Copy again, delete the rows that the source lacks, and follow changes",
-       .role = Role::editor,
-       .query = {revision_field()},
-       .request = object({selectors_field()}),
-       .reply = status_schema()},
-      resync_entities);
   chapter.add_for_pipeline(
       {.id = "restart_pipeline",
        .method = "POST",

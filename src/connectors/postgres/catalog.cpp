@@ -73,13 +73,25 @@ constexpr const char* user_tables_query = R"(
              AND EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid))
   ORDER BY 1, 2)";
 
-// Sizes are those of the last ANALYZE, because pg_table_size() would wait for locks.
+// Sizes are those of the last ANALYZE, because pg_table_size() would wait for locks. A table that
+// has had none is measured, unless it is locked: its size is then NULL.
 constexpr const char* sizes_query = R"(
   SELECT CASE WHEN relispartition AND $1::text::bool THEN pg_partition_root(oid)::oid ELSE oid END,
     sum(CASE WHEN reltuples > 0 THEN reltuples::int8
         ELSE greatest(pg_stat_get_live_tuples(oid), 0) END),
-    sum(relpages::int8) * current_setting('block_size')::int8
-  FROM pg_class WHERE relkind = 'r' GROUP BY 1)";
+    sum(CASE WHEN relpages > 0 THEN relpages * current_setting('block_size')::int8
+             WHEN oid NOT IN (SELECT relation FROM pg_locks
+                              WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL)
+             THEN pg_relation_size(oid) END)
+  FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' GROUP BY 1)";
+
+// The tables with a primary key, or with a plain unique index of NOT NULL columns.
+constexpr const char* keyed_tables_query = R"(
+  SELECT indrelid FROM pg_index
+  WHERE indisprimary OR indisunique AND indisvalid AND indimmediate
+    AND indpred IS NULL AND indexprs IS NULL
+    AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = indrelid AND NOT attnotnull
+                      AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])))";
 
 // Walks pg_inherits, because pg_partition_tree() would wait for locks. A child can be reached along
 // several paths, and the rows of a temporary child are visible only to its own session. The last
@@ -303,14 +315,18 @@ std::vector<TableName> read_table_names(Connection& connection, Partitions parti
 
 std::vector<ListedTable> read_table_list(Connection& connection, Partitions partitions, Stop stop) {
   const std::string as_one = partitions == Partitions::as_one ? "true" : "false";
-  std::map<Oid, std::pair<std::uint64_t, std::uint64_t>> sizes;
+  std::map<Oid, ListedTable> sizes;
   for (const Record row : connection.query(sizes_query, {as_one}, stop)) {
-    sizes[row.oid(0)] = {row.number<std::uint64_t>(1), row.number<std::uint64_t>(2)};
+    ListedTable& size = sizes[row.oid(0)];
+    size.rows = row.number<std::uint64_t>(1);
+    if (!row.text(2).empty()) size.bytes = row.number<std::uint64_t>(2);
   }
+  std::set<Oid> keyed;
+  for (const Record row : connection.run(keyed_tables_query, stop)) keyed.insert(row.oid(0));
   std::vector<ListedTable> tables;
   for (const Record row : connection.query(user_tables_query, {as_one}, stop)) {
-    const auto [rows, bytes] = sizes[row.oid(2)];
-    tables.push_back({row.name(0), rows, bytes});
+    const ListedTable& size = sizes[row.oid(2)];
+    tables.push_back({row.name(0), size.rows.value_or(0), size.bytes, !keyed.contains(row.oid(2))});
   }
   return tables;
 }

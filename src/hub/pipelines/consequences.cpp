@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -66,7 +67,31 @@ void warn_of_unmasking(Preflight::EntityPlan& plan, std::vector<const Entity*> e
        .fix = "Unless you mean that, mask or skip them for this target."}));
 }
 
+// A problem's summary names the table that it is about, as a word of its own.
+bool is_about(const Problem& problem, const TableName& table) {
+  const std::string words =
+      fmt::format(" {} ", std::string(absl::StripSuffix(problem.summary, ".")));
+  const std::string name = ' ' + to_string(table);
+  return words.contains(name + ' ') || words.contains(name + ',');
+}
+
 }  // namespace
+
+void assign_source_checks(Preflight& preflight) {
+  if (preflight.systems.empty()) return;
+  std::erase_if(preflight.systems.front().checks, [&](const Check& check) {
+    if (check.outcome == Check::Outcome::passed) return false;
+    bool is_assigned = false;
+    for (Preflight::EntityPlan& plan : preflight.entities) {
+      if (!is_about(check.problem, plan.entity.config.table)) continue;
+      if (std::ranges::count(plan.checks, check.problem, &Check::problem) == 0) {
+        plan.checks.push_back(check);
+      }
+      is_assigned = true;
+    }
+    return is_assigned;
+  });
+}
 
 Preflight foresee(const Draft* before, const std::vector<Entity>& entities, PipelineState& state,
                   Purpose purpose, Stop stop) {

@@ -17,6 +17,9 @@ namespace rowtide::supervisor {
 Preflight foresee(const Draft* before, const std::vector<Entity>& entities, PipelineState& state,
                   Purpose purpose, Stop stop);
 
+// Moves each of the source's problems that is about a table to the checks of that table's entities.
+void assign_source_checks(Preflight& preflight);
+
 // The warnings that say what would be copied, overwritten, deleted or unmasked, the gravest first.
 std::vector<Problem> consequences_in(const Preflight::EntityPlan& plan);
 

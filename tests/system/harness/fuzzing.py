@@ -26,6 +26,7 @@ ADDRESSLESS = {
     *["pause_entities", "copy_entities", "resync_entities", "verify_entities", "repair_entities"],
     *["retry_quarantine", "discard_quarantine", "connect_set_offsets", "sign_in_by_link"],
     *["run_query", "export_query", "put_schedule", "preview_start", "approve_entities"],
+    *["preview_resync", "list_shared_tables", "wait_for_entities"],
 }
 PROPERTIES = [
     *["table.include.list", "column.exclude.list", "message.key.columns", "snapshot.mode"],
