@@ -10,13 +10,15 @@ const fetchCatalog = () => call(api.GET("/connectors"));
 
 export type Catalog = Awaited<ReturnType<typeof fetchCatalog>>;
 
+export const catalogQuery = {
+  queryKey: ["systems"],
+  queryFn: fetchCatalog,
+  staleTime: Number.POSITIVE_INFINITY,
+};
+
 /** Every kind of system, and every setting. */
 export function useCatalog() {
-  return useQuery({
-    queryKey: ["systems"],
-    queryFn: fetchCatalog,
-    staleTime: Number.POSITIVE_INFINITY,
-  });
+  return useQuery(catalogQuery);
 }
 
 export function connectorNamed({ connectors }: Catalog, name: string): Connector {

@@ -16,13 +16,15 @@ import { ActionBar } from "../forms/ActionBar";
 import { useOpened, useSaved } from "../forms/editing";
 import { LeaveGuard } from "../forms/LeaveGuard";
 import { Steps } from "../forms/Steps";
+import { useEmptying } from "../forms/useEmptying";
 import { Button, Checkbox, LinkButton, Loaded, Notice, Page, Row, Spacer } from "../kit";
 import { count, plural } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
-import { type Edits, Mappings } from "../mapping/Mappings";
+import { Mappings } from "../mapping/Mappings";
 import { WithEntities } from "../pipeline/WithEntities";
 import { WithStatus } from "../pipeline/WithStatus";
 import { ObjectBrowser } from "./ObjectBrowser";
+import { useChoice } from "./useChoice";
 
 const StartDialog = lazy(() => import("../start/StartDialog"));
 
@@ -58,11 +60,10 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
   const navigate = useNavigate();
   const tables = useTables(pipeline);
   const allTargets = systems.connections.targets.map(({ name }) => name);
-  const [targets, setTargets] = useState(allTargets);
-  const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
-  const [mapped, setMapped] = useState<EntityKey[]>();
-  const [edits, setEdits] = useState<Edits>(new Map());
   const [confirmed, setConfirmed] = useState<Entity[]>();
+  const choice = useChoice(status, allTargets, !!confirmed);
+  const { targets, setTargets, selected, setSelected, mapped, setMapped, edits, setEdits } = choice;
+  const { confirming, emptyingDialog } = useEmptying();
   const [news, setNews] = useState<string>();
 
   // Tables that somebody else has added meanwhile keep the mapping that they were given.
@@ -97,8 +98,13 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
   async function confirm(entities: unknown[]) {
     const path = { pipeline };
     const now = await guard((query) =>
-      call(
-        api.POST("/pipelines/{pipeline}/entities", { params: { path, query }, body: { entities } }),
+      confirming((confirm_empty) =>
+        call(
+          api.POST("/pipelines/{pipeline}/entities", {
+            params: { path, query },
+            body: { entities, confirm_empty },
+          }),
+        ),
       ),
     );
     const ids = new Set(mapped?.map(idOf));
@@ -123,6 +129,7 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
           <TargetChoice all={allTargets} chosen={targets} onChange={setTargets} />
         )}
       </Row>
+      {choice.isRestored && <Notice>Your unsaved choice of tables is back.</Notice>}
       {mapped ? (
         <Mappings
           {...{ pipeline, systems, edits, requireLatest }}
@@ -165,8 +172,11 @@ function Flow({ status, systems }: { status: Status; systems: Systems }) {
           </ActionBar>
         </>
       )}
-      {edits.size > 0 && !confirmed && (
-        <LeaveGuard>The mappings that you edited will be lost.</LeaveGuard>
+      {emptyingDialog}
+      {choice.isUnsaved && (
+        <LeaveGuard isKept={choice.isKept}>
+          {`Your choice of ${plural(selected.size, "table")}${edits.size > 0 ? " and the mappings that you edited" : ""} will be lost.`}
+        </LeaveGuard>
       )}
       {confirmed && (
         <Suspense>

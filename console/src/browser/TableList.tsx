@@ -78,6 +78,7 @@ export function TableList({
                       <span className="muted">{one.schema}.</span>
                       {one.name}
                     </span>
+                    {one.keyless && <Badge tone="warning">No key</Badge>}
                     {isAdded && <Badge>Added</Badge>}
                   </span>
                   <span className="muted number">{one.rows !== null && count(one.rows)}</span>

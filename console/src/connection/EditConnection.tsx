@@ -9,6 +9,8 @@ import { type Catalog, type Connections, connectorNamed } from "../api/systems";
 import { NotFound } from "../app/Mishaps";
 import { type Document, documentAt, isTrue, valueAt, withValue } from "../forms/document";
 import { useEditing, useOpened } from "../forms/editing";
+import { LeaveGuard } from "../forms/LeaveGuard";
+import { useEmptying } from "../forms/useEmptying";
 import { ActionDialog, Button, LinkButton, Loaded, Notice, Page, toast } from "../kit";
 import { pipelinePath, usePipelineName } from "../lib/paths";
 import { ConnectionForm, type Way } from "./ConnectionForm";
@@ -33,22 +35,27 @@ function usePipelineForm<Values>(opened: Saved, valuesOf: (document: Document) =
   const navigate = useNavigate();
   const pipeline = opened.name;
   const home = pipelinePath(pipeline, "/configuration");
-  const { saved, values, set, guard } = useEditing(
+  const { confirming, emptyingDialog } = useEmptying();
+  const { saved, values, isEdited, set, guard } = useEditing(
     opened,
     () => read(pipeline),
     ({ document }) => valuesOf(document as Document),
   );
-  const requestOf = (document: Document, query: { revision: number }) => ({
+  const requestOf = (document: Document, query: { revision: number; confirm_empty?: boolean }) => ({
     params: { path: { pipeline }, query },
     body: { document },
   });
   const preview = (document: Document) =>
     guard((query) => call(api.POST("/pipelines/{pipeline}/preview", requestOf(document, query))));
   async function save(document: Document) {
-    await guard((query) => api.PUT("/pipelines/{pipeline}", requestOf(document, query)));
+    await guard((query) =>
+      confirming((confirm_empty) =>
+        api.PUT("/pipelines/{pipeline}", requestOf(document, { ...query, confirm_empty })),
+      ),
+    );
     cache.removeQueries({ queryKey: browsingKey(pipeline) });
     toast({ title: `${pipeline} is saved.` });
-    navigate(home);
+    navigate(home, { replace: true });
     await refreshPipeline(pipeline);
   }
   /** What a ConnectionForm needs to save `document`. */
@@ -57,12 +64,18 @@ function usePipelineForm<Values>(opened: Saved, valuesOf: (document: Document) =
     ways: [{ verb: "save", go: () => save(document) }] as [Way],
     back: <LinkButton to={home}>Cancel</LinkButton>,
   });
-  return { document: saved.document as Document, values, set, save, saving };
+  const dialogs = (
+    <>
+      {emptyingDialog}
+      {isEdited && <LeaveGuard>What you typed will be lost.</LeaveGuard>}
+    </>
+  );
+  return { document: saved.document as Document, values, set, save, saving, dialogs };
 }
 
 function EditSource({ catalog, connections, opened }: Props) {
   const connector = connectorNamed(catalog, connections.source.connector);
-  const { document, values, set, saving } = usePipelineForm(opened, (saved) => ({
+  const { document, values, set, saving, dialogs } = usePipelineForm(opened, (saved) => ({
     source: draftOf(connector, documentAt(saved, ["source"])),
     follow: valueAt(saved, ["follow"]),
   }));
@@ -70,18 +83,21 @@ function EditSource({ catalog, connections, opened }: Props) {
   const isAsOpened = follow === (opened.document as Document).follow;
   const copyOnly = isAsOpened ? !connections.follows : !isTrue(String(follow ?? "true"));
   return (
-    <ConnectionForm
-      {...{ catalog, draft, copyOnly }}
-      side="source"
-      onChange={(source) => set({ source })}
-      stored={{ pipeline: opened.name }}
-      {...saving({ ...withValue(document, ["follow"], follow), source: connectionOf(draft) })}
-    >
-      <CopyOnlyField
-        value={copyOnly}
-        onChange={(isOn) => set({ follow: isOn ? "false" : undefined })}
-      />
-    </ConnectionForm>
+    <>
+      <ConnectionForm
+        {...{ catalog, draft, copyOnly }}
+        side="source"
+        onChange={(source) => set({ source })}
+        stored={{ pipeline: opened.name }}
+        {...saving({ ...withValue(document, ["follow"], follow), source: connectionOf(draft) })}
+      >
+        <CopyOnlyField
+          value={copyOnly}
+          onChange={(isOn) => set({ follow: isOn ? "false" : undefined })}
+        />
+      </ConnectionForm>
+      {dialogs}
+    </>
   );
 }
 
@@ -97,6 +113,7 @@ function EditTarget(props: Props & { target: string; connector: string }) {
     set,
     save,
     saving,
+    dialogs,
   } = usePipelineForm(opened, (saved) =>
     draftOf(connectorNamed(catalog, connector), connectionIn(saved)),
   );
@@ -130,12 +147,13 @@ function EditTarget(props: Props & { target: string; connector: string }) {
           <p>Its tables stay. The hub refuses while an entity names it, so remove those first.</p>
         </ActionDialog>
       )}
+      {dialogs}
     </>
   );
 }
 
 function AddTarget({ catalog, opened }: Props) {
-  const { document, saving } = usePipelineForm(opened, () => ({}));
+  const { document, saving, dialogs } = usePipelineForm(opened, () => ({}));
   const taken = Object.keys(documentAt(document, ["targets"]));
   const [draft, setDraft] = useState<Draft>();
   const [name, setName] = useState("");
@@ -152,19 +170,23 @@ function AddTarget({ catalog, opened }: Props) {
     );
   }
   return (
-    <ConnectionForm
-      {...{ catalog, draft }}
-      side="target"
-      onChange={setDraft}
-      headActions={
-        <Button small onClick={() => setDraft(undefined)}>
-          Change system
-        </Button>
-      }
-      {...saving(withValue(document, ["targets", name], connectionOf(draft)))}
-    >
-      <TargetNameField value={name} taken={taken} onChange={setName} />
-    </ConnectionForm>
+    <>
+      <ConnectionForm
+        {...{ catalog, draft }}
+        side="target"
+        onChange={setDraft}
+        headActions={
+          <Button small onClick={() => setDraft(undefined)}>
+            Change system
+          </Button>
+        }
+        {...saving(withValue(document, ["targets", name], connectionOf(draft)))}
+      >
+        <TargetNameField value={name} taken={taken} onChange={setName} />
+      </ConnectionForm>
+      {dialogs}
+      {draft.hosts && <LeaveGuard>What you typed will be lost.</LeaveGuard>}
+    </>
   );
 }
 

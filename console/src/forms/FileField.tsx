@@ -1,7 +1,7 @@
 import { FileCheck, Upload, X } from "lucide-react";
 import { useRef, useState } from "react";
 import type { Setting } from "../api/systems";
-import { Button, Field, IconButton, Input, Prose } from "../kit";
+import { Advice, Button, Field, IconButton, Input } from "../kit";
 import { type Editing, isVariable, textAt, valueAt, withText } from "./document";
 import css from "./Forms.module.css";
 
@@ -54,7 +54,7 @@ export function FileField(props: Editing & { setting: Setting; path: string[] })
   }
 
   return (
-    <Field label={setting.label} hint={<Prose>{setting.help}</Prose>} error={error}>
+    <Field label={setting.label} hint={<Advice>{setting.help}</Advice>} error={error}>
       {(control) => (
         <div className={css.file}>
           {isUploaded && <FileCheck />}

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { Setting } from "../api/systems";
-import { Checkbox, Prose, SelectField, TextArea, TextField } from "../kit";
+import { Advice, Checkbox, SelectField, TextArea, TextField } from "../kit";
 import {
   type Editing,
   isTrue,
@@ -25,8 +25,8 @@ export const pathOf = (setting: Setting) => setting.name.split(".");
 function useCaption(setting: Setting) {
   const { label, help } = setting;
   const refusal = useRefusalOf()(setting);
-  const error = refusal && <Prose>{refusal.fix || refusal.summary}</Prose>;
-  return { label, hint: help && <Prose>{help}</Prose>, error };
+  const error = refusal && <Advice>{refusal.fix || refusal.summary}</Advice>;
+  return { label, hint: help && <Advice>{help}</Advice>, error };
 }
 
 function ChoiceField({ setting, document, onChange }: SettingProps) {

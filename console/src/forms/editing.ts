@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useId, useState } from "react";
 import { ApiError, type Problem } from "../api/client";
-import { type Change, merge } from "./merge";
+import { type Change, isSame, merge } from "./merge";
 
 /** Reads what a form is to edit. No answer from before the form opened stands in. */
 export function useOpened<Saved>(read: () => Promise<Saved>, ...key: unknown[]) {
@@ -67,8 +67,9 @@ export function useEditing<Saved extends Revised, Values>(
   opened: Saved,
   read: () => Promise<Saved>,
   valuesOf: (saved: Saved) => Values,
+  restored?: Values,
 ) {
-  const [values, setValues] = useState(() => valuesOf(opened));
+  const [values, setValues] = useState(() => restored ?? valuesOf(opened));
   const { setSaved, ...held } = useSaved(opened, read, (before, latest) => {
     const mergeWith = (mine: Values) => merge(valuesOf(before), mine, valuesOf(latest));
     setValues((typed) => mergeWith(typed).merged);
@@ -78,6 +79,7 @@ export function useEditing<Saved extends Revised, Values>(
   return {
     ...held,
     values,
+    isEdited: !isSame(values, valuesOf(held.saved)),
     setValues,
     set: (part: Partial<Values>) => setValues((typed) => ({ ...typed, ...part })),
     /** For a form that stays open once it is saved. */

@@ -8,7 +8,7 @@ const keysOf = (...groups: Group[]) => [...new Set(groups.flatMap(Object.keys))]
 
 const at = (group: Group, key: string) => (Object.hasOwn(group, key) ? group[key] : undefined);
 
-function isSame(one: unknown, other: unknown): boolean {
+export function isSame(one: unknown, other: unknown): boolean {
   if (!isGroup(one) || !isGroup(other)) return JSON.stringify(one) === JSON.stringify(other);
   return keysOf(one, other).every((key) => isSame(at(one, key), at(other, key)));
 }

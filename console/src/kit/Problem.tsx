@@ -1,7 +1,10 @@
-import type { UseQueryResult } from "@tanstack/react-query";
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { CircleAlert, CircleCheck, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { cache, sessionKey } from "../api/cache";
 import { type Problem, problemsOf } from "../api/client";
+import { catalogQuery } from "../api/systems";
+import { adviceInWords, findingInWords, labelsOf } from "../lib/advice";
 import { Button, Spinner } from "./Button";
 import { Code, Prose } from "./Code";
 import css from "./Problem.module.css";
@@ -21,6 +24,23 @@ export function Notice({ tone = "info", children }: { tone?: NoticeTone; childre
   );
 }
 
+/** It asks nothing while nobody is signed in, nor again if the failure on show is the catalog's. */
+function useLabels() {
+  const enabled = !!cache.getQueryData(sessionKey);
+  const query = useQuery({ ...catalogQuery, enabled, retryOnMount: false, select: labelsOf });
+  return query.data ?? labelsOf(undefined);
+}
+
+/** A problem's fix or a setting's help, naming the console's own fields and buttons. */
+export function Advice({ children }: { children: string }) {
+  return <Prose>{adviceInWords(children, useLabels())}</Prose>;
+}
+
+/** The same for a problem's summary or cause. */
+export function Finding({ children }: { children: string }) {
+  return <Prose>{findingInWords(children, useLabels())}</Prose>;
+}
+
 const statements = /\b((?:GRANT|ALTER|CREATE|DROP|SELECT|SET|UPDATE|DELETE) .*;)/s;
 
 /** The statements in a fix are set apart, to be copied. */
@@ -29,7 +49,7 @@ export function Fix({ children }: { children: string }) {
   if (!statement || before.split("`").length % 2 === 0)
     return (
       <p>
-        <Prose>{children}</Prose>
+        <Advice>{children}</Advice>
       </p>
     );
   const rest = after.replace(/^[.,]/, "").trim();
@@ -37,13 +57,13 @@ export function Fix({ children }: { children: string }) {
     <>
       {before && (
         <p>
-          <Prose>{before}</Prose>
+          <Advice>{before}</Advice>
         </p>
       )}
       <Code label="fix">{statement}</Code>
       {rest && (
         <p>
-          <Prose>{rest}</Prose>
+          <Advice>{rest}</Advice>
         </p>
       )}
     </>
@@ -62,13 +82,13 @@ export function ProblemCard({ problem, tone = "danger", children }: ProblemProps
     <Notice tone={tone}>
       <div className={css.head}>
         <strong>
-          <Prose>{problem.summary}</Prose>
+          <Finding>{problem.summary}</Finding>
         </strong>
         <code className="muted wide-only">{problem.code}</code>
       </div>
       {problem.cause && (
         <p className={css.cause}>
-          <Prose>{problem.cause}</Prose>
+          <Finding>{problem.cause}</Finding>
         </p>
       )}
       {problem.fix && <Fix>{problem.fix}</Fix>}

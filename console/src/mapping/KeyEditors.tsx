@@ -5,12 +5,13 @@ import {
   listAt,
   literal,
   textAt,
+  valueAt,
   withList,
   withText,
   withValue,
 } from "../forms/document";
 import { pathOf, SettingField, type SettingProps } from "../forms/SettingField";
-import { Card, Code, Fieldset, Prose, SelectField, Stack, TextField } from "../kit";
+import { Advice, Button, Card, Code, Fieldset, SelectField, Stack, TextField } from "../kit";
 import css from "./Mapping.module.css";
 import type { Mapping } from "./MappingEditor";
 
@@ -45,7 +46,7 @@ function ColumnPicker({ setting, document, onChange, among }: SettingProps & { a
         ))}
       </div>
       <p className="muted small">
-        <Prose>{setting.help}</Prose>
+        <Advice>{setting.help}</Advice>
       </p>
     </Fieldset>
   );
@@ -125,13 +126,33 @@ export function KeyEditors({ connector, plan, document, onChange }: Mapping) {
       <ColumnPicker key={setting.name} setting={{ ...setting, label }} among={among} {...editing} />
     );
   };
+  // A document key shapes each row that is written. A layout shapes a table only when it is made.
+  const isFixed = !separator && !!plan?.exists && base.length > 0;
+  const clear = isFixed && base.some((one) => valueAt(document, pathOf(one)) !== undefined) && (
+    <Button
+      small
+      onClick={() =>
+        onChange(base.reduce((rest, one) => withValue(rest, pathOf(one), undefined), document))
+      }
+    >
+      Clear layout
+    </Button>
+  );
+  const word = connector.table_word;
   return (
-    <Card title={separator ? "Document key" : `Layout in ${connector.title}`}>
+    <Card
+      title={separator ? "Document key" : `Layout in ${connector.title}`}
+      description={
+        isFixed &&
+        `${plan.to} exists, and keeps the layout that it has. To choose one, create a new ${word}.`
+      }
+      actions={clear}
+    >
       {separator && <DocumentKeyParts separator={separator.default ?? ""} {...editing} />}
       {base.length > 0 && (
-        <div className={css.keys}>
+        <fieldset disabled={isFixed} className={css.keys}>
           {base.filter((setting) => !isKeyPart(setting)).map(controlOf)}
-        </div>
+        </fieldset>
       )}
       {notes.map(([name, label]) => (
         <Stack key={name} gap={1}>

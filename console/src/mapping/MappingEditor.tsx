@@ -9,6 +9,7 @@ import { type Consequence, Consequences, isConsequence } from "../forms/Conseque
 import type { Editing } from "../forms/document";
 import { Section } from "../forms/Section";
 import { Button, Card, Code, EmptyState, Failure, Loaded, Notice, toast } from "../kit";
+import { isBehaviour } from "../lib/advice";
 import { ColumnTable } from "./ColumnTable";
 import { KeyEditors } from "./KeyEditors";
 import { Counts, ProblemList } from "./Problems";
@@ -22,9 +23,6 @@ export interface Mapping extends Editing {
   connector: Connector;
   plan: Plan | undefined;
 }
-
-/** Of the common settings. The start dialog and the columns have the others. */
-const behaviours = /^(where|on_.*)$/;
 
 /** These cannot apply to a document that travels whole. */
 const reshaping = ["where", "update"];
@@ -91,7 +89,7 @@ export function MappingEditor(props: Props) {
   const [errors, warnings] = [problems.errors.length, problems.warnings.length];
   const isWhole = plan?.documents === "whole";
   const advanced = [
-    ...catalog.common.entity.filter(({ name }) => behaviours.test(name)),
+    ...catalog.common.entity.filter(({ name }) => isBehaviour(name)),
     ...connector.entity.filter(({ section }) => section !== "base"),
   ].filter(({ name }) => !(isWhole && reshaping.includes(name)));
   return (

@@ -8,7 +8,7 @@ import type { Systems } from "../connection/WithSystems";
 import { ActionBar } from "../forms/ActionBar";
 import { Consequences, consequencesOf, isGrave } from "../forms/Consequences";
 import type { Document } from "../forms/document";
-import { ActionDialog, Button, Card, Failure, Prose, Spinner, Stack } from "../kit";
+import { ActionDialog, Button, Card, Failure, Finding, Spinner, Stack } from "../kit";
 import { count, plural } from "../lib/format";
 import { EntityPicker } from "./EntityPicker";
 import css from "./Mapping.module.css";
@@ -90,7 +90,7 @@ export function Mappings(props: Props) {
       {isChecking && <Spinner label={verdicts.length < keys.length ? progress : "Checking"} />}
       {!isChecking && gravest && (
         <span className={css.verdict}>
-          <Prose>{gravest.summary}</Prose>
+          <Finding>{gravest.summary}</Finding>
         </span>
       )}
     </>

@@ -1,4 +1,4 @@
-import { useQueries } from "@tanstack/react-query";
+import { useQueries, useQuery } from "@tanstack/react-query";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { api, call, type Problem, problemsOf, type Schemas } from "../api/client";
 import { type EntityKey, idOf } from "../api/pipelines";
@@ -45,15 +45,65 @@ function useSettled<Value>(value: Value): Value {
   return settled;
 }
 
-/** An edited entity is asked about alone, so that a keystroke costs one table and not a batch. */
-function requestsFor(keys: EntityKey[], edits: Edits) {
-  const groups = keys.filter((key) => edits.has(idOf(key))).map((key) => [key]);
-  const alone = groups.length;
-  for (let first = 0; first < keys.length; first += batchSize) {
-    const batch = keys.slice(first, first + batchSize).filter((key) => !edits.has(idOf(key)));
-    if (batch.length > 0) groups.push(batch);
+/**
+ * The entities in groups, each of which goes to one target table. The hub finds a clash only among
+ * those of one request, so no batch may split a group. Undefined until that is known.
+ */
+function useGroups(pipeline: string, revision: number, keys: EntityKey[], edits: Edits) {
+  const entities = useMemo(
+    () =>
+      keys.map((key) => {
+        const { table, target, to } = entryOf(key, edits);
+        return { table, target, to };
+      }),
+    [keys, edits],
+  );
+  const text = useMemo(() => JSON.stringify(entities), [entities]);
+  const { data, isFetching, isError } = useQuery({
+    queryKey: [...previewsKey(pipeline), revision, "shared", text],
+    gcTime: 0,
+    enabled: keys.length > 1,
+    queryFn: ({ signal }) => {
+      const request = { params: { path: { pipeline } }, body: { entities }, signal };
+      return call(api.POST("/pipelines/{pipeline}/entities/shared-tables", request));
+    },
+  });
+  // The last answer stands while a name is typed, or is refused. That entity's preview says why.
+  const last = useRef(data);
+  last.current = data ?? last.current;
+  const shared = last.current;
+  const isKnown = !!shared || isError || keys.length === 1;
+  const groups = useMemo(() => {
+    const numbers = new Map(
+      shared?.groups.flatMap((group, number) => group.map((key) => [idOf(key), number])),
+    );
+    const byTable = new Map<number | string, EntityKey[]>();
+    for (const key of keys) {
+      const table = numbers.get(idOf(key)) ?? idOf(key);
+      byTable.set(table, [...(byTable.get(table) ?? []), key]);
+    }
+    return [...byTable.values()];
+  }, [keys, shared]);
+  return { groups: isKnown ? groups : undefined, isGrouping: isFetching };
+}
+
+/** An edited entity's group is asked about alone, so that a keystroke does not cost a batch. */
+function requestsFor(groups: EntityKey[][], edits: Edits) {
+  const isEdited = (group: EntityKey[]) => group.some((key) => edits.has(idOf(key)));
+  const batches: EntityKey[][] = [];
+  let room = 0;
+  for (const group of groups) {
+    if (room <= 0) {
+      batches.push([]);
+      room = batchSize;
+    }
+    room -= group.length;
+    if (!isEdited(group)) batches.at(-1)?.push(...group);
   }
-  return groups.map((group, index) => requestFor(group, edits, index >= alone));
+  return [
+    ...groups.filter(isEdited).map((group) => requestFor(group, edits, false)),
+    ...batches.filter(({ length }) => length > 0).map((batch) => requestFor(batch, edits, true)),
+  ];
 }
 
 function requestFor(keys: EntityKey[], edits: Edits, waits: boolean) {
@@ -79,9 +129,11 @@ interface Options {
 /** Has the hub propose and validate the mappings, again whenever one is edited. */
 export function usePreviews({ pipeline, revision, keys, edits, current, copyOnly }: Options) {
   const settled = useSettled(edits);
-  const batches = useMemo(() => requestsFor(keys, settled), [keys, settled]);
-  const own = requestFor([current], settled, false);
-  const isAhead = keys.length > batchSize && !batches.some(({ text }) => text === own.text);
+  const { groups, isGrouping } = useGroups(pipeline, revision, keys, settled);
+  const batches = useMemo(() => requestsFor(groups ?? [], settled), [groups, settled]);
+  const ownGroup = groups?.find((group) => group.includes(current));
+  const own = ownGroup && requestFor(ownGroup, settled, false);
+  const isAhead = own && keys.length > batchSize && !batches.some(({ text }) => text === own.text);
   const requests = isAhead ? [...batches, own] : batches;
   const results = useQueries({
     queries: requests.map(({ entities, text, waits }) => ({
@@ -116,6 +168,6 @@ export function usePreviews({ pipeline, revision, keys, edits, current, copyOnly
       errors: distinct(results.flatMap(({ data }) => data?.problems ?? [])),
       warnings: distinct(results.flatMap(({ data }) => data?.warnings ?? [])),
     } satisfies Verdict,
-    isChecking: settled !== edits || results.some(({ isFetching }) => isFetching),
+    isChecking: settled !== edits || isGrouping || results.some(({ isFetching }) => isFetching),
   };
 }

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { useNavigate } from "react-router-dom";
 import { api } from "../api/client";
 import { type EntityKey, idOf, nameOf, refreshPipeline } from "../api/pipelines";
-import { ActionDialog, Checkbox, Notice, ProblemCard } from "../kit";
+import { ActionDialog, Checkbox, ProblemCard } from "../kit";
 import { pipelinePath } from "../lib/paths";
 import { approvalOf } from "../pipelines/states";
 import { describe, type OpenedQuestion } from "./WithEntities";
@@ -16,32 +16,6 @@ export const requestFor = (
   params: { path: { pipeline }, ...(query && { query }) },
   body: { entities: entities.map(({ table, target }) => ({ table, target })) },
 });
-
-export function ResyncDialog({ pipeline, entities, guard, onClose }: OpenedQuestion) {
-  async function resync() {
-    await guard((query) =>
-      api.POST("/pipelines/{pipeline}/resync", requestFor(pipeline, entities, query)),
-    );
-    await refreshPipeline(pipeline);
-  }
-  const [only, another] = entities;
-  const where = only && !another ? `${only.to} on ${only.target}` : "their target tables";
-  return (
-    <ActionDialog
-      danger
-      title={`Resync ${describe(entities)}?`}
-      verb="Resync"
-      action={resync}
-      onClose={onClose}
-    >
-      <p>Every row is copied again. The target stays readable throughout.</p>
-      <Notice tone="warning">
-        Every row that the source lacks is then deleted from {where}, also those that Rowtide did
-        not write. No further approval is asked for.
-      </Notice>
-    </ActionDialog>
-  );
-}
 
 export function RemoveDialog({ pipeline, entities, guard, onClose }: OpenedQuestion) {
   const navigate = useNavigate();

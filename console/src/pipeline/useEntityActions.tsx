@@ -8,7 +8,8 @@ import { useHasRole } from "../api/session";
 import { type MenuItem, toastFailure } from "../kit";
 import { entityPath, pipelinePath } from "../lib/paths";
 import { approvalOf, awaitsStart } from "../pipelines/states";
-import { ApproveDialog, RemoveDialog, ResyncDialog, requestFor } from "./EntityDialogs";
+import { ApproveDialog, RemoveDialog, requestFor } from "./EntityDialogs";
+import { ResyncDialog } from "./ResyncDialog";
 import { type OpenedQuestion, WithEntities } from "./WithEntities";
 
 const StartDialog = lazy(() => import("../start/StartDialog"));

@@ -5,6 +5,7 @@ import { refreshPipeline } from "../api/pipelines";
 import { useHasRole } from "../api/session";
 import { type Connections, useConnections } from "../api/systems";
 import { Consequences, consequencesOf, type Preview } from "../forms/Consequences";
+import { useEmptying } from "../forms/useEmptying";
 import {
   ActionDialog,
   Checkbox,
@@ -195,47 +196,50 @@ function Asking(props: Props & { connections: Connections }) {
     ({ problem }) => problem.code === "entity.will_delete",
   );
 
+  const { confirming, emptyingDialog } = useEmptying();
+  function send(query: { revision: number }, isConfirmed: boolean): Promise<unknown> {
+    const { params, body: chosen } = requestFor(pipeline, entities, query);
+    const body = { ...chosen, ...optionsOf(choices, offer), confirm_empty: empties || isConfirmed };
+    return choices.copyOnly
+      ? api.POST("/pipelines/{pipeline}/copy", { params, body })
+      : api.POST("/pipelines/{pipeline}/start", { params, body: { ...body, from: choices.from } });
+  }
+
   async function start() {
-    await guard<unknown>((query) => {
-      const { params, body: chosen } = requestFor(pipeline, entities, query);
-      const body = { ...chosen, ...optionsOf(choices, offer) };
-      return choices.copyOnly
-        ? api.POST("/pipelines/{pipeline}/copy", { params, body })
-        : api.POST("/pipelines/{pipeline}/start", {
-            params,
-            body: { ...body, from: choices.from },
-          });
-    });
+    await guard((query) => confirming((isConfirmed) => send(query, isConfirmed)));
     remember(pipeline, wishes);
     await refreshPipeline(pipeline);
   }
 
   return (
-    <ActionDialog
-      wide
-      title={`Start ${describe(entities)}`}
-      verb={empties ? "Empty and start" : "Start"}
-      cancel={cancel}
-      danger={empties}
-      disabled={preview.isFetching || (empties && !isAcknowledged)}
-      action={start}
-      onClose={onClose}
-    >
-      <Questions {...{ choices, offer }} set={(change) => setWishes({ ...wishes, ...change })} />
-      <div className={css.forecast}>
-        <Foreseen query={preview} />
-        <Notice tone={empties ? "danger" : choices.from === "now" ? "warning" : "info"}>
-          <p aria-live="polite">{forecast(choices, offer, entities, deletes)}</p>
-          {empties && (
-            <Checkbox
-              label="I understand that the deleted rows cannot be brought back"
-              checked={isAcknowledged}
-              onChange={({ target }) => acknowledge(target.checked ? revision : undefined)}
-            />
-          )}
-        </Notice>
-      </div>
-    </ActionDialog>
+    <>
+      <ActionDialog
+        wide
+        title={`Start ${describe(entities)}`}
+        verb={empties ? "Empty and start" : "Start"}
+        cancel={cancel}
+        danger={empties}
+        disabled={preview.isFetching || (empties && !isAcknowledged)}
+        action={start}
+        onClose={onClose}
+      >
+        <Questions {...{ choices, offer }} set={(change) => setWishes({ ...wishes, ...change })} />
+        <div className={css.forecast}>
+          <Foreseen query={preview} />
+          <Notice tone={empties ? "danger" : choices.from === "now" ? "warning" : "info"}>
+            <p aria-live="polite">{forecast(choices, offer, entities, deletes)}</p>
+            {empties && (
+              <Checkbox
+                label="I understand that the deleted rows cannot be brought back"
+                checked={isAcknowledged}
+                onChange={({ target }) => acknowledge(target.checked ? revision : undefined)}
+              />
+            )}
+          </Notice>
+        </div>
+      </ActionDialog>
+      {emptyingDialog}
+    </>
   );
 }
 

@@ -53,26 +53,30 @@ const usual: Choices = {
 
 const storageKey = (pipeline: string) => `rowtide.start.${pipeline}`;
 
+/** Only the speed is remembered. The other choices can skip or delete rows, so they start afresh. */
+function speedOf({ speed, readers, writers, copy_method, changes_method }: Choices) {
+  return { speed, readers, writers, copy_method, changes_method };
+}
+
 function recalled(pipeline: string): Choices {
   try {
-    return { ...usual, ...JSON.parse(localStorage.getItem(storageKey(pipeline)) ?? "{}") };
+    const stored = JSON.parse(localStorage.getItem(storageKey(pipeline)) ?? "{}");
+    return { ...usual, ...speedOf({ ...usual, ...stored }) };
   } catch {
     return usual;
   }
 }
 
-/** The last choices for this pipeline. What was paused always offers to go on as it was. */
+/** A full copy at the last speed. What was paused always offers to go on as it was. */
 export function firstChoices(pipeline: string, { hasRun }: Offer): Choices {
   const last = recalled(pipeline);
   return hasRun ? { ...last, from: "where-stopped", speed: "unchanged" } : last;
 }
 
 export function remember(pipeline: string, choices: Choices): void {
-  const last = recalled(pipeline);
-  const from = choices.from === "where-stopped" ? last.from : choices.from;
-  const speed = choices.speed === "unchanged" ? last.speed : choices.speed;
+  if (choices.speed === "unchanged") return;
   try {
-    localStorage.setItem(storageKey(pipeline), JSON.stringify({ ...choices, from, speed }));
+    localStorage.setItem(storageKey(pipeline), JSON.stringify(speedOf(choices)));
   } catch {
     // The start has happened, whether or not the browser keeps anything.
   }
@@ -95,7 +99,7 @@ export function optionsOf(choices: Choices, { hasBulkWrites }: Offer) {
   const { from, existing, speed, readers, writers, copy_method, changes_method } = choices;
   const methods = hasBulkWrites && { copy_method, changes_method };
   return {
-    ...(from === "full-copy" && { existing, confirm_empty: existing === "empty" }),
+    ...(from === "full-copy" && { existing }),
     ...(speed !== "unchanged" && { speed }),
     ...(speed === "custom" && { custom: { readers, writers, ...methods } }),
   };

@@ -134,8 +134,7 @@ def test_the_start_dialog_does_what_it_says(console, on_hub, source, postgres):
 
     page = console.open(f"/{pipeline.path}", "editor")
     button(page, "Start all").click()
-    expect(field(dialog, "Copy only")).to_be_checked()
-    field(dialog, "Copy only").uncheck()
+    expect(field(dialog, "Copy only")).not_to_be_checked()
     field(dialog, "Empty first").check()
     field(dialog, "Custom").check()
     fill(dialog, {"Readers": "3", "Writers": "5"})
