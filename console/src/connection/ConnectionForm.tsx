@@ -7,11 +7,11 @@ import { ActionBar } from "../forms/ActionBar";
 import { Consequences, consequencesOf, type Preview } from "../forms/Consequences";
 import type { Document } from "../forms/document";
 import { Refusals } from "../forms/refusals";
-import { Button, Card, EmptyState, Failure, ProblemCard, Row, Spinner } from "../kit";
+import { Button, Card, EmptyState, Failure, FormSettings, ProblemCard, Row, Spinner } from "../kit";
 import { type Check, CheckList, tally } from "./CheckList";
 import css from "./Connection.module.css";
 import { ConnectionFields } from "./ConnectionFields";
-import { connectionOf, type Draft, type Side } from "./draft";
+import { connectionOf, type Draft, type Side, settingsOf } from "./draft";
 import { Emblem } from "./Tiles";
 
 /** One way to go on from a connection that has passed its test. */
@@ -112,28 +112,30 @@ export function ConnectionForm(props: Props) {
         submit(ways[0]);
       }}
     >
-      <div className={css.sides}>
-        <Card flush title={title} actions={headActions}>
-          {/* What is saved must be what was tested. */}
-          <Refusals value={isCurrent && test.error ? problemsOf(test.error) : []}>
-            <ConnectionFields {...props} onChange={isBusy ? () => {} : props.onChange} />
-          </Refusals>
-        </Card>
-        <div ref={results} className={css.results}>
-          <Card title="Checks" description={test.data && !isCurrent && "Of the last test."}>
-            <Failure error={going.error ?? test.error} />
-            {test.isPending && <Spinner label="Connecting" />}
-            {test.data?.preview && <Foreseen preview={test.data.preview} />}
-            {test.data && <CheckList checks={test.data.checks} />}
-            {test.isIdle && (
-              <EmptyState icon={ListChecks} title="Not tested yet">
-                The hub logs in and checks each setting and right that it needs. Nothing is saved
-                until they pass.
-              </EmptyState>
-            )}
+      <FormSettings value={settingsOf(props.catalog, draft.connector, side)}>
+        <div className={css.sides}>
+          <Card flush title={title} actions={headActions}>
+            {/* What is saved must be what was tested. */}
+            <Refusals value={isCurrent && test.error ? problemsOf(test.error) : []}>
+              <ConnectionFields {...props} onChange={isBusy ? () => {} : props.onChange} />
+            </Refusals>
           </Card>
+          <div ref={results} className={css.results}>
+            <Card title="Checks" description={test.data && !isCurrent && "Of the last test."}>
+              <Failure error={going.error ?? test.error} />
+              {test.isPending && <Spinner label="Connecting" />}
+              {test.data?.preview && <Foreseen preview={test.data.preview} />}
+              {test.data && <CheckList checks={test.data.checks} />}
+              {test.isIdle && (
+                <EmptyState icon={ListChecks} title="Not tested yet">
+                  The hub logs in and checks each setting and right that it needs. Nothing is saved
+                  until they pass.
+                </EmptyState>
+              )}
+            </Card>
+          </div>
         </div>
-      </div>
+      </FormSettings>
       <ActionBar status={status}>
         {back}
         {ways.slice(1).map((way) => (

@@ -1,9 +1,9 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { CircleAlert, CircleCheck, Info, TriangleAlert } from "lucide-react";
-import type { ReactNode } from "react";
+import { createContext, type ReactNode, useContext } from "react";
 import { cache, sessionKey } from "../api/cache";
 import { type Problem, problemsOf } from "../api/client";
-import { catalogQuery } from "../api/systems";
+import { catalogQuery, type Setting } from "../api/systems";
 import { adviceInWords, findingInWords, labelsOf } from "../lib/advice";
 import { Button, Spinner } from "./Button";
 import { Code, Prose } from "./Code";
@@ -24,11 +24,16 @@ export function Notice({ tone = "info", children }: { tone?: NoticeTone; childre
   );
 }
 
+/** The settings of the form on screen. Their labels win, since systems differ in them. */
+export const FormSettings = createContext<Setting[]>([]);
+
 /** It asks nothing while nobody is signed in, nor again if the failure on show is the catalog's. */
 function useLabels() {
   const enabled = !!cache.getQueryData(sessionKey);
   const query = useQuery({ ...catalogQuery, enabled, retryOnMount: false, select: labelsOf });
-  return query.data ?? labelsOf(undefined);
+  const own = useContext(FormSettings).map(({ name, label }) => [name, label] as const);
+  const labels = query.data ?? labelsOf(undefined);
+  return own.length > 0 ? new Map([...labels, ...own]) : labels;
 }
 
 /** A problem's fix or a setting's help, naming the console's own fields and buttons. */

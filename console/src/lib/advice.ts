@@ -85,6 +85,11 @@ const phrases: [RegExp, string][] = [
   [/(?<![`\w])(s3_\w+|aws_\w+|dist_key|sort_key|sslrootcert)(?![`\w:])/g, "`$1`"],
   [/(?<!`)dist_style: key/, "`dist_style: key`"],
   [/`key:`/, "`key`"],
+  [/([Gg]ive (?:the column|it)) `type: ([^`]+)`/g, `$1 the ${named("Type")} $2`],
+  [/with a `constant`/, "with a constant"],
+  [/`from` and `to`/, "a sender and recipients"],
+  [/if it is not the URL's/, `if it is not ${named("Database")}`],
+  [/the URL's (one host|user)/, "the $1"],
 ];
 
 function withButtons(text: string): string {
@@ -119,7 +124,7 @@ function withFields(text: string, labels: Labels, takesAnyWord: boolean): string
     const before = text.slice(0, at);
     const isRefused = before.endsWith("The value of ");
     const isSurelyKey = value || /[._]/.test(key) || isRefused;
-    if (beforeUsersName.test(before) || !(takesAnyWord || isSurelyKey)) return all;
+    if ((!value && beforeUsersName.test(before)) || !(takesAnyWord || isSurelyKey)) return all;
     const choice = labels.get(`${key}: ${value}`);
     if (choice) return settingInWords(verb ?? "", choice, undefined);
     const label = labels.get(key);
@@ -140,6 +145,7 @@ export function adviceInWords(text: string, labels: Labels): string {
 export function findingInWords(text: string, labels: Labels): string {
   const reworded = text
     .replace(/^The (Cassandra |MongoDB )?URL (?=names no|must name)/, "The connection ")
+    .replace("`from` and `to`", "a sender and recipients")
     .replace("add ?authSource=admin to the URL", "set `auth_source: admin`");
   return withFields(withButtons(reworded), labels, false);
 }

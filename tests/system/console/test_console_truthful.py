@@ -97,6 +97,25 @@ def test_a_resync_says_what_it_starts_and_drops(console, on_hub, source, postgre
     assert columns("u") == {"id"}
 
 
+@pytest.mark.usefixtures("small_table")
+def test_a_resync_of_several_leaves_the_paused_ones_alone(console, on_hub, source, postgres):
+    source.execute("CREATE TABLE u (LIKE t INCLUDING ALL)")
+    pipeline = on_hub(postgres, "t", "u").run()
+    postgres.database.execute("INSERT INTO t VALUES (99); INSERT INTO u VALUES (99)")
+    page = console.open(f"/{pipeline.path}", "editor")
+    dialog = page.get_by_role("dialog")
+    choose(page, "Actions for the group Active", "Resync")
+    expect(button(dialog, "Resync")).to_be_enabled()
+
+    pipeline.post("pause", only("u"))
+    button(dialog, "Resync").click()
+    expect(field(dialog, "Also resync and start 1 entity on hold")).not_to_be_checked()
+    console.inspect("resync-mixed")
+    button(dialog, "Resync").click()
+    wait_until(lambda: postgres.count("t") == 3, "it is resynced")
+    assert pipeline.holds() == {"public.u -> main": "paused"} and postgres.count("u") == 1
+
+
 def test_names_clash_across_a_hundred_tables(console, on_hub, source, mongodb):
     tables = [f"a.t{n:03}" for n in range(101)] + ["b.t000", "b.t100", "c.t000"]
     source.execute(
