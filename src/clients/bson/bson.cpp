@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "base/handle.h"
+#include "clients/bson/extended_json.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -74,17 +74,10 @@ void BsonView::for_each(const std::function<void(BsonView)>& visit) const {
 }
 
 std::string to_json(BsonView value) {
-  // libbson prints only whole documents, so print one and cut the value out.
-  constexpr std::string_view before = R"({ "" : )";
-  constexpr std::string_view after = " }";
-  const Bson wrapper = document({{"", value}});
-  const std::string_view bytes = wrapper.view().bytes;
-  bson_t parsed;
-  bson_init_static(&parsed, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  const Handle<char, bson_free> json(bson_as_relaxed_extended_json(&parsed, nullptr));
-  const std::string_view text = json ? json.get() : "";
-  if (!text.starts_with(before)) return "undefined";
-  return std::string(text.substr(before.size(), text.size() - before.size() - after.size()));
+  std::string json;
+  write_json(json, value,
+             {.mode = JsonStyle::Mode::display, .comma = ", ", .colon = " : ", .padding = " "});
+  return json;
 }
 
 Bson::Bson(bool flag) : type_(BsonType::boolean), bytes_(1, flag ? '\1' : '\0') {}

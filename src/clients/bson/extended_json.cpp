@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/escaping.h>
+#include <absl/time/time.h>
 #include <bson/bson.h>
 #include <fmt/format.h>
 
@@ -29,6 +30,12 @@ std::string base64_of(std::string_view bytes) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
 }
 
+std::string display_time(std::int64_t milliseconds) {
+  const char* const form =
+      milliseconds % 1000 == 0 ? "%E4Y-%m-%dT%H:%M:%SZ" : "%E4Y-%m-%dT%H:%M:%E3SZ";
+  return absl::FormatTime(form, absl::FromUnixMillis(milliseconds), absl::UTCTimeZone());
+}
+
 // NOLINTBEGIN(misc-no-recursion): no deeper than the server lets a document be.
 class JsonWriter {
  public:
@@ -48,7 +55,7 @@ class JsonWriter {
       case int32:
         return number(value.integer());
       case int64:
-        if (is(Mode::relaxed)) return number(value.integer());
+        if (is_relaxed()) return number(value.integer());
         return wrapped_text("$numberLong", fmt::to_string(value.integer()));
       case float64:
         return real(number_in<double>(value.bytes));
@@ -69,6 +76,7 @@ class JsonWriter {
   using Mode = JsonStyle::Mode;
 
   bool is(Mode mode) const { return style_.mode == mode; }
+  bool is_relaxed() const { return is(Mode::relaxed) || is(Mode::display); }
 
   void rare_value(BsonView rare) {
     using enum BsonType;
@@ -116,10 +124,10 @@ class JsonWriter {
   }
 
   void wrapped(std::string_view name, const auto& write) {
-    out_ += '{';
+    (out_ += '{') += style_.padding;
     label(name);
     write();
-    out_ += '}';
+    (out_ += style_.padding) += '}';
   }
 
   void wrapped_text(std::string_view name, std::string_view words) {
@@ -139,13 +147,13 @@ class JsonWriter {
   void container(BsonView parent) {
     const bool is_array = parent.type == BsonType::array;
     out_ += is_array ? '[' : '{';
-    std::string_view separator;
+    std::string_view separator = style_.padding;
     parent.for_each_field([&](std::string_view name, BsonView child) {
       out_ += std::exchange(separator, style_.comma);
       if (!is_array) label(name);
       value(child);
     });
-    out_ += is_array ? ']' : '}';
+    (out_ += style_.padding) += is_array ? ']' : '}';
   }
 
   void oid(std::string_view twelve) {
@@ -168,7 +176,7 @@ class JsonWriter {
       canonical::write_float(digits, number);
       if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
     }
-    if (is(Mode::strict) || (is(Mode::relaxed) && std::isfinite(number))) {
+    if (is(Mode::strict) || (is_relaxed() && std::isfinite(number))) {
       out_ += digits;
     } else {
       wrapped_text("$numberDouble", digits);
@@ -179,6 +187,7 @@ class JsonWriter {
     constexpr std::int64_t per_day = canonical::microseconds_per_day / 1000;
     constexpr std::int64_t start_of_year_10000 = 253'402'300'800'000;
     if (is(Mode::strict)) return number(milliseconds);
+    if (is(Mode::display)) return text(display_time(milliseconds));
     if (is(Mode::exact) || milliseconds < 0 || milliseconds >= start_of_year_10000) {
       return wrapped_text("$numberLong", fmt::to_string(milliseconds));
     }

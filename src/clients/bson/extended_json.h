@@ -16,6 +16,7 @@ struct JsonStyle {
     relaxed,  // Numbers are plain and dates are readable.
     exact,    // The canonical mode, but with plain ints. read_json() gives the same bytes back.
     strict,   // Extended JSON version 1, which Debezium still writes.
+    display,  // As relaxed, but dates before 1970 and after 9999 are readable too.
   };
 
   Mode mode = Mode::relaxed;
@@ -23,6 +24,7 @@ struct JsonStyle {
   std::string_view colon = ":";
   // Writes a finite double. Null means its shortest form.
   void (*write_double)(std::string& out, double number) = nullptr;
+  std::string_view padding;  // Inside brackets and braces.
 };
 
 inline constexpr JsonStyle exact_json{.mode = JsonStyle::Mode::exact};

@@ -2,7 +2,7 @@
 
 #include "connectors/mongodb/connection.h"
 #include "connectors/mongodb/debezium/event_format.h"
-#include "connectors/mongodb/query.h"
+#include "connectors/mongodb/query/query.h"
 #include "connectors/mongodb/settings.h"
 #include "connectors/mongodb/source/source.h"
 #include "connectors/mongodb/target/target.h"

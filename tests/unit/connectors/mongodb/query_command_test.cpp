@@ -1,6 +1,6 @@
-#include "connectors/mongodb/query.h"
-
 #include <gmock/gmock.h>
+
+#include "connectors/mongodb/query/command.h"
 
 namespace rowtide::mongodb {
 namespace {
@@ -44,6 +44,11 @@ TEST(QueryCommand, ReadsTheShellsValues) {
       {"NumberDecimal('1.10')", R"({"$numberDecimal":"1.10"})"},
       {"new Date('2026-01-02')", R"({"$date":"2026-01-02T00:00:00Z"})"},
       {"ISODate('2026-01-02T03:00:00+01:00')", R"({"$date":"2026-01-02T02:00:00Z"})"},
+      {"ISODate('1960-02-03 04:05')", R"({"$date":"1960-02-03T04:05:00Z"})"},
+      {"new Date(-1)", R"({"$date":"1969-12-31T23:59:59.999Z"})"},
+      {"new Date(253402300800000)", R"({"$date":"10000-01-01T00:00:00Z"})"},
+      {"Timestamp(7, 2)", R"({"$timestamp":{"t":7,"i":2}})"},
+      {"[19.99]", "[19.99]"},
       {"ObjectId('0123456789abcdef01234567')", R"({"$oid":"0123456789abcdef01234567"})"},
       {R"(/^a\/[/]\d/i)", R"({"$regularExpression":{"pattern":"^a\\/[/]\\d","options":"i"}})"},
       {R"({"$numberLong": "5"})", "5"},
@@ -55,7 +60,7 @@ TEST(QueryCommand, ReadsTheShellsValues) {
 }
 
 TEST(QueryCommand, RefusesAllElse) {
-  for (const char* write : {"db.t.drop()", "db.dropDatabase()", "db.t.find().forEach()",
+  for (const char* write : {"db.t.drop()", "db.dropDatabase()", "db.t.findOneAndDelete({})",
                             "db.runCommand({drop: 't'})", "db.t.aggregate([]).out('u')"}) {
     EXPECT_THAT(command_text(write), HasSubstr("query.not_read_only")) << write;
   }
@@ -66,7 +71,10 @@ TEST(QueryCommand, RefusesAllElse) {
                                             "db.t.find({a: 'x})",
                                             "db.t.find(); db.t.drop()",
                                             "db.t.find({a: ObjectId('x')})",
-                                            "db.t.aggregate({})",
+                                            "db.t.find().forEach()",
+                                            "db.t.distinct()",
+                                            "db.t.find().limit('x')",
+                                            "db.t.find({a: ISODate('soon')})",
                                             "db.t.find(" + std::string(9999, '[')};
   for (const std::string& text : unreadable) {
     EXPECT_THAT(command_text(text), HasSubstr("query.invalid")) << text;
