@@ -29,16 +29,19 @@ Schema activity_schema() {
 
 Schema allowances_schema() {
   using namespace schema;
-  return object(
-             {optional("variables", array(matching(R"(^([A-Za-z_][A-Za-z0-9_]*\*?|\*)$)"), 0, 1000),
-                       "Names for ${NAME}. `SHOP_*` is all that start so."),
-              optional("folders", array(matching("^/.*$"), 0, 1000),
-                       "Absolute paths of folders whose files may be read."),
-              optional("programs", boolean(), "Whether a pipeline may run a program."),
-              optional("hub_identity", boolean(),
-                       "Whether a pipeline may log in as the hub itself: by its cloud role, its "
-                       "password files or a Unix socket."),
-              revision_in_settings()})
+  const Schema variable = matching(R"(^([A-Za-z_][A-Za-z0-9_]*\*?|\*)$)",
+                                   "be a variable's name, such as SHOP_PASSWORD, or the start of "
+                                   "one and a star, such as SHOP_*");
+  const Schema folder = matching("^/.*$", "be a path that starts with /, such as /etc/rowtide");
+  return object({optional("variables", array(variable, 0, 1000),
+                          "Names for ${NAME}. `SHOP_*` is all that start so."),
+                 optional("folders", array(folder, 0, 1000),
+                          "Absolute paths of folders whose files may be read."),
+                 optional("programs", boolean(), "Whether a pipeline may run a program."),
+                 optional("hub_identity", boolean(),
+                          "Whether a pipeline may log in as the hub itself: by its cloud role, its "
+                          "password files or a Unix socket."),
+                 revision_in_settings()})
       .named("Allowances");
 }
 
@@ -57,6 +60,9 @@ Reply set_allowances(hub::HubStore& store, Call& call) {
 
 void add_admin_routes(Routes& routes, hub::HubStore& store) {
   using namespace schema;
+  std::vector<Field> audit_query = LogPage::fields();
+  audit_query.push_back(optional("search", string(0, 200),
+                                 "Only the entries that have all of these words, in any case."));
   routes.push_back(
       {.id = "list_audit",
        .method = "GET",
@@ -64,11 +70,12 @@ void add_admin_routes(Routes& routes, hub::HubStore& store) {
        .tag = "Hub",
        .summary = "Who changed what, the newest first",
        .role = hub::Role::admin,
-       .query = LogPage::fields(),
+       .query = audit_query,
        .reply = object({{"entries", array(audit_entry_schema())}}),
        .handle = [&](Call& call) {
          const LogPage page(call.query);
-         return Reply::json({{"entries", hub::read_audit(store, page.before, page.limit)}});
+         const std::string search = call.query.value("search", "");
+         return Reply::json({{"entries", hub::read_audit(store, page.before, page.limit, search)}});
        }});
   routes.push_back(
       {.id = "list_activity",

@@ -18,7 +18,11 @@ std::string digest_of(const Json& shown) {
 }  // namespace
 
 Field user_name_field() {
-  return {"name", schema::matching("^[A-Za-z0-9][A-Za-z0-9._@+-]{0,127}$"),
+  return {"name",
+          schema::matching(
+              "^[A-Za-z0-9][A-Za-z0-9._@+-]{0,127}$",
+              "be one word or a mail address, such as ada.lovelace. It can have up to 128 letters "
+              "(A to Z), digits and the signs . _ @ + - but cannot start with a sign"),
           "A name or a mail address. Letter case does not count."};
 }
 

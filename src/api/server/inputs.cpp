@@ -46,7 +46,7 @@ class JsonInspector final : public Json::json_sax_t {
     throw http::Refusal(400, {.code = "json." + code,
                               .summary = "The request's body is not JSON that the hub can take.",
                               .cause = std::move(cause),
-                              .fix = "Send UTF-8 JSON, as /api/v1/openapi.json describes it."});
+                              .fix = "Send valid JSON, in UTF-8."});
   }
 
   bool descend() {
@@ -69,8 +69,8 @@ Json parse_json(std::string_view text) {
   return Json::parse(text);
 }
 
-Json require_fit(const Schema& schema, Json value, const std::string& place) {
-  std::vector<Problem> problems = violations(schema, value, place);
+Json require_fit(const Schema& schema, Json value, const std::string& part) {
+  std::vector<Problem> problems = violations(schema, value, part);
   if (!problems.empty()) throw http::Refusal(400, std::move(problems));
   return value;
 }

@@ -30,7 +30,7 @@ using Kind = Schema::Kind;
 Schema any() { return {}; }
 Schema boolean() { return {.kind = Kind::boolean}; }
 Schema number() { return {.kind = Kind::number}; }
-Schema count() { return matching("^[0-9]{1,20}$"); }
+Schema count() { return matching("^[0-9]{1,20}$", "be a whole number"); }
 Schema time() { return {.kind = Kind::string, .most = unbounded, .format = "date-time"}; }
 Schema object(std::vector<Field> fields) {
   return {.kind = Kind::object, .fields = std::move(fields)};
@@ -44,8 +44,16 @@ Schema string(std::int64_t least, std::int64_t most) {
   return {.kind = Kind::string, .least = least, .most = most};
 }
 
-Schema matching(std::string pattern) {
-  return {.kind = Kind::string, .most = unbounded, .pattern = std::move(pattern)};
+Schema matching(std::string pattern, std::string in_words) {
+  return {.kind = Kind::string,
+          .most = unbounded,
+          .pattern = std::move(pattern),
+          .pattern_in_words = std::move(in_words)};
+}
+
+Schema short_name() {
+  return matching("^[A-Za-z0-9_-]{1,48}$",
+                  "have 1 to 48 letters (A to Z), digits, - or _, and no spaces");
 }
 
 Schema choice(std::vector<std::string> choices) {
@@ -82,6 +90,9 @@ namespace {
 // Walks a value beside its schema, and collects a limited number of problems.
 class Validator {
  public:
+  explicit Validator(std::string part) : part_(std::move(part)) {}
+
+  // `place` is the path of keys to the value, and empty for the whole.
   void check(const Schema& schema, const Json& value, const std::string& place) {
     if (problems.size() >= most_problems || (value.is_null() && schema.nullable)) return;
     switch (schema.kind) {
@@ -94,12 +105,12 @@ class Validator {
       case Schema::Kind::integer:
         return require(value.is_number_integer() && value.get<double>() < 0x1p63 &&
                            is_within(schema, value.get<std::int64_t>()),
-                       place, "must be a whole number, " + bounds(schema));
+                       place, "must be a whole number " + range_of(schema));
       case Schema::Kind::string:
-        if (!value.is_string()) return fail(place, "must be a string");
+        if (!value.is_string()) return fail(place, "must be text");
         return check_string(schema, value.get_ref<const std::string&>(), place);
       case Schema::Kind::array:
-        if (!value.is_array()) return fail(place, "must be an array");
+        if (!value.is_array()) return fail(place, "must be a list");
         return check_array(schema, value, place);
       case Schema::Kind::object:
         if (!value.is_object()) return fail(place, "must be an object");
@@ -116,10 +127,21 @@ class Validator {
     return schema.least <= number && number <= schema.most;
   }
 
-  static std::string bounds(const Schema& schema) {
+  static std::string range_of(const Schema& schema) {
     return schema.most == schema::unbounded
-               ? fmt::format("at least {}", schema.least)
+               ? fmt::format("of at least {}", schema.least)
                : fmt::format("from {} to {}", schema.least, schema.most);
+  }
+
+  // For a `size` that is out of bounds.
+  static std::string size_rule(const Schema& schema, std::int64_t size, std::string_view units) {
+    if (size > schema.most) return fmt::format("must have at most {} {}", schema.most, units);
+    if (schema.least == 1) return "must not be empty";
+    return fmt::format("must have at least {} {}", schema.least, units);
+  }
+
+  static std::string within(const std::string& place, const std::string& key) {
+    return place.empty() ? key : place + '.' + key;
   }
 
   void check_any(const Json& value, const std::string& place) {
@@ -129,13 +151,13 @@ class Validator {
   }
 
   void check_string(const Schema& schema, const std::string& text, const std::string& place) {
-    if (text.contains('\0')) return fail(place, "must not hold U+0000");
+    if (text.contains('\0')) return fail(place, "must not hold a NUL character");
     const auto characters = std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
     if (!is_within(schema, characters)) {
-      fail(place, fmt::format("must have {} characters", bounds(schema)));
+      fail(place, size_rule(schema, characters, "characters"));
     } else if (!schema.pattern.empty() &&
                !Pattern(schema.pattern, Pattern::Case::exact).matches(text)) {
-      fail(place, "must match " + schema.pattern);
+      fail(place, "must " + schema.pattern_in_words);
     } else if (!schema.choices.empty() && std::ranges::count(schema.choices, text) == 0) {
       fail(place, "must be one of: " + absl::StrJoin(schema.choices, ", "));
     }
@@ -143,7 +165,7 @@ class Validator {
 
   void check_array(const Schema& schema, const Json& items, const std::string& place) {
     if (!is_within(schema, std::ssize(items))) {
-      return fail(place, fmt::format("must have {} items", bounds(schema)));
+      return fail(place, size_rule(schema, std::ssize(items), "entries"));
     }
     for (std::size_t i = 0; i < items.size(); ++i) {
       check(*schema.items, items[i], fmt::format("{}[{}]", place, i));
@@ -155,21 +177,21 @@ class Validator {
     for (const Field& field : schema.fields) {
       names.push_back(field.name);
       if (field.presence == Presence::optional || object.contains(field.name)) continue;
-      fail(place + "." + field.name, "is missing", field.help);
+      fail(within(place, field.name), "is missing", field.help);
     }
     for (const auto& [key, value] : object.items()) {
       const std::string shown = key.substr(0, 64);
-      const std::string inner = fmt::format("{}.{}", place, shown);
+      const std::string inner = within(place, shown);
       const auto field = std::ranges::find(schema.fields, key, &Field::name);
       if (key.contains('\0')) {
-        fail(place, "must not hold U+0000");
+        fail(place, "must not hold a NUL character");
       } else if (field != schema.fields.end()) {
         check(field->schema, value, inner);
       } else if (schema.items) {
         check(*schema.items, value, inner);
       } else {
-        fail(inner, "is unknown",
-             names.empty() ? "Leave it out." : "Did you mean " + nearest(shown, names) + "?");
+        const std::string meant = nearest(shown, names);
+        fail(inner, "is unknown", meant.empty() ? "Leave it out." : "Did you mean " + meant + "?");
       }
     }
   }
@@ -181,16 +203,19 @@ class Validator {
   void fail(const std::string& place, const std::string& rule, const std::string& fix = "") {
     if (problems.size() >= most_problems) return;
     problems.push_back({.code = "request.invalid",
-                        .summary = fmt::format("{} {}.", place, rule),
-                        .fix = fix.empty() ? "See /api/v1/openapi.json." : fix});
+                        .summary = place.empty() ? fmt::format("The request's {} {}.", part_, rule)
+                                                 : fmt::format("`{}` {}.", place, rule),
+                        .fix = fix.empty() ? "Correct it, and try again." : fix});
   }
+
+  std::string part_;
 };
 
 }  // namespace
 
-std::vector<Problem> violations(const Schema& schema, const Json& value, const std::string& place) {
-  Validator validator;
-  validator.check(schema, value, place);
+std::vector<Problem> violations(const Schema& schema, const Json& value, const std::string& part) {
+  Validator validator(part);
+  validator.check(schema, value, "");
   return std::move(validator.problems);
 }
 

@@ -30,6 +30,7 @@ struct Schema {
   std::int64_t least = 0;
   std::int64_t most = 0;
   std::string pattern;  // Anchored, and in the syntax that PCRE and JavaScript share.
+  std::string pattern_in_words;
   std::string format;
   std::vector<std::string> choices;
   std::vector<Field> fields;
@@ -57,7 +58,10 @@ Schema integer(std::int64_t least = 0, std::int64_t most = INT32_MAX);
 Schema number();
 // No string that a client sends may hold U+0000.
 Schema string(std::int64_t least = 0, std::int64_t most = unbounded);
-Schema matching(std::string pattern);
+// A refusal says "It must " and then `in_words`, since nobody should have to read the pattern.
+Schema matching(std::string pattern, std::string in_words = "");
+// The name of a pipeline, a target or a channel.
+Schema short_name();
 Schema choice(std::vector<std::string> choices);
 // A 64-bit number, which travels as a string of digits.
 Schema count();
@@ -73,8 +77,9 @@ Field optional(std::string name, Schema schema, std::string help = "");
 
 }  // namespace schema
 
-// Checks `value` against the schema. The problems call the value `place`, and never quote it, since
-// it may be a secret.
-std::vector<Problem> violations(const Schema& schema, const Json& value, const std::string& place);
+// Checks `value`, which is the request's `part`, against the schema. A problem's summary begins
+// with the key at fault between backticks, so that a form can show it by that field. It never
+// quotes the value, which may be a secret.
+std::vector<Problem> violations(const Schema& schema, const Json& value, const std::string& part);
 
 }  // namespace rowtide::api

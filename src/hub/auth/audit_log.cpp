@@ -1,8 +1,12 @@
 #include "hub/auth/audit_log.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "base/log.h"
 
@@ -35,6 +39,24 @@ bool steers_a_pipeline(std::string_view action) {
          std::ranges::any_of(endings, [&](const char* end) { return action.ends_with(end); });
 }
 
+// Visits the entries with ids below `before`, the newest first, until `visit` returns false.
+void walk_audit(HubStore& store, std::uint64_t before, const auto& visit) {
+  constexpr std::size_t page_size = 1000;
+  for (;;) {
+    const auto page = store.read(audit_log, before, page_size);
+    if (!std::ranges::all_of(page, visit) || page.size() < page_size) return;
+    before = page.back().id;
+  }
+}
+
+bool has_all_words(const Json& entry, const std::vector<std::string>& words) {
+  // The console and the docs call a failed sign-in a wrong password.
+  std::string text = entry.at("action") == "failed_sign_in" ? "wrong password" : "";
+  for (const Json& value : entry) text.append("\n").append(value.get_ref<const std::string&>());
+  absl::AsciiStrToLower(&text);
+  return std::ranges::all_of(words, [&](const std::string& word) { return text.contains(word); });
+}
+
 }  // namespace
 
 void record_audit(HubStore& store, const AuditEntry& entry) {
@@ -53,36 +75,37 @@ void record_audit(HubStore& store, const AuditEntry& entry) {
   }
 }
 
-Json read_audit(HubStore& store, std::uint64_t before, std::size_t limit) {
-  Json entries = Json::array();
-  for (const HubStore::Entry& entry : store.read(audit_log, before, limit)) {
-    entries.push_back({{"id", std::to_string(entry.id)}});
-    entries.back().update(Json::parse(entry.value));
-  }
-  return entries;
+Json read_audit(HubStore& store, std::uint64_t before, std::size_t limit,
+                const std::string& search) {
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(search), absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  Json found = Json::array();
+  walk_audit(store, before, [&](const HubStore::Entry& stored) {
+    const Json entry = Json::parse(stored.value);
+    if (!has_all_words(entry, words)) return true;
+    found.push_back({{"id", std::to_string(stored.id)}});
+    found.back().update(entry);
+    return found.size() < limit;
+  });
+  return found;
 }
 
 Json read_activity(HubStore& store, const std::string& pipeline, std::size_t limit) {
-  constexpr std::size_t page_size = 1000;
   Json found = Json::array();
-  for (std::uint64_t before = HubStore::end_of_log;;) {
-    const auto page = store.read(audit_log, before, page_size);
-    for (const HubStore::Entry& stored : page) {
-      before = stored.id;
-      if (!stored.value.contains(pipeline)) continue;
-      Json entry = Json::parse(stored.value);
-      const std::string action = entry.at("action");
-      const std::string subject = entry.at("subject");
-      if (!(subject + '/').starts_with(pipeline + '/') || !steers_a_pipeline(action)) continue;
-      if (action == "delete_pipeline" || action == "connect_delete") return found;
-      entry.erase("token");
-      entry.erase("address");
-      entry["id"] = std::to_string(stored.id);
-      found.push_back(std::move(entry));
-      if (found.size() == limit || action == "create_pipeline") return found;
-    }
-    if (page.size() < page_size) return found;
-  }
+  walk_audit(store, HubStore::end_of_log, [&](const HubStore::Entry& stored) {
+    if (!stored.value.contains(pipeline)) return true;
+    Json entry = Json::parse(stored.value);
+    const std::string action = entry.at("action");
+    const std::string subject = entry.at("subject");
+    if (!(subject + '/').starts_with(pipeline + '/') || !steers_a_pipeline(action)) return true;
+    if (action == "delete_pipeline" || action == "connect_delete") return false;
+    entry.erase("token");
+    entry.erase("address");
+    entry["id"] = std::to_string(stored.id);
+    found.push_back(std::move(entry));
+    return found.size() < limit && action != "create_pipeline";
+  });
+  return found;
 }
 
 }  // namespace rowtide::hub

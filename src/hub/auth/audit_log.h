@@ -26,8 +26,10 @@ struct AuditEntry {
 // failure of the store is logged and not thrown.
 void record_audit(HubStore& store, const AuditEntry& entry);
 
-// Up to `limit` entries with ids below `before`, the newest first.
-Json read_audit(HubStore& store, std::uint64_t before, std::size_t limit);
+// Up to `limit` entries with ids below `before`, the newest first. Each has all the words of
+// `search` somewhere, in any letter case.
+Json read_audit(HubStore& store, std::uint64_t before, std::size_t limit,
+                const std::string& search = "");
 
 // The part of the log that any viewer may read: what was done to a pipeline since it was made, and
 // by whom, the newest first.
