@@ -3,7 +3,6 @@
 #include "api/routes/fields.h"
 #include "api/routes/routes.h"
 #include "hub/alerts/alarms.h"
-#include "hub/alerts/sending.h"
 
 namespace rowtide::api {
 namespace {
@@ -61,23 +60,27 @@ Reply set_alarm_settings(hub::HubStore& store, Call& call) {
 std::vector<Field> channel_fields(bool secrets) {
   using namespace schema;
   const std::string address = "[A-Za-z0-9._%+'=-]{1,64}@[A-Za-z0-9.-]{1,255}";
-  const Schema one_line = matching(R"(^[^\x00-\x1f]{0,1000}$)");
+  const Schema one_line =
+      matching(R"(^[^\x00-\x1f]{0,1000}$)", "be one line of at most 1,000 characters");
+  const std::string an_address = "be a plain mail address, such as ada@example.com";
   std::vector<Field> fields{
       optional("user", one_line, "To log in with."),
       optional("ca_file", one_line, "A file on the hub, for a receiver with a private authority."),
       optional("kinds", array(notification_kind_schema(), 0, 100), "Empty means all."),
       optional("pipelines", array(string(1, 1000), 0, 1000), "Empty means all."),
-      optional("from", matching("^(" + address + ")?$"), "Mail's sender."),
-      optional("to", array(matching("^" + address + "$"), 0, 100), "Mail's recipients."),
+      optional("from", matching("^(" + address + ")?$", an_address), "Mail's sender."),
+      optional("to", array(matching("^" + address + "$", an_address), 0, 100),
+               "Mail's recipients."),
       optional("tls", boolean(), "Whether smtp:// insists on STARTTLS, as it does by default.")};
   if (!secrets) return fields;
   fields.push_back(optional("url", string(1, 4096), "http(s)://, or smtp(s):// for mail."));
-  fields.push_back(optional("password", one_line, "With no `user`, a webhook's bearer token."));
+  fields.push_back(optional("password", one_line,
+                            "With no `user`, a webhook's bearer token. Empty removes it."));
   return fields;
 }
 
 std::vector<Field> with_identity(std::vector<Field> fields) {
-  fields.insert(fields.begin(), {{"name", schema::matching("^[A-Za-z0-9_-]{1,48}$")},
+  fields.insert(fields.begin(), {{"name", schema::short_name()},
                                  {"type", schema::choice({"webhook", "slack", "mail"})}});
   return fields;
 }
@@ -85,7 +88,9 @@ std::vector<Field> with_identity(std::vector<Field> fields) {
 Schema channel_schema() {
   std::vector<Field> fields = with_identity(channel_fields(false));
   fields.push_back({"origin", schema::string(), "The URL's scheme, host and port."});
-  fields.push_back({"problem", schema::problem().or_null(), "Why the last try failed, if it did."});
+  fields.push_back({"has_password", schema::boolean()});
+  fields.push_back({"problem", schema::problem().or_null(),
+                    "Why the last try failed, or which pipelines of its filter do not exist."});
   fields.push_back(revision_in_reply());
   for (Field& field : fields) field.presence = Presence::required;
   return schema::object(fields).named("Channel");
@@ -102,6 +107,7 @@ Json without_secrets(const hub::Channel& channel) {
   out.erase("url");
   out.erase("password");
   out["origin"] = channel.origin();
+  out["has_password"] = !channel.password.empty();
   return out;
 }
 
@@ -117,16 +123,23 @@ Reply list_channels(hub::Channels& channels) {
   return Reply::json({{"channels", list}});
 }
 
-Reply saved_channel(const hub::Channel& channel, Call& call) {
-  call.subject = channel.name;
-  call.detail = channel.type + " at " + channel.origin();
-  return Reply::json(channel_view({channel}));
+Reply saved_channel(const hub::Channels::Status& status, Call& call) {
+  call.subject = status.channel.name;
+  call.detail = status.channel.type + " at " + status.channel.origin();
+  return Reply::json(channel_view(status));
 }
 
 Reply create_channel(hub::Channels& channels, Call& call) {
-  const hub::Channel channel = call.body;
-  channels.add(channel);
-  return saved_channel(channel, call);
+  return saved_channel(channels.add(call.body.get<hub::Channel>()), call);
+}
+
+// A caller could otherwise learn the stored password by having it sent to their own server.
+[[noreturn]] void ask_for_password(const hub::Channel& before, const hub::Channel& after) {
+  throw http::Refusal(400,
+                      {.code = "channel.password_needed",
+                       .summary = "`password` must be given again for " + after.origin() + ".",
+                       .cause = "The stored one is sent only to " + before.origin() + ".",
+                       .fix = "Enter the password for the new server, or remove the stored one."});
 }
 
 Reply change_channel(hub::Channels& channels, Call& call) {
@@ -135,19 +148,12 @@ Reply change_channel(hub::Channels& channels, Call& call) {
     Json merged = before;
     merged.update(call.body);
     hub::Channel channel = merged;
-    // Otherwise a caller could learn the stored password by having it sent to their own server.
-    if (channel.origin() != before.origin()) channel.password = call.body.value("password", "");
+    channel.validate();
+    const bool keeps_password = !before.password.empty() && !call.body.contains("password");
+    if (keeps_password && channel.origin() != before.origin()) ask_for_password(before, channel);
     return channel;
   };
   return saved_channel(channels.change(call.path.at("channel"), edit), call);
-}
-
-Reply test_channel(hub::Channels& channels, Call& call) {
-  hub::send_notification(
-      channels.find(call.path.at("channel")),
-      {.problem = {.code = "channel.test", .summary = "This is a test."}, .time = hub::now()},
-      call.stop);
-  return Reply::none();
 }
 
 }  // namespace
@@ -216,7 +222,8 @@ void add_channel_routes(Routes& routes, hub::Channels& channels) {
        .method = "PATCH",
        .path = "/api/v1/channels/{channel}",
        .tag = "Notifications",
-       .summary = "Change a channel. With another host or port, it forgets its password",
+       .summary =
+           "Change a channel. Another host or port needs the password again, or an empty one",
        .role = hub::Role::admin,
        .query = {revision_in_query()},
        .request = object(channel_fields(true)),
@@ -243,7 +250,10 @@ void add_channel_routes(Routes& routes, hub::Channels& channels) {
                     .role = hub::Role::admin,
                     .statuses = {204},
                     .home = at_keeper,
-                    .handle = [&](Call& call) { return test_channel(channels, call); }});
+                    .handle = [&](Call& call) {
+                      channels.test(call.path.at("channel"), call.stop);
+                      return Reply::none();
+                    }});
 }
 
 }  // namespace rowtide::api

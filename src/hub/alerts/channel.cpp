@@ -1,5 +1,7 @@
 #include "hub/alerts/channel.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <curl/curl.h>
 
 #include <algorithm>
@@ -44,18 +46,39 @@ std::string Channel::origin() const {
 void Channel::validate() const {
   const std::string scheme = url_part(url, CURLUPART_SCHEME);
   if (type != "mail") {
-    require_of_channel(scheme == "http" || scheme == "https",
-                       "The channel's `url` is not a web URL.",
+    require_of_channel(scheme == "http" || scheme == "https", "`url` must be a web address.",
                        "Give one that starts with https:// or http://.");
     require_of_channel(from.empty() && to.empty(), "Only mail has `from` and `to`.",
                        "Leave them out.");
     return;
   }
-  require_of_channel(scheme == "smtp" || scheme == "smtps",
-                     "The channel's `url` is no mail server's.",
+  require_of_channel(scheme == "smtp" || scheme == "smtps", "`url` must name a mail server.",
                      "Write it as smtp://HOST:587 or smtps://HOST:465.");
-  require_of_channel(!from.empty() && !to.empty(), "Mail needs `from` and `to`.",
-                     "Give the sender's address, and a list of recipients.");
+  require_of_channel(!from.empty(), "`from` must not be empty.", "Give the sender's address.");
+  require_of_channel(!to.empty(), "`to` must not be empty.", "Give one address or several.");
+}
+
+std::optional<Problem> Channel::unknown_pipelines(std::span<const std::string> existing) const {
+  std::vector<std::string> unknown = pipelines;
+  std::erase_if(unknown, [&](const auto& one) { return std::ranges::count(existing, one) > 0; });
+  if (unknown.empty()) return std::nullopt;
+  return Problem{.code = "channel.unknown_pipeline",
+                 .summary = unknown.size() == pipelines.size()
+                                ? "This channel sends nothing."
+                                : "This channel waits for a missing pipeline.",
+                 .cause = "The hub has no pipeline named " + absl::StrJoin(unknown, " or ") + ".",
+                 .fix = "Edit the channel, and choose from the pipelines that exist."};
+}
+
+void Channel::require_exact_case(std::span<const std::string> existing) const {
+  for (const std::string& typed : pipelines) {
+    if (std::ranges::count(existing, typed) > 0) continue;
+    for (const std::string& real : existing) {
+      require_of_channel(!absl::EqualsIgnoreCase(typed, real),
+                         "`pipelines` names " + typed + ", which does not exist.",
+                         "Did you mean " + real + "? Letter case counts.");
+    }
+  }
 }
 
 void to_json(Json& out, const Channel& channel) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,13 @@ struct Channel {
   std::string origin() const;
   // Throws Error "config.channel".
   void validate() const;
+  // A filter may name a pipeline that is yet to be made, or has been deleted. The channel then has
+  // this problem, so that it does not look healthy while it sends nothing.
+  std::optional<Problem> unknown_pipelines(std::span<const std::string> existing) const;
+  // Throws Error "config.channel" if the filter misses a pipeline only by its letter case.
+  void require_exact_case(std::span<const std::string> existing) const;
+
+  bool operator==(const Channel&) const = default;
 
   std::string name;
   std::string type;  // "webhook", "slack" or "mail".

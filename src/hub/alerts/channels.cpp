@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <utility>
+#include <cstdint>
+#include <span>
 
-#include "base/backoff.h"
-#include "base/log.h"
 #include "hub/alerts/sending.h"
 #include "hub/errors.h"
 #include "hub/storage/records.h"
@@ -16,76 +14,12 @@ namespace {
 
 constexpr std::string_view saved_channels = "channels";
 
+Channels::Status channel_status(const AlertSender& sender, std::span<const std::string> pipelines) {
+  const std::optional<Problem> problem = sender.problem();
+  return {sender.channel(), problem ? problem : sender.channel().unknown_pipelines(pipelines)};
+}
+
 }  // namespace
-
-AlertSender::AlertSender(Hub& hub, Channel channel)
-    : hub_(hub),
-      channel_(std::move(channel)),
-      subscription_(hub.notifications.listen([this](const Notification&) {
-        const Lock lock(mutex_);
-        has_unsent_ = true;
-        posted_.notify_one();
-      })) {
-  if (!hub.store->get(held, channel_.name)) {
-    thread_ = std::jthread([this](Stop stop) { run(stop); });
-    return;
-  }
-  note(Problem{.code = "channel.held",
-               .summary = "This channel gets nothing until an admin saves it again.",
-               .cause = "It is from a backup, and may have been removed since.",
-               .fix = "Save it, in the console or with PATCH, or else remove it."});
-}
-
-std::optional<Problem> AlertSender::problem() const {
-  const Lock lock(mutex_);
-  return problem_;
-}
-
-void AlertSender::run(Stop stop) {
-  for (Backoff backoff; !stop.stop_requested();) {
-    try {
-      send_waiting(stop);
-      backoff.reset();
-      Lock lock(mutex_);
-      posted_.wait(lock, stop,
-                   [this]() REQUIRES(mutex_) { return std::exchange(has_unsent_, false); });
-    } catch (const Cancelled&) {
-      return;
-    } catch (const std::exception& failure) {
-      note(problem_of(failure));
-      sleep_unless_stopped(backoff.next(), stop);
-    }
-  }
-}
-
-void AlertSender::send_waiting(Stop stop) {
-  const Records<std::uint64_t> saved(*hub_.store, positions);
-  const std::uint64_t last = hub_.notifications.last_id();
-  const std::uint64_t position = saved.find(channel_.name).value_or(last);
-  std::vector<Notification> waiting =
-      hub_.notifications.read(position, last + 1, SIZE_MAX, [&](const Notification& notification) {
-        return channel_.wants(notification) && now() < notification.time + max_age;
-      });
-  std::ranges::reverse(waiting);
-  for (const Notification& notification : waiting) {
-    try {
-      send_notification(channel_, notification, stop);
-      note(std::nullopt);
-    } catch (const Error& error) {
-      if (error.problem().retry != Retry::without_row) throw;
-      note(error.problem());
-    }
-    saved.put(channel_.name, notification.id);
-  }
-  if (waiting.empty() && position != last) saved.put(channel_.name, last);
-}
-
-void AlertSender::note(const std::optional<Problem>& problem) {
-  const Lock lock(mutex_);
-  if (problem && !problem_) log::warn("channel " + channel_.name, *problem);
-  if (!problem && problem_) log::info("channel " + channel_.name, "It takes notifications again.");
-  problem_ = problem;
-}
 
 void Channels::hold_all(HubStore& store) {
   for (const auto& saved : store.list(saved_channels)) {
@@ -118,20 +52,39 @@ std::vector<Channels::Status> Channels::all() {
   const Lock lock(mutex_);
   start_senders();
   std::vector<Status> statuses;
-  for (const auto& [name, sender] : senders_) {
-    statuses.push_back({sender.channel(), sender.problem()});
-  }
+  const std::vector<std::string> pipelines = pipeline_names();
+  for (const auto& [name, sender] : senders_) statuses.push_back(channel_status(sender, pipelines));
   return statuses;
 }
 
-Channel Channels::find(const std::string& name) {
-  const Lock lock(mutex_);
+AlertSender& Channels::sender_of(const std::string& name) {
   start_senders();
   if (!senders_.contains(name)) throw not_found("channel", name);
-  return senders_.at(name).channel();
+  return senders_.at(name);
 }
 
-void Channels::add(const Channel& channel) {
+void Channels::test(const std::string& name, Stop stop) {
+  const Channel channel = [&] {
+    const Lock lock(mutex_);
+    return sender_of(name).channel();
+  }();
+  const Notification message{.problem = {.code = "channel.test", .summary = "This is a test."},
+                             .time = now()};
+  std::optional<Problem> problem;
+  try {
+    problem = refusal_problem(channel, send_notification(channel, channel.to, message, stop));
+  } catch (const Error& error) {
+    problem = error.problem();
+  }
+  const Lock lock(mutex_);
+  const auto sender = senders_.find(name);
+  if (sender != senders_.end() && sender->second.channel() == channel) {
+    sender->second.note_test(problem);
+  }
+  if (problem) throw Error(*problem);
+}
+
+Channels::Status Channels::add(const Channel& channel) {
   const Lock lock(mutex_);
   start_senders();
   if (senders_.contains(channel.name)) throw already_exists("channel", channel.name);
@@ -140,24 +93,26 @@ void Channels::add(const Channel& channel) {
                     .summary = fmt::format("A hub may have {} channels.", limit),
                     .fix = "Remove one. A mail can have many recipients."});
   }
+  const std::vector<std::string> pipelines = pipeline_names();
+  channel.require_exact_case(pipelines);
   hub_.store->transaction([&] {
     save(channel);
     Records<std::uint64_t>(*hub_.store, AlertSender::positions)
         .put(channel.name, hub_.notifications.last_id());
   });
-  senders_.try_emplace(channel.name, hub_, channel);
+  return channel_status(senders_.try_emplace(channel.name, hub_, channel).first->second, pipelines);
 }
 
-Channel Channels::change(const std::string& name,
-                         const std::function<Channel(const Channel&)>& edit) {
+Channels::Status Channels::change(const std::string& name,
+                                  const std::function<Channel(const Channel&)>& edit) {
   const Lock lock(mutex_);
-  start_senders();
-  if (!senders_.contains(name)) throw not_found("channel", name);
-  Channel channel = edit(senders_.at(name).channel());
+  const Channel before = sender_of(name).channel();
+  const Channel channel = edit(before);
+  const std::vector<std::string> pipelines = pipeline_names();
+  if (channel.pipelines != before.pipelines) channel.require_exact_case(pipelines);
   save(channel);
   senders_.erase(name);
-  senders_.try_emplace(name, hub_, channel);
-  return channel;
+  return channel_status(senders_.try_emplace(name, hub_, channel).first->second, pipelines);
 }
 
 void Channels::remove(const std::string& name) {
@@ -166,6 +121,7 @@ void Channels::remove(const std::string& name) {
   if (!hub_.store->remove(saved_channels, name)) throw not_found("channel", name);
   senders_.erase(name);
   hub_.store->remove(AlertSender::positions, name);
+  hub_.store->remove(AlertSender::recipient_positions, name);
   hub_.store->remove(AlertSender::held, name);
 }
 
@@ -174,6 +130,12 @@ void Channels::save(const Channel& channel) {
   Records<std::string>(*hub_.store, saved_channels)
       .put(channel.name, hub_.vault.seal(to_line(channel), "channels/" + channel.name));
   hub_.store->remove(AlertSender::held, channel.name);
+}
+
+std::vector<std::string> Channels::pipeline_names() const {
+  std::vector<std::string> names;
+  for (const SavedPipeline& pipeline : hub_.pipelines.all()) names.push_back(pipeline.name);
+  return names;
 }
 
 }  // namespace rowtide::hub

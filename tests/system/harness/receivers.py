@@ -1,4 +1,4 @@
-"""Mocks on loopback that take the hub's notifications."""
+"""Servers on loopback that take the hub's notifications."""
 
 import email
 import email.policy
@@ -13,10 +13,16 @@ from aiosmtpd.smtp import AuthResult
 from devtools.servers.server import HOST, free_port
 
 
-class WebhookReceiver:
-    """Answers with `status`, and keeps what it answered with 200."""
+def _tls(certificate):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate)
+    return context
 
-    def __init__(self):
+
+class WebhookReceiver:
+    """Answers with `status`, and keeps what it answered with 200. A `certificate` adds TLS."""
+
+    def __init__(self, certificate=None):
         self.status = 200
         self.tries = 0
         self._requests = []
@@ -37,7 +43,9 @@ class WebhookReceiver:
                 pass
 
         self._server = ThreadingHTTPServer((HOST, 0), Handler)
-        self.url = f"http://{HOST}:{self._server.server_port}"
+        if certificate:
+            self._server.socket = _tls(certificate).wrap_socket(self._server.socket, True)
+        self.url = f"{'https' if certificate else 'http'}://{HOST}:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01]).start()
@@ -56,20 +64,23 @@ class WebhookReceiver:
 
 
 class MailServer:
-    """With a `certificate`, it demands STARTTLS and the `login`, a user and a password."""
+    """With a `certificate`, it demands STARTTLS and the `login`, a user and a password.
+
+    It refuses each recipient in `refusals` with the answer there.
+    """
 
     def __init__(self, certificate=None, login=None):
         self.messages = []
+        self.refusals = {}
+        self.ended_mails = 0  # Those whose sender has then said QUIT.
         options = {}
         if certificate:
-            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-            context.load_cert_chain(certificate)
 
             def authenticate(_server, _session, _envelope, _mechanism, given):
                 fits = (given.login.decode(), given.password.decode()) == login
                 return AuthResult(success=fits, handled=False)
 
-            options = {"tls_context": context, "require_starttls": True}
+            options = {"tls_context": _tls(certificate), "require_starttls": True}
             options |= {"authenticator": authenticate, "auth_required": True}
         self._server = Controller(self, HOST, free_port(), server_hostname="mock", **options)
         self.url = f"smtp://{HOST}:{self._server.port}"
@@ -81,7 +92,21 @@ class MailServer:
     def __exit__(self, *_):
         self._server.stop()
 
-    async def handle_DATA(self, _server, _session, envelope):
+    def texts_for(self, address):
+        return [message.get_content() for to, message in self.messages if address in to]
+
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        if answer := self.refusals.get(address):
+            return answer
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_QUIT(self, _server, session, _envelope):
+        self.ended_mails += getattr(session, "has_mailed", False)
+        return "221 Bye"
+
+    async def handle_DATA(self, _server, session, envelope):
+        session.has_mailed = True
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.messages.append((envelope.rcpt_tos, message))
         return "250 OK"

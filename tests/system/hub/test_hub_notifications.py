@@ -115,7 +115,11 @@ def test_a_webhook_keeps_its_secrets(hub, receiver):
     assert receiver.tries == 2
 
     with WebhookReceiver() as elsewhere:
-        admin.patch("channels/hook", {"url": elsewhere.url})
+        problem = admin.refused(400, "PATCH", "channels/hook", {"url": elsewhere.url})
+        assert problem["code"] == "channel.password_needed"
+        assert not admin.patch("channels/hook", {"url": elsewhere.url, "password": ""})[
+            "has_password"
+        ]
         admin.post("channels/hook/test")
         assert "Authorization" not in elsewhere.headers("/")
     assert [channel["kinds"] for channel in admin.get("channels")["channels"]] == [["error"]]
