@@ -25,7 +25,7 @@ export interface paths {
     };
     /** Remove a channel */
     delete: operations["delete_channel"];
-    /** Change a channel. With another host or port, it forgets its password */
+    /** Change a channel. Another host or port needs the password again, or an empty one */
     patch: operations["change_channel"];
   };
   "/channels/{channel}/test": {
@@ -243,7 +243,7 @@ export interface paths {
   "/pipelines/{pipeline}/queries/csv": {
     parameters: {
     };
-    /** The same as CSV; the header Rowtide-Truncated tells of a limit */
+    /** The same as CSV. The header Rowtide-Truncated tells of a limit, and Rowtide-Guarded-Cells of cells that got a ' in front */
     post: operations["export_query"];
   };
   "/pipelines/{pipeline}/repair": {
@@ -497,6 +497,7 @@ export interface components {
       ca_file: string;
       /** @description Mail's sender. */
       from: string;
+      has_password: boolean;
       /** @description Empty means all. */
       kinds: components["schemas"]["NotificationKind"][];
       name: string;
@@ -504,7 +505,7 @@ export interface components {
       origin: string;
       /** @description Empty means all. */
       pipelines: string[];
-      /** @description Why the last try failed, if it did. */
+      /** @description Why the last try failed, or which pipelines of its filter do not exist. */
       problem: components["schemas"]["Problem"] | null;
       /** @description To send in the query of a change. */
       revision: string;
@@ -699,7 +700,7 @@ export interface components {
       /** @description Empty means all. */
       kinds?: components["schemas"]["NotificationKind"][];
       name: string;
-      /** @description With no `user`, a webhook's bearer token. */
+      /** @description With no `user`, a webhook's bearer token. Empty removes it. */
       password?: string;
       /** @description Empty means all. */
       pipelines?: string[];
@@ -1129,6 +1130,8 @@ export interface operations {
         before?: string;
         /** @description The default is 100. */
         limit?: number;
+        /** @description Only the entries that have all of these words, in any case. */
+        search?: string;
       };
     };
     responses: {
@@ -1220,7 +1223,7 @@ export interface operations {
           from?: string;
           /** @description Empty means all. */
           kinds?: components["schemas"]["NotificationKind"][];
-          /** @description With no `user`, a webhook's bearer token. */
+          /** @description With no `user`, a webhook's bearer token. Empty removes it. */
           password?: string;
           /** @description Empty means all. */
           pipelines?: string[];
@@ -2346,6 +2349,10 @@ export interface operations {
   };
   export_query: {
     parameters: {
+      query?: {
+        /** @description Changes no cell, so a spreadsheet may run some as formulas. */
+        exact?: boolean;
+      };
       path: {
         pipeline: string;
       };

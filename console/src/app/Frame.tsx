@@ -30,6 +30,7 @@ import { entityPath, pipelinePath } from "../lib/paths";
 import { concerning, entityOf, kindLooks } from "../notifications/kinds";
 import { useUnreadCount } from "../notifications/unread";
 import { pipelineGroupOf, stateLooks } from "../pipelines/states";
+import { forgetDrafts } from "../query/drafts";
 import css from "./Frame.module.css";
 import logo from "./logo.svg";
 import { applyTheme, savedTheme } from "./theme";
@@ -92,7 +93,11 @@ function AccountMenu({ session }: { session: Session }) {
       setTheme(id);
     },
   }));
-  const signOut = () => api.DELETE("/session").then(() => switchSession(null), toastFailure);
+  const signOut = () =>
+    api.DELETE("/session").then(() => {
+      forgetDrafts();
+      switchSession(null);
+    }, toastFailure);
   const items = [
     { label: "Your account", icon: UserRound, onSelect: () => navigate("/settings") },
     ...themeItems,

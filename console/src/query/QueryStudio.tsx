@@ -1,33 +1,20 @@
 import { useQuery } from "@tanstack/react-query";
 import { Ban, Play, Square } from "lucide-react";
-import { type ReactNode, useReducer, useRef, useState } from "react";
-import { cache } from "../api/cache";
+import { type ReactNode, useRef, useState } from "react";
 import { api, call, type Schemas } from "../api/client";
 import { pipelineKey } from "../api/pipelines";
-import { Badge, Button, Card, EmptyState, Loaded, Row, Select, Spacer } from "../kit";
+import { useSession } from "../api/session";
+import { Badge, Button, Card, EmptyState, Loaded, Row, Select, Spacer, toast } from "../kit";
 import { duration, plural } from "../lib/format";
 import { usePipelineName } from "../lib/paths";
 import { useUrlState } from "../lib/useUrlState";
+import { useDraft } from "./drafts";
 import { Editor } from "./Editor";
 import { Outcome } from "./Outcome";
 import css from "./Query.module.css";
 import { useStudio } from "./useStudio";
 
 type Connection = Schemas["QueryConnection"];
-
-// What was typed outlasts a visit to another page, and goes with the session.
-const draftsKey = ["query drafts"];
-cache.setQueryDefaults(draftsKey, { gcTime: Number.POSITIVE_INFINITY });
-
-function useDraft(pipeline: string, { target, samples }: Connection) {
-  const key = [...draftsKey, pipeline, target];
-  const [, redraw] = useReducer((times: number) => times + 1, 0);
-  function write(text: string) {
-    cache.setQueryData(key, text);
-    redraw();
-  }
-  return [cache.getQueryData<string>(key) ?? samples[0]?.text ?? "", write] as const;
-}
 
 function useLimit(label: string, usual: number, choices: number[], format: (n: number) => string) {
   const [value, setValue] = useState(usual);
@@ -52,7 +39,10 @@ interface DeskProps {
 function Desk({ pipeline, connection, picker }: DeskProps) {
   const studio = useStudio(pipeline, connection.target);
   const editor = useRef<HTMLTextAreaElement>(null);
-  const [text, write] = useDraft(pipeline, connection);
+  const { text, earlier, write, replace } = useDraft(
+    [useSession().data?.user, pipeline, connection.target],
+    connection.samples.map((sample) => sample.text),
+  );
   const [rows, rowLimit] = useLimit("Row limit", 1000, [100, 1000, 10_000, 100_000], (limit) =>
     plural(limit, "row"),
   );
@@ -60,14 +50,26 @@ function Desk({ pipeline, connection, picker }: DeskProps) {
     duration(limit * 1000),
   );
 
+  const limits = { max_rows: rows, timeout_seconds: seconds };
+
+  function startFrom(sample: string) {
+    if (replace(sample))
+      toast({ tone: "info", title: "What you typed is kept under Earlier text." });
+  }
+
+  function cancel() {
+    studio.cancel();
+    editor.current?.focus();
+  }
+
   function run() {
     const selected = text.slice(editor.current?.selectionStart, editor.current?.selectionEnd);
     if (studio.isBusy || !text.trim()) return;
+    studio.exporting.reset();
     studio.running.mutate({
       text: selected.trim() ? selected : text,
       target: connection.target ?? undefined,
-      max_rows: rows,
-      timeout_seconds: seconds,
+      ...limits,
     });
   }
 
@@ -89,7 +91,7 @@ function Desk({ pipeline, connection, picker }: DeskProps) {
             <Select
               aria-label="Start from a table"
               value=""
-              onChange={({ target }) => write(target.value)}
+              onChange={({ target }) => startFrom(target.value)}
             >
               <option value="" disabled>
                 Start from a table…
@@ -97,6 +99,23 @@ function Desk({ pipeline, connection, picker }: DeskProps) {
               {connection.samples.map((sample) => (
                 <option key={sample.table} value={sample.text}>
                   {sample.table}
+                </option>
+              ))}
+            </Select>
+          )}
+          {earlier.length > 0 && (
+            <Select
+              aria-label="Earlier text"
+              className={css.earlier}
+              value=""
+              onChange={({ target }) => replace(target.value)}
+            >
+              <option value="" disabled>
+                Earlier text…
+              </option>
+              {earlier.map((each) => (
+                <option key={each} value={each}>
+                  {each.slice(0, 80)}
                 </option>
               ))}
             </Select>
@@ -118,20 +137,28 @@ function Desk({ pipeline, connection, picker }: DeskProps) {
           {rowLimit}
           {timeLimit}
           <Spacer />
-          <span className="muted small wide-only">
-            <kbd className={css.key}>Ctrl</kbd> <kbd className={css.key}>Enter</kbd>
-          </span>
+          {studio.isBusy ? (
+            <Button icon={Square} onClick={cancel}>
+              Cancel
+            </Button>
+          ) : (
+            <span className="muted small wide-only">
+              <kbd className={css.key}>Ctrl</kbd> <kbd className={css.key}>Enter</kbd>
+            </span>
+          )}
           <Button
-            variant={studio.isBusy ? "default" : "primary"}
-            icon={studio.isBusy ? Square : Play}
-            disabled={!studio.isBusy && !text.trim()}
-            onClick={studio.isBusy ? studio.cancel : run}
+            variant="primary"
+            icon={Play}
+            busy={studio.isBusy}
+            disabled={!text.trim()}
+            // The second click of a double click would run a quick query twice.
+            onClick={({ detail }) => detail < 2 && run()}
           >
-            {studio.isBusy ? "Cancel" : "Run"}
+            Run
           </Button>
         </Row>
       </Card>
-      <Outcome studio={studio} />
+      <Outcome studio={studio} limits={limits} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
 import { api, call, type Schemas } from "../api/client";
-import { toast, toastFailure } from "../kit";
+import { toastFailure } from "../kit";
 import { download } from "../lib/download";
 
 export type Query = Schemas["Query"];
@@ -30,16 +30,21 @@ export function useStudio(pipeline: string, target: string | null) {
 
   const exporting = useMutation({
     onError: toastFailure,
-    async mutationFn(query: Query) {
+    async mutationFn({ query, exact }: { query: Query; exact: boolean }) {
       const reply = await unlessCancelled(
-        api.POST("/pipelines/{pipeline}/queries/csv", { ...requestFor(query), parseAs: "blob" }),
+        api.POST("/pipelines/{pipeline}/queries/csv", {
+          ...requestFor(query),
+          params: { path: { pipeline }, query: { exact } },
+          parseAs: "blob",
+        }),
       );
-      if (!reply?.data) return;
-      download(`${pipeline}-${query.target ?? "source"}.csv`, reply.data);
-      const limit = reply.response.headers.get("Rowtide-Truncated");
-      if (!limit) return;
-      const detail = `It ends at the limit on ${limit}.`;
-      toast({ tone: "warning", title: "The file does not have every row.", detail });
+      if (!reply?.data) return null;
+      download(`${pipeline}-${query.target ?? "source"}${exact ? "-exact" : ""}.csv`, reply.data);
+      const { headers } = reply.response;
+      return {
+        truncated: headers.get("Rowtide-Truncated"),
+        guardedCells: Number(headers.get("Rowtide-Guarded-Cells")),
+      };
     },
   });
 
@@ -48,6 +53,7 @@ export function useStudio(pipeline: string, target: string | null) {
     () => () => {
       line.current?.abort();
       running.reset();
+      exporting.reset();
     },
     [pipeline, target],
   );

@@ -16,10 +16,7 @@ bool looks_like_formula(std::string_view text) {
   return !negative_number.matches(text);
 }
 
-std::string csv_field(Cell cell) {
-  if (cell.is_null()) return "";
-  const std::string_view text = cell.value();
-  if (looks_like_formula(text)) return sql::enclose('\'' + std::string(text), '"');
+std::string csv_field(std::string_view text) {
   // Some spreadsheets split at a semicolon or a tab, and trim what is not in quotes.
   const bool is_plain = !text.empty() && text.find_first_of("\",;\t\r\n ") == std::string::npos;
   return is_plain ? std::string(text) : sql::enclose(text, '"');
@@ -27,12 +24,18 @@ std::string csv_field(Cell cell) {
 
 }  // namespace
 
-std::string to_csv(const QueryResult& result) {
-  const auto heading = [](const QueryResult::Column& column) {
-    return csv_field(Cell(column.name));
+Csv to_csv(const QueryResult& result, Formulas formulas) {
+  Csv csv;
+  const auto field = [&](Cell cell) -> std::string {
+    if (cell.is_null()) return "";
+    const std::string_view text = cell.value();
+    if (formulas == Formulas::kept || !looks_like_formula(text)) return csv_field(text);
+    ++csv.guarded_cells;
+    return sql::enclose('\'' + std::string(text), '"');
   };
-  std::string csv = "\xEF\xBB\xBF" + sql::list(result.columns(), heading, ",") + "\r\n";
-  for (const Row row : result.rows()) csv += sql::list(row, csv_field, ",") + "\r\n";
+  const auto heading = [&](const QueryResult::Column& column) { return field(Cell(column.name)); };
+  csv.text = "\xEF\xBB\xBF" + sql::list(result.columns(), heading, ",") + "\r\n";
+  for (const Row row : result.rows()) csv.text += sql::list(row, field, ",") + "\r\n";
   return csv;
 }
 

@@ -112,6 +112,19 @@ Json result_view(const QueryResult& result, std::chrono::steady_clock::duration 
   return view;
 }
 
+Reply csv_reply(const QueryResult& result, Formulas formulas) {
+  Csv csv = to_csv(result, formulas);
+  Reply reply = Reply::text(std::move(csv.text));
+  auto& headers = reply.response.headers;
+  if (const Json cut = cut_view(result); !cut.is_null()) {
+    headers.emplace_back("Rowtide-Truncated", cut.get<std::string>());
+  }
+  if (csv.guarded_cells > 0) {
+    headers.emplace_back("Rowtide-Guarded-Cells", std::to_string(csv.guarded_cells));
+  }
+  return reply;
+}
+
 Json connection_view(const Connector& connector, const std::string& target,
                      const Metrics& metrics) {
   const QueryLanguage* const language = connector.queries;
@@ -149,11 +162,13 @@ Route taking_a_query(Route route) {
   route.role = Role::editor;
   route.audited = false;
   route.request =
-      object({{"text", string(1, longest_query), "One statement that only reads."},
-              optional("target", string(1), "The target to ask. The default is the source."),
-              optional("max_rows", integer(1, most_query_rows), "The default is 1,000."),
-              optional("timeout_seconds", integer(1, most_query_seconds), "The default is 30."),
-              optional("id", matching("^[A-Za-z0-9_-]{1,64}$"), "A name to cancel it by.")})
+      object(
+          {{"text", string(1, longest_query), "One statement that only reads."},
+           optional("target", string(1), "The target to ask. The default is the source."),
+           optional("max_rows", integer(1, most_query_rows), "The default is 1,000."),
+           optional("timeout_seconds", integer(1, most_query_seconds), "The default is 30."),
+           optional("id", matching("^[A-Za-z0-9_-]{1,64}$", "have 1 to 64 letters, digits, - or _"),
+                    "A name to cancel it by.")})
           .named("Query");
   return route;
 }
@@ -176,15 +191,17 @@ void add_running_routes(const Chapter& chapter, const std::shared_ptr<Studio>& s
         return Reply::json(result_view(rows, std::chrono::steady_clock::now() - start));
       });
   chapter.add_for_pipeline(
-      taking_a_query({.id = "export_query",
-                      .path = "/queries/csv",
-                      .summary = "The same as CSV; the header Rowtide-Truncated tells of a limit",
-                      .reply_type = "text/csv"}),
+      taking_a_query(
+          {.id = "export_query",
+           .path = "/queries/csv",
+           .summary = "The same as CSV. The header Rowtide-Truncated tells of a limit, and "
+                      "Rowtide-Guarded-Cells of cells that got a ' in front",
+           .query = {optional("exact", boolean(),
+                              "Changes no cell, so a spreadsheet may run some as formulas.")},
+           .reply_type = "text/csv"}),
       [studio](ManagedPipeline& pipeline, Call& call) {
-        const QueryResult rows = studio->run(pipeline, call, "export_query");
-        Reply reply = Reply::text(to_csv(rows));
-        const Json cut = cut_view(rows);
-        return cut.is_null() ? reply : std::move(reply).with_header("Rowtide-Truncated", cut);
+        return csv_reply(studio->run(pipeline, call, "export_query"),
+                         call.query.value("exact", false) ? Formulas::kept : Formulas::guarded);
       });
 }
 
