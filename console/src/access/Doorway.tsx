@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import logo from "../app/logo.svg";
-import { Button, Failure, useTitle } from "../kit";
+import { Button, Objections, useTitle } from "../kit";
 import css from "./Doorway.module.css";
 
 /** The page around whatever comes before a sign-in. */
@@ -44,8 +44,7 @@ export function CredentialsForm({ verb, action, children }: FormProps) {
         sending.mutate(new FormData(event.currentTarget));
       }}
     >
-      {children}
-      <Failure error={sending.error} />
+      <Objections error={sending.error}>{children}</Objections>
       <Button type="submit" variant="primary" busy={sending.isPending}>
         {verb}
       </Button>

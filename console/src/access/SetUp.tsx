@@ -32,6 +32,7 @@ export function SetUp() {
       <CredentialsForm verb="Create the admin" action={makeAdmin}>
         <TextField
           label="Name"
+          hint="To sign in with: a name with no spaces, or a mail address."
           name="name"
           autoComplete="username"
           autoCapitalize="none"

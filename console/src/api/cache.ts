@@ -9,3 +9,6 @@ export const cache = new QueryClient({
 });
 
 export const sessionKey = ["session"];
+
+/** In milliseconds, for what is on screen and has no event to tell of its changes. */
+export const refreshInterval = 3000;

@@ -1,5 +1,5 @@
-import { useQuery } from "@tanstack/react-query";
-import { cache, sessionKey } from "./cache";
+import { queryOptions, useQuery } from "@tanstack/react-query";
+import { cache, refreshInterval, sessionKey } from "./cache";
 import { ApiError, api, call, type Schemas } from "./client";
 
 export type Session = Schemas["Session"];
@@ -7,27 +7,38 @@ export type Role = Session["role"];
 
 export const roles: readonly Role[] = ["viewer", "operator", "editor", "admin"];
 
-async function fetchSession(): Promise<Session | null> {
+async function fetchSession({ signal }: { signal: AbortSignal }): Promise<Session | null> {
   try {
-    return await call(api.GET("/session"));
+    return await call(api.GET("/session", { signal }));
   } catch (error) {
     if (error instanceof ApiError && error.status === 401) return null;
     throw error;
   }
 }
 
-/** Its data is null while nobody is signed in. Another tab may change that, so focus rechecks. */
+const sessionQuery = queryOptions({
+  queryKey: sessionKey,
+  queryFn: fetchSession,
+  staleTime: Number.POSITIVE_INFINITY,
+});
+
+/** Its data is null while nobody is signed in. */
 export function useSession() {
+  return useQuery(sessionQuery);
+}
+
+/** The same, and keeps it fresh for all: an admin may change the role, and another tab the user. */
+export function useWatchedSession() {
   return useQuery({
-    queryKey: sessionKey,
-    queryFn: fetchSession,
-    staleTime: Number.POSITIVE_INFINITY,
+    ...sessionQuery,
     refetchOnWindowFocus: "always",
+    refetchInterval: ({ state }) => (state.data ? refreshInterval : false),
   });
 }
 
 /** Also forgets all that was read for the user before. */
 export function switchSession(session: Session | null): void {
+  cache.cancelQueries({ queryKey: sessionKey });
   cache.setQueryData(sessionKey, session);
   cache.removeQueries({ predicate: (query) => query.queryKey[0] !== sessionKey[0] });
 }

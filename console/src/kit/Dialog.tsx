@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { X } from "lucide-react";
-import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
 import { classes } from "../lib/classes";
 import { Button, IconButton } from "./Button";
 import css from "./Dialog.module.css";
-import { Failure } from "./Problem";
+import { Objections } from "./Objections";
 
 interface DialogProps {
   title: string;
@@ -78,11 +78,6 @@ export function ActionDialog({
     mutationFn: (form: FormData) => action(form),
     onSuccess: () => rest.onClose(),
   });
-  // A long form may have scrolled its end out of view.
-  const failure = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (doing.error) failure.current?.scrollIntoView({ block: "nearest" });
-  }, [doing.error]);
   const actions = (
     <>
       <Button onClick={rest.onClose}>{cancel}</Button>
@@ -98,12 +93,7 @@ export function ActionDialog({
   );
   return (
     <Dialog {...rest} onSubmit={doing.mutate} actions={actions}>
-      {children}
-      {doing.error && (
-        <div ref={failure}>
-          <Failure error={doing.error} />
-        </div>
-      )}
+      <Objections error={doing.error}>{children}</Objections>
     </Dialog>
   );
 }

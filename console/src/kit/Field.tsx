@@ -1,7 +1,9 @@
 import { ChevronDown, Search } from "lucide-react";
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import type { Problem } from "../api/client";
 import { classes } from "../lib/classes";
 import css from "./Field.module.css";
+import { objectionTo, useObjection } from "./objection";
 
 interface Labelled {
   label: ReactNode;
@@ -15,21 +17,38 @@ interface ControlProps {
   "aria-invalid"?: boolean;
 }
 
+interface FieldProps extends Labelled {
+  /** Its key in the request, by which it finds the hub's objection within <Objections>. */
+  name?: string;
+  children: (control: ControlProps) => ReactNode;
+}
+
 /** Puts a label, a hint and an error around any control, which must take the given props. */
-export function Field(props: Labelled & { children: (control: ControlProps) => ReactNode }) {
-  const { label, hint, error, children } = props;
+export function Field({ label, hint, error, name = "", children }: FieldProps) {
   const id = useId();
-  const note = error || hint;
+  const objection = useObjection(name);
+  const [answered, setAnswered] = useState<Problem>();
+  const refusal = objection && objection !== answered && objectionTo(name, objection);
+  useEffect(() => {
+    const form = objection && document.getElementById(id)?.closest("form");
+    form?.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus();
+  }, [objection, id]);
+  const fault = error || refusal;
+  const note = fault || hint;
   return (
-    <div className={css.field}>
+    <div className={css.field} onChange={() => setAnswered(objection)}>
       <label htmlFor={id}>{label}</label>
       {children({
         id,
         "aria-describedby": note ? `${id}-note` : undefined,
-        "aria-invalid": !!error,
+        "aria-invalid": !!fault,
       })}
       {note && (
-        <div id={`${id}-note`} className={error ? css.error : css.hint}>
+        <div
+          id={`${id}-note`}
+          role={refusal ? "alert" : undefined}
+          className={fault ? css.error : css.hint}
+        >
           {note}
         </div>
       )}
@@ -52,19 +71,27 @@ export function Select({ className, ...rest }: ComponentProps<"select">) {
 }
 
 export function TextField({ label, hint, error, ...rest }: Labelled & ComponentProps<"input">) {
-  return <Field {...{ label, hint, error }}>{(control) => <Input {...control} {...rest} />}</Field>;
+  // A browser adds the title to its own "Please match the requested format".
+  const title = rest.pattern && typeof hint === "string" ? hint : undefined;
+  return (
+    <Field {...{ label, hint, error }} name={rest.name}>
+      {(control) => <Input title={title} {...control} {...rest} />}
+    </Field>
+  );
 }
 
 export function SelectField({ label, hint, error, ...rest }: Labelled & ComponentProps<"select">) {
   return (
-    <Field {...{ label, hint, error }}>{(control) => <Select {...control} {...rest} />}</Field>
+    <Field {...{ label, hint, error }} name={rest.name}>
+      {(control) => <Select {...control} {...rest} />}
+    </Field>
   );
 }
 
 export function TextArea({ label, hint, error, ...rest }: Labelled & ComponentProps<"textarea">) {
   const className = classes(css.control, css.area, rest.className);
   return (
-    <Field {...{ label, hint, error }}>
+    <Field {...{ label, hint, error }} name={rest.name}>
       {(control) => (
         <textarea spellCheck={false} rows={4} {...control} {...rest} className={className} />
       )}

@@ -7,6 +7,7 @@ export * from "./Field";
 export * from "./Gate";
 export * from "./Layout";
 export * from "./Menu";
+export * from "./Objections";
 export * from "./Problem";
 export * from "./ShowOlder";
 export * from "./Stat";

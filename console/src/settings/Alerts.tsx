@@ -1,5 +1,6 @@
 import { api, call, type Schemas } from "../api/client";
 import { useEditing, useOpened } from "../forms/editing";
+import { LeaveGuard } from "../forms/LeaveGuard";
 import { Loaded, TextField } from "../kit";
 import { Channels } from "./Channels";
 import { FormCard } from "./FormCard";
@@ -30,7 +31,7 @@ const numbers = [
 const read = () => call(api.GET("/settings/alarms"));
 
 function Alarms({ opened }: { opened: Schemas["AlarmSettings"] }) {
-  const { values, set, guard, reopen } = useEditing(opened, read, (saved) =>
+  const { values, set, isEdited, guard, reopen } = useEditing(opened, read, (saved) =>
     Object.fromEntries(numbers.map(({ name }) => [name, String(saved[name])])),
   );
   const body = Object.fromEntries(numbers.map(({ name }) => [name, Number(values[name])]));
@@ -53,6 +54,7 @@ function Alarms({ opened }: { opened: Schemas["AlarmSettings"] }) {
           required
         />
       ))}
+      {isEdited && <LeaveGuard>What you typed will be lost.</LeaveGuard>}
     </FormCard>
   );
 }

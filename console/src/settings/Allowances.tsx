@@ -1,6 +1,7 @@
 import { api, call, type Schemas } from "../api/client";
 import { useHasRole } from "../api/session";
 import { useEditing, useOpened } from "../forms/editing";
+import { LeaveGuard } from "../forms/LeaveGuard";
 import { Checkbox, Loaded, TextArea } from "../kit";
 import { FormCard } from "./FormCard";
 import { listOf } from "./forms";
@@ -9,7 +10,7 @@ const read = () => call(api.GET("/settings/allowances"));
 
 function Form({ opened }: { opened: Schemas["Allowances"] }) {
   const isAdmin = useHasRole("admin");
-  const { values, set, guard, reopen } = useEditing(opened, read, (saved) => ({
+  const { values, set, isEdited, guard, reopen } = useEditing(opened, read, (saved) => ({
     variables: saved.variables?.join("\n") ?? "",
     folders: saved.folders?.join("\n") ?? "",
     programs: !!saved.programs,
@@ -34,12 +35,14 @@ function Form({ opened }: { opened: Schemas["Allowances"] }) {
     >
       <TextArea
         label="Environment variables"
+        name="variables"
         hint="One name per line. SHOP_* matches every name with that prefix."
         value={values.variables}
         onChange={({ target }) => set({ variables: target.value })}
       />
       <TextArea
         label="Folders"
+        name="folders"
         hint="One absolute path per line. Pipelines may read the files under it."
         value={values.folders}
         onChange={({ target }) => set({ folders: target.value })}
@@ -56,6 +59,7 @@ function Form({ opened }: { opened: Schemas["Allowances"] }) {
         checked={values.hub_identity}
         onChange={({ target }) => set({ hub_identity: target.checked })}
       />
+      {isEdited && <LeaveGuard>What you typed will be lost.</LeaveGuard>}
     </FormCard>
   );
 }

@@ -1,5 +1,6 @@
 import { type ChangeEvent, useState } from "react";
 import { api, call, type Schemas } from "../api/client";
+import { usePipelines } from "../api/pipelines";
 import { useEditing } from "../forms/editing";
 import { ActionDialog, Checkbox, Fieldset, Row, SelectField, TextField } from "../kit";
 import { kindLooks, kinds } from "../notifications/kinds";
@@ -20,7 +21,7 @@ const valuesOf = (channel: Partial<Channel>) => ({
   user: channel.user ?? "",
   ca_file: channel.ca_file ?? "",
   kinds: channel.kinds ?? [],
-  pipelines: channel.pipelines?.join(", ") ?? "",
+  pipelines: channel.pipelines ?? [],
   from: channel.from ?? "",
   to: channel.to?.join(", ") ?? "",
   tls: channel.tls ?? true,
@@ -31,10 +32,10 @@ function settingsOf(form: FormData, values: ReturnType<typeof valuesOf>, type: C
   return {
     url: textOf(form, "url") || undefined,
     user: values.user.trim(),
-    password: passwordOf(form) || undefined,
+    password: form.has("no_password") ? "" : passwordOf(form) || undefined,
     ca_file: values.ca_file.trim(),
     kinds: values.kinds,
-    pipelines: listOf(values.pipelines, /[\s,]/),
+    pipelines: values.pipelines,
     ...(type === "mail" && mail),
   };
 }
@@ -42,6 +43,48 @@ function settingsOf(form: FormData, values: ReturnType<typeof valuesOf>, type: C
 async function read(channel: Partial<Channel>): Promise<Partial<Channel>> {
   const { channels } = await call(api.GET("/channels"));
   return channels.find(({ name }) => name === channel.name) ?? channel;
+}
+
+function passwordHint(
+  { has_password, origin }: Partial<Channel>,
+  type: Channel["type"],
+  url: string,
+) {
+  if (!has_password) return type !== "mail" && "Without a user, it is sent as a bearer token.";
+  const staysThere = !url.trim() || `${url.trim()}/`.startsWith(`${origin}/`);
+  return staysThere
+    ? "Leave it empty to keep it."
+    : "Enter it again. The stored one is never sent to another server.";
+}
+
+interface ChoiceProps {
+  /** As they were saved. Those that do not exist can still be unticked. */
+  saved: string[];
+  chosen: string[];
+  onChange: (chosen: string[]) => void;
+}
+
+function PipelineChoice({ saved, chosen, onChange }: ChoiceProps) {
+  const existing = usePipelines().data?.map(({ name }) => name);
+  const names = [...new Set([...(existing ?? []), ...saved, ...chosen])];
+  if (names.length === 0) return null;
+  return (
+    <Fieldset legend="Send only for these pipelines">
+      <Row gap={4}>
+        {names.map((name) => (
+          <Checkbox
+            key={name}
+            label={existing?.includes(name) === false ? `${name} (does not exist)` : name}
+            checked={chosen.includes(name)}
+            onChange={() =>
+              onChange(names.filter((each) => (each === name) !== chosen.includes(each)))
+            }
+          />
+        ))}
+      </Row>
+      <p className="muted small">With none ticked, it sends for all, also those made later.</p>
+    </Fieldset>
+  );
 }
 
 interface Props {
@@ -53,9 +96,12 @@ interface Props {
 
 export function ChannelDialog({ channel, onSaved, onClose }: Props) {
   const [type, setType] = useState(channel?.type ?? "slack");
+  const [url, setUrl] = useState("");
+  const [dropsPassword, setDropsPassword] = useState(false);
   const opened: Partial<Channel> = channel ?? {};
-  const { values, set, guard } = useEditing(opened, () => read(opened), valuesOf);
-  const text = (name: "user" | "ca_file" | "pipelines" | "from" | "to") => ({
+  const { saved, values, set, guard } = useEditing(opened, () => read(opened), valuesOf);
+  const text = (name: "user" | "ca_file" | "from" | "to") => ({
+    name,
     value: values[name],
     onChange: ({ target }: ChangeEvent<HTMLInputElement>) => set({ [name]: target.value }),
   });
@@ -90,7 +136,6 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
             label="Name"
             hint="Letters, digits, - and _."
             name="name"
-            pattern="[A-Za-z0-9_\-]{1,48}"
             autoComplete="off"
             required
           />
@@ -115,6 +160,8 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
             : channelTypes[type].example
         }
         name="url"
+        value={url}
+        onChange={({ target }) => setUrl(target.value)}
         autoComplete="off"
         required={!channel}
       />
@@ -140,9 +187,8 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
         />
         <TextField
           label="Password"
-          hint={
-            channel ? "Leave it empty to keep it." : "Without a user, it is sent as a bearer token."
-          }
+          hint={passwordHint(saved, type, url)}
+          disabled={dropsPassword}
           name="password"
           type="password"
           autoComplete="new-password"
@@ -153,6 +199,14 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
           {...text("ca_file")}
         />
       </div>
+      {saved.has_password && (
+        <Checkbox
+          label="Remove the stored password"
+          name="no_password"
+          checked={dropsPassword}
+          onChange={({ target }) => setDropsPassword(target.checked)}
+        />
+      )}
       <Fieldset legend="Send only these kinds">
         <Row gap={4}>
           {kinds.map((kind) => (
@@ -170,10 +224,10 @@ export function ChannelDialog({ channel, onSaved, onClose }: Props) {
         </Row>
         <p className="muted small">With none ticked, it sends all.</p>
       </Fieldset>
-      <TextField
-        label="Send only for these pipelines"
-        hint="Leave it empty for all pipelines."
-        {...text("pipelines")}
+      <PipelineChoice
+        saved={saved.pipelines ?? []}
+        chosen={values.pipelines}
+        onChange={(pipelines) => set({ pipelines })}
       />
     </ActionDialog>
   );

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Megaphone, Pencil, Plus, Send, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { refreshInterval } from "../api/cache";
 import { api, call } from "../api/client";
 import {
   ActionDialog,
@@ -20,18 +21,17 @@ import css from "./Settings.module.css";
 
 const pathOf = ({ name }: Channel) => ({ params: { path: { channel: name } } });
 
-const sendTest = (channel: Channel) =>
-  api
-    .POST("/channels/{channel}/test", pathOf(channel))
-    .then(() => toast({ title: `${channel.name} accepted the test message.` }), toastFailure);
-
 function scopeOf({ kinds, pipelines }: Channel): string {
   const what = kinds.map((kind) => kindLooks[kind].label).join(", ") || "Everything";
   return pipelines.length > 0 ? `${what}, of ${pipelines.join(", ")}` : what;
 }
 
 export function Channels() {
-  const query = useQuery({ queryKey: ["channels"], queryFn: () => call(api.GET("/channels")) });
+  const query = useQuery({
+    queryKey: ["channels"],
+    queryFn: () => call(api.GET("/channels")),
+    refetchInterval: refreshInterval,
+  });
   const [dialog, setDialog] = useState<ReactNode>();
   const onClose = () => setDialog(null);
   const edit = (channel?: Channel) =>
@@ -50,6 +50,11 @@ export function Channels() {
         <p>What it has not yet sent is never sent.</p>
       </ActionDialog>,
     );
+  const sendTest = (channel: Channel) =>
+    api
+      .POST("/channels/{channel}/test", pathOf(channel))
+      .then(() => toast({ title: `${channel.name} accepted the test message.` }), toastFailure)
+      .then(() => query.refetch());
   const itemsFor = (channel: Channel) => [
     { label: "Send a test", icon: Send, onSelect: () => sendTest(channel) },
     { label: "Edit", icon: Pencil, onSelect: () => edit(channel) },
@@ -88,7 +93,9 @@ export function Channels() {
                       {channel.name}
                       {channel.problem && (
                         <div className={css.problem}>
-                          {channel.problem.summary} {channel.problem.cause}
+                          <p>{channel.problem.summary}</p>
+                          <p>{channel.problem.cause}</p>
+                          <p className="muted">{channel.problem.fix}</p>
                         </div>
                       )}
                     </th>

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { Button, Card, Failure, toast } from "../kit";
+import { Button, Card, Objections, toast } from "../kit";
 import css from "./Settings.module.css";
 
 interface Props {
@@ -42,8 +42,7 @@ export function FormCard({
         }}
       >
         <fieldset disabled={readOnly} className={css.form}>
-          {children}
-          <Failure error={saving.error} />
+          <Objections error={saving.error}>{children}</Objections>
           {!readOnly && (
             <Button type="submit" variant="primary" busy={saving.isPending}>
               {verb}

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
+import { refreshInterval } from "../api/cache";
 import { api, call, type Schemas } from "../api/client";
 import { useSession } from "../api/session";
 import {
@@ -73,7 +74,11 @@ function TokenTable({ tokens, onRevoke }: { tokens: Token[]; onRevoke: (token: T
 
 export default function Tokens() {
   const ownRole = useSession().data?.role;
-  const query = useQuery({ queryKey: ["tokens"], queryFn: () => call(api.GET("/tokens")) });
+  const query = useQuery({
+    queryKey: ["tokens"],
+    queryFn: () => call(api.GET("/tokens")),
+    refetchInterval: refreshInterval,
+  });
   const [isAdding, setAdding] = useState(false);
   const [made, setMade] = useState<Schemas["NewToken"]>();
   const [doomed, setDoomed] = useState<Token>();

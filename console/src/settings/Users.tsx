@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus, Shield, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { NewPassword } from "../access/NewPassword";
-import { cache } from "../api/cache";
+import { cache, refreshInterval } from "../api/cache";
 import { api, call, type Schemas } from "../api/client";
 import { type Role, useSession } from "../api/session";
 import { useSaved } from "../forms/editing";
@@ -110,7 +110,11 @@ function RemoveDialog({ user, onClose }: Question) {
 
 export default function Users() {
   const self = useSession().data?.user;
-  const query = useQuery({ queryKey: ["users"], queryFn: () => call(api.GET("/users")) });
+  const query = useQuery({
+    queryKey: ["users"],
+    queryFn: () => call(api.GET("/users")),
+    refetchInterval: refreshInterval,
+  });
   const [dialog, setDialog] = useState<ReactNode>();
   const onClose = () => setDialog(null);
   const itemsFor = (user: Schemas["User"]) => [

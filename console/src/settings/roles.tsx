@@ -5,7 +5,8 @@ import { sentenceCase } from "../lib/format";
 const rights: Record<Role, string> = {
   viewer: "Reads pipelines, notifications and metrics.",
   operator: "Also starts, pauses, checks and verifies.",
-  editor: "Also makes, changes and deletes pipelines.",
+  editor:
+    "Also makes, changes and deletes pipelines, and queries their databases, which shows unmasked data.",
   admin: "Also manages users and the hub's settings.",
 };
 

@@ -1,10 +1,8 @@
 """Getting into the console, and what an admin manages there."""
 
-import re
-
 from playwright.sync_api import expect
 
-from harness.browser import button, choose, fill, row
+from harness.browser import button, choose, expect_objection, fill, row
 from harness.hub import PASSWORD, Client
 from harness.receivers import WebhookReceiver
 
@@ -154,7 +152,7 @@ def test_channels_alarms_and_allowances(console, hub):
     page.get_by_role("link", name="Allowances").click()
     fill(page, {"Environment variables": "SHOP_*\n\n SALT \n", "Folders": "certs"})
     button(page, "Save").click()
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("folders"))
+    expect_objection(page, "Folders", "Entry 1 must be a path that starts with /")
     fill(page, {"Folders": "/etc/my certs\n"})
     button(page, "Save").click()
     expect(page.get_by_text("The allowances were saved.")).to_be_visible()

@@ -31,14 +31,17 @@ class Console:
     """One browser profile on one hub. `page` is Playwright's.
 
     Leaving it fails the test if the page asked another origin for anything, logged an error, broke
-    its content security policy or opened an alert.
+    its content security policy or opened an alert. With a `proxy`, it reaches the hub only
+    through that.
     """
 
-    def __init__(self, browser, hub):
+    def __init__(self, browser, hub, proxy=None):
+        url = proxy.url if proxy else hub.url
         self.hub = hub
         self.faults = []
         self.context = browser.new_context(
-            base_url=hub.url,
+            base_url=url,
+            ignore_https_errors=bool(proxy),  # Chromium cannot be handed its authority.
             viewport=LAPTOP,
             locale="en-GB",
             reduced_motion="reduce",
@@ -47,7 +50,7 @@ class Console:
         self.context.set_default_timeout(PATIENCE * 1000)
         # With a function in place of a pattern, every request would wait for this process to
         # judge it, which it does only while a test is inside a call to Playwright.
-        self.context.route(re.compile(f"^(?!{re.escape(hub.url)}/)"), self._on_outside_request)
+        self.context.route(re.compile(f"^(?!{re.escape(url)}/)"), self._on_outside_request)
         self.page = self.context.new_page()
         self.page.on("console", self._on_message)
         self.page.on("pageerror", lambda error: self.faults.append(f"uncaught: {error}"))
@@ -140,6 +143,15 @@ def fill(within, values):
     """`values` are by the fields' labels."""
     for label, value in values.items():
         within.get_by_label(label, exact=True).fill(value)
+
+
+def expect_objection(within, label, words):
+    """The field has the focus, and is marked as wrong with these words beside it."""
+    __tracebackhide__ = True
+    control = within.get_by_label(label, exact=True)
+    expect(control).to_have_attribute("aria-invalid", "true")
+    expect(control).to_have_accessible_description(re.compile(re.escape(words)))
+    expect(control).to_be_focused()
 
 
 def choose(page, menu, item):
