@@ -17,6 +17,7 @@ from devtools.servers.kafka import Kafka
 from devtools.servers.mariadb import MariaDB
 from devtools.servers.mongodb import MongoDB, ShardedCluster, ThreeMembers
 from devtools.servers.mysql import MySQL
+from devtools.servers.nginx import Nginx, install_nginx
 from devtools.servers.pgbouncer import PgBouncer, install_pgbouncer
 from devtools.servers.postgres import Postgres
 from devtools.servers.postgres_standby import PostgresStandby
@@ -34,6 +35,7 @@ __all__ = [
     "start",
     "start_debezium",
     "start_kafka",
+    "start_nginx",
     "start_pgbouncer",
     "start_standby",
 ]
@@ -71,6 +73,7 @@ def install_all() -> None:
     for make_server in SERVERS.values():
         make_server().close()
     install_pgbouncer()
+    install_nginx()
     debezium.jars()
 
 
@@ -82,6 +85,10 @@ def start(name: str, **options: Any) -> Server:
 
 def start_pgbouncer(server: Server, mode: str, **settings: object) -> PgBouncer:
     return _created(PgBouncer(server, mode, settings))
+
+
+def start_nginx(upstream: str) -> Nginx:
+    return _created(Nginx(upstream))
 
 
 def start_kafka(**options: Any) -> Kafka:
