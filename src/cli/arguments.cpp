@@ -14,6 +14,7 @@ constexpr const char* overview = R"(Examples:
   rowtide run --from postgres://app@db1/shop --to mongodb://docs1/mirror public.orders
   rowtide check shop.yaml
   rowtide run shop.yaml
+  rowtide status shop.yaml
   rowtide verify shop.yaml
 
 Exit status: 0 done, 1 failed, 2 wrong usage or file, 3 done but for quarantined rows.)";
@@ -33,6 +34,11 @@ std::string without_urls(std::string message, const std::vector<std::string>& wo
     }
   }
   return message;
+}
+
+bool has_flag(const std::vector<std::string>& words, const std::string& flag) {
+  return std::ranges::any_of(
+      words, [&](const std::string& word) { return word == flag || word.starts_with(flag + '='); });
 }
 
 class Parser {
@@ -85,7 +91,9 @@ class Parser {
     arguments_.json_log = log_format_ == "json";
     if (!until_.empty()) arguments_.until = until_ == "copied" ? Until::copied : Until::caught_up;
     if (timeout_ > 0) arguments_.timeout = std::chrono::duration<double>(timeout_);
-    arguments_.remote.timeout = arguments_.timeout;
+    if (arguments_.command == Command::remote) require_one_pipeline();
+    arguments_.names_state = has_flag(words, "--state");
+    arguments_.names_hub = has_flag(words, "--hub");
     arguments_.remote.kafka = arguments_.kafka;
     arguments_.remote.offsets = arguments_.offsets;
     return arguments_;
@@ -96,7 +104,8 @@ class Parser {
     CLI::App& run = add(app_, Command::run, "run", "Check, copy, and then follow changes",
                         "run shop.yaml\n  rowtide run shop.yaml --until caught-up --timeout 600\n"
                         "  rowtide run --from postgres://app@db1/shop --to mongodb://docs1/mirror "
-                        "public.orders 'sales.*'");
+                        "public.orders 'sales.*'\n\n"
+                        "SIGHUP makes it reload its file.");
     add_until(run, "Exit when every target has caught up, or after copying one snapshot");
     run.add_option("--metrics", arguments_.metrics, "Serve /metrics and /healthz, with no sign-in")
         ->type_name("[HOST:]PORT");
@@ -106,7 +115,10 @@ class Parser {
                   "plan shop.yaml --json"),
               "With `copied`, plan only a copy");
     add(app_, Command::drop, "drop", "Remove the slot, publication and state; never target data",
-        "drop shop.yaml");
+        "drop shop.yaml\n  rowtide drop shop        (a name that `rowtide list` shows)");
+    add_timeout(add_plain(Command::list, "list",
+                          "Show the state folder's pipelines, and what each holds on its source",
+                          "list\n  rowtide list --state /var/lib/rowtide --json"));
   }
 
   void add_repair_commands() {
@@ -223,8 +235,22 @@ class Parser {
     add_pipeline(add_remote(export_file, "export", "Print a hub's pipeline, without its secrets",
                             "export shop > shop.yaml"))
         ->required();
-    add_pipeline(add_remote(status, "status", "Show a hub's pipelines, or one with its entities",
-                            "status\n  rowtide status shop --json"));
+    CLI::App& deleting =
+        add_remote(remove, "delete", "Delete a hub's pipeline, with its slot; never target data",
+                   "delete shop");
+    add_pipeline(deleting)->required();
+    deleting.add_flag("--force", options.force,
+                      "Go on if the source is out of reach, and name what is left there");
+    for (CLI::App* watching :
+         {&add_remote(status, "status", "Show a pipeline with its entities, or a hub's pipelines",
+                      "status shop.yaml\n  rowtide status shop --json\n"
+                      "  rowtide status --hub https://hub1:1717"),
+          &add_remote(wait, "wait", "Exit once a running pipeline has all that was committed",
+                      "wait shop.yaml --timeout 600\n  rowtide wait shop public.orders")}) {
+      add_pipeline(*watching);
+      watching->add_option("tables", options.tables, "For `wait`: only these");
+      add_pipeline_flags(*watching);
+    }
 
     CLI::App& starting = add_remote(start, "start", "Start entities on a hub",
                                     "start shop\n  rowtide start shop public.orders --from now");
@@ -279,6 +305,12 @@ class Parser {
     app.add_option("operands", operands_,
                    "A pipeline or connector file; or tables, with --from and --to")
         ->type_name("FILE|TABLE");
+    add_pipeline_flags(app);
+    add_timeout(app);
+    return app;
+  }
+
+  void add_pipeline_flags(CLI::App& app) {
     app.add_option("--from", arguments_.flags.from, "The source")->type_name("URL");
     app.add_option("--to", arguments_.flags.to, "A target; may be repeated")
         ->type_name("URL")
@@ -289,8 +321,6 @@ class Parser {
         ->allow_extra_args(false);
     app.add_option("--name", arguments_.flags.name, "The pipeline's name, with --from and --to");
     add_connector_options(app);
-    add_timeout(app);
-    return app;
   }
 
   void add_connector_options(CLI::App& app) {
@@ -303,6 +333,26 @@ class Parser {
   void add_until(CLI::App& app, const char* help) {
     app.add_option("--until", until_, help)
         ->transform(CLI::IsMember({"caught-up", "copied"}, CLI::ignore_case));
+  }
+
+  // `status` and `wait` also take the flags that `run` was given, which then yield the name.
+  void require_one_pipeline() {
+    PipelineFlags& flags = arguments_.flags;
+    RemoteOptions& options = arguments_.remote;
+    const bool is_status = options.action == RemoteOptions::Action::status;
+    if (!flags.from.empty() || !flags.to.empty()) {
+      if (flags.from.empty() || flags.to.empty()) throw_usage("--from and --to go together.");
+      flags = {.name = flags.name, .from = flags.from, .to = flags.to, .tables = {"any"}};
+      options.tables.clear();
+    } else if (options.pipeline.contains("://")) {
+      throw_usage("A URL stands where the pipeline's name or file belongs.");
+    } else if (options.pipeline.empty() && !flags.name.empty()) {
+      options.pipeline = flags.name;
+    } else if (options.pipeline.empty() && !is_status) {
+      throw_usage("Give a pipeline's name or file.");
+    } else if (is_status && !options.tables.empty()) {
+      throw_usage("This command takes one pipeline, and nothing after it.");
+    }
   }
 
   void sort_operands() {

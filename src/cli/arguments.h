@@ -27,6 +27,7 @@ enum class Command : std::uint8_t {
   convert,
   serve,
   remote,
+  list,
   setup_link,
   migrate,
   backup,
@@ -36,6 +37,8 @@ enum class Command : std::uint8_t {
 
 // The command line, understood.
 struct Arguments {
+  FileOperand operand() const { return {file, kafka, offsets}; }
+
   Command command = Command::run;
   std::filesystem::path file;  // Empty if `flags` describe the pipeline.
   std::string kafka;           // These two go with a connector file.
@@ -43,6 +46,8 @@ struct Arguments {
   PipelineFlags flags;
   std::vector<std::string> tables;  // The command is limited to these.
   std::filesystem::path state;      // Empty: the default.
+  bool names_state = false;  // These two: the flag is typed, and not taken from the environment.
+  bool names_hub = false;
   bool json = false;
   bool verbose = false;
   bool json_log = false;

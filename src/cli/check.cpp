@@ -5,8 +5,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "cli/commands.h"
+#include "cli/grouping.h"
+#include "cli/list.h"
 #include "cli/output.h"
 #include "engine/pipeline/preflight.h"
 
@@ -18,33 +22,25 @@ Preflight preflight_of(const Invocation& invocation, const Systems& systems, Unt
   return run_preflight(invocation.config, systems, invocation.state, purpose, invocation.stop);
 }
 
-void print_checks(const Json& checks) {
-  std::string subject;
-  std::size_t failed = 0;
-  std::size_t warnings = 0;
-  for (const Json& check : checks) {
-    if (check.at("subject") != subject) print_line(subject = check.at("subject"));
-    const std::string outcome = check.at("outcome");
-    failed += outcome == "failed" ? 1U : 0U;
-    warnings += outcome == "warning" ? 1U : 0U;
-    print_line(fmt::format("  {:8}{}", outcome, check.at("name").get<std::string>()));
-    const std::string indent(10, ' ');
-    if (outcome != "passed") print_line(indent + describe(check.at("problem"), indent));
-  }
-  print_line(
-      fmt::format("\nChecks: {}. Failed: {}. Warnings: {}.", checks.size(), failed, warnings));
+std::set<std::string> tables_of(const Preflight& preflight) {
+  std::set<std::string> tables;
+  for (const auto& plan : preflight.entities) tables.insert(plan.entity.stream());
+  return tables;
+}
+
+void print_totals(const Json& checks) {
+  const auto having = [&](std::string_view outcome) {
+    return std::ranges::count_if(checks,
+                                 [&](const Json& check) { return check.at("outcome") == outcome; });
+  };
+  print_line(fmt::format("\nChecks: {}. Failed: {}. Warnings: {}.", checks.size(), having("failed"),
+                         having("warning")));
 }
 
 void print_statements(std::string_view title, const Json& statements) {
   if (!statements.empty()) print_line(fmt::format("  {}:", title));
   for (const Json& statement : statements) {
     print_line("    " + absl::StrReplaceAll(statement.get<std::string>(), {{"\n", "\n    "}}));
-  }
-}
-
-void print_problems(std::string_view label, const Json& problems) {
-  for (const Json& problem : problems) {
-    print_line(fmt::format("  {}: {}", label, describe(problem, "  ")));
   }
 }
 
@@ -66,7 +62,6 @@ void print_columns(const Json& columns) {
 void print_plan(const Json& result) {
   print_line("source");
   print_statements("Runs", result.at("source").at("statements"));
-  print_problems("Error", result.at("problems"));
   for (const Json& entity : result.at("entities")) {
     print_line('\n' + entity_label(entity));
     if (!entity.at("columns").empty()) {
@@ -79,26 +74,49 @@ void print_plan(const Json& result) {
     }
     print_statements("Runs", entity.at("ddl"));
     print_statements("Needs", entity.at("grants"));
-    print_problems("Warning", entity.at("warnings"));
-    print_problems("Error", entity.at("errors"));
   }
+}
+
+// The entities' warnings, and every failure.
+void print_problems(Preflight preflight) {
+  for (auto& system : preflight.systems) {
+    std::erase_if(system.checks,
+                  [](const Check& check) { return check.outcome != Check::Outcome::failed; });
+  }
+  for (auto& plan : preflight.entities) {
+    std::erase_if(plan.checks,
+                  [](const Check& check) { return check.outcome == Check::Outcome::passed; });
+  }
+  print_checks(supervisor::checks_of(preflight), tables_of(preflight));
 }
 
 }  // namespace
 
 Exit check(const Invocation& invocation, Until until) {
   const Systems systems(invocation.config);
-  const Preflight preflight = preflight_of(invocation, systems, until);
+  Preflight preflight = preflight_of(invocation, systems, until);
+  if (preflight.needs) {
+    for (Problem& idle :
+         idle_holds(systems, invocation.state, invocation.context, invocation.stop)) {
+      preflight.systems.front().checks.push_back(
+          Check::warning("no other slot is left idle", std::move(idle)));
+    }
+  }
   const Json checks = supervisor::checks_of(preflight);
 
   const bool ok = preflight.failures().empty();
-  invocation.json ? print_json({{"ok", ok}, {"checks", checks}}) : print_checks(checks);
+  if (invocation.json) {
+    print_json({{"ok", ok}, {"checks", checks}});
+  } else {
+    print_checks(checks, tables_of(preflight));
+    print_totals(checks);
+  }
   return ok ? Exit::done : Exit::failed;
 }
 
 Exit plan(const Invocation& invocation, Until until) {
   const Systems systems(invocation.config);
-  const Preflight preflight = preflight_of(invocation, systems, until);
+  Preflight preflight = preflight_of(invocation, systems, until);
   std::vector<Problem> problems;
   for (const Preflight::Subject& system : preflight.systems) {
     std::ranges::move(problems_with(Check::Outcome::failed, system.checks),
@@ -115,7 +133,12 @@ Exit plan(const Invocation& invocation, Until until) {
   for (const auto& entity : preflight.entities)
     result["entities"].push_back(supervisor::plan_of(entity));
 
-  invocation.json ? print_json(result) : print_plan(result);
+  if (invocation.json) {
+    print_json(result);
+  } else {
+    print_plan(result);
+    print_problems(std::move(preflight));
+  }
   return ok ? Exit::done : Exit::failed;
 }
 

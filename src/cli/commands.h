@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/stop.h"
 #include "cli/interruption.h"
+#include "cli/pipeline_file.h"
 #include "clients/http/server.h"
 #include "compat/debezium/connector_file.h"
 #include "config/load.h"
@@ -18,11 +20,13 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, usage = 2, quarantined = 
 
 // What every command that works on a pipeline gets.
 struct Invocation {
-  const PipelineConfig& config;
+  const LoadedPipeline& pipeline;
+  const PipelineConfig& config;  // The pipeline's.
+  const LoadContext& context;
   StateFolder& state;
   std::vector<std::string> tables;  // As typed. Empty: all of them.
   bool json = false;
-  const Interruption& interruption;
+  Interruption& interruption;
   std::stop_token stop;  // The interruption's.
 };
 
@@ -30,8 +34,9 @@ enum class Until : std::uint8_t { stopped, caught_up, copied };
 enum class QuarantineAction : std::uint8_t { list, retry, discard };
 
 // Each command prints its result, and throws Error if it cannot get one.
-// `metrics` is the address at which to serve metrics, or empty.
-Exit run(const Invocation& invocation, Until until, const std::string& metrics);
+// `metrics` is the address at which to serve metrics, or empty. `reload` reads the file again.
+Exit run(const Invocation& invocation, Until until, const std::string& metrics,
+         const std::function<LoadedPipeline()>& reload);
 Exit check(const Invocation& invocation, Until until);
 Exit plan(const Invocation& invocation, Until until);
 Exit verify(const Invocation& invocation, bool repair);

@@ -45,7 +45,8 @@ HubClient::HubClient(Options options, std::stop_token stop)
   absl::StripAsciiWhitespace(&options_.token);
   if (options_.token.empty() || !std::ranges::all_of(options_.token, absl::ascii_isgraph)) {
     refuse_config("config.no_token", "ROWTIDE_TOKEN does not hold an API token.",
-                  "Make one with POST /api/v1/tokens, and export it.");
+                  "Make one with POST /api/v1/tokens, and export it. With no hub, `rowtide list` "
+                  "shows this machine's pipelines, and `rowtide drop` removes one.");
   }
 }
 

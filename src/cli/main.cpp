@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -5,8 +7,13 @@
 #include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/arguments.h"
+#include "cli/folder_view.h"
+#include "cli/last_run.h"
+#include "cli/list.h"
 #include "cli/output.h"
+#include "cli/status.h"
 #include "cli/terminal.h"
+#include "config/reading.h"
 #include "connectors/registry.h"
 
 namespace rowtide::cli {
@@ -32,7 +39,8 @@ Exit dispatch(const Arguments& arguments, const Invocation& invocation) {
   const Until until = invocation.config.follows ? arguments.until : Until::copied;
   switch (arguments.command) {
     case Command::run:
-      return run(invocation, until, arguments.metrics);
+      return run(invocation, until, arguments.metrics,
+                 [&] { return load(arguments.operand(), invocation.context); });
     case Command::check:
       return check(invocation, until);
     case Command::plan:
@@ -50,29 +58,70 @@ Exit dispatch(const Arguments& arguments, const Invocation& invocation) {
   }
 }
 
-ConvertedConnector read_connector(const Arguments& arguments, Secrets secrets,
-                                  const LoadContext& context) {
-  ConvertedConnector connector =
-      convert_connector_file(arguments.file, arguments.kafka, arguments.offsets, secrets, context);
-  for (const Problem& warning : connector.warnings) log::warn(arguments.file.string(), warning);
-  return connector;
+// Whether the operand is a pipeline's name. A file of that name comes first.
+bool names_pipeline(const std::filesystem::path& operand) {
+  std::error_code unknown;
+  return is_valid_name(operand.string()) && !is_regular_file(operand, unknown);
 }
 
-PipelineConfig pipeline_of(const Arguments& arguments, const LoadContext& context) {
-  if (arguments.file.empty()) return load_pipeline(arguments.flags, context);
-  if (arguments.kafka.empty() && arguments.offsets.empty() && !is_connector_file(arguments.file)) {
-    return load_pipeline(arguments.file, context);
+LoadedPipeline recall_for_drop(const Arguments& arguments, const LoadContext& context) {
+  const FolderView folder(state_folder(arguments));
+  const std::string name = arguments.file.string();
+  if (!folder.has(name)) throw not_in_folder(folder, name);
+  if (folder.is_on_hub(name)) {
+    throw Error({.code = "state.hubs_pipeline",
+                 .summary = fmt::format("The pipeline {} is a hub's.", name),
+                 .fix = fmt::format("While the hub runs, use: rowtide delete {}", name)});
   }
-  return load_pipeline(read_connector(arguments, Secrets::in_place, context).document, context);
+  return {recall_pipeline(StateFolder(folder.root(), name), context)};
+}
+
+LoadedPipeline pipeline_of(const Arguments& arguments, const LoadContext& context) {
+  if (arguments.file.empty()) return load(arguments.flags, context);
+  if (arguments.command == Command::drop && names_pipeline(arguments.file)) {
+    return recall_for_drop(arguments, context);
+  }
+  if (std::error_code unknown;
+      arguments.command == Command::drop && !exists(arguments.file, unknown)) {
+    refuse_config("config.unreadable", fmt::format("There is no file {}.", arguments.file.string()),
+                  "Check the path. Or give `drop` the name that `rowtide list` shows.");
+  }
+  return load(arguments.operand(), context);
+}
+
+OnHangup on_hangup(const Arguments& arguments, const PipelineConfig& config) {
+  if (arguments.command != Command::run) return OnHangup::stop;
+  const bool reloads =
+      arguments.until == Until::stopped && config.follows && !arguments.file.empty();
+  return reloads ? OnHangup::reload : OnHangup::ignore;
 }
 
 Exit work_on_pipeline(const Arguments& arguments, const LoadContext& context) {
-  const PipelineConfig config = pipeline_of(arguments, context);
+  const LoadedPipeline pipeline = pipeline_of(arguments, context);
+  const PipelineConfig& config = pipeline.config;
   StateFolder state(state_folder(arguments), config.name);
-  const Interruption interruption(arguments.timeout);
+  Interruption interruption(arguments.timeout, on_hangup(arguments, config));
   return interruption.guard([&] {
-    return dispatch(arguments, {config, state, arguments.tables, arguments.json, interruption,
-                                interruption.token()});
+    return dispatch(arguments, {pipeline, config, context, state, arguments.tables, arguments.json,
+                                interruption, interruption.token()});
+  });
+}
+
+Exit work_from_afar(const Arguments& arguments, const LoadContext& context) {
+  const Interruption interruption(arguments.timeout);
+  const std::stop_token stop = interruption.token();
+  RemoteOptions options = arguments.remote;
+  if (!arguments.flags.from.empty()) options.pipeline = load(arguments.flags, context).config.name;
+  const auto state = [&] { return state_folder(arguments); };
+  return interruption.guard([&] {
+    using enum RemoteOptions::Action;
+    if (arguments.command == Command::list) return list(state(), context, arguments.json, stop);
+    if (options.action != status && options.action != wait) {
+      return remote(options, context, arguments.json, stop);
+    }
+    return watch_pipeline(
+        {options, state, arguments.names_hub, arguments.names_state, arguments.json}, context,
+        stop);
   });
 }
 
@@ -92,13 +141,15 @@ Exit execute(const std::vector<std::string>& words) {
     case Command::connectors:
       return connectors();
     case Command::convert:
-      return convert(read_connector(arguments, Secrets::as_variables, context), arguments.json);
+      return convert(read_connector(arguments.operand(), Secrets::as_variables, context),
+                     arguments.json);
     case Command::completion:
       return completion(arguments.shell);
     case Command::serve:
       return serve(state_folder(arguments), arguments.serve, context, arguments.json);
     case Command::remote:
-      return remote(arguments.remote, context, arguments.json);
+    case Command::list:
+      return work_from_afar(arguments, context);
     case Command::setup_link:
       return setup_link(state_folder(arguments), arguments.serve.cluster, context, arguments.json);
     case Command::migrate:

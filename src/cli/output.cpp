@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "cli/grouping.h"
 #include "hub/errors.h"
 
 namespace rowtide::cli {
@@ -39,7 +40,7 @@ std::string entity_label(const Json& entity) {
 
 Exit report_failure(std::span<const Problem> problems, bool json) {
   if (json) print_json(supervisor::failure(problems));
-  for (const Problem& problem : problems) {
+  for (const Problem& problem : without_repeats(problems)) {
     if (log::is_diverted()) {
       log::error("rowtide", problem);
     } else {
@@ -77,6 +78,15 @@ Exit report_statuses(const Json& result, bool json) {
   return quarantined > 0 ? Exit::quarantined : Exit::done;
 }
 
+void report_removal(const Json& result, bool json) {
+  if (json) return print_json(result);
+  for (const Json& line : result.at("removed")) print_line("Removed: " + line.get<std::string>());
+  if (result.at("removed").empty() && result.at("left").empty()) {
+    print_line("There was nothing to remove.");
+  }
+  for (const Json& line : result.at("left")) print_line("Left alone: " + line.get<std::string>());
+}
+
 std::string printable(std::string_view text) {
   std::string safe(text);
   const auto steers = [](unsigned char c) {
@@ -90,6 +100,22 @@ std::string grouped(std::uint64_t number) {
   std::string digits = std::to_string(number);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
+}
+
+std::string size_text(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  double size = static_cast<double>(bytes) / 1024;
+  std::string_view prefixes = "kMGTPE";
+  for (; size >= 1024; size /= 1024) prefixes.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", size, prefixes.front());
+}
+
+std::string shell_word(const std::string& word) {
+  const bool is_plain = std::ranges::all_of(word, [](char c) {
+    return absl::ascii_isalnum(static_cast<unsigned char>(c)) ||
+           std::string_view("/._-").contains(c);
+  });
+  return is_plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
 }  // namespace rowtide::cli

@@ -34,11 +34,18 @@ bool is_out_of_step(const Json& entity);
 // Prints what `run` and `resync` end with: an object with "ok" and "entities".
 Exit report_statuses(const Json& result, bool json);
 
+// Prints what `drop` and `delete` end with: an object with "removed" and "left".
+void report_removal(const Json& result, bool json);
+
 // Replaces control characters, except line ends and tabs, so that a name or value from a database
 // cannot steer the terminal.
 std::string printable(std::string_view text);
 
 // As "1,234,567".
 std::string grouped(std::uint64_t number);
+// As "2.4 MB".
+std::string size_text(std::uint64_t bytes);
+// In quotes, if a shell would read it as anything but itself.
+std::string shell_word(const std::string& word);
 
 }  // namespace rowtide::cli

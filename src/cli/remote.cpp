@@ -1,106 +1,22 @@
 #include "cli/remote.h"
 
-#include <absl/strings/match.h>
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
 
 #include "base/log.h"
 #include "cli/hub_client.h"
 #include "cli/output.h"
-#include "compat/debezium/connector_file.h"
-#include "config/reading.h"
-#include "config/variables.h"
-#include "config/writing.h"
-#include "hub/pipelines/normal_form.h"
-#include "hub/pipelines/tree.h"
+#include "cli/status_text.h"
 
 namespace rowtide::cli {
 namespace {
 
-// A pipeline file on this machine, ready to be sent to a hub.
-struct LocalFile {
-  std::string name;
-  std::string text;
-  supervisor::Variables variables;  // The ones that it names and our environment has.
-};
+std::string path_of_pipeline(const std::string& name) { return "/pipelines/" + valid_name(name); }
 
-std::string text_of_pipeline(const RemoteOptions& options, const LoadContext& context) {
-  if (!is_connector_file(options.pipeline)) return read_file(options.pipeline);
-  const ConvertedConnector connector = convert_connector_file(
-      options.pipeline, options.kafka, options.offsets, Secrets::in_place, context);
-  for (const Problem& warning : connector.warnings) log::warn(options.pipeline, warning);
-  return to_yaml(connector.document);
-}
-
-LocalFile read_local(const RemoteOptions& options, const LoadContext& context) {
-  const std::filesystem::path path = options.pipeline;
-  LocalFile file{path.stem().string(), text_of_pipeline(options, context)};
-  Report report(path.string());
-  const Element document = parse_document(file.text, report);
-  supervisor::tree::for_each_scalar(document, [&](const Element& value) {
-    report.attempt(value.line, [&] {
-      for (const std::string& name : supervisor::variables_in(value.text)) {
-        if (const auto known = context.variable(name)) file.variables[name] = *known;
-      }
-    });
-  });
-  report.throw_if_any();
-  for (const Element& section : document.children) {
-    if (absl::EqualsIgnoreCase(section.key, "name")) {
-      file.name = expand_variables(section.text, context);
-    }
-  }
-  if (file.text.contains('\0')) file.text = to_yaml(document);  // It is in UTF-16.
-  return file;
-}
-
-std::string path_of_pipeline(const std::string& name) {
-  if (!is_valid_name(name)) {
-    refuse_config("config.bad_name", fmt::format("{} is not a pipeline's name.", shown(name)),
-                  "A name has only letters, digits, `_` and `-`. A file sets it with `name:`.");
-  }
-  return "/pipelines/" + name;
-}
-
-std::string grouped_count(const Json& digits) {
-  return grouped(std::stoull(digits.get<std::string>()));
-}
-
-void print_summary(const Json& pipeline) {
-  std::string line = fmt::format("{}: {}", pipeline.at("name").get<std::string>(),
-                                 pipeline.at("health").get<std::string>());
-  for (const auto& [state, count] : pipeline.at("counts").items()) {
-    if (count != 0)
-      line += fmt::format(", {} {}", grouped(count), state == "hold" ? "on hold" : state);
-  }
-  if (const std::uint64_t waiting = pipeline.at("needs_approval"); waiting > 0) {
-    line += fmt::format(", {} waiting for approval", grouped(waiting));
-  }
-  print_line(fmt::format("{}, {:.0f}/s, lag {} ms, journal {} bytes", line,
-                         pipeline.at("per_second").get<double>(), grouped(pipeline.at("lag_ms")),
-                         grouped_count(pipeline.at("journal_bytes"))));
-  if (!pipeline.at("problem").is_null()) print_line("  " + describe(pipeline.at("problem"), "  "));
-}
-
-void print_entity(const Json& entity, const Json& common_problem) {
-  std::string line =
-      fmt::format("  {}: {}", entity_label(entity), entity.at("state").get<std::string>());
-  if (!entity.at("reason").is_null()) line += " (" + entity.at("reason").get<std::string>() + ')';
-  if (const Json copy = entity.value("copy", Json()); !copy.is_null()) {
-    line += fmt::format(", {} of about {} rows", grouped_count(copy.at("rows")),
-                        grouped_count(copy.at("rows_expected")));
-  } else {
-    line +=
-        fmt::format(", {} rows copied, {} changes applied", grouped_count(entity.at("rows_copied")),
-                    grouped_count(entity.at("changes_applied")));
-  }
-  if (entity.at("quarantined") != "0") {
-    line += fmt::format(", {} in quarantine", grouped_count(entity.at("quarantined")));
-  }
-  if (is_out_of_step(entity)) line += ", out of step";
-  print_line(line);
-  const Json& problem = entity.at("problem");
-  if (!problem.is_null() && problem != common_problem)
-    print_line("    " + describe(problem, "    "));
+HubClient::Options client_options(const RemoteOptions& options, const LoadContext& context) {
+  return {options.hub, options.hub_ca, context.variable("ROWTIDE_TOKEN").value_or("")};
 }
 
 // Carries out one command through a hub's API.
@@ -110,7 +26,7 @@ class RemoteCommand {
       : options_(options),
         context_(context),
         json_(json),
-        hub_({options.hub, options.hub_ca, context.variable("ROWTIDE_TOKEN").value_or("")}, stop) {}
+        hub_(client_options(options, context), stop) {}
 
   Exit run() const {
     switch (options_.action) {
@@ -120,6 +36,10 @@ class RemoteCommand {
         return export_file();
       case RemoteOptions::Action::start:
         return start();
+      case RemoteOptions::Action::wait:
+        return wait();
+      case RemoteOptions::Action::remove:
+        return remove();
       case RemoteOptions::Action::pause:
         return show(hub_.json("POST", path() + "/pause", selection()));
       default:
@@ -129,12 +49,7 @@ class RemoteCommand {
   }
 
  private:
-  // The operand is a file if it has a dot or a slash, which no pipeline's name has.
-  std::string path() const {
-    const std::string& given = options_.pipeline;
-    const bool is_file = given.find_first_of("./") != std::string::npos;
-    return path_of_pipeline(is_file ? read_local(options_, context_).name : given);
-  }
+  std::string path() const { return path_of_pipeline(name_of(options_.operand(), context_)); }
 
   Json selection() const {
     Json target = Json::object();
@@ -148,7 +63,7 @@ class RemoteCommand {
   }
 
   Exit apply() const {
-    const LocalFile file = read_local(options_, context_);
+    const UncheckedFile file = read_unchecked(options_.operand(), context_);
     const std::string own = path_of_pipeline(file.name);
     const std::string query =
         fmt::format("?start={}&confirm_empty={}", !options_.no_start, options_.confirm_empty);
@@ -163,7 +78,7 @@ class RemoteCommand {
       const Json foreseen = hub_.json("POST", preview, body);
       for (const Json& entity : foreseen.at("entities")) {
         for (const Json& warning : entity.at("warnings")) {
-          log::warn(entity_label(entity), warning.get<Problem>());
+          log::warn_sparingly(entity_label(entity), warning.get<Problem>());
         }
       }
     } catch (const Error& error) {
@@ -191,20 +106,56 @@ class RemoteCommand {
   }
 
   Exit await(const Json& started) const {
-    const std::string id = started.at("id");
-    const Json job = hub_.json("GET", fmt::format("{}/jobs/{}?wait=true", path(), id));
-    if (!job.at("problems").empty()) throw Error(job.at("problems").get<std::vector<Problem>>());
+    const Json job = hub_.json("GET", path_of_job(started) + "?wait=true");
     const Json& result = job.at("result");
+    if (result.is_null() && !job.at("problems").empty()) {
+      throw Error(job.at("problems").get<std::vector<Problem>>());
+    }
     if (result.is_null()) {
       throw Error({.code = "job.cancelled",
-                   .summary = "The copy was cancelled on the hub.",
+                   .summary = "The job was cancelled on the hub.",
                    .fix = "Run the command again."});
     }
     if (json_) print_json(result);
-    for (const Json& entity : result.at("entities")) {
+    const Json& entities = result.at("entities");
+    for (const Json& entity : entities) {
       if (!json_) print_entity(entity, {});
     }
-    return result.at("ok") == true ? Exit::done : Exit::failed;
+    if (result.at("ok") != true) return Exit::failed;
+    const auto is_whole = [](const Json& entity) { return entity.at("quarantined") == "0"; };
+    return std::ranges::all_of(entities, is_whole) ? Exit::done : Exit::quarantined;
+  }
+
+  std::string path_of_job(const Json& job) const {
+    return fmt::format("{}/jobs/{}", path(), job.at("id").get<std::string>());
+  }
+
+  Exit wait() const {
+    const Json job = hub_.json("POST", path() + "/wait", selection());
+    try {
+      return await(job);
+    } catch (const Cancelled&) {
+      cancel(job);
+      throw;
+    }
+  }
+
+  // The command has been stopped, so this needs a client of its own.
+  void cancel(const Json& job) const {
+    const Deadline deadline(std::chrono::seconds(2));
+    try {
+      HubClient(client_options(options_, context_), deadline.token())
+          .json("POST", path_of_job(job) + "/cancel", Json::object());
+    } catch (const std::exception& failure) {
+      log::debug("hub", failure.what());  // The job ends by itself once the entities catch up.
+    }
+  }
+
+  Exit remove() const {
+    Json result{{"ok", true}, {"removed", nullptr}, {"left", Json::array()}};
+    result.update(hub_.json("DELETE", fmt::format("{}?force={}", path(), options_.force)));
+    report_removal(result, json_);
+    return Exit::done;
   }
 
   Exit show(const Json& reply) const {
@@ -216,8 +167,7 @@ class RemoteCommand {
       for (const Json& pipeline : reply.at("pipelines")) print_summary(pipeline);
       if (reply.at("pipelines").empty()) print_line("The hub has no pipelines.");
     } else {
-      print_summary(reply);
-      for (const Json& entity : reply.at("entities")) print_entity(entity, reply.at("problem"));
+      print_status(reply);
     }
     return Exit::done;
   }
@@ -230,10 +180,8 @@ class RemoteCommand {
 
 }  // namespace
 
-Exit remote(const RemoteOptions& options, const LoadContext& context, bool json) {
-  const Interruption interruption(options.timeout);
-  return interruption.guard(
-      [&] { return RemoteCommand(options, context, json, interruption.token()).run(); });
+Exit remote(const RemoteOptions& options, const LoadContext& context, bool json, Stop stop) {
+  return RemoteCommand(options, context, json, stop).run();
 }
 
 }  // namespace rowtide::cli

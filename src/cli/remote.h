@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,12 +11,13 @@
 namespace rowtide::cli {
 
 struct RemoteOptions {
-  enum class Action : std::uint8_t { apply, export_file, status, start, pause };
+  enum class Action : std::uint8_t { apply, export_file, status, wait, start, pause, remove };
+
+  FileOperand operand() const { return {pipeline, kafka, offsets}; }
 
   Action action = Action::status;
   std::string hub = "http://127.0.0.1:1717";
   std::filesystem::path hub_ca;
-  std::optional<std::chrono::duration<double>> timeout;
 
   std::string pipeline;  // Its name, or its file.
   std::vector<std::string> tables;
@@ -29,12 +28,13 @@ struct RemoteOptions {
   bool no_start = false;
   bool confirm_empty = false;
   bool copy_only = false;
+  bool force = false;
   // As the API spells them. Empty: not given.
   std::string from;
   std::string existing;
   std::string speed;
 };
 
-Exit remote(const RemoteOptions& options, const LoadContext& context, bool json);
+Exit remote(const RemoteOptions& options, const LoadContext& context, bool json, Stop stop);
 
 }  // namespace rowtide::cli

@@ -47,9 +47,16 @@ Json request(const Invocation& invocation, const std::string& action) {
 
 std::optional<Json> ask_running_process(const Invocation& invocation, const std::string& action) {
   parse_tables(invocation.tables);
+  const auto is_running = [&] { return !invocation.state.try_lock(); };
+  return ask_process(invocation.state, action, invocation.tables, is_running, invocation.stop);
+}
+
+std::optional<Json> ask_process(StateFolder& state, const std::string& action,
+                                const std::vector<std::string>& tables,
+                                const std::function<bool()>& is_running, Stop stop) {
   std::optional<PostedRequest> posted;
-  for (;; sleep_for(answer_interval, invocation.stop)) {
-    const bool is_running = !invocation.state.try_lock();
+  for (;; sleep_for(answer_interval, stop)) {
+    const bool was_running = is_running();
     const std::optional<std::string> text = posted ? posted->answer() : std::nullopt;
     if (text && !text->empty()) {
       Json answer = Json::parse(*text);
@@ -57,11 +64,10 @@ std::optional<Json> ask_running_process(const Invocation& invocation, const std:
       answer["running"] = true;
       return answer;
     }
-    if (!is_running) return std::nullopt;
+    if (!was_running) return std::nullopt;
     // A process clears the mailbox as it starts.
     if (!text) {
-      posted.emplace(*invocation.state.store().mailbox(),
-                     Json{{"action", action}, {"tables", invocation.tables}});
+      posted.emplace(*state.store().mailbox(), Json{{"action", action}, {"tables", tables}});
     }
   }
 }
@@ -73,6 +79,7 @@ std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state) {
       const auto questions = list_questions(state.store(), tables, *consent);
       return supervisor::approve_and_wait(&pipeline, state.store(), questions, *consent, stop);
     }
+    if (action == "wait") return supervisor::catch_up_and_report(pipeline, entities, stop);
     return action == "resync" ? supervisor::resync_and_wait(pipeline, entities, stop)
                               : supervisor::perform(action, pipeline, entities, state, stop);
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <thread>
 
@@ -17,6 +18,11 @@ Json request(const Invocation& invocation, const std::string& action);
 // and throws its problems. Returns nothing, with the state locked, if there is no such process or
 // it ends without an answer.
 std::optional<Json> ask_running_process(const Invocation& invocation, const std::string& action);
+
+// The same, for a command that must not take the lock: `is_running` says whether to go on waiting.
+std::optional<Json> ask_process(StateFolder& state, const std::string& action,
+                                const std::vector<std::string>& tables,
+                                const std::function<bool()>& is_running, Stop stop);
 
 // Answers other processes, one at a time, until the thread is destroyed.
 std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state);

@@ -8,12 +8,13 @@
 #include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
+#include "cli/follower.h"
+#include "cli/last_run.h"
+#include "cli/list.h"
+#include "cli/monitor.h"
 #include "cli/output.h"
-#include "cli/progress.h"
-#include "cli/requests.h"
 #include "engine/pipeline/offline_lanes.h"
 #include "engine/pipeline/removal.h"
-#include "engine/pipeline/runner.h"
 
 namespace rowtide::cli {
 namespace {
@@ -25,43 +26,62 @@ struct Outcome {
 };
 
 // Runs `work` while it shows progress, and serves the metrics at `address` unless that is empty.
-Outcome watch(const PipelineConfig& config, const std::string& address,
-              std::function<PipelineStatus()> read, const std::function<bool()>& work) {
-  ProgressDisplay progress(std::move(read));
+Outcome watch(const Invocation& invocation, const std::string& address, Monitor::Read read,
+              const Monitor::InForce& in_force, const std::function<bool()>& work) {
+  Monitor monitor(invocation.state, std::move(read), in_force);
   const auto reports = [&] {
-    return std::vector{hub::report_of(config.name, config.labels, progress.metrics())};
+    const auto pipeline = in_force();
+    const PipelineConfig& config = pipeline->config;
+    return std::vector{hub::report_of(config.name, config.labels, monitor.metrics())};
   };
   std::optional<api::MetricsServer> server;
   if (!address.empty()) server.emplace(address, reports);
   try {
     const bool is_ok = work();
-    return {.is_ok = is_ok, .metrics = progress.metrics()};
+    return {.is_ok = is_ok, .metrics = monitor.metrics()};
   } catch (const Cancelled&) {
-    return {.was_interrupted = true, .metrics = progress.metrics()};
+    return {.was_interrupted = true, .metrics = monitor.metrics()};
   }
 }
 
 Outcome copy_once(const Invocation& invocation, const std::string& metrics) {
   OfflineLanes lanes(invocation.config, invocation.state);
   const auto read = [&] { return PipelineStatus{.entities = lanes.statuses()}; };
-  return watch(invocation.config, metrics, read, [&] { return lanes.copy_once(invocation.stop); });
+  return watch(invocation, metrics, read, Monitor::always(invocation.pipeline), [&] {
+    const bool is_whole = lanes.copy_once(invocation.stop);
+    // The record of a pipeline that has followed changes must lead to its slot.
+    if (!invocation.state.store().pipeline()) save_last_run(invocation.state, invocation.pipeline);
+    return is_whole;
+  });
 }
 
-Outcome follow(const Invocation& invocation, Until until, const std::string& metrics) {
+// A new pipeline is often an old one under another name, whose slot would go on growing unseen.
+void warn_of_idle_holds(const Invocation& invocation) {
+  StateFolder& state = invocation.state;
+  if (pipelines_of(state.root()).empty() || (state.has_store() && state.store().pipeline())) return;
+  for (const Problem& idle :
+       idle_holds(Systems(invocation.config), state, invocation.context, invocation.stop)) {
+    log::warn("source", idle);
+  }
+}
+
+Outcome follow(const Invocation& invocation, Until until, const std::string& metrics,
+               const Follower::Load& reload) {
   // A second process must be told of the lock, and not that the port for its metrics is taken.
   invocation.state.lock();
-  Runner runner(invocation.config, invocation.state);
-  return watch(invocation.config, metrics, std::bind_front(&Runner::status, &runner), [&] {
-    RunningPipeline& pipeline = runner.start(invocation.stop);
-    const std::jthread mailbox = serve_requests(pipeline, invocation.state);
-    if (until == Until::caught_up) return pipeline.catch_up(pipeline.entities(), invocation.stop);
-    throw Error(pipeline.wait_until_given_up(invocation.stop));
-  });
+  Follower follower(invocation.pipeline, invocation.state);
+  return watch(invocation, metrics, std::bind_front(&Follower::status, &follower),
+               std::bind_front(&Follower::pipeline, &follower), [&] {
+                 warn_of_idle_holds(invocation);
+                 if (until == Until::stopped) follower.follow(reload, invocation.interruption);
+                 return follower.catch_up(invocation.stop);
+               });
 }
 
 }  // namespace
 
-Exit run(const Invocation& invocation, Until until, const std::string& metrics) {
+Exit run(const Invocation& invocation, Until until, const std::string& metrics,
+         const std::function<LoadedPipeline()>& reload) {
   if (!invocation.config.schedules.empty()) {
     log::warn("pipeline", {.code = "schedule.needs_hub",
                            .summary = "`rowtide run` does not keep the file's `schedules`.",
@@ -69,8 +89,8 @@ Exit run(const Invocation& invocation, Until until, const std::string& metrics) 
                                   "`rowtide verify` or `rowtide run --until copied`."});
   }
   const std::jthread returning = return_freed_memory();
-  const Outcome outcome =
-      until == Until::copied ? copy_once(invocation, metrics) : follow(invocation, until, metrics);
+  const Outcome outcome = until == Until::copied ? copy_once(invocation, metrics)
+                                                 : follow(invocation, until, metrics, reload);
   const PipelineConfig& config = invocation.config;
   Json result{{"ok", outcome.is_ok}};
   result["entities"] = hub::report_of(config.name, config.labels, outcome.metrics).entities;
@@ -88,14 +108,9 @@ Exit run(const Invocation& invocation, Until until, const std::string& metrics) 
 }
 
 Exit drop(const Invocation& invocation) {
+  require_own_hold(invocation.config, invocation.state, invocation.stop);
   const auto [removed, left] = drop_pipeline(invocation.config, invocation.state, invocation.stop);
-  if (invocation.json) {
-    print_json({{"ok", true}, {"removed", removed}, {"left", left}});
-    return Exit::done;
-  }
-  for (const std::string& line : removed) print_line("Removed: " + line);
-  if (removed.empty()) print_line("There was nothing to remove.");
-  for (const std::string& line : left) print_line("Left alone: " + line);
+  report_removal({{"ok", true}, {"removed", removed}, {"left", left}}, invocation.json);
   return Exit::done;
 }
 

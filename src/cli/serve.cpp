@@ -5,10 +5,12 @@
 #include <cstdio>
 
 #include "api/api.h"
+#include "api/routes/views.h"
 #include "api/server/serving.h"
 #include "base/log.h"
 #include "cli/allocator.h"
 #include "cli/commands.h"
+#include "cli/live_status.h"
 #include "cli/output.h"
 #include "cluster/migration.h"
 #include "cluster/overview.h"
@@ -72,6 +74,17 @@ void require_hub_state(const fs::path& state) {
   }
 }
 
+StatusServer::Pipelines statuses_of(const supervisor::Supervisor& pipelines) {
+  StatusServer::Pipelines statuses;
+  for (const auto& pipeline : pipelines.all()) {
+    statuses[pipeline->stored.name()] = [pipeline] {
+      const Metrics metrics = pipeline->view.metrics();
+      return status_of(api::summary_view(*pipeline, metrics), metrics);
+    };
+  }
+  return statuses;
+}
+
 // What both kinds of hub start from.
 struct Serving {
   const fs::path& state;
@@ -93,6 +106,7 @@ void serve_alone(const Serving& serving) {
   hub::Hub hub(state, hub::open_sqlite_hub_store(state), key_file_of(state, serving.options));
   supervisor::Supervisor pipelines(hub, serving.context, api::connect::keep_debezium_defaults);
   pipelines.resume_all();
+  const StatusServer status(state, [&] { return statuses_of(pipelines); });
   api::Api api(pipelines, hub);
   api::serve(hub, offer_of(api, pipelines, nullptr, serving.options), serving.server, serving.ready,
              serving.stop);
@@ -125,7 +139,7 @@ void serve_in_cluster(const Serving& serving) {
 
 Exit serve(const fs::path& state, const ServeOptions& options, const LoadContext& context,
            bool json) {
-  const Interruption interruption(std::nullopt);
+  const Interruption interruption(std::nullopt, OnHangup::ignore);
   const std::jthread returning = return_freed_memory();
   http::Server server(options.server);
   warn_if_exposed(server);

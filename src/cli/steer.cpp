@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/progress.h"
+#include "cli/monitor.h"
 #include "cli/requests.h"
 #include "engine/pipeline/operations.h"
 #include "engine/pipeline/runner.h"
@@ -23,7 +23,8 @@ Json approve_here(const Invocation& invocation, Consent consent) {
   if (questions.empty() || !invocation.config.follows || !store.pipeline()) return result;
 
   Runner runner(invocation.config, invocation.state);
-  ProgressDisplay progress([&] { return runner.status(); });
+  const Monitor monitor(
+      invocation.state, [&] { return runner.status(); }, Monitor::always(invocation.pipeline));
   RunningPipeline& pipeline = runner.start(invocation.stop);
   std::vector<const Entity*> entities = pipeline.entities();
   std::erase_if(entities, [&](const Entity* entity) {
@@ -36,7 +37,8 @@ Json approve_here(const Invocation& invocation, Consent consent) {
 
 Json resync_here(const Invocation& invocation) {
   Runner runner(invocation.config, invocation.state);
-  ProgressDisplay progress([&] { return runner.status(); });
+  const Monitor monitor(
+      invocation.state, [&] { return runner.status(); }, Monitor::always(invocation.pipeline));
   RunningPipeline& pipeline = runner.start(invocation.stop);
   const auto entities = choose_entities(pipeline, parse_tables(invocation.tables));
   return supervisor::resync_and_wait(pipeline, entities, invocation.stop);

@@ -73,6 +73,8 @@ bool is_interactive() {
   return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
+bool is_verbose() { return spdlog::should_log(spdlog::level::debug); }
+
 std::size_t rows() {
   winsize window{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_row == 0) return 24;

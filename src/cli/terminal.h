@@ -12,6 +12,7 @@ namespace rowtide::cli::terminal {
 void start_logging(bool verbose);
 
 bool is_interactive();
+bool is_verbose();
 
 // The height of the terminal.
 std::size_t rows();

@@ -1,5 +1,7 @@
 #include "engine/pipeline/runner.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <utility>
 
 #include "base/backoff.h"
@@ -18,6 +20,8 @@ RunningPipeline& Runner::try_until_started(Starter starter, Stop stop) {
     try {
       auto started = std::make_unique<RunningPipeline>(config_, state_);
       has_run = state_.store().pipeline().has_value();
+      set_starting(started.get());
+      const absl::Cleanup forget = [this] { set_starting(nullptr); };
       started->start(starter, stop);
       const Lock lock(mutex_);
       pipeline_ = std::move(started);
@@ -53,6 +57,11 @@ void Runner::start_in_background() {
   background_ = start_thread(work, config_.name);
 }
 
+void Runner::set_starting(const RunningPipeline* pipeline) {
+  const Lock lock(mutex_);
+  starting_ = pipeline;
+}
+
 // Returns whether it differs from the previous problem.
 bool Runner::set_problem(const Problem& problem) {
   const Lock lock(mutex_);
@@ -74,7 +83,7 @@ RunningPipeline* Runner::pipeline() const {
 PipelineStatus Runner::status() const {
   if (const RunningPipeline* started = pipeline()) return started->status();
   const Lock lock(mutex_);
-  return {.problem = problem_};
+  return {.problem = problem_, .wait = starting_ != nullptr ? starting_->wait() : std::nullopt};
 }
 
 }  // namespace rowtide

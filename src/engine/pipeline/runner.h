@@ -28,11 +28,13 @@ class Runner {
 
   // Null until it has started.
   RunningPipeline* pipeline() const;
-  // Until it has started, this holds only the problem of the latest try. Waits for no server.
+  // Until it has started, this holds only the problem of the latest try, and what the present one
+  // waits for. Waits for no server.
   PipelineStatus status() const;
 
  private:
   RunningPipeline& try_until_started(Starter starter, Stop stop);
+  void set_starting(const RunningPipeline* pipeline);
   bool set_problem(const Problem& problem);
 
   const PipelineConfig& config_;
@@ -40,6 +42,7 @@ class Runner {
   mutable Mutex mutex_;
   mutable ConditionVariable changed_;
   std::unique_ptr<RunningPipeline> pipeline_ GUARDED_BY(mutex_);
+  const RunningPipeline* starting_ GUARDED_BY(mutex_) = nullptr;  // During a try.
   std::optional<Problem> problem_ GUARDED_BY(mutex_);
   std::jthread background_;
 };

@@ -68,6 +68,10 @@ std::vector<std::string> pipelines_of(const fs::path& root) {
     if (entry.is_directory()) names.push_back(entry.path().filename());
   }
   if (failure && failure != std::errc::no_such_file_or_directory) throw_unusable(root, failure);
+  // A restored pipeline may have no journal, and so no folder.
+  if (fs::exists(root / "store.db")) {
+    std::ranges::move(pipelines_in_store(root / "store.db"), std::back_inserter(names));
+  }
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   return names;

@@ -51,14 +51,20 @@ PipelineSpec spec_of(const hub::SavedPipeline& saved) {
                     .definition = {tree::from_json(definition.at("document")),
                                    definition.at("secrets").get<Variables>()}};
   spec.connector = definition.at("connector");
-  for (const Json& stored : saved.state.at("directions")) {
+  spec.desired_states = desired_states_in(saved.state);
+  return spec;
+}
+
+std::map<EntityKey, DesiredState> desired_states_in(const Json& state) {
+  std::map<EntityKey, DesiredState> desired_states;
+  for (const Json& stored : state.at("directions")) {
     const TableName table{stored.at("schema"), stored.at("table")};
-    DesiredState& desired = spec.desired_states[{table, stored.at("target")}];
+    DesiredState& desired = desired_states[{table, stored.at("target")}];
     const auto* hold = std::ranges::find(hold_names, stored.at("hold").get<std::string>());
     desired.hold = static_cast<Hold>(hold - hold_names.begin());
     if (stored.contains("order")) desired.restart = restart_in(stored.at("order"));
   }
-  return spec;
+  return desired_states;
 }
 
 }  // namespace rowtide::supervisor

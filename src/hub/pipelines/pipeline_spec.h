@@ -23,6 +23,9 @@ struct PipelineSpec {
 // spec's. A client that names none is not checked.
 void require_revision(const PipelineSpec& spec, std::optional<std::uint64_t> read);
 
+// Reads a SavedPipeline::state.
+std::map<EntityKey, DesiredState> desired_states_in(const Json& state);
+
 hub::SavedPipeline to_saved(const PipelineSpec& spec);
 // Supervisor::open() also upgrades what an earlier release has saved.
 PipelineSpec spec_of(const hub::SavedPipeline& saved);

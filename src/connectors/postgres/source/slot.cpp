@@ -77,6 +77,10 @@ Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run) {
                   .cause = "It belongs to another database or another kind of reader.",
                   .fix = "Give the pipeline another name, or set `slot` on its source."};
   if (!slot.usable_here) return problem;
+  if (slot.active) {
+    problem.cause = "Another session is reading it.";
+    return problem;
+  }
   const std::string drop = drop_slot_statement(names.slot) + ';';
   if (has_run) {
     problem.cause =

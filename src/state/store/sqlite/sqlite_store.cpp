@@ -324,4 +324,15 @@ std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& file, std:
   return std::make_unique<SqliteStore>(file, std::move(pipeline));
 }
 
+std::vector<std::string> pipelines_in_store(const std::filesystem::path& file) {
+  sqlite::Database database(file, store_format);
+  std::vector<std::string> names;
+  for (auto row =
+           database.query("SELECT pipeline FROM pipelines UNION SELECT pipeline FROM entities");
+       row.next();) {
+    names.emplace_back(row.bytes(0));
+  }
+  return names;
+}
+
 }  // namespace rowtide
