@@ -25,7 +25,7 @@ export function Notice({ tone = "info", children }: { tone?: NoticeTone; childre
 }
 
 /** The settings of the form on screen. Their labels win, since systems differ in them. */
-export const FormSettings = createContext<Setting[]>([]);
+export const FormSettings = createContext<Pick<Setting, "name" | "label">[]>([]);
 
 /** It asks nothing while nobody is signed in, nor again if the failure on show is the catalog's. */
 function useLabels() {
@@ -75,6 +75,19 @@ export function Fix({ children }: { children: string }) {
   );
 }
 
+/** The statements of a held schema change are set apart, with their own quotes. */
+function Cause({ children }: { children: string }) {
+  const [words = "", ddl] = children.split(/(?<=The target needs:)\n/);
+  return (
+    <>
+      <p className={css.cause}>
+        <Finding>{words}</Finding>
+      </p>
+      {ddl && <Code label="statements">{ddl}</Code>}
+    </>
+  );
+}
+
 interface ProblemProps {
   problem: Problem;
   tone?: NoticeTone;
@@ -91,11 +104,7 @@ export function ProblemCard({ problem, tone = "danger", children }: ProblemProps
         </strong>
         <code className="muted wide-only">{problem.code}</code>
       </div>
-      {problem.cause && (
-        <p className={css.cause}>
-          <Finding>{problem.cause}</Finding>
-        </p>
-      )}
+      {problem.cause && <Cause>{problem.cause}</Cause>}
       {problem.fix && <Fix>{problem.fix}</Fix>}
       {children}
     </Notice>

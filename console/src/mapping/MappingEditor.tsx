@@ -8,7 +8,17 @@ import type { Systems } from "../connection/WithSystems";
 import { type Consequence, Consequences, isConsequence } from "../forms/Consequences";
 import type { Editing } from "../forms/document";
 import { Section } from "../forms/Section";
-import { Button, Card, Code, EmptyState, Failure, Loaded, Notice, toast } from "../kit";
+import {
+  Button,
+  Card,
+  Code,
+  EmptyState,
+  Failure,
+  FormSettings,
+  Loaded,
+  Notice,
+  toast,
+} from "../kit";
 import { isBehaviour } from "../lib/advice";
 import { ColumnTable } from "./ColumnTable";
 import { KeyEditors } from "./KeyEditors";
@@ -92,8 +102,9 @@ export function MappingEditor(props: Props) {
     ...catalog.common.entity.filter(({ name }) => isBehaviour(name)),
     ...connector.entity.filter(({ section }) => section !== "base"),
   ].filter(({ name }) => !(isWhole && reshaping.includes(name)));
+  const labels = [...connector.entity, { name: "to", label: `Target ${connector.table_word}` }];
   return (
-    <>
+    <FormSettings value={labels}>
       {plan?.notes.resync && (
         <Notice tone="warning">Saving copies this table again: {plan.notes.resync}</Notice>
       )}
@@ -128,6 +139,6 @@ export function MappingEditor(props: Props) {
       <Card flush>
         <Section title="Filter and behaviour" settings={advanced} {...{ document, onChange }} />
       </Card>
-    </>
+    </FormSettings>
   );
 }

@@ -135,7 +135,7 @@ def test_names_clash_across_a_hundred_tables(console, on_hub, source, mongodb):
     listed(page, "b.t100").click()
     expect(page.get_by_role("heading", name="b.t100")).to_be_visible()
     wait_until_checked(page, errors=3)
-    expect(page.get_by_text("Give one of them another “Target table”")).to_be_visible()
+    expect(page.get_by_text("Give one of them another “Target collection”")).to_be_visible()
     console.inspect("mapping-clash")
     fill(page, {"Name": "renamed"})
     wait_until_checked(page, errors=2)
