@@ -102,7 +102,7 @@ export function MappingEditor(props: Props) {
     ...catalog.common.entity.filter(({ name }) => isBehaviour(name)),
     ...connector.entity.filter(({ section }) => section !== "base"),
   ].filter(({ name }) => !(isWhole && reshaping.includes(name)));
-  const labels = [...connector.entity, { name: "to", label: `Target ${connector.table_word}` }];
+  const labels = [...advanced, { name: "to", label: `Target ${connector.table_word}` }];
   return (
     <FormSettings value={labels}>
       {plan?.notes.resync && (

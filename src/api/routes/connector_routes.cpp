@@ -208,7 +208,7 @@ void add_connector_routes(const Chapter& chapter) {
                                 {"common", common, "The settings that belong to no connector."}})},
               list_connectors);
 
-  const Schema name = matching("^[A-Za-z0-9_-]{1,48}$");
+  const Schema name = short_name();
   chapter.add(
       {.id = "test_connection",
        .method = "POST",
