@@ -83,7 +83,7 @@ RunningPipeline& Follower::start(Stop stop) {
     save_last_run(state_, *present);
     if (std::exchange(proven_, present)) log::info("pipeline", "It has reloaded its file.");
   }
-  if (!mailbox_.joinable()) mailbox_ = serve_requests(*running_, state_);
+  if (!mailbox_.joinable()) mailbox_ = serve_requests(*running_, proven_->config, state_);
   return *running_;
 }
 

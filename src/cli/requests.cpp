@@ -1,10 +1,13 @@
 #include "cli/requests.h"
 
 #include <chrono>
+#include <utility>
 
 #include "base/log.h"
+#include "cli/file_in_force.h"
 #include "engine/pipeline/offline_lanes.h"
 #include "engine/pipeline/operations.h"
+#include "hub/pipelines/running_entities.h"
 
 namespace rowtide::cli {
 namespace {
@@ -48,7 +51,14 @@ Json request(const Invocation& invocation, const std::string& action) {
 std::optional<Json> ask_running_process(const Invocation& invocation, const std::string& action) {
   parse_tables(invocation.tables);
   const auto is_running = [&] { return !invocation.state.try_lock(); };
-  return ask_process(invocation.state, action, invocation.tables, is_running, invocation.stop);
+  const auto ask = [&](const std::string& what) {
+    return ask_process(invocation.state, what, invocation.tables, is_running, invocation.stop);
+  };
+  if (!is_running()) return std::nullopt;
+  require_file_in_force(
+      invocation.config, invocation.tables, action, [&] { return ask("entities"); },
+      invocation.stop);
+  return ask(action);
 }
 
 std::optional<Json> ask_process(StateFolder& state, const std::string& action,
@@ -72,8 +82,11 @@ std::optional<Json> ask_process(StateFolder& state, const std::string& action,
   }
 }
 
-std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state) {
-  const auto answer = [&](const std::string& action, const auto& tables, Stop stop) {
+std::jthread serve_requests(RunningPipeline& pipeline, PipelineConfig config, StateFolder& state) {
+  const auto answer = [&pipeline, &state, in_force = std::move(config)](
+                          const std::string& action, const auto& tables, Stop stop) {
+    supervisor::find_new_tables(pipeline, stop);
+    if (action == "entities") return supervisor::describe_entities(in_force, pipeline.entities());
     const std::vector<const Entity*> entities = choose_entities(pipeline, tables);
     if (const auto consent = supervisor::consent_of(action)) {
       const auto questions = list_questions(state.store(), tables, *consent);

@@ -15,8 +15,8 @@ namespace rowtide::cli {
 Json request(const Invocation& invocation, const std::string& action);
 
 // Has the running process carry out the action, which may also be "resync", "approve" or "keep",
-// and throws its problems. Returns nothing, with the state locked, if there is no such process or
-// it ends without an answer.
+// and throws its problems, or that it runs an older file. Returns nothing, with the state locked,
+// if there is no such process or it ends without an answer.
 std::optional<Json> ask_running_process(const Invocation& invocation, const std::string& action);
 
 // The same, for a command that must not take the lock: `is_running` says whether to go on waiting.
@@ -24,8 +24,8 @@ std::optional<Json> ask_process(StateFolder& state, const std::string& action,
                                 const std::vector<std::string>& tables,
                                 const std::function<bool()>& is_running, Stop stop);
 
-// Answers other processes, one at a time, until the thread is destroyed.
-std::jthread serve_requests(RunningPipeline& pipeline, StateFolder& state);
+// Answers other processes until the thread is destroyed. `config` is the one in force.
+std::jthread serve_requests(RunningPipeline& pipeline, PipelineConfig config, StateFolder& state);
 
 using supervisor::parse_tables;
 

@@ -147,6 +147,8 @@ class ReplicationSlot {
   virtual void evict_reader(Stop stop) = 0;
   // Removes what ChangeLog::publish() and attach() made, and nothing else. Safe to repeat.
   virtual Released release(const LogHold& hold, Stop stop) = 0;
+  // What release() would remove, as lines of Released::left. Needs no server.
+  virtual std::vector<std::string> leftovers(const LogHold& hold) const = 0;
 };
 
 // How a source's log stands at one moment.

@@ -170,15 +170,16 @@ void add_job_routes(const Chapter& chapter) {
        .statuses = {202},
        .reply = job_schema()},
       approve_entities);
-  chapter.add_for_pipeline({.id = "list_jobs",
-                            .method = "GET",
-                            .path = "/jobs",
-                            .summary = "The last 20 jobs since the hub started, the newest first",
-                            .role = Role::viewer,
-                            .query = {optional("table", string(1), "As the status names it."),
-                                      optional("target", string(1))},
-                            .reply = object({{"jobs", array(job_schema())}})},
-                           list_jobs);
+  chapter.add_for_pipeline(
+      {.id = "list_jobs",
+       .method = "GET",
+       .path = "/jobs",
+       .summary = "The last 50 jobs and each entity's latest comparison, the newest first",
+       .role = Role::viewer,
+       .query = {optional("table", string(1), "As the status names it."),
+                 optional("target", string(1))},
+       .reply = object({{"jobs", array(job_schema())}})},
+      list_jobs);
   chapter.add_for_pipeline({.id = "get_job",
                             .method = "GET",
                             .path = "/jobs/{job}",

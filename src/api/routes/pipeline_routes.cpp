@@ -122,6 +122,8 @@ Reply delete_pipeline(Supervisor& all, Call& call) {
   const auto [removed, left] =
       all.remove(call.path.at("pipeline"), call.query.value("force", false) ? yes : no, call.stop);
   call.detail = absl::StrJoin(removed, ", ");
+  if (!left.empty())
+    call.detail += (removed.empty() ? "left: " : "; left: ") + absl::StrJoin(left, " ");
   Json reply = {{"removed", removed}};
   if (!left.empty()) reply["left"] = left;
   return Reply::json(reply);
@@ -212,7 +214,7 @@ void add_pipeline_routes(const Chapter& chapter) {
                           "Goes on if the source is out of reach, and leaves its slot.")},
        .reply = object({{"removed", array(string())},
                         optional("left", array(string()),
-                                 "What may be another reader's, and how to remove it.")})},
+                                 "What stays on the servers, and how to remove it.")})},
       delete_pipeline);
   chapter.add_for_pipeline({.id = "check_pipeline",
                             .method = "POST",

@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "api/routes/inputs.h"
 #include "config/cron.h"
+#include "hub/pipelines/scheduled_jobs.h"
 #include "hub/pipelines/tree.h"
 
 namespace rowtide::api {
@@ -33,8 +36,10 @@ std::string in_brief(const ScheduleConfig& schedule) {
                      schedule.is_paused ? ", paused" : "");
 }
 
-Json schedule_view(const ScheduleStatus& status) {
+// `draft` is absent if the pipeline does not load, which its status says.
+Json schedule_view(const ScheduleStatus& status, const std::optional<Draft>& draft) {
   const ScheduleConfig& schedule = status.config;
+  const auto obstacle = draft ? supervisor::obstacle_to(schedule, *draft) : std::nullopt;
   Json settings = {
       {"run", job_name(schedule)}, {"cron", schedule.cron}, {"time_zone", schedule.time_zone}};
   for (const TableName& table : schedule.tables) {
@@ -49,7 +54,8 @@ Json schedule_view(const ScheduleStatus& status) {
           {"settings", settings},
           {"next", status.next ? times_from(*status.next, Cron(schedule.cron, schedule.time_zone))
                                : Json::array()},
-          {"last", status.last ? Json(*status.last) : Json()}};
+          {"last", status.last ? Json(*status.last) : Json()},
+          {"problem", obstacle ? Json(*obstacle) : Json()}};
 }
 
 ScheduleStatus schedule_in_path(ManagedPipeline& pipeline, const Call& call) {
@@ -58,6 +64,20 @@ ScheduleStatus schedule_in_path(ManagedPipeline& pipeline, const Call& call) {
     if (status.config.name == name) return status;
   }
   throw hub::not_found("schedule", name);
+}
+
+// A file may hold a paused schedule that cannot run. Whoever saves that very schedule is told, but
+// may always pause it as it is.
+void require_no_obstacle(const std::string& name, const std::vector<ScheduleConfig>& earlier,
+                         Draft& draft, Stop stop) {
+  const auto& schedules = draft.config().schedules;
+  const auto found = std::ranges::find(schedules, name, &ScheduleConfig::name);
+  if (found == schedules.end()) return;
+  ScheduleConfig schedule = *found;
+  if (std::exchange(schedule.is_paused, false) && std::ranges::count(earlier, schedule) > 0) return;
+  if (!supervisor::obstacle_to(schedule, draft)) return;
+  draft.look_for_tables(stop);
+  if (const auto obstacle = supervisor::obstacle_to(schedule, draft)) throw Error(*obstacle);
 }
 
 // Takes the schedule out of the pipeline's file, and puts `settings` there unless `settings` is
@@ -73,17 +93,19 @@ void rewrite_schedule(ManagedPipeline& pipeline, const Call& call, const Json& s
     if (!settings.is_null()) section.children.emplace_back(tree::from_json(settings)).key = name;
     std::ranges::stable_sort(section.children, {}, &Element::key);
     if (section.children.empty()) tree::erase(document, "schedules");
+    const std::vector<ScheduleConfig> earlier = draft.config().schedules;
     draft.redefine({std::move(document)});
+    if (!settings.is_null()) require_no_obstacle(name, earlier, draft, call.stop);
   };
   change_as_read(pipeline, call, edit, emptying_of(call.query));
 }
 
 Reply list_schedules(ManagedPipeline& pipeline, Call& /*call*/) {
   const std::uint64_t revision = pipeline.stored.spec()->revision;
+  const std::vector<ScheduleStatus> statuses = pipeline.host.scheduler().statuses();
+  const auto draft = statuses.empty() ? std::nullopt : pipeline.stored.draft_if_loadable();
   Json schedules = Json::array();
-  for (const ScheduleStatus& status : pipeline.host.scheduler().statuses()) {
-    schedules.push_back(schedule_view(status));
-  }
+  for (const ScheduleStatus& status : statuses) schedules.push_back(schedule_view(status, draft));
   return Reply::json({{"revision", revision}, {"schedules", schedules}});
 }
 
@@ -91,7 +113,7 @@ Reply put_schedule(ManagedPipeline& pipeline, Call& call) {
   rewrite_schedule(pipeline, call, call.body);
   const ScheduleStatus saved = schedule_in_path(pipeline, call);
   call.detail = in_brief(saved.config);
-  return Reply::json(schedule_view(saved));
+  return Reply::json(schedule_view(saved, pipeline.stored.draft_if_loadable()));
 }
 
 Reply delete_schedule(ManagedPipeline& pipeline, Call& call) {
@@ -104,7 +126,8 @@ Reply run_schedule(ManagedPipeline& pipeline, Call& call) {
   const ScheduleConfig schedule = schedule_in_path(pipeline, call).config;
   if (schedule.existing == Existing::empty) require_right_to_empty(call);
   pipeline.host.scheduler().run_now(schedule.name, hub::now());
-  return Reply::json(schedule_view(schedule_in_path(pipeline, call)));
+  return Reply::json(
+      schedule_view(schedule_in_path(pipeline, call), pipeline.stored.draft_if_loadable()));
 }
 
 Reply preview_cron(Supervisor& /*all*/, Call& call) {
@@ -129,14 +152,18 @@ Schema schedule_settings_schema() {
 Schema schedule_schema() {
   using namespace schema;
   const auto& states = supervisor::ScheduledRun::state_names;
-  const Schema run = object({{"state", choice({states.begin(), states.end()})},
-                             {"started", time()},
-                             {"finished", time().or_null()},
-                             {"report", problem().or_null(), "As in its notification."}});
+  const Schema run =
+      object({{"state", choice({states.begin(), states.end()})},
+              {"started", time()},
+              {"finished", time().or_null()},
+              {"report", problem().or_null(), "As in its notification."},
+              {"entities", array(string()), "Those at fault, as in its notification."},
+              {"job", string().or_null(), "Its job's id, once it has ended."}});
   return object({{"name", string()},
                  {"settings", schedule_settings_schema(), "As in the pipeline file."},
                  {"next", array(time()), "Its next five times. None if it is paused."},
-                 {"last", run.or_null(), "Its latest run."}})
+                 {"last", run.or_null(), "Its latest run."},
+                 {"problem", problem().or_null(), "Why it could not run now."}})
       .named("Schedule");
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "api/routes/event_feed.h"
 #include "api/routes/views.h"
 
@@ -10,16 +12,19 @@ Reply list_pipelines(Supervisor& all, Call& /*call*/) {
   return Reply::json({{"pipelines", pipelines}});
 }
 
-Reply get_history(ManagedPipeline& pipeline, Call& /*call*/) {
+Reply get_history(ManagedPipeline& pipeline, Call& call) {
+  const supervisor::HistorySpan& span = *std::ranges::find(
+      supervisor::history_spans, call.query.value("span", "hour"), &supervisor::HistorySpan::name);
   Json samples = Json::array();
-  for (const supervisor::HistorySample& sample : pipeline.view.history()) {
+  for (const supervisor::HistorySample& sample :
+       pipeline.host.history().samples(span, hub::now())) {
     samples.push_back({{"time", hub::to_text(sample.time)},
                        {"per_second", sample.per_second},
                        {"lag_ms", lag_view(sample.lag)},
                        {"journal_bytes", count_view(sample.journal_bytes)},
                        {"slot_bytes", count_view(sample.slot_bytes)}});
   }
-  return Reply::json({{"samples", samples}});
+  return Reply::json({{"interval_seconds", span.interval.count()}, {"samples", samples}});
 }
 
 }  // namespace
@@ -40,18 +45,22 @@ void add_status_routes(const Chapter& chapter, EventFeed& feed) {
                             .role = Role::viewer,
                             .reply = status_schema()},
                            [](ManagedPipeline& pipeline, Call&) { return status_reply(pipeline); });
-  const Schema sample = object({{"time", time()},
-                                {"per_second", number()},
-                                {"lag_ms", number()},
-                                {"journal_bytes", count()},
-                                {"slot_bytes", count().or_null()}});
-  chapter.add_for_pipeline({.id = "get_history",
-                            .method = "GET",
-                            .path = "/history",
-                            .summary = "A sample every 5 s, for the last hour that the hub has run",
-                            .role = Role::viewer,
-                            .reply = object({{"samples", array(sample.named("Sample"))}})},
-                           get_history);
+  const Schema sample =
+      object({{"time", time()},
+              {"per_second", number(), "The mean. The rest are the interval's peaks."},
+              {"lag_ms", number().or_null(), "Null if it was unknown."},
+              {"journal_bytes", count()},
+              {"slot_bytes", count().or_null()}});
+  chapter.add_for_pipeline(
+      {.id = "get_history",
+       .method = "GET",
+       .path = "/history",
+       .summary = "Rate and lag over time, with no sample while no hub ran it",
+       .role = Role::viewer,
+       .query = {optional("span", choice({"hour", "day", "week"}), "The default is the first.")},
+       .reply = object({{"interval_seconds", integer(), "5 s, 5 or 30 minutes."},
+                        {"samples", array(sample.named("Sample"))}})},
+      get_history);
   chapter.add(
       {.id = "watch_events",
        .method = "GET",

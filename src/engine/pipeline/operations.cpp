@@ -10,17 +10,12 @@
 namespace rowtide {
 namespace {
 
-bool matches(const TableName& pattern, const TableName& table) {
-  return (pattern.schema.empty() || pattern.schema == table.schema) &&
-         (pattern.name.empty() || pattern.name == table.name);
-}
-
 // The items whose tables match any of `patterns`, or all if there are no patterns.
 template <typename Item>
 std::vector<Item> choose(std::vector<Item> items, std::span<const TableName> patterns,
                          const auto& table_of) {
   for (const TableName& pattern : patterns) {
-    const auto is_match = [&](const TableName& table) { return matches(pattern, table); };
+    const auto is_match = [&](const TableName& table) { return is_named(table, pattern); };
     if (std::ranges::any_of(items, is_match, table_of)) continue;
     throw Error({.code = "config.unknown_table",
                  .summary = fmt::format("The pipeline has no table {}.", to_string(pattern)),
@@ -28,7 +23,7 @@ std::vector<Item> choose(std::vector<Item> items, std::span<const TableName> pat
   }
   std::erase_if(items, [&](const Item& item) {
     const auto is_match = [&](const TableName& pattern) {
-      return matches(pattern, std::invoke(table_of, item));
+      return is_named(std::invoke(table_of, item), pattern);
     };
     return !patterns.empty() && std::ranges::none_of(patterns, is_match);
   });
@@ -36,6 +31,11 @@ std::vector<Item> choose(std::vector<Item> items, std::span<const TableName> pat
 }
 
 }  // namespace
+
+bool is_named(const TableName& table, const TableName& pattern) {
+  return (pattern.schema.empty() || pattern.schema == table.schema) &&
+         (pattern.name.empty() || pattern.name == table.name);
+}
 
 std::vector<const Entity*> choose_entities(const Control& control,
                                            std::span<const TableName> tables) {

@@ -34,6 +34,9 @@ class Control {
   virtual void reload(const Entity& entity) = 0;
 };
 
+// Whether a name that a user typed takes the table. It may lack its schema, or be a wildcard.
+bool is_named(const TableName& table, const TableName& pattern);
+
 // The entities of these source tables, or all if none is named. A name may lack its schema, or be
 // a wildcard. Throws Error "config.unknown_table" for one that matches nothing.
 std::vector<const Entity*> choose_entities(const Control& control,

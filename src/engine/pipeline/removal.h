@@ -18,5 +18,10 @@ std::vector<std::string> release_targets(const PipelineConfig& config, const Sys
 
 // Removes what the pipeline made on the source, and its state.
 Released drop_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop);
+// The same without asking the source, so that what the pipeline made there is among what is left.
+// The caller holds the state's lock.
+Released abandon_pipeline(const PipelineConfig& config, PipelineState& state, Stop stop);
+// For a pipeline whose settings cannot be loaded, so that none of its servers can be asked.
+Released abandon_state(PipelineState& state);
 
 }  // namespace rowtide

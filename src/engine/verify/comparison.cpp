@@ -1,6 +1,8 @@
 #include "engine/verify/comparison.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/threads.h"
 #include "engine/mirror/row_writer.h"
@@ -19,6 +21,7 @@ using SampleKind = Differences::Sample::Kind;
 
 constexpr std::size_t mismatches_per_round = 10'000;
 constexpr int most_attempts = 4;
+constexpr int most_read_backs = 5;
 
 // The table has been truncated or reopened, so the scan says nothing about it any more.
 class ScanOutdated : public std::exception {};
@@ -61,7 +64,8 @@ class Comparison {
       if (extras_.size() + addresses_.size() >= mismatches_per_round) settle(stop);
     });
     settle(stop);
-    if (mode_ == CompareMode::repair && !spares_listed_rows() &&
+    differences_.quarantined = lane_table_->status.read().quarantined;
+    if (mode_ == CompareMode::repair && !spares_listed_rows() && !has_undeleted_ &&
         lane_table_->ownership.state() != Ownership::State::own) {
       in_lane([this](Stop) { lane_table_->ownership.settle(Ownership::State::own); });
     }
@@ -77,6 +81,7 @@ class Comparison {
     differences_.rows = counts.source;
     differences_.missing = counts.missing;
     differences_.extra = counts.extra;
+    differences_.quarantined = lane_table_->status.read().quarantined;
     if (mode_ == CompareMode::report || differences_.remaining() == 0) return differences_;
     if (!lane_table_->is_followed) {
       throw Error({.code = "verify.cannot_repair",
@@ -84,9 +89,7 @@ class Comparison {
                    .fix = "Run `rowtide resync`, or `rowtide run --until copied`."});
     }
     reload(when_caught_up_, {"a repair found differences", Sweep::requested});
-    std::uint64_t parked = 0;
-    when_caught_up_([&](const auto& table, Stop) { parked = table->status.read().quarantined; });
-    differences_.repaired = counts.extra + counts.missing - std::min(counts.missing, parked);
+    differences_.was_reloaded = true;
     return differences_;
   }
 
@@ -148,6 +151,22 @@ class Comparison {
   // reported if the lane has not written it since the scan began.
   void settle(Stop stop) {
     if (extras_.empty() && addresses_.empty()) return;
+    look_again(stop, [&](const auto& findings, const auto& written, Stop lane_stop) {
+      settle_extras(lane_stop);
+      settle_findings(findings, written, lane_stop);
+    });
+    for (int round = 0; round < most_read_backs && !addresses_.empty(); ++round) {
+      look_again(stop, [&](const auto& findings, const auto& written, Stop) {
+        count_repaired(findings, written);
+      });
+    }
+    extras_ = Rows();
+    keep_mismatches({});
+  }
+
+  // Reads the rows of `addresses_` on both sides. Then it calls `judge` in the lane, with their
+  // findings and with whether the lane has written each since just before that read.
+  void look_again(Stop stop, const auto& judge) {
     WriteLog::Moment before_look = 0;
     std::vector<std::uint64_t> transactions;
     in_lane([&](Stop) {
@@ -157,12 +176,39 @@ class Comparison {
     const std::vector<Finding> findings =
         recheck(*table_, *reader_, addresses_, keys_, transactions, stop);
     in_lane([&](Stop lane_stop) {
-      settle_extras(lane_stop);
-      settle_findings(findings, before_look, lane_stop);
+      judge(findings, writes_->written(addresses_, before_look), lane_stop);
     });
-    extras_ = Rows();
-    addresses_ = Rows();
-    keys_ = Rows(keys_.width());
+  }
+
+  void keep_mismatches(const std::vector<std::size_t>& indexes) {
+    Rows addresses;
+    Rows keys(keys_.width());
+    for (const std::size_t index : indexes) {
+      addresses.append_copy(addresses_[index]);
+      keys.append_copy(keys_[index]);
+    }
+    addresses_ = std::move(addresses);
+    keys_ = std::move(keys);
+  }
+
+  // A write that the target accepted may still have done nothing, as when a trigger cancels it. A
+  // row that has been changing meanwhile stays for another look.
+  void count_repaired(const std::vector<Finding>& findings, const std::vector<bool>& written) {
+    std::vector<std::size_t> changing;
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+      if (!findings[index].differs()) {
+        note_repaired(table_->mapper.describe_key(keys_[index]));
+      } else if (written[index]) {
+        changing.push_back(index);
+      }
+    }
+    keep_mismatches(changing);
+  }
+
+  void note_repaired(const std::string& key) {
+    ++differences_.repaired;
+    for (Differences::Sample& sample : differences_.samples)
+      sample.is_repaired |= sample.key == key;
   }
 
   void settle_extras(Stop stop) {
@@ -178,24 +224,35 @@ class Comparison {
     }
     if (mode_ == CompareMode::report || confirmed.empty()) return;
     open_row_writer(stop).erase(confirmed, stop);
-    differences_.repaired += confirmed.size();
+    std::set<std::string, std::less<>> left;
+    const auto note_left = [&](const Rows& addresses) {
+      for (const Row address : addresses) left.emplace(address[0].value());
+    };
+    reader_->fetch(confirmed, Reader::Detail::addresses, table_->entity.config.copy.batch,
+                   note_left, stop);
+    has_undeleted_ |= !left.empty();
+    for (const Row address : confirmed) {
+      if (!left.contains(address[0].value())) note_repaired(reader_->describe(address[0].value()));
+    }
   }
 
-  void settle_findings(const std::vector<Finding>& findings, WriteLog::Moment since, Stop stop) {
-    const std::vector<bool> written = writes_->written(addresses_, since);
-    Rows keys(keys_.width());
+  // Leaves in `addresses_` the rows that it has written.
+  void settle_findings(const std::vector<Finding>& findings, const std::vector<bool>& written,
+                       Stop stop) {
+    std::vector<std::size_t> to_write;
     for (std::size_t index = 0; index < findings.size(); ++index) {
       const Finding& finding = findings[index];
       if (written[index] || !finding.differs()) continue;
-      keys.append(keys_[index]);
+      if (mode_ == CompareMode::repair) to_write.push_back(index);
       const SampleKind kind = finding.on_target == 0   ? SampleKind::missing
                               : finding.on_source == 0 ? SampleKind::extra
                                                        : SampleKind::different;
       report({kind, table_->mapper.describe_key(keys_[index]), finding.columns});
     }
-    if (mode_ != CompareMode::repair || keys.empty()) return;
-    open_row_writer(stop).refresh(keys, lane_table_->recent_transactions, stop);
-    differences_.repaired += keys.size() - table_->quarantine.count_of(keys);
+    keep_mismatches(to_write);
+    if (keys_.empty()) return;
+    open_row_writer(stop).refresh(keys_, lane_table_->recent_transactions, stop);
+    differences_.refused += table_->quarantine.count_of(keys_);
   }
 
   RowWriter open_row_writer(Stop stop) const {
@@ -224,8 +281,26 @@ class Comparison {
   Rows extras_;     // Addresses that only the target's scan saw.
   Rows addresses_;  // The addresses of the other mismatches.
   Rows keys_;       // The source keys of `addresses_`.
+  bool has_undeleted_ = false;
   Differences differences_;
 };
+
+Differences compare_until_sure(CompareMode mode, const WhenCaughtUp& when_caught_up,
+                               const std::filesystem::path& scratch, Stop stop) {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const std::optional<Differences> found = compare_once(mode, when_caught_up, scratch, stop);
+    if (!found) continue;
+    // The differences may be edits that the lane has yet to learn of.
+    if (found->remaining() == 0 || found->was_reloaded || !found->may_be_edits ||
+        !reload_if_edited(when_caught_up, stop)) {
+      return *found;
+    }
+  }
+  throw Error({.code = "verify.interrupted",
+               .summary = "The table was truncated, altered or in error each time it was compared.",
+               .fix = "Try again when it is quieter.",
+               .retry = Retry::with_backoff});
+}
 
 }  // namespace
 
@@ -244,17 +319,16 @@ std::optional<Differences> compare_once(CompareMode mode, const WhenCaughtUp& wh
 
 Differences compare(CompareMode mode, const WhenCaughtUp& when_caught_up,
                     const std::filesystem::path& scratch, Stop stop) {
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    const std::optional<Differences> found = compare_once(mode, when_caught_up, scratch, stop);
-    if (!found) continue;
-    // The differences may be edits that the lane has yet to learn of.
-    if (found->remaining() == 0 || !found->may_be_edits || !reload_if_edited(when_caught_up, stop))
-      return *found;
-  }
-  throw Error({.code = "verify.interrupted",
-               .summary = "The table was truncated, altered or in error each time it was compared.",
-               .fix = "Try again when it is quieter.",
-               .retry = Retry::with_backoff});
+  Differences found = compare_until_sure(mode, when_caught_up, scratch, stop);
+  if (!found.was_reloaded) return found;
+  // Rows with no key cannot be read back one by one.
+  const Differences after = compare_until_sure(CompareMode::report, when_caught_up, scratch, stop);
+  found.missing = std::max(found.missing, after.missing);
+  found.extra = std::max(found.extra, after.extra);
+  found.repaired = found.missing + found.extra - after.remaining();
+  found.quarantined = after.quarantined;
+  found.refused = std::min(after.missing, after.quarantined);
+  return found;
 }
 
 }  // namespace rowtide

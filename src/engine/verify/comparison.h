@@ -27,14 +27,18 @@ struct Differences {
     Kind kind = Kind::missing;
     std::string key;
     std::vector<std::string> columns;  // The columns that differ.
+    bool is_repaired = false;
   };
 
   std::uint64_t rows = 0;  // The source's rows that pass the filter.
   std::uint64_t missing = 0;
   std::uint64_t extra = 0;
   std::uint64_t different = 0;
-  std::uint64_t repaired = 0;
+  std::uint64_t repaired = 0;     // Those that were read back equal after the repair.
+  std::uint64_t refused = 0;      // Those that the repair could only put into quarantine.
+  std::uint64_t quarantined = 0;  // All of the entity's rows that are in quarantine at the end.
   std::vector<Sample> samples;
+  bool was_reloaded = false;  // The repair copied the whole table again.
   bool may_be_edits = false;  // The source table has updates and deletes that its log lacks.
 
   std::uint64_t remaining() const { return missing + extra + different - repaired; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +12,41 @@
 
 namespace rowtide::hub {
 namespace {
+
+constexpr std::string_view unknown_lag_code = "alarm.lag_unknown";
+
+bool is_held_by_user(const EntityStatus& entity) {
+  return entity.state == EntityStatus::State::hold &&
+         (entity.reason == Hold::added || entity.reason == Hold::paused ||
+          entity.reason == Hold::copied);
+}
+
+// Such an alarm is a question, and another question is news even under the same code.
+bool needs_a_person(const Alarm& alarm) {
+  return alarm.kind == Notification::Kind::schema_change ||
+         is_approval_problem(Problem{.code = alarm.code});
+}
+
+std::string words_of(const Problem& problem) {
+  return problem.summary + '\n' + problem.cause + '\n' + problem.fix;
+}
+
+// The message that announces the end of an alarm, which began with the problem `told`.
+Problem recovery_from(const Alarm& alarm, const Problem& told, const std::string& pipeline) {
+  const std::string table = alarm.entity.substr(0, alarm.entity.rfind(" -> "));
+  const std::string subject = table.empty() ? "The pipeline " + pipeline : table;
+  std::string summary = subject + " is replicating again.";
+  if (is_approval_problem(Problem{.code = alarm.code})) {
+    summary = subject + " no longer waits for approval.";
+  } else if (alarm.kind == Notification::Kind::lag) {
+    summary = fmt::format("Changes of {} reach the target in good time again.", table);
+  } else if (alarm.kind == Notification::Kind::journal) {
+    summary = fmt::format("The journal of {} has room again.", pipeline);
+  }
+  return {.code = alarm.code,
+          .summary = std::move(summary),
+          .cause = told.summary.empty() ? "" : "This is over: " + told.summary};
+}
 
 // Collects the alarms of one report.
 class AlarmList {
@@ -34,7 +70,8 @@ class AlarmList {
 
   void add_entity(const EntityStatus& entity) {
     const std::string label = label_of(entity);
-    if (entity.problem) {
+    // The job of a copy has told of its failure.
+    if (entity.problem && entity.problem->code != "copy.failed") {
       // A channel that takes only errors must hear that a person is needed.
       const bool is_error =
           entity.state == EntityStatus::State::error || is_approval_problem(entity.problem);
@@ -53,13 +90,24 @@ class AlarmList {
            .summary = "The table is being copied again.",
            .cause = entity.resync_reason});
     }
-    if (entity.state == EntityStatus::State::active && entity.lag >= settings_.lag) {
-      add(label, Kind::lag,
-          {.code = "alarm.lag",
-           .summary =
-               fmt::format("Changes take over {} s to reach the target.", settings_.lag.count()),
-           .fix = "Look for locks and load on the target, and for very large transactions."});
+  }
+
+  void add_lag(const EntityStatus& entity) {
+    if (entity.attention == Attention::lag_unknown) {
+      add(label_of(entity), Kind::lag,
+          {.code = std::string(unknown_lag_code),
+           .summary = fmt::format("For {} s, nothing has shown that the target keeps up.",
+                                  settings_.lag.count()),
+           .fix = "Check that the source answers, and that its log is being read."});
     }
+    if (is_held_by_user(entity) || !entity.lag || *entity.lag < settings_.lag) return;
+    add(label_of(entity), Kind::lag,
+        {.code = "alarm.lag",
+         .summary =
+             fmt::format("The target is over {} s behind the source.", settings_.lag.count()),
+         .fix = entity.problem
+                    ? "Mend the problem that its status shows."
+                    : "Look for locks and load on the target, and for very large transactions."});
   }
 
   std::map<Alarm, Problem> alarms;
@@ -81,18 +129,26 @@ class NotificationBatch {
 
   void add(Notification::Kind kind, const std::string& entity, const Problem& problem) {
     const Notification first{.kind = kind, .pipeline = pipeline_, .problem = problem};
+    // Each table's schema change is its own, and has to be read to be accepted.
+    const std::string subject = kind == Notification::Kind::schema_change ? words_of(problem) : "";
     Notification& item =
-        items_.try_emplace({kind, problem.code, entity.empty()}, first).first->second;
+        items_.try_emplace({kind, problem.code, entity.empty(), subject}, first).first->second;
     if (!entity.empty()) item.entities.push_back(entity);
   }
 
   void post(Notifications& notifications) const {
-    for (const auto& [key, item] : items_) notifications.post(item);
+    for (auto [key, item] : items_) {
+      if (item.kind == Notification::Kind::recovery && item.entities.size() > 1) {
+        item.problem.summary +=
+            fmt::format(" The same holds for {} more.", item.entities.size() - 1);
+      }
+      notifications.post(std::move(item));
+    }
   }
 
  private:
   std::string pipeline_;
-  std::map<std::tuple<Notification::Kind, std::string, bool>, Notification> items_;
+  std::map<std::tuple<Notification::Kind, std::string, bool, std::string>, Notification> items_;
 };
 
 // Whether each entity, and the pipeline under the key "", is running. One that is paused, failing
@@ -141,29 +197,20 @@ std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSett
   if (!report.problem) {
     for (const EntityStatus& entity : report.entities) list.add_entity(entity);
   }
+  for (const EntityStatus& entity : report.entities) list.add_lag(entity);
   return std::move(list.alarms);
 }
 
-Problem recovery_from(const Alarm& alarm) {
-  if (is_approval_problem(Problem{.code = alarm.code})) {
-    return {.code = alarm.code, .summary = "It no longer waits for approval."};
-  }
-  switch (alarm.kind) {
-    case Notification::Kind::lag:
-      return {.code = alarm.code, .summary = "Changes reach the target in good time again."};
-    case Notification::Kind::journal:
-      return {.code = alarm.code, .summary = "The journal has room again."};
-    default:
-      return {.code = alarm.code, .summary = "It runs again."};
-  }
+void forget_alarms(HubStore& store, const std::string& pipeline) {
+  store.remove(announced_alarms, pipeline);
 }
 
 Watcher::Watcher(HubStore& store, Notifications& notifications)
     : store_(store), notifications_(notifications) {
   for (const auto& [pipeline, text] : store_.list(announced_alarms)) {
     for (const Json& alarm : Json::parse(text)) {
-      pipelines_[pipeline].announced.insert(
-          {alarm.at("entity"), alarm.at("kind"), alarm.at("code")});
+      pipelines_[pipeline].announced[{alarm.at("entity"), alarm.at("kind"), alarm.at("code")}] =
+          alarm.value("told", Problem());
     }
   }
 }
@@ -178,6 +225,7 @@ void Watcher::skip(std::span<const PipelineReport> reports) {
 
 void Watcher::observe(std::span<const PipelineReport> reports, Instant now) {
   const AlarmSettings settings = load_alarm_settings(store_);
+  forget_namesakes();
   for (const PipelineReport& report : reports) {
     announce_schema_changes(report);
     announce_alarms(report, settings, now);
@@ -187,6 +235,15 @@ void Watcher::observe(std::span<const PipelineReport> reports, Instant now) {
     store_.remove(announced_alarms, known.first);
     return true;
   });
+}
+
+// A pipeline may be deleted and made again between two reports.
+void Watcher::forget_namesakes() {
+  std::map<std::string, std::uint64_t> latest = notifications_.last_set_aside();
+  for (const auto& [pipeline, id] : latest) {
+    if (set_aside_[pipeline] != id) pipelines_.erase(pipeline);
+  }
+  set_aside_ = std::move(latest);
 }
 
 void Watcher::announce_schema_changes(const PipelineReport& report) {
@@ -209,21 +266,36 @@ void Watcher::announce_alarms(const PipelineReport& report, const AlarmSettings&
   AlarmState after{.announced = before.announced, .schema_changes = before.schema_changes};
   const auto has_settled = [&](const Alarm& alarm) {
     const Instant since = before.changed_at.try_emplace(alarm, now).first->second;
-    if (now - since < settings.settle) after.changed_at[alarm] = since;
-    return now - since >= settings.settle;
+    // An unknown lag is taken to have been growing all the while.
+    const bool grows = alarm.code == unknown_lag_code && !before.announced.contains(alarm);
+    const bool is_settled = now - since >= (grows ? settings.lag : settings.settle);
+    if (!is_settled) after.changed_at[alarm] = since;
+    return is_settled;
   };
 
   NotificationBatch batch(report.name);
   const std::map<Alarm, Problem> present = alarms_in(report, settings);
   for (const auto& [alarm, problem] : present) {
-    if (before.announced.contains(alarm) || !has_settled(alarm)) continue;
-    after.announced.insert(alarm);
+    const auto told = before.announced.find(alarm);
+    if (told != before.announced.end()) {
+      const bool is_another = needs_a_person(alarm) && !told->second.summary.empty() &&
+                              words_of(told->second) != words_of(problem);
+      if (!is_another) continue;
+    } else if (alarm.kind != Notification::Kind::schema_change && !has_settled(alarm)) {
+      continue;  // A schema change's hold does not pass by itself, so it need not settle.
+    }
+    after.announced[alarm] = problem;
     batch.add(alarm.kind, alarm.entity, problem);
   }
 
   const std::map<std::string, bool> is_running = running_entities(report);
   std::set<std::pair<std::string, Notification::Kind>> recovered;
-  for (const Alarm& alarm : before.announced) {
+  std::set<std::string> of_unknown_lag;
+  for (const EntityStatus& entity : report.entities) {
+    if (!entity.lag) of_unknown_lag.insert(label_of(entity));
+  }
+  for (const auto& [alarm, told] : before.announced) {
+    if (alarm.kind == Notification::Kind::lag && of_unknown_lag.contains(alarm.entity)) continue;
     const auto owner = is_running.find(alarm.entity);
     if (owner == is_running.end()) {
       // A pipeline that cannot start may list no entities.
@@ -232,7 +304,8 @@ void Watcher::announce_alarms(const PipelineReport& report, const AlarmSettings&
       after.announced.erase(alarm);
       if (alarm.kind == Notification::Kind::warning) continue;
       if (!recovered.emplace(alarm.entity, alarm.kind).second) continue;
-      batch.add(Notification::Kind::recovery, alarm.entity, recovery_from(alarm));
+      batch.add(Notification::Kind::recovery, alarm.entity,
+                recovery_from(alarm, told, report.name));
     }
   }
 
@@ -242,10 +315,13 @@ void Watcher::announce_alarms(const PipelineReport& report, const AlarmSettings&
   before = std::move(after);
 }
 
-void Watcher::save(const std::string& pipeline, const std::set<Alarm>& announced) {
+void Watcher::save(const std::string& pipeline, const std::map<Alarm, Problem>& announced) {
   Json alarms = Json::array();
-  for (const auto& [entity, kind, code] : announced) {
-    alarms.push_back({{"entity", entity}, {"kind", to_string(kind)}, {"code", code}});
+  for (const auto& [alarm, told] : announced) {
+    alarms.push_back({{"entity", alarm.entity},
+                      {"kind", to_string(alarm.kind)},
+                      {"code", alarm.code},
+                      {"told", told}});
   }
   store_.put(announced_alarms, pipeline, to_line(alarms));
 }

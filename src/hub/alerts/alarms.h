@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 
@@ -41,12 +40,14 @@ std::string label_of(const EntityStatus& entity);
 // The alarms that a report gives rise to, each with its problem.
 std::map<Alarm, Problem> alarms_in(const PipelineReport& report, const AlarmSettings& settings);
 
-// The message that announces the end of an alarm. None is sent for a warning.
-Problem recovery_from(const Alarm& alarm);
+// Removes the stored alarms of a deleted pipeline. A Watcher drops its own once the pipeline's
+// notifications have been set aside.
+void forget_alarms(HubStore& store, const std::string& pipeline);
 
 // Turns pipelines' reports into notifications: one when an alarm begins, however many entities
-// share it, and one when it ends. The announced alarms are stored, so a restart repeats none. One
-// thread at a time.
+// share it, and one when it ends. A hold that needs a person is told again when it comes to be
+// about something else. The announced alarms are stored, so a restart repeats none. One thread at a
+// time.
 class Watcher {
  public:
   using Instant = std::chrono::steady_clock::time_point;
@@ -61,19 +62,22 @@ class Watcher {
 
  private:
   struct AlarmState {
-    std::set<Alarm> announced;
+    // Each with the problem that was told, which is empty if an earlier release stored the alarm.
+    std::map<Alarm, Problem> announced;
     // When each alarm began or ended, for those that have yet to outlast AlarmSettings::settle.
     std::map<Alarm, Instant> changed_at;
     std::map<std::string, std::uint64_t> schema_changes;
   };
 
+  void forget_namesakes();
   void announce_schema_changes(const PipelineReport& report);
   void announce_alarms(const PipelineReport& report, const AlarmSettings& settings, Instant now);
-  void save(const std::string& pipeline, const std::set<Alarm>& announced);
+  void save(const std::string& pipeline, const std::map<Alarm, Problem>& announced);
 
   HubStore& store_;
   Notifications& notifications_;
   std::map<std::string, AlarmState> pipelines_;
+  std::map<std::string, std::uint64_t> set_aside_ = notifications_.last_set_aside();
 };
 
 }  // namespace rowtide::hub

@@ -7,6 +7,7 @@ namespace rowtide::hub {
 namespace {
 
 constexpr std::string_view notification_log = "notifications";
+constexpr std::string_view namesake_collection = "namesakes";
 constexpr std::size_t notifications_kept = 10'000;
 
 }  // namespace
@@ -60,6 +61,7 @@ std::vector<Notification> Notifications::read(
     std::uint64_t after, std::uint64_t before, std::size_t limit,
     const std::function<bool(const Notification&)>& wanted) const {
   constexpr std::size_t page_size = 100;
+  const std::map<std::string, std::uint64_t> aside = last_set_aside();
   std::vector<Notification> found;
   for (;;) {
     const auto page = store_.read(notification_log, before, page_size);
@@ -67,6 +69,8 @@ std::vector<Notification> Notifications::read(
       if (entry.id <= after || found.size() == limit) return found;
       Notification notification = Json::parse(entry.value);
       before = notification.id = entry.id;
+      const auto last = aside.find(notification.pipeline);
+      if (last != aside.end() && entry.id <= last->second) notification.pipeline += " (deleted)";
       if (wanted(notification)) found.push_back(std::move(notification));
     }
     if (page.size() < page_size) return found;
@@ -76,6 +80,22 @@ std::vector<Notification> Notifications::read(
 std::uint64_t Notifications::last_id() const {
   const auto last = store_.read(notification_log, HubStore::end_of_log, 1);
   return last.empty() ? 0 : last.front().id;
+}
+
+void Notifications::set_aside(const std::string& pipeline) {
+  const auto last = read(0, HubStore::end_of_log, 1,
+                         [&](const Notification& one) { return one.pipeline == pipeline; });
+  if (last.empty()) return;
+  for (const auto& [name, id] : last_set_aside()) {
+    if (id + notifications_kept < last.front().id) store_.remove(namesake_collection, name);
+  }
+  store_.put(namesake_collection, pipeline, std::to_string(last.front().id));
+}
+
+std::map<std::string, std::uint64_t> Notifications::last_set_aside() const {
+  std::map<std::string, std::uint64_t> ids;
+  for (const auto& [name, id] : store_.list(namesake_collection)) ids[name] = Json::parse(id);
+  return ids;
 }
 
 std::shared_ptr<void> Notifications::listen(Listener listener) {

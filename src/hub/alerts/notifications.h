@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -62,6 +63,12 @@ class Notifications {
                                  const std::function<bool(const Notification&)>& wanted) const;
   // Zero if there is none.
   std::uint64_t last_id() const;
+
+  // For a new pipeline. The notifications that have its name so far are of a deleted one, and are
+  // read from now on with the name "NAME (deleted)".
+  void set_aside(const std::string& pipeline);
+  // The last id that was set aside, for each pipeline that has had a namesake with notifications.
+  std::map<std::string, std::uint64_t> last_set_aside() const;
 
   // `listener` gets each new notification until the result is destroyed. It must not block.
   [[nodiscard]] std::shared_ptr<void> listen(Listener listener);

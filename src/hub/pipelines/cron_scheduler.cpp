@@ -29,6 +29,8 @@ ScheduledRun run_in(const Json& stored) {
   const auto* name = std::ranges::find(names, stored.at("state").get<std::string>());
   return {.state = static_cast<ScheduledRun::State>(name - names.begin()),
           .report = stored.at("report").is_null() ? Problem() : stored.at("report").get<Problem>(),
+          .entities = stored.value("entities", std::vector<std::string>()),
+          .job = stored.value("job", Json()).is_null() ? "" : stored.at("job").get<std::string>(),
           .started = hub::time_of(stored.at("started")),
           .finished = time_if_any(stored.at("finished"))};
 }
@@ -51,7 +53,9 @@ void to_json(Json& out, const ScheduledRun& run) {
   out = {{"state", ScheduledRun::state_names.at(static_cast<std::size_t>(run.state))},
          {"started", hub::to_text(run.started)},
          {"finished", time_or_null(run.finished)},
-         {"report", run.report.code.empty() ? Json() : Json(run.report)}};
+         {"report", run.report.code.empty() ? Json() : Json(run.report)},
+         {"entities", run.entities},
+         {"job", run.job.empty() ? Json() : Json(run.job)}};
 }
 
 CronScheduler::CronScheduler(std::string pipeline, hub::Hub& hub, Perform perform)
@@ -180,8 +184,7 @@ void CronScheduler::perform(Timer& timer, const ScheduleConfig& schedule, Stop s
   run.started = timer.last.value().started;
   run.finished = hub::now();
   const auto trouble = run.state == failed ? NotificationKind::error : NotificationKind::warning;
-  notify(run.state == ok ? NotificationKind::schedule : trouble, run.report,
-         std::move(run.entities));
+  notify(run.state == ok ? NotificationKind::schedule : trouble, run.report, run.entities);
   timer.last = std::move(run);
   save();
 }
@@ -204,6 +207,10 @@ void CronScheduler::halt() {
 
 void CronScheduler::forget() {
   halt();
+  clear();
+}
+
+void CronScheduler::clear() {
   const Lock lock(mutex_);
   timers_.clear();
   save();

@@ -24,7 +24,8 @@ struct ScheduledRun {
 
   State state = State::running;
   Problem report;                     // As in its notification. Empty while it runs.
-  std::vector<std::string> entities;  // The entities at fault, for the notification. Not stored.
+  std::vector<std::string> entities;  // Those at fault, as in its notification.
+  std::string job;                    // Its job's id, once it has ended. Empty if none began.
   hub::Time started;
   std::optional<hub::Time> finished;
 };
@@ -61,6 +62,8 @@ class CronScheduler {
 
   // Stops the runs, and starts no more. The next CronScheduler reports that they were cut short.
   void halt();
+  // Removes what is stored. No run may be going on.
+  void clear();
   // Halts, and removes what is stored.
   void forget();
 

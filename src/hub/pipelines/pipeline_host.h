@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -12,6 +13,7 @@
 #include "engine/pipeline/operations.h"
 #include "engine/pipeline/runner.h"
 #include "hub/pipelines/cron_scheduler.h"
+#include "hub/pipelines/history.h"
 #include "hub/pipelines/jobs.h"
 #include "hub/pipelines/pipeline_view.h"
 #include "hub/pipelines/stored_pipeline.h"
@@ -32,6 +34,10 @@ class PipelineHost {
 
   Jobs& jobs() { return jobs_; }
   CronScheduler& scheduler() { return scheduler_; }
+  History& history() { return history_; }
+
+  // Starts the schedules that are due, and takes a reading. To be called about once a second.
+  void tick();
 
   // Starts the pipeline as it is saved, or starts it again. A failure shows in the view.
   void restart(Stop stop);
@@ -52,10 +58,17 @@ class PipelineHost {
   // Stops the pipeline, and removes its state and what it made on the source and the targets.
   // If that fails, the pipeline runs again.
   Released drop_state(Force force, Stop stop);
-  // Ends the schedules and the mailbox of a pipeline that has been removed.
+  // Ends the mailbox of a pipeline that has been removed, and drops its jobs, history and
+  // schedules.
   void forget();
 
  private:
+  void resume_records();
+  void begin_records();
+  void on_job_end(const Job& job);
+  void outdate(const std::set<EntityKey>& keys);
+  void outdate_rewritten(const Metrics& metrics);
+  void find_new_tables(Stop stop);
   bool revise(const Draft& after, Stop stop);
   void run(const Draft& draft);
   void halt();
@@ -65,17 +78,22 @@ class PipelineHost {
   Json loaded_under() const;
   void set_loaded_under(Json allowances);
 
+  hub::Hub& hub_;
   StoredPipeline& stored_;
   PipelineState& state_;
   PipelineView& view_;
 
-  // Only the holder of the turn uses these two.
+  // Only the holder of the turn uses these three.
+  bool has_records_ = false;  // Whether the jobs and the history have been resumed or begun.
   std::shared_ptr<const Loaded> loaded_;  // The runner's settings and uploaded certificates.
   std::unique_ptr<Runner> runner_;
 
   mutable Mutex mutex_;
   Json loaded_under_ GUARDED_BY(mutex_);  // The allowances at the last load. Null: load it again.
+  // Each entity's rows copied and schema changes followed, as they were last seen.
+  std::map<EntityKey, std::uint64_t> rewrites_ GUARDED_BY(mutex_);
 
+  History history_;
   Jobs jobs_;
   CronScheduler scheduler_;
   std::jthread answering_;  // Serves the store's mailbox.

@@ -2,7 +2,25 @@
 
 #include <utility>
 
+#include "engine/safety/approval.h"
+
 namespace rowtide::supervisor {
+namespace {
+
+constexpr std::chrono::seconds snapshot_lifetime{10};
+
+// The entity is on hold again, but must not pass for one that has yet to start. A copy that asked
+// for approval shows its question instead.
+void show_failed_copy(EntityStatus& entity, const Problem& reason) {
+  if (entity.state != EntityStatus::State::hold || is_approval_problem(reason)) return;
+  entity.state = EntityStatus::State::error;
+  entity.problem = Problem{.code = "copy.failed",
+                           .summary = "Its copy did not finish. " + reason.summary,
+                           .cause = reason.cause,
+                           .fix = reason.fix};
+}
+
+}  // namespace
 
 void PipelineView::observe() {
   const Runner* runner = local_.runner;
@@ -10,6 +28,10 @@ void PipelineView::observe() {
       runner != nullptr && runner->pipeline() != nullptr && !local_.is_revising;
   PipelineStatus status =
       runner != nullptr ? runner->status() : PipelineStatus{.problem = local_.load_problem};
+  for (EntityStatus& entity : status.entities) {
+    const auto failure = local_.failed_copies.find({entity.table, entity.target});
+    if (failure != local_.failed_copies.end()) show_failed_copy(entity, failure->second);
+  }
   // The runner shows an entity as on hold while a job copies it, so the job's status replaces that.
   for (const auto& [copy, number] : local_.copies) {
     std::map<EntityKey, EntityStatus> copying;
@@ -28,7 +50,18 @@ void PipelineView::observe() {
 
 Metrics PipelineView::metrics() {
   const Lock lock(mutex_);
-  if (remote_) return remote_->metrics;
+  if (remote_) {
+    Metrics reported = remote_->metrics;
+    if (std::chrono::steady_clock::now() - shown_at_ > snapshot_lifetime) {
+      reported.mark_outdated(
+          {.code = "cluster.status_outdated",
+           .summary = "This hub cannot tell how the pipeline stands.",
+           .cause = "It has lost touch with the cluster's store.",
+           .fix = "Ask another hub, and check that this one can reach the store.",
+           .retry = Retry::with_backoff});
+    }
+    return reported;
+  }
   observe();
   return local_.tracker.metrics();
 }
@@ -40,12 +73,7 @@ std::map<std::string, std::string> PipelineView::labels() const {
 
 std::vector<Job> PipelineView::recent_jobs() const {
   const Lock lock(mutex_);
-  return remote_ ? remote_->jobs : local_.jobs->all();
-}
-
-std::deque<HistorySample> PipelineView::history() const {
-  const Lock lock(mutex_);
-  return history_;
+  return remote_ ? remote_->jobs : local_.jobs->recent();
 }
 
 std::set<TableName> PipelineView::tables() {
@@ -65,21 +93,15 @@ void PipelineView::update(const std::function<void(Local&)>& change) {
 void PipelineView::show(StatusSnapshot snapshot) {
   const Lock lock(mutex_);
   remote_ = std::move(snapshot);
+  shown_at_ = std::chrono::steady_clock::now();
 }
 
-void PipelineView::tick() {
-  constexpr std::chrono::seconds sample_interval{5};
-  constexpr std::chrono::hours history_length{1};
+std::optional<Metrics> PipelineView::tick() {
   const Lock lock(mutex_);
+  if (remote_) return std::nullopt;
   observe();
-  const auto now = MetricsTracker::Clock::now();
-  local_.tracker.tick(now);
-  if (now - sampled_at_ < sample_interval) return;
-  sampled_at_ = now;
-  const Metrics all = local_.tracker.metrics();
-  history_.push_back(
-      {hub::now(), all.per_second(), all.lag(), all.whole.journal_bytes, all.whole.slot_bytes});
-  if (std::cmp_greater(history_.size(), history_length / sample_interval)) history_.pop_front();
+  local_.tracker.tick(MetricsTracker::Clock::now());
+  return local_.tracker.metrics();
 }
 
 }  // namespace rowtide::supervisor

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -25,15 +24,6 @@ struct StatusSnapshot {
   std::vector<Job> jobs;
 };
 
-// One point of a pipeline's charts.
-struct HistorySample {
-  hub::Time time;
-  double per_second = 0;
-  Lag lag;
-  std::uint64_t journal_bytes = 0;
-  std::optional<std::uint64_t> slot_bytes;
-};
-
 // What users see of a pipeline, whichever hub runs it. No call waits for a server or for a change.
 class PipelineView {
  public:
@@ -43,7 +33,8 @@ class PipelineView {
     const Runner* runner = nullptr;
     const Jobs* jobs = nullptr;
     std::map<const OfflineLanes*, std::uint64_t> copies;  // With their EntityStatus::lane.
-    std::optional<Problem> load_problem;                  // Why there is no runner.
+    std::map<EntityKey, Problem> failed_copies;
+    std::optional<Problem> load_problem;  // Why there is no runner.
     bool is_revising = false;  // Entities may be missing from the runner's status meanwhile.
     std::map<std::string, std::string> labels;
     MetricsTracker tracker;
@@ -53,8 +44,6 @@ class PipelineView {
   std::map<std::string, std::string> labels() const;
   std::vector<Job> recent_jobs() const;
   StatusSnapshot snapshot() { return {metrics(), labels(), recent_jobs()}; }
-  // The last hour that this hub has run it, oldest first.
-  std::deque<HistorySample> history() const;
   // The source tables of the entities that this hub has seen it have.
   std::set<TableName> tables();
 
@@ -62,8 +51,9 @@ class PipelineView {
   void update(const std::function<void(Local&)>& change);
   // From now on it shows what another hub has reported, in place of anything local.
   void show(StatusSnapshot snapshot);
-  // Brings the rates and the history up to date. To be called about once a second.
-  void tick();
+  // Brings the rates up to date, and returns how the pipeline stands if this hub runs it. To be
+  // called about once a second.
+  std::optional<Metrics> tick();
 
  private:
   void observe() REQUIRES(mutex_);
@@ -71,8 +61,7 @@ class PipelineView {
   mutable Mutex mutex_;
   Local local_ GUARDED_BY(mutex_);
   std::optional<StatusSnapshot> remote_ GUARDED_BY(mutex_);
-  std::deque<HistorySample> history_ GUARDED_BY(mutex_);
-  MetricsTracker::Clock::time_point sampled_at_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point shown_at_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide::supervisor

@@ -1,5 +1,8 @@
 #include "hub/pipelines/reports.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <array>
 
 #include "engine/lane/documents.h"
@@ -9,11 +12,14 @@ namespace rowtide {
 
 void to_json(Json& out, const EntityStatus& status) {
   const bool holds = status.state == EntityStatus::State::hold;
+  const Attention attention = std::max(status.attention, attention_of(status));
   out = {{"table", to_string(status.table)},
          {"target", status.target},
          {"to", to_string(status.to)},
          {"state", to_string(status.state)},
          {"reason", holds ? Json(to_string(status.reason)) : Json()},
+         {"attention", attention == Attention::none ? Json() : Json(to_string(attention))},
+         {"lag_ms", status.lag ? Json(status.lag->count()) : Json()},
          {"rows_copied", status.rows_copied},
          {"changes_applied", status.changes_applied},
          {"conflicts", status.conflicts},
@@ -28,6 +34,34 @@ void to_json(Json& out, const EntityStatus& status) {
 }  // namespace rowtide
 
 namespace rowtide::supervisor {
+namespace {
+
+Problem not_repaired(const Entity& entity, const Differences& found) {
+  Problem problem{.code = "verify.not_repaired",
+                  .summary = fmt::format("{} of {} could not be repaired.",
+                                         counted(found.remaining(), "row"), entity.stream())};
+  if (found.refused > 0) {
+    problem.cause = fmt::format("The target refused {}, now in quarantine. ", found.refused);
+    problem.fix = "Read the reasons in the quarantine, mend the cause, and retry. ";
+  }
+  if (found.remaining() > found.refused) {
+    problem.cause += fmt::format("{} still differed when read back after the repair.",
+                                 found.remaining() - found.refused);
+    problem.fix +=
+        "Look for a trigger, rule or policy that cancels or alters writes to the target table, and "
+        "for a key that the target cannot hold.";
+  }
+  for (std::string* text : {&problem.cause, &problem.fix}) {
+    if (text->ends_with(' ')) text->pop_back();
+  }
+  return problem;
+}
+
+}  // namespace
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 Json failure(std::span<const Problem> problems) {
   return {{"ok", false}, {"problems", std::vector(problems.begin(), problems.end())}};
@@ -94,7 +128,19 @@ Json plan_of(const Preflight::EntityPlan& plan) {
           {"notes", notes}};
 }
 
-Json comparison_of(const Verification& verification) {
+Json retry_of(const Entity& entity, std::size_t left) {
+  const Problem refused{.code = "quarantine.refused_again",
+                        .summary = fmt::format("The target refused {} of {} again.",
+                                               counted(left, "row"), entity.stream()),
+                        .fix = "Read the reasons in the quarantine, mend the cause, and retry."};
+  return {{"table", entity.stream()},
+          {"target", entity.config.target},
+          {"to", to_string(entity.to)},
+          {"quarantined", left},
+          {"problem", left > 0 ? Json(refused) : Json()}};
+}
+
+Json comparison_of(const Verification& verification, CompareMode mode) {
   constexpr std::array kinds{"missing", "extra", "different"};
   const Entity& entity = *verification.entity;
   const Differences& found = verification.differences;
@@ -102,8 +148,10 @@ Json comparison_of(const Verification& verification) {
   for (const Differences::Sample& sample : found.samples) {
     samples.push_back({{"kind", kinds.at(static_cast<std::size_t>(sample.kind))},
                        {"key", sample.key},
-                       {"columns", sample.columns}});
+                       {"columns", sample.columns},
+                       {"is_repaired", sample.is_repaired}});
   }
+  const bool falls_short = mode == CompareMode::repair && found.remaining() > 0;
   return {{"table", entity.stream()},
           {"target", entity.config.target},
           {"to", to_string(entity.to)},
@@ -112,7 +160,9 @@ Json comparison_of(const Verification& verification) {
           {"extra", found.extra},
           {"different", found.different},
           {"repaired", found.repaired},
+          {"quarantined", found.quarantined},
           {"samples", samples},
+          {"unrepaired", falls_short ? Json(not_repaired(entity, found)) : Json()},
           {"problem", verification.problem ? Json(*verification.problem) : Json()}};
 }
 

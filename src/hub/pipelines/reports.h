@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/pipeline/operations.h"
@@ -22,6 +24,11 @@ Json failure(std::span<const Problem> problems);
 void add_checks(Json& list, const std::string& subject, const std::vector<Check>& checks);
 Json checks_of(const Preflight& preflight);
 Json plan_of(const Preflight::EntityPlan& plan);
-Json comparison_of(const Verification& verification);
+Json comparison_of(const Verification& verification, CompareMode mode);
+// What a retry did with an entity's quarantine, in which `left` rows are now.
+Json retry_of(const Entity& entity, std::size_t left);
+
+// As "1 row" or "2 rows".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 }  // namespace rowtide::supervisor

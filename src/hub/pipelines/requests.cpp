@@ -96,8 +96,12 @@ Json perform(const std::string& action, Control& control, std::span<const Entity
   Json answer = {{"ok", true}};
   if (action == "retry") {
     retry_quarantine(control, state.store(), entities, stop);
-    answer["ok"] = std::ranges::all_of(
-        entities, [&](const Entity* one) { return state.store().quarantine(one->id).empty(); });
+    answer["entities"] = Json::array();
+    for (const Entity* entity : entities) {
+      const std::size_t left = state.store().quarantine(entity->id).size();
+      if (left > 0) answer["ok"] = false;
+      answer["entities"].push_back(retry_of(*entity, left));
+    }
   } else if (action == "discard") {
     discard_quarantine(control, state.store(), entities);
   } else if (action == "verify" || action == "repair") {
@@ -105,7 +109,7 @@ Json perform(const std::string& action, Control& control, std::span<const Entity
     answer["entities"] = Json::array();
     for (const Verification& one : verify(control, entities, mode, state.scratch(), stop)) {
       if (one.problem || one.differences.remaining() > 0) answer["ok"] = false;
-      answer["entities"].push_back(comparison_of(one));
+      answer["entities"].push_back(comparison_of(one, mode));
     }
   } else {
     throw Error({.code = "request.unknown",

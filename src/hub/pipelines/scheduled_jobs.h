@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -13,8 +14,11 @@ struct ManagedPipeline;
 // As CronScheduler::Perform: starts the schedule's job once no other is in its way, and awaits it.
 ScheduledRun perform_schedule(ManagedPipeline& pipeline, const ScheduleConfig& schedule, Stop stop);
 
-// Throws if a schedule that is new or changed names a table that the pipeline lacks, or would empty
-// a target that forbids it. Returns the entities that schedules would newly empty.
+// Why the schedule could not run now, as far as can be told with no server.
+std::optional<Problem> obstacle_to(const ScheduleConfig& schedule, const Draft& draft);
+
+// Throws if a schedule that is new or changed has an obstacle, or if the change removes a table
+// that a schedule names. Paused ones pass. Returns the entities that schedules would newly empty.
 std::set<std::string> review_schedules(const Draft* before, const Draft& after);
 
 }  // namespace rowtide::supervisor

@@ -8,12 +8,14 @@
 
 #include "base/log.h"
 #include "hub/errors.h"
+#include "hub/pipelines/namesakes.h"
 
 namespace rowtide::supervisor {
 
 Supervisor::Supervisor(hub::Hub& hub, LoadContext context, Upgrade upgrade)
     : hub_(hub), context_(std::move(context)), upgrade_(std::move(upgrade)) {
   ticker_ = std::jthread([this](Stop stop) { tick_until(stop); });
+  history_saver_ = std::jthread([this](Stop stop) { save_histories_until(stop); });
   allowance_watcher_ = std::jthread([this](Stop stop) { follow_allowances(stop); });
 }
 
@@ -75,6 +77,7 @@ void Supervisor::reserve(const std::string& name) {
                          .summary = fmt::format("A hub runs {} pipelines at most.", most_pipelines),
                          .fix = "Delete one, or add the tables to one that exists."});
   }
+  for (const std::string& other : reserved_) require_distinct_names(name, other);
   if (pipelines_.contains(name) || !reserved_.insert(name).second) {
     throw hub::already_exists("pipeline", name);
   }
@@ -113,9 +116,23 @@ std::vector<hub::PipelineReport> Supervisor::reports() const {
 
 void Supervisor::tick_until(Stop stop) {
   while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
-    for (const auto& pipeline : all()) {
-      pipeline->host.scheduler().tick(hub::now());
-      pipeline->view.tick();
+    for (const auto& pipeline : all()) pipeline->host.tick();
+  }
+}
+
+// One transaction serves all pipelines. The last comes as the hub stops.
+void Supervisor::save_histories_until(Stop stop) {
+  for (bool goes_on = true; goes_on;) {
+    goes_on = sleep_unless_stopped(std::chrono::seconds(5), stop);
+    std::vector<std::shared_ptr<ManagedPipeline>> unsaved = all();
+    std::erase_if(unsaved, [](const auto& one) { return !one->host.history().has_unsaved(); });
+    if (unsaved.empty()) continue;
+    try {
+      hub_.store->transaction([&] {
+        for (const auto& pipeline : unsaved) pipeline->host.history().save();
+      });
+    } catch (const std::exception& failure) {
+      log::debug("hub", failure.what());
     }
   }
 }

@@ -53,6 +53,7 @@ class Supervisor {
  private:
   void reserve(const std::string& name);
   void tick_until(Stop stop);
+  void save_histories_until(Stop stop);
   void follow_allowances(Stop stop);
 
   hub::Hub& hub_;
@@ -61,6 +62,7 @@ class Supervisor {
   mutable Mutex mutex_;
   std::map<std::string, std::shared_ptr<ManagedPipeline>> pipelines_ GUARDED_BY(mutex_);
   std::set<std::string> reserved_ GUARDED_BY(mutex_);  // Of pipelines that are being made.
+  std::jthread history_saver_;
   std::jthread ticker_;
   std::jthread allowance_watcher_;
 };

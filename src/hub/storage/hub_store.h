@@ -34,6 +34,7 @@ class HubStore {
   virtual void put(std::string_view collection, std::string_view key, std::string_view value) = 0;
   // Returns whether the record existed.
   virtual bool remove(std::string_view collection, std::string_view key) = 0;
+  virtual void clear(std::string_view collection) = 0;
 
   // Returns the new entry's id. Only the last `keep` entries are retained.
   virtual std::uint64_t append(std::string_view log, std::string_view value, std::size_t keep) = 0;

@@ -69,6 +69,10 @@ bool PostgresHubStore::remove(std::string_view collection, std::string_view key)
              .affected() > 0;
 }
 
+void PostgresHubStore::clear(std::string_view collection) {
+  change("DELETE FROM records WHERE collection = $1", {collection});
+}
+
 std::uint64_t PostgresHubStore::append(std::string_view log, std::string_view value,
                                        std::size_t keep) {
   return change(R"(WITH next AS (SELECT coalesce(max(id), 0) + 1 AS id FROM entries WHERE log = $1),

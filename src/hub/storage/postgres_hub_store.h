@@ -15,6 +15,7 @@ class PostgresHubStore final : public hub::HubStore {
   void put(std::string_view collection, std::string_view key, std::string_view value) override;
   bool remove(std::string_view collection, std::string_view key) override;
 
+  void clear(std::string_view collection) override;
   std::uint64_t append(std::string_view log, std::string_view value, std::size_t keep) override;
   std::vector<Entry> read(std::string_view log, std::uint64_t before, std::size_t limit) override;
   // For a migration: adds an entry with the id that it had in another store.

@@ -64,6 +64,10 @@ class SqliteHubStore final : public HubStore {
     return existed;
   }
 
+  void clear(std::string_view collection) override {
+    run("DELETE FROM records WHERE collection = ?", collection);
+  }
+
   std::uint64_t append(std::string_view log, std::string_view value, std::size_t keep) override {
     std::uint64_t id = 1;
     transaction([&] {

@@ -177,7 +177,8 @@ def test_verify_repair_and_quarantine_by_job_and_by_command(on_hub, source, post
     assert (page["total"], [row["key"] for row in page["rows"]]) == (3, ["id=3"])
     assert len(local.quarantined()) == 3
     postgres.database.execute("ALTER TABLE t DROP CONSTRAINT small, ADD CHECK (n < 300)")
-    assert not pipeline.job("quarantine/retry")["ok"]
+    retry = pipeline.post("quarantine/retry")
+    assert pipeline.get(f"jobs/{retry['id']}", wait=True)["state"] == "failed"
     pipeline.wait_for("t", quarantined="1")
 
     pipeline.post("pause")

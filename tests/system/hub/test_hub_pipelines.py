@@ -128,7 +128,7 @@ def test_no_entity_is_healthy_while_the_source_is_down(hub, postgres, tmp_path):
         source.execute("INSERT INTO a VALUES (1)")
         pipeline.wait_until_equal("a")
         with outage(server):
-            assert pipeline.api.delete(pipeline.path, force=True) == {"removed": []}
+            assert pipeline.api.delete(pipeline.path, force=True)["removed"] == []
         assert hub.admin.get("pipelines") == {"pipelines": []}
 
 

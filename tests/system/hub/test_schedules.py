@@ -59,10 +59,12 @@ def test_both_kinds_fire_by_the_clock_and_tell_their_results(on_hub, source, pos
     }
     assert states == {"check": "failed", "load": "ok"}
 
+    pipeline.post("pause")
     put(pipeline, "wrong", run="copy", cron=YEARLY)
+    pipeline.post("start", entities=[{"table": "t"}])
     pipeline.post("schedules/wrong/run")
     assert "public.t is running" in told(pipeline, "schedule.failed")["problem"]["summary"]
-    assert pipeline.entity("t")["state"] == "active"
+    pipeline.wait_for("t", state="active")
 
 
 def test_a_time_that_passed_while_the_hub_was_down_is_made_up(on_hub, hub, postgres):

@@ -55,8 +55,8 @@ TEST(Wire, HasTheFieldsOfItsProtocol) {
       to_wire(Problem{}).size(),         to_wire(ForwardedRequest{}).size(),
       to_wire(ForwardedReply{}).size(),  to_wire(supervisor::StatusSnapshot{}).size(),
       to_wire(EntityMetrics{}).size(),   to_wire(supervisor::Job{}).size()};
-  EXPECT_EQ(protocol, 4);
-  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 25, 7, 15, 8, 10, 25, 8));
+  EXPECT_EQ(protocol, 5);
+  EXPECT_THAT(sizes, testing::ElementsAre(13, 7, 2, 30, 7, 15, 8, 11, 30, 12));
 }
 
 TEST(Shares, OfConsecutiveLanesSpreadEvenly) {

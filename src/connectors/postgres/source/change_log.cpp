@@ -343,6 +343,10 @@ class PostgresChangeLog final : public ChangeLog, public ReplicationSlot {
     return SlotOwnership(*connection, source_.names, hold, stop).release(stop);
   }
 
+  std::vector<std::string> leftovers(const LogHold& hold) const override {
+    return source_leftovers(source_.names, hold);
+  }
+
  private:
   SourceContext& source_;
   Mutex publishing_;  // Guards no field: it makes calls of publish() take turns.

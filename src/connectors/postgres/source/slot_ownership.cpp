@@ -189,4 +189,25 @@ void SlotOwnership::release_publications(Released& released, Stop stop) const {
   }
 }
 
+std::vector<std::string> source_leftovers(const SourceNames& names, const LogHold& hold) {
+  const std::string recorded = hold.name.value_or("");
+  const std::string slot = recorded.empty() ? names.slot : recorded.substr(0, recorded.find(' '));
+  std::vector<std::string> left{left_alone("replication slot " + slot,
+                                           "which makes the source keep its log and fills its disk",
+                                           drop_slot_statement(slot))};
+  if (names.publication_is_users) return left;
+  if (slot == names.usual) {
+    left.push_back(left_alone("publication " + names.usual, "on the source",
+                              fmt::format("DROP PUBLICATION IF EXISTS {}, {}", quote(names.usual),
+                                          quote(for_inserts(names).publication))));
+  } else {
+    // The publication of the usual name may be that of another pipeline with the same name.
+    left.push_back(fmt::format(
+        "the publications whose comments name the slot {}. Drop those that this shows with it: "
+        "SELECT pubname, obj_description(oid, 'pg_publication') FROM pg_publication;",
+        slot));
+  }
+  return left;
+}
+
 }  // namespace rowtide::postgres

@@ -54,4 +54,7 @@ class SlotOwnership {
   bool owns_slot_elsewhere_ = false;  // The recorded slot is in another database of this server.
 };
 
+// See ReplicationSlot::leftovers().
+std::vector<std::string> source_leftovers(const SourceNames& names, const LogHold& hold);
+
 }  // namespace rowtide::postgres

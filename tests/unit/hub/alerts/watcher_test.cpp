@@ -86,17 +86,53 @@ TEST_F(WatcherTest, TellsOfLagJournalWarningsAndSchemaChanges) {
   shop_.entities[1].quarantined = 1;
   shop_.entities[1].schema_changes = 1;
   set(2, State::hold, "schema.held");
-  EXPECT_THAT(pass(20), ElementsAre("schema_change schema.followed 1", "warning alarm.quarantine 1",
-                                    "schema_change schema.held 1", "lag alarm.lag 1",
-                                    "journal alarm.journal 0"));
+  EXPECT_THAT(pass(20), ElementsAre("schema_change schema.followed 1",
+                                    "schema_change schema.held 1", "warning alarm.quarantine 1",
+                                    "lag alarm.lag 1", "journal alarm.journal 0"));
 
   shop_.journal_bytes = 0;
   shop_.entities[0].lag = {};
   shop_.entities[1].quarantined = 0;
-  EXPECT_THAT(pass(20), ElementsAre("recovery alarm.journal 0", "recovery alarm.lag 1"));
+  EXPECT_THAT(pass(20), ElementsAre("recovery alarm.journal 0"));
+  shop_.entities[0].lag = std::chrono::seconds(0);
+  EXPECT_THAT(pass(20), ElementsAre("recovery alarm.lag 1"));
 
   watcher_->observe({}, now_);
   EXPECT_THAT(store_.list("alarms"), IsEmpty());
+}
+
+TEST_F(WatcherTest, TellsOfTheLagOfEveryEntityThatNoUserHasPaused) {
+  for (EntityStatus& entity : shop_.entities) entity.lag = std::chrono::seconds(300);
+  set(0, State::error);
+  set(1, State::hold);
+  set(2, State::hold);
+  shop_.entities[1].reason = Hold::schema_change;
+  shop_.entities[2].reason = Hold::paused;
+  shop_.problem = Problem{"down"};
+  EXPECT_THAT(pass(20), ElementsAre("error down 0", "lag alarm.lag 2"));
+}
+
+TEST_F(WatcherTest, TellsOfALagThatStaysUnknown) {
+  shop_.entities[0].attention = Attention::lag_unknown;
+  EXPECT_THAT(pass(290), IsEmpty());
+  EXPECT_THAT(pass(20), ElementsAre("lag alarm.lag_unknown 1"));
+}
+
+TEST_F(WatcherTest, TellsOfEachHoldAtOnceAndOnlyOnce) {
+  set(0, State::hold);
+  for (const char* column : {"x", "y"}) {
+    shop_.entities[0].problem = Problem{"schema.held", "It has changed.", column};
+    EXPECT_THAT(pass(1), ElementsAre("schema_change schema.held 1"));
+    watcher_.emplace(store_, hub_.notifications);
+    EXPECT_THAT(pass(2), IsEmpty());
+  }
+}
+
+TEST_F(WatcherTest, TellsANewPipelineOfTheTroubleThatItsNamesakeHad) {
+  set(0, State::error, "denied");
+  EXPECT_THAT(pass(20), ElementsAre("error denied 1"));
+  hub_.notifications.set_aside("shop");
+  EXPECT_THAT(pass(20), ElementsAre("error denied 1"));
 }
 
 }  // namespace
