@@ -4,9 +4,10 @@ import { type EntityKey, pipelineKey } from "./pipelines";
 
 export type Job = Schemas["Job"];
 
-// An event says when a job ends, but may overtake the reply that says it is running.
-const whileRunning = (jobs: (Job | undefined)[] = []) =>
-  jobs.some((job) => job?.state === "running") && 1000;
+// An event says when a recent job changes, but may overtake the reply that says it is running.
+// Nothing says when an old job's result is outdated.
+const pollingOf = (jobs: Job[] = []) =>
+  jobs.some((job) => job.state === "running") ? 1000 : 10_000;
 
 /** The newest first, without their results. */
 export function useJobs(pipeline: string, entity?: EntityKey) {
@@ -16,17 +17,19 @@ export function useJobs(pipeline: string, entity?: EntityKey) {
     queryFn: async () =>
       (await call(api.GET("/pipelines/{pipeline}/jobs", { params: { path: { pipeline }, query } })))
         .jobs,
-    refetchInterval: ({ state }) => whileRunning(state.data),
+    refetchInterval: ({ state }) => pollingOf(state.data),
   });
 }
 
-export function useJob(pipeline: string, job: string | undefined) {
+/** A result may be large, so it is read again only once the list of jobs shows that it changed. */
+export function useJob(pipeline: string, job: string | undefined, jobs: Job[] | undefined) {
+  const listed = jobs?.find(({ id }) => id === job);
   return useQuery({
-    queryKey: pipelineKey(pipeline, "jobs", "one", job),
+    queryKey: pipelineKey(pipeline, "job", job, listed?.state, listed?.outdated),
+    placeholderData: (earlier) => (earlier?.id === job ? earlier : undefined),
     queryFn: job
       ? () =>
           call(api.GET("/pipelines/{pipeline}/jobs/{job}", { params: { path: { pipeline, job } } }))
       : skipToken,
-    refetchInterval: ({ state }) => whileRunning([state.data]),
   });
 }

@@ -50,7 +50,10 @@ function listen(pipeline: string | undefined, onNotification: (news: Notificatio
     cache.cancelQueries({ queryKey });
     cache.setQueryData<Status>(queryKey, { ...summary, entities: [...entities.values()] });
   });
-  on("job", () => cache.invalidateQueries({ queryKey: pipelineKey(pipeline, "jobs") }));
+  on("job", () => {
+    for (const part of ["jobs", "quarantine"])
+      cache.invalidateQueries({ queryKey: pipelineKey(pipeline, part) });
+  });
   return stream;
 }
 

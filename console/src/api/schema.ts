@@ -169,13 +169,13 @@ export interface paths {
   "/pipelines/{pipeline}/history": {
     parameters: {
     };
-    /** A sample every 5 s, for the last hour that the hub has run */
+    /** Rate and lag over time, with no sample while no hub ran it */
     get: operations["get_history"];
   };
   "/pipelines/{pipeline}/jobs": {
     parameters: {
     };
-    /** The last 20 jobs since the hub started, the newest first */
+    /** The last 50 jobs and each entity's latest comparison, the newest first */
     get: operations["list_jobs"];
   };
   "/pipelines/{pipeline}/jobs/{job}": {
@@ -645,31 +645,41 @@ export interface components {
       id: string;
       /** @enum {string} */
       kind: "verify" | "repair" | "retry" | "discard" | "resync" | "copy" | "approve" | "keep" | "wait";
+      /** @description As in its result, if it has one. */
+      ok: boolean | null;
+      /** @description Of how many its result no longer holds. */
+      outdated: number;
       /** @description Why it failed. */
       problems: components["schemas"]["Problem"][];
-      /** @description Once it is done. Lists leave it out. */
+      /** @description Once it has come to its end. Lists leave it out. */
       result?: {
         entities?: components["schemas"]["JobOutcome"][];
         /** @description False if a problem or a difference remains. */
         ok: boolean;
       } | null;
+      /** @description That started it. */
+      schedule: string | null;
       /** Format: date-time */
       started: string;
       /** @enum {string} */
-      state: "running" | "done" | "failed" | "cancelled";
+      state: "running" | "done" | "failed" | "cancelled" | "interrupted";
     };
     JobOutcome: {
       different?: string;
       extra?: string;
       missing?: string;
+      /** @description The entity has since been copied, changed or repaired. */
+      outdated?: boolean;
       problem: components["schemas"]["Problem"] | null;
       quarantined?: string;
+      /** @description That were read back equal. */
       repaired?: string;
       /** @description That were compared. */
       rows?: string;
       rows_copied?: string;
       samples?: {
         columns: string[];
+        is_repaired: boolean;
         key: string;
         /** @enum {string} */
         kind: "missing" | "extra" | "different";
@@ -677,6 +687,8 @@ export interface components {
       table: string;
       target: string;
       to: string;
+      /** @description Why a repair left differences. */
+      unrepaired?: components["schemas"]["Problem"] | null;
     } & {
       [key: string]: unknown;
     };
@@ -966,7 +978,9 @@ export interface components {
     };
     Sample: {
       journal_bytes: string;
-      lag_ms: number;
+      /** @description Null if it was unknown. */
+      lag_ms: number | null;
+      /** @description The mean. The rest are the interval's peaks. */
       per_second: number;
       slot_bytes: string | null;
       /** Format: date-time */
@@ -975,7 +989,11 @@ export interface components {
     Schedule: {
       /** @description Its latest run. */
       last: {
+        /** @description Those at fault, as in its notification. */
+        entities: string[];
         finished: string | null;
+        /** @description Its job's id, once it has ended. */
+        job: string | null;
         /** @description As in its notification. */
         report: components["schemas"]["Problem"] | null;
         /** Format: date-time */
@@ -986,6 +1004,8 @@ export interface components {
       name: string;
       /** @description Its next five times. None if it is paused. */
       next: string[];
+      /** @description Why it could not run now. */
+      problem: components["schemas"]["Problem"] | null;
       /** @description As in the pipeline file. */
       settings: components["schemas"]["ScheduleSettings"];
     };
@@ -1554,7 +1574,7 @@ export interface operations {
       200: {
         content: {
           "application/json": {
-            /** @description What may be another reader's, and how to remove it. */
+            /** @description What stays on the servers, and how to remove it. */
             left?: string[];
             removed: string[];
           };
@@ -2029,6 +2049,10 @@ export interface operations {
   };
   get_history: {
     parameters: {
+      query?: {
+        /** @description The default is the first. */
+        span?: "hour" | "day" | "week";
+      };
       path: {
         pipeline: string;
       };
@@ -2037,6 +2061,8 @@ export interface operations {
       200: {
         content: {
           "application/json": {
+            /** @description 5 s, 5 or 30 minutes. */
+            interval_seconds: number;
             samples: components["schemas"]["Sample"][];
           };
         };

@@ -5,12 +5,13 @@ import { ApiError, api, call } from "../api/client";
 import { type Entity, pipelineKey, refreshPipeline } from "../api/pipelines";
 import {
   ActionDialog,
+  Advice,
   Button,
   Card,
+  Finding,
   Gate,
   IconButton,
   Loaded,
-  Prose,
   Table,
   toast,
   toastFailure,
@@ -44,12 +45,8 @@ async function settle({ pipeline, entity }: Props, how: "retry" | "discard"): Pr
     }),
   );
   await refreshPipeline(pipeline);
-  const problems = [
-    ...job.problems,
-    ...(job.result?.entities ?? []).flatMap(({ problem }) => problem ?? []),
-  ];
-  if (problems.length > 0) throw new ApiError(422, problems);
-  return (await readRows(pipeline, entity, 1)).total === 0;
+  if (job.state === "failed" && !job.result) throw new ApiError(422, job.problems);
+  return job.state === "done";
 }
 
 export function Quarantine(props: Props) {
@@ -65,6 +62,8 @@ export function Quarantine(props: Props) {
     queryKey: pipelineKey(pipeline, "quarantine", target, table, page, quarantined),
     queryFn: () => readRows(pipeline, props.entity, page),
     placeholderData: keepPreviousData,
+    // A row may be refused again for another reason, which no count shows.
+    refetchInterval: 3000,
   });
   const retrying = useMutation({
     mutationFn: () => settle(props, "retry"),
@@ -102,7 +101,11 @@ export function Quarantine(props: Props) {
         <Button onClick={() => setAsking(true)}>Discard</Button>
       </Gate>
       <Gate least="operator">
-        <Button icon={RotateCw} busy={retrying.isPending} onClick={() => retrying.mutate()}>
+        <Button
+          icon={RotateCw}
+          busy={retrying.isPending}
+          onClick={(event) => event.detail < 2 && retrying.mutate()}
+        >
           Retry
         </Button>
       </Gate>
@@ -131,12 +134,13 @@ export function Quarantine(props: Props) {
                   <td className="mono">{key}</td>
                   <td className="mono wide-only">{column ?? "–"}</td>
                   <td>
-                    <Prose>{problem.summary}</Prose>
-                    {[problem.cause, problem.fix].map((text) => (
-                      <div key={text} className="muted small">
-                        <Prose>{text}</Prose>
-                      </div>
-                    ))}
+                    <Finding>{problem.summary}</Finding>
+                    <div className="muted small">
+                      <Finding>{problem.cause}</Finding>
+                    </div>
+                    <div className="muted small">
+                      <Advice>{problem.fix}</Advice>
+                    </div>
                   </td>
                 </tr>
               ))}

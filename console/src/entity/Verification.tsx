@@ -19,7 +19,20 @@ import { plural, sentenceCase } from "../lib/format";
 import { requestFor } from "../pipeline/EntityDialogs";
 import { describeOutcome, JobState, type Outcome, remaining } from "../pipeline/JobState";
 
-function Findings({ outcome }: { outcome: Outcome }) {
+/** Whether the comparison no longer says how the entity stands. */
+const hasMovedOn = (entity: Entity, outcome: Outcome) =>
+  !!outcome.outdated ||
+  entity.state === "copying" ||
+  (!outcome.problem && BigInt(entity.quarantined) > BigInt(outcome.quarantined ?? 0));
+
+function Findings({ outcome, isOutdated }: { outcome: Outcome; isOutdated: boolean }) {
+  if (isOutdated)
+    return (
+      <Notice>
+        <strong>That result is out of date.</strong> The entity has been copied, changed or repaired
+        since, or has had rows refused. Verify it again.
+      </Notice>
+    );
   if (outcome.problem) return <ProblemCard problem={outcome.problem} />;
   const samples = outcome.samples ?? [];
   return (
@@ -27,6 +40,7 @@ function Findings({ outcome }: { outcome: Outcome }) {
       <Notice tone={remaining(outcome) > 0n ? "warning" : "good"}>
         <strong>{describeOutcome(outcome)}.</strong>
       </Notice>
+      {outcome.unrepaired && <ProblemCard problem={outcome.unrepaired} />}
       {samples.length > 0 && (
         <Table label="Differences">
           <thead>
@@ -37,10 +51,10 @@ function Findings({ outcome }: { outcome: Outcome }) {
             </tr>
           </thead>
           <tbody>
-            {samples.map(({ key, kind, columns }) => (
+            {samples.map(({ key, kind, columns, is_repaired }) => (
               <tr key={`${kind} ${key}`}>
                 <td className="mono">{key}</td>
-                <td>{sentenceCase(kind)}</td>
+                <td>{is_repaired ? `Was ${kind}, now repaired` : sentenceCase(kind)}</td>
                 <td className="mono">{columns.join(", ")}</td>
               </tr>
             ))}
@@ -53,12 +67,12 @@ function Findings({ outcome }: { outcome: Outcome }) {
 
 export function Verification({ pipeline, entity }: { pipeline: string; entity: Entity }) {
   const [isAsking, setAsking] = useState(false);
-  const latest = useJobs(pipeline, entity).data?.find(
-    ({ kind }) => kind === "verify" || kind === "repair",
-  );
-  const job = useJob(pipeline, latest?.id).data;
+  const jobs = useJobs(pipeline, entity).data;
+  const latest = jobs?.find(({ kind }) => kind === "verify" || kind === "repair");
+  const job = useJob(pipeline, latest?.id, jobs).data;
   const outcome = job?.result?.entities?.find((each) => idOf(each) === idOf(entity));
-  const differing = outcome ? remaining(outcome) : 0n;
+  const isOutdated = !!outcome && hasMovedOn(entity, outcome);
+  const differing = outcome && !isOutdated ? remaining(outcome) : 0n;
 
   const begin = (path: "/pipelines/{pipeline}/verify" | "/pipelines/{pipeline}/repair") =>
     api.POST(path, requestFor(pipeline, [entity])).then(() => refreshPipeline(pipeline));
@@ -76,7 +90,7 @@ export function Verification({ pipeline, entity }: { pipeline: string; entity: E
       <Button
         icon={ScanSearch}
         busy={verifying.isPending || latest?.state === "running"}
-        onClick={() => verifying.mutate()}
+        onClick={(event) => event.detail < 2 && verifying.mutate()}
       >
         Verify
       </Button>
@@ -96,7 +110,7 @@ export function Verification({ pipeline, entity }: { pipeline: string; entity: E
           <>
             <Failure error={verifying.error} />
             {outcome ? (
-              <Findings outcome={outcome} />
+              <Findings outcome={outcome} isOutdated={isOutdated} />
             ) : (
               job && <JobState pipeline={pipeline} job={job} />
             )}

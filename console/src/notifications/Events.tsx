@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "react-router-dom";
 import type { Notification } from "../api/notifications";
 import { idOf, nameOf } from "../api/pipelines";
-import { Fix, Prose, Time, type Tone } from "../kit";
+import { Finding, Fix, Time, type Tone } from "../kit";
 import { entityPath, pipelinePath } from "../lib/paths";
 import css from "./Events.module.css";
 import { concerning, entityOf, kindLooks } from "./kinds";
@@ -34,7 +34,7 @@ export function Event({ icon: Icon, tone, title, about, time, children }: EventP
       </span>
       <span className={css.words}>
         <strong>
-          <Prose>{title}</Prose>
+          <Finding>{title}</Finding>
         </strong>
         <span className="muted small">{about}</span>
       </span>
@@ -62,6 +62,18 @@ export function Event({ icon: Icon, tone, title, about, time, children }: EventP
 
 const mostLinked = 20;
 
+/** `entities` are as a notification names them. */
+export function EntityLinks({ pipeline, entities }: { pipeline: string; entities: string[] }) {
+  return entities
+    .slice(0, mostLinked)
+    .map(entityOf)
+    .map((each) => (
+      <Link key={idOf(each)} to={entityPath(pipeline, each)}>
+        {nameOf(each)}
+      </Link>
+    ));
+}
+
 export function NotificationEvent({ notification }: { notification: Notification }) {
   const { kind, pipeline, entities, problem, time } = notification;
   const { label, tone, icon } = kindLooks[kind];
@@ -70,20 +82,17 @@ export function NotificationEvent({ notification }: { notification: Notification
     <Event icon={icon} tone={tone} title={problem.summary} about={about} time={time}>
       {problem.cause && (
         <p className={css.cause}>
-          <Prose>{problem.cause}</Prose>
+          <Finding>{problem.cause}</Finding>
         </p>
       )}
       {problem.fix && <Fix>{problem.fix}</Fix>}
       <div className={css.links}>
-        <Link to={pipelinePath(pipeline)}>{pipeline}</Link>
-        {entities
-          .slice(0, mostLinked)
-          .map(entityOf)
-          .map((each) => (
-            <Link key={idOf(each)} to={entityPath(pipeline, each)}>
-              {nameOf(each)}
-            </Link>
-          ))}
+        {!pipeline.endsWith(" (deleted)") && (
+          <>
+            <Link to={pipelinePath(pipeline)}>{pipeline}</Link>
+            <EntityLinks pipeline={pipeline} entities={entities} />
+          </>
+        )}
         <code className="muted">{problem.code}</code>
       </div>
     </Event>

@@ -1,9 +1,10 @@
 import { useState } from "react";
 import { useNavigate } from "react-router-dom";
 import { cache } from "../api/cache";
-import { api } from "../api/client";
+import { api, call } from "../api/client";
 import { pipelineKey, pipelinesKey } from "../api/pipelines";
 import { ActionDialog, Checkbox, TextField, toast } from "../kit";
+import { showLeftovers } from "./Leftovers";
 
 export function DeleteDialog({ pipeline, onClose }: { pipeline: string; onClose: () => void }) {
   const navigate = useNavigate();
@@ -11,13 +12,14 @@ export function DeleteDialog({ pipeline, onClose }: { pipeline: string; onClose:
   const [hasTried, setTried] = useState(false);
 
   async function remove(form: FormData) {
-    await api
-      .DELETE("/pipelines/{pipeline}", {
+    const { left } = await call(
+      api.DELETE("/pipelines/{pipeline}", {
         params: { path: { pipeline }, query: { force: form.has("force") } },
-      })
-      .finally(() => setTried(true));
+      }),
+    ).finally(() => setTried(true));
     navigate("/");
-    toast({ title: `${pipeline} was deleted.` });
+    if (left) showLeftovers(pipeline, left);
+    else toast({ title: `${pipeline} was deleted.` });
     await cache.invalidateQueries({ queryKey: pipelinesKey });
     cache.removeQueries({ queryKey: pipelineKey(pipeline) });
   }
@@ -45,7 +47,7 @@ export function DeleteDialog({ pipeline, onClose }: { pipeline: string; onClose:
         <Checkbox
           name="force"
           label="Delete it even if the source is out of reach"
-          hint="Its replication slot then stays, and fills the source's disk until you drop it."
+          hint="Its replication slot then stays, and fills the source's disk until you drop it. You will be shown how."
         />
       )}
     </ActionDialog>

@@ -31,15 +31,23 @@ export const remaining = (outcome: Outcome) =>
 
 /** As "1,000 rows compared: 2 missing, 1 different". */
 export function describeOutcome(outcome: Outcome): string {
-  if (outcome.rows_copied !== undefined) return `${plural(outcome.rows_copied, "row")} copied`;
-  if (outcome.rows === undefined) return "Done";
+  const parked = isParked(outcome) ? `, ${count(outcome.quarantined ?? 0)} in quarantine` : "";
+  if (outcome.rows_copied !== undefined)
+    return `${plural(outcome.rows_copied, "row")} copied${parked}`;
+  if (outcome.rows === undefined) return `Done${parked}`;
   const found = [...differenceKinds, "repaired" as const]
     .filter((kind) => (outcome[kind] ?? "0") !== "0")
     .map((kind) => `${count(outcome[kind] ?? 0)} ${kind}`);
-  return `${plural(outcome.rows, "row")} compared: ${found.join(", ") || "no differences"}`;
+  return `${plural(outcome.rows, "row")} compared: ${found.join(", ") || "no differences"}${parked}`;
 }
 
-/** A job that has no result: it is running, has failed or was cancelled. */
+export const isParked = (outcome: Outcome) => (outcome.quarantined ?? "0") !== "0";
+
+/** How it went, in a word or two. */
+export const jobVerdict = ({ state, ok }: Job) =>
+  state === "done" && ok === false ? "found differences" : state;
+
+/** A job that has no result: it is running, has failed, or was cancelled or interrupted. */
 export function JobState({ pipeline, job }: { pipeline: string; job: Job }) {
   const cancelling = useMutation({
     mutationFn: () =>

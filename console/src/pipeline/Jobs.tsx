@@ -1,33 +1,64 @@
-import { ScanSearch } from "lucide-react";
+import { useMutation } from "@tanstack/react-query";
+import { Hourglass, ScanSearch } from "lucide-react";
 import { Link } from "react-router-dom";
+import { api, call } from "../api/client";
 import { type Job, useJob, useJobs } from "../api/jobs";
-import { idOf, useStatus } from "../api/pipelines";
+import { idOf, refreshPipeline, useStatus } from "../api/pipelines";
 import {
+  Advice,
   Badge,
   Card,
   EmptyState,
+  Gate,
   Loaded,
   Row,
   Select,
   Spacer,
   Table,
   Time,
-  timeOfDay,
+  toastFailure,
 } from "../kit";
-import { duration } from "../lib/format";
+import { dateTime, duration } from "../lib/format";
 import { entityPath, usePipelineName } from "../lib/paths";
 import { useUrlState } from "../lib/useUrlState";
 import { ActionButton } from "./ActionButton";
-import { describeOutcome, JobState, jobTitle, type Outcome, remaining } from "./JobState";
+import {
+  describeOutcome,
+  isParked,
+  JobState,
+  jobTitle,
+  jobVerdict,
+  type Outcome,
+  remaining,
+} from "./JobState";
 import { useEntityActions } from "./useEntityActions";
 
 function verdictOf(outcome: Outcome) {
   if (outcome.problem) return { rank: 0, tone: "danger", label: "Failed" } as const;
+  if (outcome.outdated && outcome.rows !== undefined)
+    return { rank: 2, tone: "neutral", label: "Outdated" } as const;
+  if (outcome.unrepaired) return { rank: 0, tone: "danger", label: "Not repaired" } as const;
   if (remaining(outcome) > 0n) return { rank: 1, tone: "warning", label: "Differs" } as const;
-  return { rank: 2, tone: "good", label: outcome.rows === undefined ? "Done" : "Equal" } as const;
+  if (isParked(outcome)) return { rank: 1, tone: "warning", label: "Quarantine" } as const;
+  return { rank: 3, tone: "good", label: outcome.rows === undefined ? "Done" : "Equal" } as const;
 }
 
-function Outcomes({ pipeline, outcomes }: { pipeline: string; outcomes: Outcome[] }) {
+function detailsOf(outcome: Outcome, kind: Job["kind"]): string {
+  const { problem, unrepaired, outdated } = outcome;
+  if (problem) return [problem.summary, problem.cause, problem.fix].join(" ");
+  if (kind === "wait" && !isParked(outcome)) return "It had all that was committed before.";
+  const since = outdated && "The entity has been copied, changed or repaired since.";
+  const more = [unrepaired?.cause, unrepaired?.fix, since].filter(Boolean);
+  return [describeOutcome(outcome), more.join(" ")].filter(Boolean).join(". ");
+}
+
+interface OutcomesProps {
+  pipeline: string;
+  kind: Job["kind"];
+  outcomes: Outcome[];
+}
+
+function Outcomes({ pipeline, kind, outcomes }: OutcomesProps) {
   return (
     <Table label="Results">
       <thead>
@@ -51,9 +82,7 @@ function Outcomes({ pipeline, outcomes }: { pipeline: string; outcomes: Outcome[
                 <Badge tone={verdictOf(outcome).tone}>{verdictOf(outcome).label}</Badge>
               </td>
               <td className="muted wide-only">
-                {outcome.problem
-                  ? `${outcome.problem.summary} ${outcome.problem.fix}`
-                  : describeOutcome(outcome)}
+                <Advice>{detailsOf(outcome, kind)}</Advice>
               </td>
             </tr>
           ))}
@@ -64,8 +93,8 @@ function Outcomes({ pipeline, outcomes }: { pipeline: string; outcomes: Outcome[
 
 function JobCard({ pipeline, job }: { pipeline: string; job: Job }) {
   const outcomes = job.result?.entities;
-  const took =
-    job.finished && `, and took ${duration(Date.parse(job.finished) - Date.parse(job.started))}`;
+  const lasted = job.finished ? Date.parse(job.finished) - Date.parse(job.started) : undefined;
+  const took = lasted !== undefined && `, and took ${lasted ? duration(lasted) : "under a second"}`;
   return (
     <Card
       flush={!!outcomes}
@@ -73,12 +102,13 @@ function JobCard({ pipeline, job }: { pipeline: string; job: Job }) {
       description={
         <>
           Started at <Time>{job.started}</Time>
+          {job.schedule && ` by the schedule ${job.schedule}`}
           {took}.
         </>
       }
     >
       {outcomes ? (
-        <Outcomes pipeline={pipeline} outcomes={outcomes} />
+        <Outcomes pipeline={pipeline} kind={job.kind} outcomes={outcomes} />
       ) : (
         job.state !== "done" && <JobState pipeline={pipeline} job={job} />
       )}
@@ -91,19 +121,33 @@ export default function Jobs() {
   const jobs = useJobs(pipeline);
   const [chosen, choose] = useUrlState("job");
   const id = chosen || jobs.data?.[0]?.id;
-  const job = useJob(pipeline, id);
+  const job = useJob(pipeline, id, jobs.data);
   const { verify } = useEntityActions(pipeline).actionsFor(
     useStatus(pipeline).data?.entities ?? [],
     { isAll: true },
   );
-  const verifyAll = <ActionButton action={verify} of="all" />;
+  const waiting = useMutation({
+    mutationFn: () =>
+      call(api.POST("/pipelines/{pipeline}/wait", { params: { path: { pipeline } }, body: {} })),
+    onSuccess: (started) => refreshPipeline(pipeline).then(() => choose(started.id)),
+    onError: toastFailure,
+  });
+  const wait = { label: "Wait until caught up", icon: Hourglass, onSelect: () => waiting.mutate() };
+  const actions = (
+    <Row>
+      <Gate least="operator">
+        <ActionButton action={!!verify && wait} />
+      </Gate>
+      <ActionButton action={verify} of="all" />
+    </Row>
+  );
   return (
     <Loaded query={jobs}>
       {(all) =>
         all.length === 0 ? (
           <Card>
-            <EmptyState icon={ScanSearch} title="No jobs yet" action={verifyAll}>
-              Verifications, repairs and one-off copies are kept here until the hub stops.
+            <EmptyState icon={ScanSearch} title="No jobs yet" action={actions}>
+              Verifications, repairs and one-off copies are kept here.
             </EmptyState>
           </Card>
         ) : (
@@ -112,12 +156,12 @@ export default function Jobs() {
               <Select aria-label="Job" value={id} onChange={(event) => choose(event.target.value)}>
                 {all.map((each) => (
                   <option key={each.id} value={each.id}>
-                    {timeOfDay(new Date(each.started))} · {jobTitle(each)} · {each.state}
+                    {dateTime(each.started)} · {jobTitle(each)} · {jobVerdict(each)}
                   </option>
                 ))}
               </Select>
               <Spacer />
-              {verifyAll}
+              {actions}
             </Row>
             <Loaded query={job}>{(one) => <JobCard pipeline={pipeline} job={one} />}</Loaded>
           </>

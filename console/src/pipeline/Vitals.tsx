@@ -1,31 +1,10 @@
-import { useQuery } from "@tanstack/react-query";
-import { api, call } from "../api/client";
-import { pipelineKey, type Status } from "../api/pipelines";
+import type { Status } from "../api/pipelines";
 import { Card, Chart, Meter, Segmented, Stack, Stat } from "../kit";
 import { bytes, duration, rate } from "../lib/format";
 import { useUrlState } from "../lib/useUrlState";
 import { lagText } from "../pipelines/states";
+import { spans, useHistory } from "./history";
 import css from "./Vitals.module.css";
-
-const sampleInterval = 5000;
-const spans = [
-  { id: "5", label: "5 min" },
-  { id: "15", label: "15 min" },
-  { id: "60", label: "1 h" },
-];
-
-function useSamples(pipeline: string, minutes: number) {
-  const { data: samples = [] } = useQuery({
-    queryKey: pipelineKey(pipeline, "history"),
-    queryFn: async () =>
-      (await call(api.GET("/pipelines/{pipeline}/history", { params: { path: { pipeline } } })))
-        .samples,
-    refetchInterval: sampleInterval,
-  });
-  return samples
-    .slice((-minutes * 60_000) / sampleInterval)
-    .map((sample) => ({ ...sample, time: Date.parse(sample.time) }));
-}
 
 function Storage({ status }: { status: Status }) {
   const used = Number(status.journal_bytes) / Number(status.journal_limit);
@@ -52,7 +31,7 @@ function Storage({ status }: { status: Status }) {
 
 export function Vitals({ status }: { status: Status }) {
   const [span, setSpan] = useUrlState("minutes", "15");
-  const samples = useSamples(status.name, Number(span));
+  const { samples, interval } = useHistory(status.name, Number(span) || 15);
   return (
     <div className={css.vitals}>
       <Card className={css.charts}>
@@ -62,6 +41,7 @@ export function Vitals({ status }: { status: Status }) {
             label="Rate"
             tone="accent"
             floor={10}
+            interval={interval}
             format={rate}
             points={samples.map(({ time, per_second }) => ({ time, value: per_second }))}
           />
@@ -75,6 +55,7 @@ export function Vitals({ status }: { status: Status }) {
             label="Lag"
             tone="info"
             floor={100}
+            interval={interval}
             format={duration}
             points={samples.map(({ time, lag_ms }) => ({ time, value: lag_ms }))}
           />

@@ -1,25 +1,29 @@
 import { CalendarClock, Pause, Pencil, Play, Plus, Trash2, Zap } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { Link } from "react-router-dom";
 import { useRoleTest } from "../api/session";
 import {
   ActionDialog,
   ActionsHeading,
+  Advice,
   Badge,
   Button,
   Card,
   EmptyState,
+  Finding,
   Gate,
   Loaded,
   Menu,
   type MenuItem,
-  Prose,
   Row,
   Table,
   Time,
   toastFailure,
 } from "../kit";
+import { classes } from "../lib/classes";
 import { duration, plural } from "../lib/format";
-import { usePipelineName } from "../lib/paths";
+import { pipelinePath, usePipelineName } from "../lib/paths";
+import { EntityLinks } from "../notifications/Events";
 import { ScheduleDialog } from "./ScheduleDialog";
 import css from "./Schedules.module.css";
 import {
@@ -46,8 +50,20 @@ function jobOf({ run, tables = [], target, existing }: Settings): string {
   return `${runTitles[run]} ${what || "all tables"}${where}${how}`;
 }
 
-function NextRun({ schedule: { next, settings } }: { schedule: Schedule }) {
+function NextRun({ schedule: { next, settings, problem } }: { schedule: Schedule }) {
   const [first] = next;
+  if (problem)
+    return (
+      <div className={css.obstacle}>
+        <Row>
+          {!first && <Badge>Paused</Badge>}
+          <Badge tone="danger">Cannot run</Badge>
+        </Row>
+        <div className="muted small">
+          <Finding>{problem.summary}</Finding> <Advice>{problem.fix}</Advice>
+        </div>
+      </div>
+    );
   if (!first) return <Badge>Paused</Badge>;
   const left = Math.ceil((Date.parse(first) - Date.now()) / 1000) * 1000;
   return (
@@ -59,9 +75,10 @@ function NextRun({ schedule: { next, settings } }: { schedule: Schedule }) {
 }
 
 function LastRun({ run }: { run: Schedule["last"] }) {
+  const pipeline = usePipelineName();
   if (!run) return <span className="muted">Not run yet</span>;
   const { tone, label } = stateLooks[run.state];
-  const { summary, cause, fix } = run.report ?? {};
+  const { summary, cause, fix = "" } = run.report ?? {};
   return (
     <>
       <Row>
@@ -72,9 +89,13 @@ function LastRun({ run }: { run: Schedule["last"] }) {
       </Row>
       {summary && (
         <div className="muted small">
-          <Prose>{[summary, cause, fix].join(" ")}</Prose>
+          <Finding>{`${summary} ${cause}`}</Finding> <Advice>{fix}</Advice>
         </div>
       )}
+      <div className={classes(css.links, "small")}>
+        <EntityLinks pipeline={pipeline} entities={run.entities} />
+        {run.job && <Link to={pipelinePath(pipeline, `/jobs?job=${run.job}`)}>Open its job</Link>}
+      </div>
     </>
   );
 }
