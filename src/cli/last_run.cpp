@@ -62,7 +62,13 @@ void save_last_run(const StateFolder& state, const LoadedPipeline& pipeline) {
                       {"systems", vault.seal(to_yaml(systems), state.name())}};
     replace_file(last_run_file(state), hub::to_line(record));
   } catch (const std::exception& failure) {
-    log::warn("pipeline", problem_of(failure));
+    log::warn("pipeline", {.code = "state.unusable",
+                           .summary = "Cannot save what `rowtide drop NAME` needs.",
+                           .cause = failure.what(),
+                           .fix = "Check the state folder's free space and permissions."});
+    // A key that is half written would fail every later run too.
+    std::error_code ignored;
+    std::filesystem::remove(run_key_file(state), ignored);
   }
 }
 
