@@ -104,10 +104,9 @@ std::string grouped(std::uint64_t number) {
 
 std::string size_text(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
-  double size = static_cast<double>(bytes) / 1024;
   std::string_view prefixes = "kMGTPE";
-  for (; size >= 1024; size /= 1024) prefixes.remove_prefix(1);
-  return fmt::format("{:.1f} {}B", size, prefixes.front());
+  for (; bytes >= 1024UL * 1024; bytes /= 1024) prefixes.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", static_cast<double>(bytes) / 1024, prefixes.front());
 }
 
 std::string shell_word(const std::string& word) {

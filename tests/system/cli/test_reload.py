@@ -9,6 +9,7 @@ import pytest
 
 from harness.database import change_url
 from harness.program import environment, rowtide
+from harness.relay import Relay
 from harness.waiting import PATIENCE, eventually
 
 pytestmark = pytest.mark.usefixtures("small_table")
@@ -90,6 +91,23 @@ def test_a_bad_edit_is_reported_and_the_pipeline_runs_on(source, postgres, new_p
         pipeline.assert_equal()
         assert process.log.count("is active") == 1
         assert "wrong-secret" not in process.log
+
+
+def test_a_start_that_cannot_reach_its_source_takes_the_mended_file(source, postgres, new_pipeline):
+    pipeline = new_pipeline(postgres, "t")
+    pipeline.sync()
+    with Relay(source.url) as gone:
+        pipeline.config["source"] = gone.url
+    source.execute("INSERT INTO t VALUES (4)")
+    with pipeline.spawn() as process:
+        process.wait_for_log("postgres.unreachable")
+        status = pipeline.command("status")
+        assert (status["health"], status["lag_ms"]) == ("error", None)
+        assert status.entity()["state"] == "error"
+        pipeline.config["source"] = source.url
+        hang_up(pipeline, process, "is active")
+        pipeline.command("wait")
+        pipeline.assert_equal()
 
 
 def test_a_hub_outlives_sighup(hub):
