@@ -10,7 +10,7 @@
 
 #include "cli/commands.h"
 #include "cli/grouping.h"
-#include "cli/list.h"
+#include "cli/holds.h"
 #include "cli/output.h"
 #include "engine/pipeline/preflight.h"
 
@@ -97,7 +97,7 @@ Exit check(const Invocation& invocation, Until until) {
   Preflight preflight = preflight_of(invocation, systems, until);
   if (preflight.needs) {
     for (Problem& idle :
-         idle_holds(systems, invocation.state, invocation.context, invocation.stop)) {
+         idle_holds(invocation.config, invocation.state, invocation.context, invocation.stop)) {
       preflight.systems.front().checks.push_back(
           Check::warning("no other slot is left idle", std::move(idle)));
     }

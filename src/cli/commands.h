@@ -63,6 +63,7 @@ struct ServeOptions {
 };
 
 // These work on a whole state folder.
+Exit list(const std::filesystem::path& state, const LoadContext& context, bool json, Stop stop);
 Exit serve(const std::filesystem::path& state, const ServeOptions& options,
            const LoadContext& context, bool json);
 Exit setup_link(const std::filesystem::path& state, const ClusterOptions& cluster,

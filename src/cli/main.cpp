@@ -9,7 +9,6 @@
 #include "cli/arguments.h"
 #include "cli/folder_view.h"
 #include "cli/last_run.h"
-#include "cli/list.h"
 #include "cli/output.h"
 #include "cli/status.h"
 #include "cli/terminal.h"

@@ -9,8 +9,8 @@
 #include "cli/allocator.h"
 #include "cli/commands.h"
 #include "cli/follower.h"
+#include "cli/holds.h"
 #include "cli/last_run.h"
-#include "cli/list.h"
 #include "cli/monitor.h"
 #include "cli/output.h"
 #include "engine/pipeline/offline_lanes.h"
@@ -60,7 +60,7 @@ void warn_of_idle_holds(const Invocation& invocation) {
   StateFolder& state = invocation.state;
   if (pipelines_of(state.root()).empty() || (state.has_store() && state.store().pipeline())) return;
   for (const Problem& idle :
-       idle_holds(Systems(invocation.config), state, invocation.context, invocation.stop)) {
+       idle_holds(invocation.config, state, invocation.context, invocation.stop)) {
     log::warn("source", idle);
   }
 }

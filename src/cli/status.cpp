@@ -6,12 +6,15 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 
 #include "base/log.h"
+#include "cli/file_in_force.h"
 #include "cli/folder_view.h"
 #include "cli/output.h"
 #include "cli/requests.h"
 #include "cli/status_text.h"
+#include "config/reading.h"
 
 namespace rowtide::cli {
 namespace {
@@ -48,12 +51,35 @@ void await_process(const FolderView& folder, const std::string& name, Stop stop)
   }
 }
 
-Exit wait_here(const FolderView& folder, const Watch& watch, const std::string& name, Stop stop) {
+// Absent for a name, and for a file that cannot be loaded here, as when its secrets are not set.
+std::optional<PipelineConfig> config_if_loadable(const FileOperand& operand,
+                                                 const LoadContext& context) {
+  if (is_valid_name(operand.path.string())) return std::nullopt;
+  try {
+    return load(operand, context).config;
+  } catch (const Error& error) {
+    log::warn("pipeline", {.code = "pipeline.file_unchecked",
+                           .summary = "The file is not compared with the pipeline that is running.",
+                           .cause = error.problem().summary,
+                           .fix = "Give the pipeline's name to wait for it as it runs."});
+    return std::nullopt;
+  }
+}
+
+Exit wait_here(const FolderView& folder, const Watch& watch, const std::string& name,
+               const LoadContext& context, Stop stop) {
   parse_tables(watch.remote.tables);
   await_process(folder, name, stop);
   StateFolder state(folder.root(), name);
   const auto runs = [&] { return folder.is_running(name); };
-  std::optional<Json> answer = ask_process(state, "wait", watch.remote.tables, runs, stop);
+  const auto ask = [&](const std::string& action) {
+    return ask_process(state, action, watch.remote.tables, runs, stop);
+  };
+  if (const auto config = config_if_loadable(watch.remote.operand(), context); config && runs()) {
+    require_file_in_force(
+        *config, watch.remote.tables, "wait", [&] { return ask("entities"); }, stop);
+  }
+  const std::optional<Json> answer = ask("wait");
   if (!answer && !folder.has(name)) throw not_in_folder(folder, name);
   if (!answer) {
     throw Error({.code = "pipeline.not_running",
@@ -79,7 +105,7 @@ Exit watch_pipeline(const Watch& watch, const LoadContext& context, Stop stop) {
   const std::string name = name_of(options.operand(), context);
   const auto here = [&](const FolderView& folder) {
     return options.action == RemoteOptions::Action::wait
-               ? wait_here(folder, watch, name, stop)
+               ? wait_here(folder, watch, name, context, stop)
                : status_here(folder, name, watch.json, stop);
   };
   if (!context.variable("ROWTIDE_TOKEN")) return here(FolderView(watch.state()));

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness.program import rowtide
+from harness.relay import Relay
 from harness.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("small_table")
@@ -95,3 +96,14 @@ def test_delete_removes_a_hubs_pipeline(source, postgres, hub, on_hub):
     assert pipeline.local.slot in pipeline.command("delete", name).stdout
     assert (source.slots(), listed(hub.state), postgres.count("t")) == ([], {}, 3)
     assert "pipeline.not_found" in pipeline.command("delete", name, expect=1).stderr
+
+
+def test_a_forced_delete_names_what_it_leaves(source, postgres, on_hub):
+    pipeline = on_hub(postgres, "t")
+    with Relay(source.url) as relay:
+        pipeline.local.config["source"] = relay.url
+        pipeline.run()
+    pipeline.command("delete", pipeline.local.name, expect=1)
+    text = pipeline.command("delete", pipeline.local.name, "--force").stdout
+    assert f"pg_drop_replication_slot('{pipeline.local.slot}')" in text
+    assert source.slots() == [pipeline.local.slot]

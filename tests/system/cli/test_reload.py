@@ -63,6 +63,7 @@ def test_an_added_table_does_not_disturb_the_others(source, postgres, new_pipeli
     pipeline = new_pipeline(postgres, "t")
     with pipeline.running() as process:
         pipeline.config["entities"].append("u")
+        assert pipeline.command("wait", expect=1).codes == ["pipeline.file_changed"]
         hang_up(pipeline, process, RELOADED)
         pipeline.command("wait")
         pipeline.assert_equal()
