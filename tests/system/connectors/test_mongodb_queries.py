@@ -42,6 +42,7 @@ def test_the_shells_ordinary_reads_are_answered(studio, documents):
         "db.t.find({}, {}, {sort: {n: -1}, limit: 1}).batchSize(1).maxTimeMS(5)": ["4"],
         "db.t.find().projection({_id: 0, n: 1}).limit(1)": ["10"],
         "db.t.aggregate([{$match: {n: 30}}], {allowDiskUse: true}).toArray()": ["3"],
+        "db.t.aggregate([{$match: {n: 30}}], {explain: false, cursor: {}})": ["3"],
         "db.t.aggregate({$sort: {n: -1}}, {$limit: 1})": ["4"],
         f"use {documents.name}\nshow collections": ["t"],
         "db.getCollectionNames()": ["t"],

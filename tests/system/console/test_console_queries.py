@@ -43,7 +43,6 @@ def test_a_double_click_runs_a_query_once(console, hub, pipeline, source):
         page.get_by_label("Time limit").select_option("300")
         button(page, "Run").dblclick()
         wait_until(lambda: pipeline.get("queries")["queries"], "the query runs")
-        console.inspect("query-running")
     expect(page.get_by_role("table", name="Result")).to_contain_text("3")
     assert len(hub.admin.get("audit", search="run_query")["entries"]) == 1
 

@@ -76,7 +76,7 @@ class ShellOptions {
   ShellOptions(const Bson& given, Steps calls, std::initializer_list<std::string_view> allowed) {
     const auto set = [&](const std::string& name, const Bson& value) {
       // The studio has its own limits and layout, so these change nothing.
-      if (is_among(name, {"toArray", "pretty", "batchSize", "maxTimeMS"})) return;
+      if (is_among(name, {"toArray", "pretty", "cursor", "batchSize", "maxTimeMS"})) return;
       if (!is_among(name, allowed)) refuse_method(name);
       values_[name] = value;
     };
@@ -154,7 +154,7 @@ class CommandMaker {
   }
 
   static QueryCommand explained_if_asked(QueryCommand command, const ShellOptions& options) {
-    if (!options.has("explain")) return command;
+    if (!options.has("explain") || options["explain"].view() == Bson(false).view()) return command;
     const std::string verbosity(options["explain"].view().text());
     return {.command = document({{"explain", command.command},
                                  {"verbosity", verbosity.empty() ? "queryPlanner" : verbosity}}),
