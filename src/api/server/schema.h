@@ -59,7 +59,7 @@ Schema number();
 // No string that a client sends may hold U+0000.
 Schema string(std::int64_t least = 0, std::int64_t most = unbounded);
 // A refusal says "It must " and then `in_words`, since nobody should have to read the pattern.
-Schema matching(std::string pattern, std::string in_words = "");
+Schema matching(std::string pattern, std::string in_words);
 // The name of a pipeline, a target or a channel.
 Schema short_name();
 Schema choice(std::vector<std::string> choices);
