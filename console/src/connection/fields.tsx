@@ -14,7 +14,7 @@ function faultOf(name: string, taken: string[]): string {
   if (taken.includes(name)) return "That name is taken.";
   const namesake = namesakeOf(name, taken);
   if (namesake)
-    return `That name is taken by ${namesake}. Capitals, or - for _, make no other name.`;
+    return `That name is taken by ${namesake}. Names must differ by more than capitals, or - for _.`;
   return /^[\w-]{0,48}$/.test(name) ? "" : "Use up to 48 letters, digits, _ and -.";
 }
 
