@@ -15,6 +15,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from harness.hub import PASSWORD, Client
+from harness.waiting import eventually
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
@@ -127,7 +128,8 @@ class Fuzzer:
                 api.delete(f"/connectors/{quote(other, safe='')}")  # It has the slot.
             api.put(f"/connectors/{self._known['connector']}/config", self._pin_connector({}))
         if "{job}" in path:
-            self._known["job"] = self.pipeline.post("verify")["id"]
+            # An earlier operation's job may still be running.
+            self._known["job"] = eventually(lambda: self.pipeline.post("verify"))["id"]
         if "{user}" in path:
             api.request("POST", "users", {"name": "victim", "role": "viewer", "password": PASSWORD})
         if "{channel}" in path:
