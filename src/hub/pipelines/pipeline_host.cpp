@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "engine/pipeline/removal.h"
 #include "engine/safety/approval.h"
-#include "hub/alerts/alarms.h"
 #include "hub/errors.h"
 #include "hub/pipelines/job_scope.h"
 #include "hub/pipelines/reports.h"
@@ -41,54 +40,14 @@ void add_held_entities(Json& result, const std::vector<Entity>& held) {
   }
 }
 
-// The entities of which a job's earlier findings no longer hold: those that are removed, mapped
-// otherwise, started or begun anew. A pause or another speed changes nothing on the target.
-std::set<EntityKey> redefined_entities(const Draft& before, const Draft& after) {
-  std::map<EntityKey, const Entity*> remaining;
-  for (const Entity& entity : after.entities()) remaining[entity.key()] = &entity;
-  std::set<EntityKey> keys;
-  for (const Entity& was : before.entities()) {
-    const Entity* now = remaining[was.key()];
-    if (now == nullptr || was.desired.restart != now->desired.restart ||
-        (was.is_held() && !now->is_held()) ||
-        fingerprint(before.config(), was) != fingerprint(after.config(), *now)) {
-      keys.insert(was.key());
-    }
-  }
-  return keys;
-}
-
-// Nothing else tells of these failures: the entities' states show none of them as an alarm.
-bool is_worth_telling(const Job& job) {
-  return job.state == Job::State::failed && job.schedule.empty() &&
-         (job.kind == "copy" || job.kind == "retry" || job.kind == "repair");
-}
-
-hub::Notification failure_notice(const std::string& pipeline, const Job& job) {
-  const Problem& first = job.problems.front();
-  hub::Notification notice{
-      .kind = hub::Notification::Kind::error,
-      .pipeline = pipeline,
-      .problem = {.code = "job.failed",
-                  .summary = fmt::format("A {} failed. {}", job.kind, first.summary),
-                  .cause = first.cause,
-                  .fix = first.fix}};
-  for (const EntityName& name : names_at_fault(job)) {
-    notice.entities.push_back(name.first + " -> " + name.second);
-  }
-  return notice;
-}
-
 }  // namespace
 
 PipelineHost::PipelineHost(StoredPipeline& stored, PipelineView& view, hub::Hub& hub,
                            CronScheduler::Perform perform_schedule)
-    : hub_(hub),
-      stored_(stored),
+    : stored_(stored),
       state_(stored.state()),
       view_(view),
-      history_(*hub.store, stored.name()),
-      jobs_(*hub.store, stored.name(), std::bind_front(&PipelineHost::on_job_end, this)),
+      records_(stored.name(), view, hub),
       scheduler_(stored.name(), hub, std::move(perform_schedule)) {
   view_.update([this](PipelineView::Local& local) { local.jobs = &jobs_; });
 }
@@ -99,66 +58,9 @@ PipelineHost::~PipelineHost() {
   jobs_.halt();
 }
 
-void PipelineHost::resume_records() {
-  if (has_records_) return;
-  jobs_.resume();
-  history_.resume();
-  has_records_ = true;
-  std::map<EntityKey, Problem> failed;
-  for (const Job& job : jobs_.all()) failed.merge(failed_copies(job));
-  view_.update([&](PipelineView::Local& local) { local.failed_copies = std::move(failed); });
-}
-
-// For a new pipeline, which inherits nothing from a deleted one of its name.
-void PipelineHost::begin_records() {
-  jobs_.forget();
-  history_.forget();
-  scheduler_.clear();
-  hub_.notifications.set_aside(stored_.name());
-  hub::forget_alarms(*hub_.store, stored_.name());
-  resume_records();
-}
-
 void PipelineHost::tick() {
   scheduler_.tick(hub::now());
-  const std::optional<Metrics> metrics = view_.tick();
-  if (!metrics) return;
-  history_.add({hub::now(), metrics->per_second(), metrics->lag(), metrics->whole.journal_bytes,
-                metrics->whole.slot_bytes});
-  outdate_rewritten(*metrics);
-}
-
-// A lane may also copy or alter its table unasked, as after a gap or a schema change.
-void PipelineHost::outdate_rewritten(const Metrics& metrics) {
-  std::set<EntityKey> rewritten;
-  Lock lock(mutex_);
-  for (const EntityMetrics& one : metrics.entities) {
-    const EntityKey key{one.status.table, one.status.target};
-    const std::uint64_t count = one.status.rows_copied + one.status.schema_changes;
-    if (count > rewrites_[key]) rewritten.insert(key);
-    rewrites_[key] = std::max(rewrites_[key], count);
-  }
-  lock.unlock();
-  if (!rewritten.empty()) jobs_.outdate(rewritten);
-}
-
-void PipelineHost::outdate(const std::set<EntityKey>& keys) {
-  jobs_.outdate(keys);
-  view_.update([&](PipelineView::Local& local) {
-    for (const EntityKey& key : keys) local.failed_copies.erase(key);
-  });
-}
-
-void PipelineHost::on_job_end(const Job& job) {
-  // What was copied up to now is covered by this job, and must outdate only earlier ones.
-  outdate_rewritten(view_.metrics());
-  view_.update([&](PipelineView::Local& local) { local.failed_copies.merge(failed_copies(job)); });
-  if (!is_worth_telling(job)) return;
-  try {
-    hub_.notifications.post(failure_notice(stored_.name(), job));
-  } catch (const Error& error) {
-    log::error(stored_.name(), error.problem());
-  }
+  if (const std::optional<Metrics> metrics = view_.tick()) records_.observe(*metrics);
 }
 
 void PipelineHost::restart(Stop stop) {
@@ -189,7 +91,7 @@ void PipelineHost::set_loaded_under(Json allowances) {
 void PipelineHost::retire() {
   stored_.turns().close(Turns::Status::moving);
   scheduler_.halt();
-  history_.halt();
+  history().halt();
   const Turns::Turn turn = stored_.turns().take_even_if_closed({});
   jobs_.halt();
   halt();
@@ -198,7 +100,7 @@ void PipelineHost::retire() {
 void PipelineHost::run_as_saved() {
   jobs_.cancel_all();
   try {
-    resume_records();
+    records_.resume();
     const Draft saved = stored_.draft();
     run(saved);
     scheduler_.set(saved.config().schedules, hub::now());
@@ -213,11 +115,14 @@ void PipelineHost::run_as_saved() {
 }
 
 void PipelineHost::carry_out(const Draft* before, const Draft& after, Stop stop) {
-  if (!has_records_ && stored_.spec()->revision == 1 && before == nullptr) begin_records();
-  resume_records();
+  if (!records_.is_resumed() && stored_.spec()->revision == 1 && before == nullptr) {
+    scheduler_.clear();
+    records_.disown_namesake();
+  }
+  records_.resume();
   scheduler_.set(after.config().schedules, hub::now());
   const auto outdate_findings = [&] {
-    if (before != nullptr) outdate(redefined_entities(*before, after));
+    if (before != nullptr) records_.outdate(*before, after);
   };
   if (before != nullptr && have_same_systems(*before, after) &&
       loaded_under() == Json(after.policy().allowances)) {
@@ -310,8 +215,7 @@ Released PipelineHost::drop_state(Force force, Stop stop) {
 void PipelineHost::forget() {
   scheduler_.forget();
   answering_ = {};
-  history_.forget();
-  jobs_.forget();
+  records_.forget();
 }
 
 // An entity on hold has no lane to report its quarantine or its open question, so the view gets
@@ -364,7 +268,7 @@ Job PipelineHost::start_job(const std::string& action, const Selectors& selector
   auto scope = std::make_shared<JobScope>(draft, in_scope, pipeline, state_);
 
   return jobs_.start(std::move(job), [=, this](Stop job_stop) {
-    if (action == "resync" || action == "repair" || action == "retry") outdate(keys);
+    if (action == "resync" || action == "repair" || action == "retry") records_.outdate(keys);
     if (action == "resync") return resync_and_wait(*pipeline, scope->entities(), job_stop);
     Json result;
     if (action == "wait") {
@@ -386,7 +290,7 @@ Job PipelineHost::start_job(const std::string& action, const Selectors& selector
 Job PipelineHost::launch_copy(const Draft& draft, std::set<EntityKey> keys, AfterCopy after_copy) {
   auto scope = std::make_shared<JobScope>(draft, keys, nullptr, state_);
   auto copy = [this, scope, keys, finish = std::move(after_copy)](Stop stop) -> Json {
-    outdate(keys);
+    records_.outdate(keys);
     OfflineLanes* lanes = scope->offline();
     if (lanes == nullptr) return {{"ok", true}, {"entities", Json::array()}};
     view_.update([&](PipelineView::Local& local) { local.copies[lanes] = next_lane_number(); });

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,8 +12,7 @@
 #include "engine/pipeline/operations.h"
 #include "engine/pipeline/runner.h"
 #include "hub/pipelines/cron_scheduler.h"
-#include "hub/pipelines/history.h"
-#include "hub/pipelines/jobs.h"
+#include "hub/pipelines/pipeline_records.h"
 #include "hub/pipelines/pipeline_view.h"
 #include "hub/pipelines/stored_pipeline.h"
 
@@ -34,7 +32,7 @@ class PipelineHost {
 
   Jobs& jobs() { return jobs_; }
   CronScheduler& scheduler() { return scheduler_; }
-  History& history() { return history_; }
+  History& history() { return records_.history(); }
 
   // Starts the schedules that are due, and takes a reading. To be called about once a second.
   void tick();
@@ -63,11 +61,6 @@ class PipelineHost {
   void forget();
 
  private:
-  void resume_records();
-  void begin_records();
-  void on_job_end(const Job& job);
-  void outdate(const std::set<EntityKey>& keys);
-  void outdate_rewritten(const Metrics& metrics);
   void find_new_tables(Stop stop);
   bool revise(const Draft& after, Stop stop);
   void run(const Draft& draft);
@@ -78,23 +71,19 @@ class PipelineHost {
   Json loaded_under() const;
   void set_loaded_under(Json allowances);
 
-  hub::Hub& hub_;
   StoredPipeline& stored_;
   PipelineState& state_;
   PipelineView& view_;
 
-  // Only the holder of the turn uses these three.
-  bool has_records_ = false;  // Whether the jobs and the history have been resumed or begun.
+  // Only the holder of the turn uses these two.
   std::shared_ptr<const Loaded> loaded_;  // The runner's settings and uploaded certificates.
   std::unique_ptr<Runner> runner_;
 
   mutable Mutex mutex_;
   Json loaded_under_ GUARDED_BY(mutex_);  // The allowances at the last load. Null: load it again.
-  // Each entity's rows copied and schema changes followed, as they were last seen.
-  std::map<EntityKey, std::uint64_t> rewrites_ GUARDED_BY(mutex_);
 
-  History history_;
-  Jobs jobs_;
+  PipelineRecords records_;
+  Jobs& jobs_ = records_.jobs();
   CronScheduler scheduler_;
   std::jthread answering_;  // Serves the store's mailbox.
 };

@@ -5,6 +5,7 @@ import pytest
 from harness.waiting import wait_until
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("small_table")
 def test_jobs_and_history_move_with_their_pipeline(cluster, postgres, new_pipeline):
     hubs = [cluster.add(), cluster.add()]
