@@ -56,12 +56,15 @@ std::string_view records_of(std::string_view entry) {
 }  // namespace
 
 void fuzz(Input& input) {
+  const std::string_view entry = input.rest();
+  accepts<std::out_of_range>([&] { read_first_commit(entry); });
   std::string once;
-  if (!accepts<std::out_of_range>([&] { once = Rewriter::rewritten(input.rest()); })) return;
+  if (!accepts<std::out_of_range>([&] { once = Rewriter::rewritten(entry); })) return;
   if (once.empty()) return;
   const std::string twice = Rewriter::rewritten(once);
   require(records_of(twice) == records_of(once));
   require(read_entry_header(twice).cells == read_entry_header(once).cells);
+  require(read_first_commit(twice) == read_first_commit(once));
   require(read_entry_header(twice).cut == read_entry_header(once).cut);
 }
 

@@ -7,20 +7,11 @@ import shutil
 import subprocess
 
 import requests
-from prometheus_client.parser import text_string_to_metric_families
 
 from harness.hub import Hub
+from harness.metrics import samples
 from harness.program import rowtide
 from harness.waiting import PATIENCE, eventually
-
-
-def samples(text, name, **labels):
-    return [
-        sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-        if sample.name == name and labels.items() <= sample.labels.items()
-    ]
 
 
 def test_run_serves_metrics(source, postgres, new_pipeline, small_table):

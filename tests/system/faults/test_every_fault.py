@@ -5,20 +5,13 @@ import pytest
 from harness.faults import catalogue
 from harness.faults.laboratory import EVERY_TARGET
 
-KINDS = {
-    "kill": lambda trial: catalogue.failpoint_faults(trial, "kill"),
-    "fail": lambda trial: catalogue.failpoint_faults(trial, "fail"),
-    "process": catalogue.fatal_faults,
-    "network": catalogue.network_faults,
-    "slow": catalogue.slow_faults,
-}
 ROUTES = [("postgres" if target == "kafka" else "site", target) for target in EVERY_TARGET]
 ROUTES += [("singlestore", "postgres"), ("singlestore", "kafka"), ("mongodb", "postgres")]
 
 
 def cases():
     for source, target in ROUTES:
-        for kind in KINDS:
+        for kind in catalogue.KINDS:
             is_quick = (source, target) == ("site", "postgres") and kind not in ("fail", "slow")
             yield pytest.param(source, target, kind, marks=[] if is_quick else pytest.mark.long)
 
@@ -26,5 +19,5 @@ def cases():
 @pytest.mark.parametrize(("source", "to", "kind"), list(cases()))
 def test_one_at_a_time(lab, source, to, kind):
     trial = lab.begin(to, source=source, with_bank=True)
-    for fault in KINDS[kind](trial).items():
+    for fault in catalogue.KINDS[kind](trial).items():
         catalogue.inflict(trial, [fault])

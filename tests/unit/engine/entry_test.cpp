@@ -109,6 +109,23 @@ TEST(Entry, KeepsAnyCutBesideItsRecords) {
   }));
 }
 
+TEST(Entry, ItsFirstCommitIsFoundBehindWhateverPrecedesIt) {
+  EXPECT_TRUE(rc::check([](std::int64_t micros, const std::string& detail, bool has_part) {
+    const CommitTime first{std::chrono::microseconds(micros)};
+    EntryWriter writer;
+    writer.restart();
+    writer.invalidate(detail);
+    writer.doubt(detail);
+    RC_ASSERT(!read_first_commit(EntryWriter(writer).take_all(1)));
+    if (has_part) writer.provenance({detail, detail});
+    const std::array row{Cell("1"), Cell("2")};
+    writer.change({.committed_at = first, .detail = detail}, two_columns("k"), {.after = row});
+    writer.commit();
+    writer.truncate({});
+    RC_ASSERT(read_first_commit(writer.take_all(1)) == first);
+  }));
+}
+
 TEST(Entry, BytesThatEndEarlyAreRefused) {
   using namespace std::string_literals;
   EXPECT_THROW(Transcript().read("\1\2\1L\1\1k\1x\1I\77short"s), std::out_of_range);

@@ -60,6 +60,7 @@ def sigkill_in_a_copy(trial):
 
 def sigstop(trial):
     trial.process.send(signal.SIGSTOP)
+    trial.endure()
     _linger(trial, 1)
     trial.process.send(signal.SIGCONT)
 
@@ -70,11 +71,13 @@ def cut(trial, system):
 
 def stall(trial, system):
     with trial.proxies[system].stalled():
+        trial.endure()
         _linger(trial, 1)
 
 
 def black_hole(trial, system):
     with trial.proxies[system].black_hole():
+        trial.endure()
         _linger(trial, 1)
 
 
@@ -95,16 +98,21 @@ def late_write(trial, target):
     trial.judge(target)
 
 
+def _go_without(trial, system):
+    trial.endure(down=system)
+    trial.workload.disconnect() if system == "source" else trial.work()
+
+
 def server_restart(trial, system):
     with outage(trial.system(system).server):
-        trial.workload.disconnect() if system == "source" else trial.work()
+        _go_without(trial, system)
     trial.reconnect(system)
 
 
 def server_crash(trial, system):
     server = trial.system(system).server
     server.crash()
-    trial.workload.disconnect() if system == "source" else trial.work()
+    _go_without(trial, system)
     server.start()
     trial.reconnect(system)
 
@@ -226,6 +234,15 @@ def slow_faults(trial):
 def fatal_faults(trial):
     found = [_named(f) for f in (sigkill, sigkill_in_a_copy, sigkill_in_a_huge_transaction)]
     return dict(found + [_named(restored_backup)] * has_gaps(trial))
+
+
+KINDS = {
+    "kill": lambda trial: failpoint_faults(trial, "kill"),
+    "fail": lambda trial: failpoint_faults(trial, "fail"),
+    "process": fatal_faults,
+    "network": network_faults,
+    "slow": slow_faults,
+}
 
 
 def inflict(trial, faults):

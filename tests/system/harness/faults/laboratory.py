@@ -43,7 +43,7 @@ class Laboratory(ExitStack):
         self._folder, self._servers, self._broker, self._seed = folder, servers, broker, seed
         self.trials = []
 
-    def prepare(self, *targets, source="postgres", server=None, with_bank=False):
+    def prepare(self, *targets, source="postgres", server=None, with_bank=False, kind=Trial):
         """A trial that has yet to start. `server` is a source server of the test's own.
 
         There is a bank only where the source is PostgreSQL, and a target takes its tables.
@@ -55,7 +55,7 @@ class Laboratory(ExitStack):
         server = server or self._servers.source(workload.system)
         database = self.enter_context(open_database(server))
         adapters = {name: self._target(name) for name in targets}
-        trial = Trial(folder, workload(database, seed), adapters, seed)
+        trial = kind(folder, workload(database, seed), adapters, seed)
         if with_bank and workload.system == "postgres":
             trial.open_bank()
         self.trials.append(self.enter_context(trial))

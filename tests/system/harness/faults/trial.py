@@ -161,6 +161,9 @@ class Trial(ExitStack):
             self.approver.answer()
             self.workload.step()
 
+    def endure(self, down=None):
+        """Called while a fault lasts. `down` is the system whose server has stopped, if one has."""
+
     def reach(self, point):
         self.work_until(lambda: self.failpoints.was_reached(point), f"{point} was reached")
 

@@ -8,6 +8,7 @@ same as `busy`, beside rows that are the target's own. All have a masked and a s
 
 import itertools
 import random
+import time
 from abc import ABC, abstractmethod
 
 from harness.faults import foreign, hidden
@@ -29,6 +30,7 @@ class Workload(ABC):
         self.database = database
         self.chance = random.Random(seed)
         self._entries = self._trimmed = 0
+        self.committed_at = {}  # When each row of `ledger` was, by time.monotonic().
         self.last_trim = 0  # The rows that it deleted.
         self._column_names = (f"c{number}" for number in itertools.count())
         self._added_columns = []
@@ -90,6 +92,7 @@ class Workload(ABC):
         self._entries += 1
         note = f"{NOTE}{self._entries}-of-the-ledger"
         self._transact([*statements, self._entry(self._entries, note)])
+        self.committed_at[self._entries] = time.monotonic()
         return note
 
     def mark_every_table(self):
