@@ -6,7 +6,8 @@ import { count, plural, rate } from "../lib/format";
 import { pipelinePath } from "../lib/paths";
 import { ActionButton } from "../pipeline/ActionButton";
 import { CopyProgress } from "../pipeline/CopyProgress";
-import { useEntityActions } from "../pipeline/useEntityActions";
+import { FixButton } from "../pipeline/FixButton";
+import { type EntityActions, useEntityActions } from "../pipeline/useEntityActions";
 import { WithStatus } from "../pipeline/WithStatus";
 import { approvalOf, holdReason, lagText, StateBadges } from "../pipelines/states";
 import { EntitySettings } from "./EntitySettings";
@@ -18,15 +19,21 @@ interface Props {
   entity: Entity;
 }
 
-function Troubles({ status, entity }: Props) {
+function Troubles({ status, entity, actions }: Props & { actions: EntityActions }) {
   const problem = entity.problem ?? status.problem;
   const isWaiting = entity.state === "hold" || approvalOf(entity);
   return (
     <>
-      {problem && <ProblemCard problem={problem} tone={isWaiting ? "warning" : "danger"} />}
+      {problem && (
+        <ProblemCard problem={problem} tone={isWaiting ? "warning" : "danger"}>
+          <FixButton problem={problem} actions={actions} />
+        </ProblemCard>
+      )}
       {entity.state === "hold" && !entity.problem && <Notice>{holdReason(entity)}.</Notice>}
       {entity.warnings.map((warning) => (
-        <ProblemCard key={JSON.stringify(warning)} tone="warning" problem={warning} />
+        <ProblemCard key={JSON.stringify(warning)} tone="warning" problem={warning}>
+          <FixButton problem={warning} actions={actions} />
+        </ProblemCard>
       ))}
     </>
   );
@@ -66,7 +73,8 @@ function Checkpoint({ status, entity }: Props) {
 function Details({ status, entity }: Props) {
   const pipeline = status.name;
   const { actionsFor, dialog } = useEntityActions(pipeline);
-  const { approve, start, pause, edit, resync, remove } = actionsFor([entity]);
+  const actions = actionsFor([entity]);
+  const { approve, start, pause, edit, resync, remove } = actions;
   return (
     <Page
       title={entity.table}
@@ -85,7 +93,7 @@ function Details({ status, entity }: Props) {
         </>
       }
     >
-      <Troubles status={status} entity={entity} />
+      <Troubles status={status} entity={entity} actions={actions} />
       <Card>
         <Stats>
           <Stat label="Rate" value={rate(entity.per_second)} />

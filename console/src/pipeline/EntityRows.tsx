@@ -1,13 +1,14 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { Link } from "react-router-dom";
 import type { Entity } from "../api/pipelines";
-import { Badge, Dot, Menu, Prose, Row } from "../kit";
+import { Badge, Dot, Finding, Menu, Row } from "../kit";
 import { count, plural, rate } from "../lib/format";
 import { entityPath } from "../lib/paths";
 import { type Group, holdReason, lagText, stateLooks } from "../pipelines/states";
 import { ActionButton } from "./ActionButton";
 import { CopyProgress } from "./CopyProgress";
 import css from "./EntityList.module.css";
+import { FixButton } from "./FixButton";
 import type { EntityActions } from "./useEntityActions";
 
 interface GroupProps {
@@ -43,16 +44,19 @@ export function GroupRow({ index, state, size, isOpen, onToggle, actions }: Grou
   );
 }
 
-function Doing({ entity }: { entity: Entity }) {
+function Doing({ entity, actions }: { entity: Entity; actions: EntityActions }) {
   const { copy, quarantined, warnings, attention } = entity;
   const problem = entity.problem ?? (attention === "waiting" ? warnings[0] : undefined);
   if (copy && !problem) return <CopyProgress table={entity.table} copy={copy} />;
   if (problem) {
     const tone = entity.state === "error" ? css.problem : css.waiting;
     return (
-      <div className={`${tone} truncate`} title={`${problem.summary}\n${problem.cause}`.trim()}>
-        <Prose>{problem.summary}</Prose>
-      </div>
+      <Row className={css.notes}>
+        <div className={`${tone} truncate`} title={`${problem.summary}\n${problem.cause}`.trim()}>
+          <Finding>{problem.summary}</Finding>
+        </div>
+        <FixButton problem={problem} actions={actions} />
+      </Row>
     );
   }
   return (
@@ -89,7 +93,7 @@ export function EntityRow({ index, pipeline, entity, actions }: EntityProps) {
         {target} <span className="muted wide-only">{to}</span>
       </td>
       <td className={css.doing}>
-        <Doing entity={entity} />
+        <Doing entity={entity} actions={actions} />
       </td>
       <td className="number wide-only">{state === "hold" ? "" : rate(entity.per_second)}</td>
       <td className="number wide-only">{entity.reason === "new" ? "" : lagText(entity.lag_ms)}</td>

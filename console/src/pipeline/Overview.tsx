@@ -3,7 +3,7 @@ import { Link } from "react-router-dom";
 import { useJobs } from "../api/jobs";
 import type { Status } from "../api/pipelines";
 import { useHasRole } from "../api/session";
-import { Card, EmptyState, LinkButton, Notice, ProblemCard, Prose } from "../kit";
+import { Card, EmptyState, Finding, LinkButton, Notice, ProblemCard } from "../kit";
 import { pipelinePath } from "../lib/paths";
 import { approvalOf } from "../pipelines/states";
 import { ActionButton } from "./ActionButton";
@@ -43,7 +43,7 @@ function Approvals({ status }: { status: Status }) {
           </strong>
           {!second && (
             <p>
-              <Prose>{first.problem?.summary ?? ""}</Prose>
+              <Finding>{first.problem?.summary ?? ""}</Finding>
             </p>
           )}
           <div>

@@ -10,6 +10,7 @@ namespace rowtide {
 namespace {
 
 constexpr std::chrono::milliseconds time_to_measure{20};
+constexpr std::chrono::seconds stale_measure{2};
 // A reading stands for an entity that has moved on since, but only for this long.
 constexpr std::chrono::seconds reading_lifetime{10};
 
@@ -25,7 +26,10 @@ std::optional<CommitTime> first_commit_from(JournalReader& journal, std::string_
   return first == CommitTime() ? std::nullopt : first;
 }
 
-void BacklogMeter::measure(const std::vector<Place>& behind) {
+void BacklogMeter::measure(const std::function<std::vector<Place>()>& list_behind) {
+  const Time began = std::chrono::system_clock::now();
+  const Lag captured = capture_.lag(began);
+  const std::vector<Place> behind = list_behind();
   const auto deadline = std::chrono::steady_clock::now() + time_to_measure;
   std::map<std::string, Reading> readings;
   std::vector<std::pair<const Place*, Reading*>> turns;
@@ -50,7 +54,8 @@ void BacklogMeter::measure(const std::vector<Place>& behind) {
   }
   const Lock lock(mutex_);
   readings_ = std::move(readings);
-  measured_at_ = std::chrono::system_clock::now();
+  measured_at_ = began;
+  measured_capture_lag_ = captured;
 }
 
 // Changes are counted only for an entity that stands still, so each entry is read just once more.
@@ -76,14 +81,15 @@ void BacklogMeter::update(const Place& place, Reading& reading,
   reading.is_counted = reading.counted_until >= end;
 }
 
-void BacklogMeter::describe(const std::string& entity, EntityStatus& status) const {
+void BacklogMeter::describe(const std::string& entity, Lag capture_lag,
+                            EntityStatus& status) const {
   if (!status.checkpoint) return;
   const Time now = std::chrono::system_clock::now();
   const bool is_complete = status.history == journal_.history();
   if (status.backlog == 0) {
     status.changes_to_apply = 0;
     // The problem may be one that keeps its changes out of the journal.
-    if (is_complete && !status.problem) status.lag = capture_.lag(now);
+    if (is_complete && !status.problem) status.lag = capture_lag;
     return;
   }
   const Lock lock(mutex_);
@@ -95,9 +101,9 @@ void BacklogMeter::describe(const std::string& entity, EntityStatus& status) con
 }
 
 Lag BacklogMeter::lag_of(const Reading* reading, Offset checkpoint, Time now) const {
-  // With no reading, its backlog has come since the last measure().
+  // With no reading, its backlog is of changes that capture had yet to read at the last measure().
   if (reading == nullptr)
-    return now - measured_at_ < CaptureLag::grace ? capture_.lag(now) : std::nullopt;
+    return now - measured_at_ < stale_measure ? measured_capture_lag_ : std::nullopt;
   if (!reading->taken_at || !reading->oldest) return std::nullopt;
   if (reading->checkpoint == checkpoint) return capture_.age_of(*reading->oldest, now);
   if (now - *reading->taken_at > reading_lifetime) return std::nullopt;

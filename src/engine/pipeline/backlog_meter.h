@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,11 +39,13 @@ class BacklogMeter {
   BacklogMeter(JournalReader& journal, const CaptureLag& capture)
       : journal_(journal), capture_(capture) {}
 
-  // `behind` are the entities that have a backlog. Takes a few milliseconds at most, and leaves
-  // what it has no time for to the next call.
-  void measure(const std::vector<Place>& behind);
+  // `list_behind` gives the entities that have a backlog. Takes a few milliseconds at most, and
+  // leaves what it has no time for to the next call.
+  void measure(const std::function<std::vector<Place>()>& list_behind);
+  // To be read before the backlogs are, or changes could pass from the one to the other unseen.
+  Lag capture_lag() const { return capture_.lag(std::chrono::system_clock::now()); }
   // Sets the lag and the changes yet to apply, given the checkpoint and the backlog.
-  void describe(const std::string& entity, EntityStatus& status) const;
+  void describe(const std::string& entity, Lag capture_lag, EntityStatus& status) const;
 
  private:
   using Time = CaptureLag::Time;
@@ -64,6 +67,7 @@ class BacklogMeter {
   mutable Mutex mutex_;
   std::map<std::string, Reading> readings_ GUARDED_BY(mutex_);
   Time measured_at_ GUARDED_BY(mutex_);
+  Lag measured_capture_lag_ GUARDED_BY(mutex_);
 };
 
 }  // namespace rowtide

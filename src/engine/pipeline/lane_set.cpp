@@ -146,6 +146,7 @@ std::vector<EntityStatus> LaneSet::statuses() const {
   const Lock lock(mutex_);
   std::vector<EntityStatus> all;
   all.reserve(entries_.size());
+  const Lag capture_lag = meter_.capture_lag();
   for (const auto& entry : entries_) {
     EntityStatus& status = all.emplace_back(entry->lane ? entry->lane->status() : *entry->on_hold);
     if (entry->lane && status.reason == Hold::added) status.reason = Hold::starting;
@@ -153,21 +154,22 @@ std::vector<EntityStatus> LaneSet::statuses() const {
     status.checkpoint = retention_.checkpoint(entry->entity.id);
     if (status.checkpoint) status.backlog = journal_.range(entry->stream).end - *status.checkpoint;
     status.least_interval = entry->least_interval;
-    meter_.describe(entry->entity.id, status);
+    meter_.describe(entry->entity.id, capture_lag, status);
   }
   return all;
 }
 
 void LaneSet::measure_backlogs() {
-  std::vector<BacklogMeter::Place> behind;
-  Lock lock(mutex_);
-  for (const auto& entry : entries_) {
-    const std::optional<Offset> checkpoint = retention_.checkpoint(entry->entity.id);
-    if (checkpoint && *checkpoint < journal_.range(entry->stream).end)
-      behind.push_back({entry->entity.id, entry->stream, *checkpoint});
-  }
-  lock.unlock();
-  meter_.measure(behind);
+  meter_.measure([this] {
+    std::vector<BacklogMeter::Place> behind;
+    const Lock lock(mutex_);
+    for (const auto& entry : entries_) {
+      const std::optional<Offset> checkpoint = retention_.checkpoint(entry->entity.id);
+      if (checkpoint && *checkpoint < journal_.range(entry->stream).end)
+        behind.push_back({entry->entity.id, entry->stream, *checkpoint});
+    }
+    return behind;
+  });
 }
 
 // Under the lock, so that a lane which is being removed is never woken.
