@@ -29,6 +29,7 @@ enum class Attention : std::uint8_t {
   none,
   lag_unknown,  // It is active, but for some seconds nothing has shown that it keeps up.
   behind,
+  stalled,  // It is copying, but has written no row for as long as worrying_lag.
   waiting,
   quarantine,
   schema_change,
@@ -36,8 +37,9 @@ enum class Attention : std::uint8_t {
   error,
 };
 
-inline constexpr auto attention_names = std::to_array<std::string_view>(
-    {"", "lag_unknown", "behind", "waiting", "quarantine", "schema_change", "approval", "error"});
+inline constexpr auto attention_names =
+    std::to_array<std::string_view>({"", "lag_unknown", "behind", "stalled", "waiting",
+                                     "quarantine", "schema_change", "approval", "error"});
 
 inline std::string_view to_string(Attention attention) {
   return attention_names.at(static_cast<std::size_t>(attention));
@@ -88,7 +90,7 @@ inline std::string_view to_string(EntityStatus::State state) {
 
 // Whether it is on hold with nothing left to do, as when it is paused or copied.
 bool is_at_rest(const EntityStatus& status);
-// As far as one status shows it, which leaves out Attention::lag_unknown.
+// As far as one status shows it, which leaves out `lag_unknown` and `stalled`.
 Attention attention_of(const EntityStatus& status);
 // Puts it in error for a problem of more than itself, unless it is on hold or has one of its own.
 void show_pipeline_problem(const Problem& problem, EntityStatus& status);

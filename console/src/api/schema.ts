@@ -587,12 +587,12 @@ export interface components {
         [key: string]: string;
       };
       /** @description Why it needs a look, if it does. */
-      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "stalled" | "behind" | "lag_unknown") | null;
       /** @description The journal's entries that it has yet to apply. */
       backlog: string;
       /** @description Since the hub started. */
       changes_applied: string;
-      /** @description In those entries. Null until they are counted. */
+      /** @description In those entries. Null while it owes a copy, and until they are counted. */
       changes_to_apply: string | null;
       /** @description Its place in the journal. */
       checkpoint: string | null;
@@ -778,7 +778,7 @@ export interface components {
     };
     PipelineStatus: {
       /** @description The most pressing reason to look at it. */
-      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "stalled" | "behind" | "lag_unknown") | null;
       /** @description Of its entities, by state. */
       counts: {
         active: number;
@@ -802,7 +802,7 @@ export interface components {
       /** @description How many of them need a look, and why. */
       needs_attention: {
         /** @enum {string} */
-        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown";
+        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "stalled" | "behind" | "lag_unknown";
         count: number;
         /** @enum {string} */
         state: "hold" | "copying" | "active" | "error";
@@ -826,7 +826,7 @@ export interface components {
     };
     PipelineSummary: {
       /** @description The most pressing reason to look at it. */
-      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown") | null;
+      attention: ("error" | "approval" | "schema_change" | "quarantine" | "waiting" | "stalled" | "behind" | "lag_unknown") | null;
       /** @description Of its entities, by state. */
       counts: {
         active: number;
@@ -849,7 +849,7 @@ export interface components {
       /** @description How many of them need a look, and why. */
       needs_attention: {
         /** @enum {string} */
-        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "behind" | "lag_unknown";
+        attention: "error" | "approval" | "schema_change" | "quarantine" | "waiting" | "stalled" | "behind" | "lag_unknown";
         count: number;
         /** @enum {string} */
         state: "hold" | "copying" | "active" | "error";

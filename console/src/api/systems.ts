@@ -27,13 +27,18 @@ export function connectorNamed({ connectors }: Catalog, name: string): Connector
   return found;
 }
 
+const schemeOf = (url: string) => url.split("://")[0] ?? "";
+
+/** Gives the connector of a URL, once the catalog has come. */
+export function useConnectorOf(): (url: string) => Connector | undefined {
+  const connectors = useCatalog().data?.connectors;
+  return (url) => connectors?.find(({ schemes }) => schemes.includes(schemeOf(url)));
+}
+
 /** Gives the name of a URL's system, as "PostgreSQL". */
 export function useSystemName(): (url: string) => string {
-  const connectors = useCatalog().data?.connectors;
-  return (url) => {
-    const [scheme = ""] = url.split("://");
-    return connectors?.find(({ schemes }) => schemes.includes(scheme))?.title ?? scheme;
-  };
+  const connectorOf = useConnectorOf();
+  return (url) => connectorOf(url)?.title ?? schemeOf(url);
 }
 
 const fetchConnections = (pipeline: string) =>

@@ -39,11 +39,6 @@ function Troubles({ status, entity, actions }: Props & { actions: EntityActions 
   );
 }
 
-function backlogText({ checkpoint, changes_to_apply }: Entity) {
-  if (checkpoint === null) return "The whole table";
-  return changes_to_apply === null ? "Changes not yet counted" : plural(changes_to_apply, "change");
-}
-
 function Checkpoint({ status, entity }: Props) {
   const adjusted = Object.entries(entity.adjusted).map(
     ([column, uses]) => `${column}: ${count(uses)}`,
@@ -56,7 +51,12 @@ function Checkpoint({ status, entity }: Props) {
             "Place in the journal",
             entity.checkpoint === null ? "None yet" : count(entity.checkpoint),
           ],
-          ["Yet to apply", backlogText(entity)],
+          [
+            "Yet to apply",
+            entity.changes_to_apply === null
+              ? "Unknown"
+              : plural(entity.changes_to_apply, "change"),
+          ],
           status.position !== null && [
             "Source read up to",
             <code key="position">{status.position}</code>,

@@ -1,4 +1,5 @@
 import type { Status } from "../api/pipelines";
+import { useConnectorOf } from "../api/systems";
 import { Card, Chart, Meter, Segmented, Stack, Stat } from "../kit";
 import { bytes, duration, rate } from "../lib/format";
 import { useUrlState } from "../lib/useUrlState";
@@ -8,6 +9,8 @@ import css from "./Vitals.module.css";
 
 function Storage({ status }: { status: Status }) {
   const used = Number(status.journal_bytes) / Number(status.journal_limit);
+  const settings = useConnectorOf()(status.source)?.source;
+  const hasSlot = settings?.some(({ name }) => name === "slot");
   return (
     <Card className={css.storage}>
       <Stack gap={1}>
@@ -18,13 +21,15 @@ function Storage({ status }: { status: Status }) {
         />
         <Meter label="Journal used" value={used} tone={used < 0.8 ? "accent" : "warning"} />
       </Stack>
-      <div>
-        <Stat
-          label="Slot"
-          value={status.slot_bytes === null ? "Unknown" : bytes(status.slot_bytes)}
-        />
-        <p className="muted small">Log that the source retains for this pipeline.</p>
-      </div>
+      {hasSlot && (
+        <div>
+          <Stat
+            label="Slot"
+            value={status.slot_bytes === null ? "Unknown" : bytes(status.slot_bytes)}
+          />
+          <p className="muted small">Log that the source retains for this pipeline.</p>
+        </div>
+      )}
     </Card>
   );
 }

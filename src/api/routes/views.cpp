@@ -129,7 +129,7 @@ Schema entity_schema() {
                  {"checkpoint", count().or_null(), "Its place in the journal."},
                  {"backlog", count(), "The journal's entries that it has yet to apply."},
                  {"changes_to_apply", count().or_null(),
-                  "In those entries. Null until they are counted."},
+                  "In those entries. Null while it owes a copy, and until they are counted."},
                  {"schema_change", string().or_null(),
                   "The last that it followed since the hub started."}})
       .named("Entity");

@@ -83,13 +83,11 @@ void BacklogMeter::update(const Place& place, Reading& reading,
 
 void BacklogMeter::describe(const std::string& entity, Lag capture_lag,
                             EntityStatus& status) const {
-  if (!status.checkpoint) return;
-  const Time now = std::chrono::system_clock::now();
-  const bool is_complete = status.history == journal_.history();
+  if (!status.checkpoint || status.history != journal_.history()) return;
   if (status.backlog == 0) {
     status.changes_to_apply = 0;
     // The problem may be one that keeps its changes out of the journal.
-    if (is_complete && !status.problem) status.lag = capture_lag;
+    if (!status.problem) status.lag = capture_lag;
     return;
   }
   const Lock lock(mutex_);
@@ -97,7 +95,7 @@ void BacklogMeter::describe(const std::string& entity, Lag capture_lag,
   const Reading* reading = found == readings_.end() ? nullptr : &found->second;
   if (reading != nullptr && reading->is_counted && reading->checkpoint == *status.checkpoint)
     status.changes_to_apply = reading->changes;
-  if (is_complete) status.lag = lag_of(reading, *status.checkpoint, now);
+  status.lag = lag_of(reading, *status.checkpoint, std::chrono::system_clock::now());
 }
 
 Lag BacklogMeter::lag_of(const Reading* reading, Offset checkpoint, Time now) const {

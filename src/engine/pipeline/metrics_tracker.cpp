@@ -9,8 +9,15 @@
 namespace rowtide {
 namespace {
 
-// An active entity's lag is unknown for a moment after a start or a copy.
-constexpr std::chrono::seconds patience_for_lag{10};
+// What it means for an entity to have shown no progress for this long.
+Attention doubt_about(const EntityStatus& status, MetricsTracker::Clock::duration quiet) {
+  // An active entity's lag is unknown for a moment after a start or a copy.
+  constexpr std::chrono::seconds patience_for_lag{10};
+  if (status.state == EntityStatus::State::active && !status.lag && quiet > patience_for_lag)
+    return Attention::lag_unknown;
+  const bool is_stalled = status.state == EntityStatus::State::copying && quiet > worrying_lag;
+  return is_stalled ? Attention::stalled : Attention::none;
+}
 
 int severity(const EntityStatus& status) {
   if (status.state == EntityStatus::State::error) return 5;
@@ -95,11 +102,9 @@ void MetricsTracker::take(Row& row, EntityStatus status) {
   } else if (status.state == EntityStatus::State::active) {
     row.copy_began = row.earlier.rows + status.rows_copied;
   }
-  if (status.lag || status.state != EntityStatus::State::active) {
-    row.lag_unknown_since.reset();
-  } else if (!row.lag_unknown_since) {
-    row.lag_unknown_since = Clock::now();
-  }
+  if (status.lag || status.state != row.latest.state ||
+      status.rows_copied != row.latest.rows_copied)
+    row.progressed_at = Clock::now();
   row.latest = std::move(status);
   row.is_observed = true;
 }
@@ -156,11 +161,8 @@ EntityMetrics MetricsTracker::metrics_of(const Row& row) const {
   status.schema_changes += row.earlier.schema_changes;
   if (!status.wait && !is_at_rest(status)) status.wait = whole_.wait;
   if (status.wait) status.warnings.insert(status.warnings.begin(), *status.wait);
-  status.attention = attention_of(status);
-  if (row.lag_unknown_since && Clock::now() - *row.lag_unknown_since > patience_for_lag &&
-      status.state == EntityStatus::State::active) {
-    status.attention = std::max(status.attention, Attention::lag_unknown);
-  }
+  status.attention =
+      std::max(attention_of(status), doubt_about(status, Clock::now() - row.progressed_at));
   return {std::move(status), row.per_second, row.copy_began};
 }
 

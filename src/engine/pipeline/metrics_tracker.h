@@ -79,7 +79,8 @@ class MetricsTracker {
     std::uint64_t copy_began = 0;
     std::uint64_t count_at_tick = 0;
     double per_second = 0;
-    std::optional<Clock::time_point> lag_unknown_since;
+    // When it last showed progress: a known lag while active, and more rows while copying.
+    Clock::time_point progressed_at = Clock::now();
   };
 
   static void take(Row& row, EntityStatus status);

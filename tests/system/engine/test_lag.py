@@ -181,17 +181,25 @@ def test_a_frozen_target_stands_out(on_hub, source, postgres):
 
 
 @pytest.mark.long
-def test_a_write_that_hangs_on_a_server_that_answers_counts_as_behind(on_hub, source, postgres):
-    pipeline = on_hub(postgres, "t").run()
+def test_writes_that_hang_on_a_server_that_answers_stand_out(on_hub, source, postgres):
+    source.execute("CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t")
+    pipeline = on_hub(postgres, "t", "u").run()
+    pipeline.post("pause", only("u"))
     postgres.database.execute(
         """CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql
-             AS 'BEGIN PERFORM pg_sleep(100); RETURN new; END';
-           CREATE TRIGGER hang BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION hang();
-           ALTER TABLE t ENABLE ALWAYS TRIGGER hang"""
+             AS 'BEGIN PERFORM pg_sleep(100); RETURN new; END'""",
+        *(
+            f"""CREATE TRIGGER hang BEFORE INSERT OR UPDATE ON {table}
+                  FOR EACH ROW EXECUTE FUNCTION hang();
+                ALTER TABLE {table} ENABLE ALWAYS TRIGGER hang"""
+            for table in ("t", "u")
+        ),
     )
     source.execute("UPDATE t SET n = 0")
+    pipeline.post("copy", only("u"))
     assert pipeline.wait_for("t", attention="behind")["lag_ms"] >= 30_000
-    assert pipeline.get("status")["attention"] == "behind"
+    pipeline.wait_for("u", state="copying", attention="stalled", lag_ms=None)
+    assert pipeline.get("status")["attention"] == "stalled"
 
 
 def test_a_copy_says_which_transaction_it_waits_for(hub, on_hub, source, postgres):
