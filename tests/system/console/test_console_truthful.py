@@ -74,7 +74,7 @@ def test_a_resync_says_what_it_starts_and_drops(console, on_hub, source, postgre
     expect(page.get_by_text("Choose “Resync”")).to_be_visible()
     expect(page.get_by_role("main")).not_to_contain_text("rowtide resync")
     console.inspect("held")
-    choose(page, "Entity actions", "Resync")
+    button(page, "Resync").click()
     expect(dialog).to_contain_text(re.compile('DROP COLUMN (IF EXISTS )?"v"'))
     console.inspect("resync-held")
     button(dialog, "Resync").click()
