@@ -31,8 +31,9 @@ def test_planted_differences_are_found_and_mended_under_load(busy, source, targe
         found = busy.command("verify", expect=1)
         assert counts(found) == (1, 1, 1)
         samples = {sample["kind"]: sample for sample in found.entity()["samples"]}
-        assert samples.keys() == QUIET.keys()
-        assert all(str(key) in samples[kind]["key"] for kind, key in QUIET.items())
+        # An extra document is known only by its `_id`.
+        keys = {k: one["key"].replace("_id=public::t::", "id=") for k, one in samples.items()}
+        assert keys == {kind: f"id={key}" for kind, key in QUIET.items()}
         assert samples["different"]["columns"] == ["at"]
 
         assert busy.command("verify", "--repair").entity()["repaired"] == 3
