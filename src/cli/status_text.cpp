@@ -18,7 +18,7 @@ std::string lag_text(const Json& lag) {
   return lag.is_null() ? "lag unknown" : fmt::format("lag {} ms", grouped(lag));
 }
 
-// A hub of an earlier release sends no attention, and neither does a job's result.
+// A job's result may have no attention.
 std::string attention_text(const Json& status) {
   const Json attention = status.value("attention", Json());
   if (attention.is_null()) return "";

@@ -4,7 +4,7 @@ import { Link } from "react-router-dom";
 import { problemsOf } from "../api/client";
 import { Dot, type Tone } from "./Badge";
 import { IconButton } from "./Button";
-import { Prose } from "./Code";
+import { Finding } from "./Problem";
 import css from "./Toasts.module.css";
 
 interface Toast {
@@ -77,7 +77,7 @@ function ToastCard({ id, title, detail, tone = "good", to }: Shown) {
         </strong>
         {detail && (
           <p className="muted">
-            <Prose>{detail}</Prose>
+            <Finding>{detail}</Finding>
           </p>
         )}
       </div>
