@@ -8,6 +8,7 @@ import pytest
 import requests
 
 from harness.database import change_url
+from harness.faults.consumer import ReplayedTopics
 from harness.faults.proxy import Proxy
 from harness.hub_pipeline import only
 from harness.metrics import shown
@@ -178,6 +179,22 @@ def test_a_frozen_target_stands_out(on_hub, source, postgres):
         wait_for_status(pipeline, health="error", attention="error")
     pipeline.wait_for("t", state="active", lag_ms=0, attention=None)
     pipeline.local.assert_equal()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("system", ["mariadb", "mongodb", "cassandra", "kafka"])
+def test_a_frozen_server_of_any_kind_is_an_error(request, on_hub, source, system):
+    is_kafka = system == "kafka"
+    target = request.getfixturevalue("topics" if is_kafka else system)
+    pipeline = on_hub(ReplayedTopics(target) if is_kafka else target, "t")
+    if is_kafka:
+        pipeline.local.set_target(**pipeline.local.targets["main"].settings)
+    pipeline.run()
+    with frozen(target.server.pid):
+        commit = Commit(source, "UPDATE t SET n = 0")
+        assert pipeline.wait_for("t", state="error")["lag_ms"] < 60_000
+        commit.wait_until_it_is_the_lag(lag_of(pipeline))
+    pipeline.wait_for("t", state="active", lag_ms=0, attention=None)
 
 
 @pytest.mark.long

@@ -3,10 +3,10 @@
 import pytest
 
 from harness.faults import catalogue
+from harness.faults.laboratory import EVERY_TARGET
 from harness.faults.watched import TOLERANCE, WatchedTrial
-from harness.targets import TARGETS
 
-ROUTES = [("postgres", target) for target in TARGETS]
+ROUTES = [("postgres", target) for target in EVERY_TARGET]
 ROUTES += [("singlestore", "postgres"), ("mongodb", "postgres")]
 
 

@@ -71,13 +71,13 @@ def cut(trial, system):
 
 def stall(trial, system):
     with trial.proxies[system].stalled():
-        trial.endure()
+        trial.endure(cut_off=system)
         _linger(trial, 1)
 
 
 def black_hole(trial, system):
     with trial.proxies[system].black_hole():
-        trial.endure()
+        trial.endure(cut_off=system)
         _linger(trial, 1)
 
 

@@ -50,6 +50,10 @@ class ReplayedTopics:
                     found.append(Difference("wrong", key, name, detail))
         return found + [Difference("extra", f"id={key}") for key in kept]
 
+    def rows(self, table, *columns):
+        kept = self._replay(f"{self._prefix}.{table.schema}.{table.name}")
+        return sorted(tuple(row[name] for name in columns) for row in kept.values())
+
     def _replay(self, topic):
         rows = self._rows[topic]
         for record in self._topics.read(topic, self._offsets[topic]):

@@ -161,8 +161,8 @@ class Trial(ExitStack):
             self.approver.answer()
             self.workload.step()
 
-    def endure(self, down=None):
-        """Called while a fault lasts. `down` is the system whose server has stopped, if one has."""
+    def endure(self, down=None, cut_off=None):
+        """Called while a fault lasts, with the system whose server or proxy has stopped."""
 
     def reach(self, point):
         self.work_until(lambda: self.failpoints.was_reached(point), f"{point} was reached")

@@ -45,14 +45,15 @@ class WatchedTrial(Trial):
 
         super().work_until(looks_first, what)
 
-    def endure(self, down=None):
+    def endure(self, down=None, cut_off=None):
         """Lets the fault last until a lag of 0 would be a lie, and Rowtide has owned up to it."""
-        self._is_target_down = down == self._name
+        # Even the test's own consumer reaches a broker through the proxy.
+        self._is_target_down = down == self._name or cut_off == "kafka"
 
         def stands_out():
             status, truth = self._look()
             is_telling = status is None or not status.is_green
-            return is_telling and (down is not None or truth > TOLERANCE + 2)
+            return is_telling and (down or self._is_target_down or truth > TOLERANCE + 2)
 
         if down == "source":
             for _ in self._attempts("it stayed green with its source down"):
@@ -60,6 +61,7 @@ class WatchedTrial(Trial):
                     break
         else:
             super().work_until(stands_out, "the fault showed")
+        self._is_target_down = down == self._name
 
     def reconnect(self, name):
         super().reconnect(name)
