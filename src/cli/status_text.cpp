@@ -41,9 +41,9 @@ std::string work_text(const Json& entity) {
 std::string backlog_text(const Json& entity) {
   if (entity.value("backlog", "0") == "0") return "";
   const Json changes = entity.value("changes_to_apply", Json());
-  return changes.is_null()
-             ? fmt::format(", {} journal entries to apply", grouped_count(entity.at("backlog")))
-             : fmt::format(", {} changes to apply", grouped_count(changes));
+  if (changes.is_null()) return ", with changes to apply";
+  return fmt::format(", {} {} to apply", grouped_count(changes),
+                     changes == "1" ? "change" : "changes");
 }
 
 }  // namespace

@@ -75,19 +75,6 @@ export function Fix({ children }: { children: string }) {
   );
 }
 
-/** The statements of a held schema change are set apart, with their own quotes. */
-function Cause({ children }: { children: string }) {
-  const [words = "", ddl] = children.split(/(?<=The target needs:)\n/);
-  return (
-    <>
-      <p className={css.cause}>
-        <Finding>{words}</Finding>
-      </p>
-      {ddl && <Code label="statements">{ddl}</Code>}
-    </>
-  );
-}
-
 interface ProblemProps {
   problem: Problem;
   tone?: NoticeTone;
@@ -104,7 +91,11 @@ export function ProblemCard({ problem, tone = "danger", children }: ProblemProps
         </strong>
         <code className="muted wide-only">{problem.code}</code>
       </div>
-      {problem.cause && <Cause>{problem.cause}</Cause>}
+      {problem.cause && (
+        <p className={css.cause}>
+          <Finding>{problem.cause}</Finding>
+        </p>
+      )}
       {problem.fix && <Fix>{problem.fix}</Fix>}
       {children}
     </Notice>

@@ -48,7 +48,6 @@ function SchemaChanges({ effects }: { effects: Effect[] }) {
     .flatMap(({ entity: { problem } }) => (problem?.code === "schema.held" ? [problem] : []))
     .slice(0, mostChangesShown);
   const ddl = effects.flatMap((effect) => effect.ddl);
-  const isTold = (statement: string) => holds.some(({ cause }) => cause.includes(statement));
   if (holds.length + ddl.length === 0) return null;
   return (
     <>
@@ -59,7 +58,7 @@ function SchemaChanges({ effects }: { effects: Effect[] }) {
       {holds.map((problem, index) => (
         <ProblemCard key={index} tone="warning" problem={{ ...problem, fix: "" }} />
       ))}
-      {!ddl.every(isTold) && <Code label="statements">{ddl.join("\n")}</Code>}
+      {ddl.length > 0 && <Code label="statements">{ddl.join("\n")}</Code>}
     </>
   );
 }

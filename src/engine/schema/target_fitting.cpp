@@ -104,16 +104,17 @@ void hold_for_schema_change(const Entity& entity, const TablePlan& table_plan, E
 
   if (!table_plan.alterations.empty())
     state.begin_altering(table_plan.saved_schema.source.revision.definition, std::nullopt);
-  const bool has_steps = !table_plan.alterations.empty() || table_plan.replaces_table;
+  std::string fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`.";
+  if (!table_plan.alterations.empty() || table_plan.replaces_table) {
+    fix += " The target needs:\n" + script(entity, table_plan);
+  }
   const std::string& reason = table_plan.resync_reason;
-  throw Held(
-      {.code = "schema.held",
-       .summary = fmt::format("{} has changed, and the entity has `on_schema_change: hold`.",
-                              entity.stream()),
-       .cause = lines_of({table_plan.change,
-                          reason.empty() ? "" : "It must be copied again: " + reason + ".",
-                          has_steps ? "The target needs:\n" + script(entity, table_plan) : ""}),
-       .fix = "Run `rowtide resync` to accept it, or set `on_schema_change: follow`."});
+  throw Held({.code = "schema.held",
+              .summary = fmt::format("{} has changed, and the entity has `on_schema_change: hold`.",
+                                     entity.stream()),
+              .cause = lines_of({table_plan.change,
+                                 reason.empty() ? "" : "It must be copied again: " + reason + "."}),
+              .fix = std::move(fix)});
 }
 
 void create_target(const Entity& entity, const TablePlan& table_plan, const std::string& signature,

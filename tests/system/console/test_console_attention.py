@@ -58,9 +58,9 @@ def test_trouble_is_never_green(console, on_hub, source, postgres):
         page.get_by_role("link", name=f"public.{table}", exact=True).click()
 
     visit("held")
-    expect(
-        page.get_by_text(re.compile("Column note was dropped.*DROP COLUMN", re.S))
-    ).to_be_visible()
+    expect(page.get_by_role("main")).to_contain_text(
+        re.compile("Column note was dropped.*DROP COLUMN", re.S)
+    )
     console.inspect("entity-held")
     visit("well")
     expect(page.get_by_text("Column note was dropped.")).to_be_visible()

@@ -79,6 +79,8 @@ Problem slot_taken(const SourceNames& names, const Slot& slot, bool has_run) {
   if (!slot.usable_here) return problem;
   if (slot.active) {
     problem.cause = "Another session is reading it.";
+    problem.fix +=
+        " To take it over from Debezium, stop that, and pass --offsets with the connector file.";
     return problem;
   }
   const std::string drop = drop_slot_statement(names.slot) + ';';

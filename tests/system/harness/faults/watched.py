@@ -28,7 +28,7 @@ class WatchedTrial(Trial):
         self._http = self.enter_context(requests.Session())
         self._http.trust_env = False
         self._looked_at = 0
-        self._is_target_down = False
+        self._is_unreadable = False
         self.worst_truth = 0
 
     def spawn(self, *flags):
@@ -48,12 +48,12 @@ class WatchedTrial(Trial):
     def endure(self, down=None, cut_off=None):
         """Lets the fault last until a lag of 0 would be a lie, and Rowtide has owned up to it."""
         # Even the test's own consumer reaches a broker through the proxy.
-        self._is_target_down = down == self._name or cut_off == "kafka"
+        self._is_unreadable = down == self._name or cut_off == "kafka"
 
         def stands_out():
             status, truth = self._look()
             is_telling = status is None or not status.is_green
-            return is_telling and (down or self._is_target_down or truth > TOLERANCE + 2)
+            return is_telling and (down or self._is_unreadable or truth > TOLERANCE + 2)
 
         if down == "source":
             for _ in self._attempts("it stayed green with its source down"):
@@ -61,11 +61,10 @@ class WatchedTrial(Trial):
                     break
         else:
             super().work_until(stands_out, "the fault showed")
-        self._is_target_down = down == self._name
 
     def reconnect(self, name):
         super().reconnect(name)
-        self._is_target_down = False
+        self._is_unreadable = False
 
     def judge(self, *targets):
         """The workload goes on until Rowtide is well again, and must then truly be keeping up."""
@@ -74,6 +73,7 @@ class WatchedTrial(Trial):
             status, truth = self._look()
             return status and status.is_green and status.lag is not None and status.lag + truth < 2
 
+        self._is_unreadable = False
         if not targets:
             super().work_until(is_well, "it showed that it was well again")
         super().judge(*targets)
@@ -86,7 +86,7 @@ class WatchedTrial(Trial):
         """The target is read after the metrics, so what it lacks it also lacked then."""
         asked_at = time.monotonic()
         status = self._scrape()
-        truth = 0 if self._is_target_down else self._truth(asked_at)
+        truth = 0 if self._is_unreadable else self._truth(asked_at)
         self._looked_at = time.monotonic()
         self.worst_truth = max(self.worst_truth, truth)
         if status is None:
