@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import row
+from harness.browser import button, row
 from harness.hub_pipeline import only
 
 
@@ -68,3 +68,27 @@ def test_trouble_is_never_green(console, on_hub, source, postgres):
     visit("paused")
     expect(page.get_by_role("definition").filter(has_text="2,000 changes")).to_be_visible()
     console.inspect("entity-paused")
+
+
+@pytest.mark.usefixtures("small_table")
+def test_a_failed_copy_shows_and_is_not_left_to_a_namesake(console, on_hub, source, postgres):
+    postgres.database.execute("CREATE TABLE t (id int PRIMARY KEY, n int CHECK (n < 25), v text)")
+    pipeline = on_hub(postgres, {"table": "t", "on_bad_row": "stop"})
+    name = pipeline.local.name
+    pipeline.save()
+    pipeline.post("copy")
+    page = console.open(f"/{pipeline.path}")
+    expect(row(page, "public.t")).to_contain_text("Its copy did not finish.")
+    expect(button(page, "Start all")).to_be_visible()
+    console.inspect("copy-failed")
+
+    pipeline.local.set(on_bad_row="quarantine")
+    pipeline.local.config["entities"] = ["t"]
+    pipeline.api.delete(pipeline.path)
+    pipeline.save()
+    page.goto("/notifications")
+    expect(page.get_by_role("list", name="Events")).to_contain_text(f"{name} (deleted)")
+    console.inspect("notifications-deleted")
+    assert pipeline.api.get("notifications", pipeline=name)["notifications"] == []
+    pipeline.command("start", name, "--copy-only", expect=3)
+    assert postgres.count("t") == source.value("SELECT count(*) FROM t WHERE n < 25")
