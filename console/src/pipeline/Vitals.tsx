@@ -7,6 +7,12 @@ import { lagText } from "../pipelines/states";
 import { spans, useHistory } from "./history";
 import css from "./Vitals.module.css";
 
+function slotText({ slot_bytes, position, problem }: Status) {
+  if (slot_bytes !== null) return bytes(slot_bytes);
+  // Nothing is made on the source until some entity follows changes.
+  return position === null && !problem ? "None yet" : "Unknown";
+}
+
 function Storage({ status }: { status: Status }) {
   const used = Number(status.journal_bytes) / Number(status.journal_limit);
   const settings = useConnectorOf()(status.source)?.source;
@@ -23,10 +29,7 @@ function Storage({ status }: { status: Status }) {
       </Stack>
       {hasSlot && (
         <div>
-          <Stat
-            label="Slot"
-            value={status.slot_bytes === null ? "Unknown" : bytes(status.slot_bytes)}
-          />
+          <Stat label="Slot" value={slotText(status)} />
           <p className="muted small">Log that the source retains for this pipeline.</p>
         </div>
       )}

@@ -80,6 +80,7 @@ def test_a_failed_copy_shows_and_is_not_left_to_a_namesake(console, on_hub, sour
     page = console.open(f"/{pipeline.path}")
     expect(row(page, "public.t")).to_contain_text("Its copy did not finish.")
     expect(button(page, "Start all")).to_be_visible()
+    expect(page.locator("dl", has_text="Slot")).to_contain_text("None yet")
     console.inspect("copy-failed")
 
     pipeline.local.set(on_bad_row="quarantine")
