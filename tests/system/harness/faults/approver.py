@@ -19,6 +19,7 @@ class Approver(ExitStack):
         super().__init__()
         self._trial = trial
         self._process, self._seen = None, 0
+        self._commands = {}  # The latest for each table, until it has ended.
         self.approved = []  # The table of each question.
 
     def answer(self):
@@ -26,14 +27,25 @@ class Approver(ExitStack):
         a fault may prevent, so it runs in the background."""
         trial = self._trial
         if self._process is not trial.process:
-            self._process, self._seen = trial.process, 0
+            self._process, self._seen, self._commands = trial.process, 0, {}
         log = trial.process.log.rpartition("\n")[0] if trial.process else ""
         news, self._seen = log[self._seen :], len(log)
         for table, target, summary in QUESTION.findall(news):
             if not self._is_explained(table, target, summary):
                 raise NeedlessQuestion(f"{table} on {target}: {summary}")
             self.approved.append(table)
-            self.enter_context(Process(*trial.pipeline.arguments("approve", table)))
+            self._approve(table)
+        # An answer lapses if the table is altered before the step is taken. The question then comes
+        # again in the same words, which only the command's output has.
+        for table, command in list(self._commands.items()):
+            if not command.alive:
+                del self._commands[table]
+                if "entity.needs_approval" in command.stdout and trial.process.alive:
+                    self._approve(table)
+
+    def _approve(self, table):
+        command = Process(*self._trial.pipeline.arguments("approve", table))
+        self._commands[table] = self.enter_context(command)
 
     def _is_explained(self, table, target, summary):
         if sweep := re.search(r"would delete (\d+) of", summary):
