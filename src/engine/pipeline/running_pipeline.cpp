@@ -43,13 +43,6 @@ void run_heartbeat_query(Source& source, const std::string& query, Stop stop) {
                .fix = "Remove `heartbeat.query`."});
 }
 
-// Whether it has had something to write for a while.
-bool may_be_stuck(const EntityStatus& entity) {
-  if (is_at_rest(entity) || entity.problem) return false;
-  if (entity.state != EntityStatus::State::active) return true;
-  return entity.backlog > 0 && (!entity.lag || *entity.lag > entity.least_interval + 2s);
-}
-
 // Runs a function after each pause of an interval. Capture and the lanes report outages, so only
 // another kind of failure is logged as an error, once it has come twice in a row.
 class Chore final : public Task {
@@ -147,14 +140,6 @@ void RunningPipeline::every(std::chrono::milliseconds interval, std::function<vo
                             std::optional<std::chrono::milliseconds> first) {
   chores_.push_back(std::make_unique<Chore>(interval, std::move(chore)));
   chore_scheduler_.wake_after(*chores_.back(), first.value_or(interval));
-}
-
-// A target that has nothing to do is not asked, so that one which sleeps when idle can do so.
-void RunningPipeline::probe_if_stuck(const std::string& target, Stop stop) {
-  const auto is_stuck = [&](const EntityStatus& entity) {
-    return entity.target == target && may_be_stuck(entity);
-  };
-  if (std::ranges::any_of(lanes_.statuses(), is_stuck)) systems_.watches().at(target)->probe(stop);
 }
 
 // An idle lane would not notice that a server has been replaced, and so would not ask for approval.
@@ -457,32 +442,6 @@ void RunningPipeline::adopt_new_tables(Stop stop) {
   }
   lanes_.wake_new();
   listed_ = std::move(tables);
-}
-
-PipelineStatus RunningPipeline::status() const {
-  const std::optional<Journal::Tail> tail = journal_->tail();
-  PipelineStatus status{.problem = capture_.problem(),
-                        .wait = capture_.wait(),
-                        .journal_bytes = journal_->size(),
-                        .journal_limit = journal_limit_,
-                        .slot_bytes = monitor_.lag().held_bytes(std::chrono::system_clock::now()),
-                        .position = tail ? std::optional(tail->position) : std::nullopt,
-                        .entities = lanes_.statuses()};
-  if (!status.problem) status.problem = monitor_.refusal();
-  if (!status.problem) status.problem = monitor_.silence();
-  for (EntityStatus& entity : status.entities) {
-    // A lane itself finds out about capture's problem only when it next has nothing to apply.
-    if (status.problem) {
-      show_pipeline_problem(*status.problem, entity);
-      if (entity.backlog == 0) entity.lag.reset();
-    }
-    if (!may_be_stuck(entity)) continue;
-    if (auto silence = systems_.watches().at(entity.target)->silence()) {
-      entity.state = EntityStatus::State::error;
-      entity.problem = std::move(silence);
-    }
-  }
-  return status;
 }
 
 void RunningPipeline::when_caught_up(const Entity& entity, const TableJob& job, Stop stop) {
