@@ -68,7 +68,6 @@ Metrics saved_metrics(StateFolder& state, const std::map<EntityKey, DesiredState
     EntityStatus status = stopped_status(state.store(), record, journal.get());
     status.to = parse_table_name(
         record.id.substr(fmt::format("{} -> {}:", to_string(record.table), record.target).size()));
-    if (status.reason != Hold::approval) status.reason = Hold::starting;
     const auto wish = desired.find({record.table, record.target});
     const auto last = seen.find({to_string(record.table), record.target});
     if (wish != desired.end() && wish->second.hold != Hold::none) {

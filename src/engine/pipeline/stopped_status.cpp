@@ -14,7 +14,7 @@ EntityStatus stopped_status(Store& store, const EntityRecord& record, JournalRea
                       .problem = open_questions(record),
                       .resync_reason = record.resync_reason,
                       .quarantined = store.quarantine(record.id).size()};
-  status.reason = status.problem ? Hold::approval : Hold::paused;
+  status.reason = status.problem ? Hold::approval : Hold::starting;
   if (journal != nullptr && record.phase != EntityRecord::Phase::starting &&
       record.history == journal->history()) {
     const std::string stream = to_string(record.table);
@@ -30,7 +30,6 @@ EntityStatus stopped_status(Store& store, const EntityRecord& record, JournalRea
       }
     }
   }
-  status.attention = attention_of(status);
   return status;
 }
 
